@@ -1,0 +1,85 @@
+//! The job files that capture hooks leave for the worker. They name transcripts and hold no text.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::config::Home;
+use crate::scope::Place;
+use crate::time::HOUR;
+use crate::{files, text};
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Trigger {
+    Stop,
+    Precompact,
+    SessionEnd,
+    TaskCompleted { task: String },
+    SubagentStop { agent: String, transcript: PathBuf },
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Capture {
+    pub trigger: Trigger,
+    pub session: String,
+    pub transcript: PathBuf,
+    /// The transcript's length at `moment`.
+    pub size: u64,
+    /// In milliseconds.
+    pub moment: i64,
+    pub place: Place,
+    pub destination: Option<String>,
+}
+
+pub fn drop_job(home: &Home, job: &Capture) -> Result<()> {
+    let order = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
+    files::publish(&home.spool().join(format!("{order:020}-{}.json", std::process::id())), &serde_json::to_vec(job)?)
+}
+
+pub fn count(home: &Home) -> usize {
+    files::entries(&home.spool()).iter().filter(|file| files::has_extension(file, "json")).count()
+}
+
+/// The jobs in the order they were left, and a line for each file that was no job. Such a file is
+/// removed: the conversation is read from its cursor by the next job, so nothing is lost with it.
+pub fn waiting(home: &Home) -> (Vec<(PathBuf, Capture)>, Vec<String>) {
+    let (mut jobs, mut problems) = (Vec::new(), Vec::new());
+    for file in files::entries(&home.spool()) {
+        if !files::has_extension(&file, "json") {
+            // What a hook left when it was killed while writing.
+            let _ = files::modified(&file).filter(|at| !at.is_within(HOUR)).map(|_| files::remove(&file));
+        } else if let Some(job) = read(&file) {
+            jobs.push((file, job));
+        } else {
+            problems.push(format!("{} was no readable job and has been dropped", file.display()));
+            let _ = files::remove(&file);
+        }
+    }
+    (jobs, problems)
+}
+
+fn read(file: &Path) -> Option<Capture> {
+    serde_json::from_slice(&fs::read(file).ok()?).ok()
+}
+
+fn marker(home: &Home, session: &str) -> PathBuf {
+    home.context().join("open").join(text::fingerprint(&[session]))
+}
+
+/// Notes a conversation as running, so that it is captured even if no further hook fires.
+pub fn open(home: &Home, job: &Capture) -> Result<()> {
+    let marker = marker(home, &job.session);
+    if marker.exists() { Ok(()) } else { files::publish(&marker, &serde_json::to_vec(job)?) }
+}
+
+pub fn close(home: &Home, session: &str) -> Result<()> {
+    files::remove(&marker(home, session))
+}
+
+pub fn opened(home: &Home) -> Vec<Capture> {
+    files::entries(&home.context().join("open")).iter().filter_map(|marker| read(marker)).collect()
+}

@@ -1,0 +1,208 @@
+//! `list`, `show`, `why` and `events`.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Within;
+use super::console::{Console, bold, dim, labels, plain};
+use crate::graphiti::lookup::Remote;
+use crate::memory::story::{self, Listed, Shown};
+use crate::memory::{self, Channels, Episode};
+use crate::store::{Event, Selection};
+use crate::text::{headline, one_line};
+use crate::workspace::Workspace;
+
+/// List episodes, the newest first
+#[derive(clap::Args)]
+pub struct List {
+    #[command(flatten)]
+    within: Within,
+    /// Only what came by this channel
+    #[arg(long)]
+    channel: Option<Channels>,
+    /// At most this many; 0 is all
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 20)]
+    limit: usize,
+}
+
+impl List {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let workspace = super::workspace()?;
+        let selection = Selection {
+            channels: self.channel.unwrap_or_default().0,
+            limit: Some(self.limit).filter(|limit| *limit > 0),
+            ..Selection::listed()
+        };
+        let episodes = workspace.store.episodes(&self.within.scope(&workspace), &selection)?;
+        #[derive(serde::Serialize)]
+        struct Listing {
+            episodes: Vec<Listed>,
+        }
+        console.report(&Listing { episodes: episodes.iter().map(Listed::from).collect() }, || {
+            episodes.iter().map(row).collect()
+        })
+    }
+}
+
+pub fn row(episode: &Episode) -> String {
+    let about = dim(format!("{} · {}", episode.group, episode.channel));
+    format!(
+        "{}  {}  {}{}  {about}",
+        episode.id,
+        episode.time.date(),
+        headline(&episode.name, 70),
+        labels(&episode.labels())
+    )
+}
+
+fn heading(shown: &Shown) -> Vec<String> {
+    let episode = &shown.episode;
+    let link = shown.passages.first().and_then(|first| first.link.as_ref()).filter(|_| shown.id != episode.id);
+    vec![
+        format!("{}{}", bold(&episode.name), labels(&episode.labels())),
+        dim(format!(
+            "{} · {} · {} · {} · trust: {}",
+            shown.id, episode.time, episode.group, episode.channel, episode.trust
+        )),
+        one_line(link.unwrap_or(&episode.source)),
+        String::new(),
+    ]
+}
+
+/// Prints what an id stands for if that is an entity or a server's result. Says whether it was.
+fn show_other(console: &Console, workspace: &Workspace, id: &str) -> Result<bool> {
+    if let Some(entity) = workspace.store.entity(&crate::scope::Scope::All, id.trim())? {
+        return super::graph::show_entity(console, workspace, entity).map(|()| true);
+    }
+    let Some(remote) = Remote::kept(&workspace.config.home, id) else { return Ok(false) };
+    let item = remote.recalled();
+    let about = format!("{} · {} · {} · {} from {}", item.id, item.time, item.group_id, item.kind, remote.server);
+    console.report(&item, || {
+        vec![
+            format!("{}{}", bold(&item.name), labels(&item.labels)),
+            dim(about),
+            one_line(&item.source),
+            String::new(),
+            plain(&item.text),
+        ]
+    })?;
+    Ok(true)
+}
+
+pub fn show(console: &Console, id: &str) -> Result<()> {
+    let workspace = super::workspace()?;
+    if show_other(console, &workspace, id)? {
+        return Ok(());
+    }
+    let shown = Shown::of(&workspace.store, memory::find(&workspace.store, id)?)?;
+    let turn = |passage: &memory::Passage| {
+        let about = dim(format!(
+            "{} {} {}",
+            shown.episode.passage_id(passage.serial),
+            passage.time,
+            passage.link.as_deref().unwrap_or("")
+        ));
+        format!("{}  {about}\n{}\n", bold(passage.speaker.as_deref().unwrap_or("")), plain(&passage.text))
+    };
+    let spoken = shown.passages.iter().any(|passage| passage.speaker.is_some());
+    console.report(&shown, || {
+        [heading(&shown), if spoken { shown.passages.iter().map(turn).collect() } else { vec![plain(&shown.text)] }]
+            .concat()
+    })
+}
+
+pub fn why(console: &Console, id: &str) -> Result<()> {
+    let workspace = super::workspace()?;
+    if show_other(console, &workspace, id)? {
+        return Ok(());
+    }
+    let story = story::tell(&workspace, id)?;
+    let version = |one: &Shown| {
+        let until = one.episode.standing.invalid_at.map_or("now".into(), |end| end.date().to_string());
+        format!(
+            "{} to {until:10}  {}  {}{}",
+            one.episode.time.date(),
+            one.id,
+            headline(&one.text, 200),
+            labels(&one.episode.labels())
+        )
+    };
+    let quote = |one: &story::Quote| {
+        format!(
+            "“{}”  {}",
+            one_line(&one.quote),
+            dim([&one.passage, &one.source].map(|part| part.clone().unwrap_or_default()).join(" "))
+        )
+    };
+    let sections: [(&str, Vec<String>); 7] = [
+        ("Rests on", story.quotes.iter().map(quote).collect()),
+        ("Versions", story.history.iter().map(version).collect()),
+        ("Distilled into", story.distilled.clone()),
+        ("About", story.entities.iter().map(|entity| one_line(&entity.name)).collect()),
+        ("Changes", story.events.iter().map(event).collect()),
+        (
+            "Recalled",
+            story
+                .recalled
+                .iter()
+                .map(|one| format!("{}  {} in {}", one.time, one.hook, one_line(&one.session)))
+                .collect(),
+        ),
+        ("Servers", story.deliveries.iter().map(|(server, state)| format!("{server}: {state}")).collect()),
+    ];
+    console.report(&story, || {
+        let mut lines = heading(&story.memory);
+        lines.push(headline(&story.memory.text, 1500));
+        lines.push(dim(format!(
+            "importance {} of 10, confidence {:.2}",
+            story.memory.episode.importance, story.confidence
+        )));
+        for (title, items) in sections.into_iter().filter(|(_, items)| !items.is_empty()) {
+            lines.push(format!("\n{}", bold(title)));
+            lines.extend(items.iter().map(|item| format!("  {item}")));
+        }
+        lines
+    })
+}
+
+fn event(event: &Event) -> String {
+    plain(
+        format!("{}  {:10}  {}  {}  {}", event.time, event.kind, event.subject, event.group_id, event.detail)
+            .trim_end(),
+    )
+}
+
+/// Show the log of changes
+#[derive(clap::Args)]
+pub struct Events {
+    #[command(flatten)]
+    within: Within,
+    /// The last so many; 0 is all
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 50)]
+    limit: usize,
+    /// Keep printing new events; with --json, one object on each line
+    #[arg(long, short)]
+    follow: bool,
+}
+
+impl Events {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let workspace = super::workspace()?;
+        let (store, scope) = (&workspace.store, self.within.scope(&workspace));
+        let mut events = store.latest_events(&scope, if self.limit == 0 { usize::MAX } else { self.limit })?;
+        if !self.follow {
+            return console.report(&json!({"events": events}), || events.iter().map(event).collect());
+        }
+        let mut last = 0;
+        loop {
+            events.iter().try_for_each(|one| console.tell(one, event(one)))?;
+            match events.last() {
+                Some(one) => last = one.number,
+                None => std::thread::sleep(Duration::from_millis(250)),
+            }
+            events = store.events(&scope, last, 1000)?;
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! `remember`, and the commands that change a memory.
+
+use std::io::Read;
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::console::{Console, bold, dim, labels};
+use super::{Within, browse};
+use crate::graphiti::delivery;
+use crate::memory::edit::{self, Change, Note};
+use crate::memory::lifecycle::Remembered;
+use crate::memory::story::{Listed, Shown};
+use crate::memory::{self, Channels, Episode, Outcome, State, relocate};
+use crate::progress::Progress;
+use crate::scope::{Group, Scope};
+use crate::store::Selection;
+use crate::text::{count, headline};
+use crate::time::Time;
+
+/// Keep a note
+#[derive(clap::Args)]
+pub struct Remember {
+    /// The note, or - to read it from standard input
+    #[arg(required = true)]
+    text: Vec<String>,
+    /// A title [default: its first words]
+    #[arg(long)]
+    name: Option<String>,
+    /// The group to keep it in [default: this project]
+    #[arg(long, value_name = "GROUP")]
+    group_id: Option<Group>,
+    /// Show it at the start of every conversation, in every project
+    #[arg(long, conflicts_with = "group_id")]
+    pin: bool,
+    /// The id of a memory that it corrects; may be repeated
+    #[arg(long, value_name = "ID")]
+    supersedes: Vec<String>,
+    /// From 1 to 10
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=10))]
+    importance: Option<u8>,
+    /// When it became true [default: now]
+    #[arg(long, value_name = "DATE")]
+    at: Option<Time>,
+}
+
+impl Remember {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let mut text = self.text.join(" ");
+        if text == "-" {
+            let mut bytes = Vec::new();
+            std::io::stdin().take(65 << 20).read_to_end(&mut bytes)?;
+            text = crate::files::decode(&bytes).context("standard input is not text")?.trim().to_owned();
+        }
+        crate::sources::require!(!text.trim().is_empty(), "the note is empty: say what to remember");
+        let group = if self.pin { Some(Group::pins()) } else { self.group_id };
+        remember(
+            console,
+            Note {
+                text,
+                name: self.name,
+                group,
+                supersedes: self.supersedes,
+                importance: self.importance,
+                time: self.at,
+            },
+        )
+    }
+}
+
+/// Correct a memory. The old text is retired, and kept in its history
+#[derive(clap::Args)]
+pub struct Update {
+    id: String,
+    text: String,
+    /// A title [default: its first words]
+    #[arg(long)]
+    name: Option<String>,
+}
+
+impl Update {
+    pub fn run(self, console: &Console) -> Result<()> {
+        remember(console, Note { text: self.text, name: self.name, supersedes: vec![self.id], ..Note::default() })
+    }
+}
+
+fn remember(console: &Console, note: Note) -> Result<()> {
+    let workspace = super::workspace()?;
+    let stored = edit::remember(&workspace, note)?;
+    workspace.wake_worker();
+    report_remembered(console, &stored)
+}
+
+pub fn report_remembered(console: &Console, stored: &Remembered) -> Result<()> {
+    let Remembered { id, group_id, outcome, state, supersedes } = stored;
+    let verb = if *outcome == Outcome::Unchanged { "Already known" } else { "Remembered" };
+    let effect = match state {
+        State::Disputed => " It contradicts something of higher trust: see `pbg conflicts`.".into(),
+        State::Superseded => " Something newer has replaced it already.".into(),
+        _ if supersedes.is_empty() => String::new(),
+        _ => format!(" It replaces {}.", supersedes.join(", ")),
+    };
+    console.tell(stored, format!("{verb} as {id} in {group_id}.{effect}"))
+}
+
+fn report_changed(console: &Console, episode: &Episode) -> Result<()> {
+    console.tell(&Listed::from(episode), browse::row(episode))
+}
+
+pub fn change(console: &Console, id: &str, change: Change, at: Option<Time>) -> Result<()> {
+    report_changed(console, &edit::change(&super::workspace()?, id, change, at)?)
+}
+
+pub fn merge(console: &Console, ids: &[String]) -> Result<()> {
+    report_changed(console, &edit::merge(&super::workspace()?, ids)?)
+}
+
+pub fn split(console: &Console, id: &str, parts: &[String]) -> Result<()> {
+    let workspace = super::workspace()?;
+    let stored = edit::split(&workspace, id, parts)?;
+    workspace.wake_worker();
+    console.report(&json!({"episodes": stored.iter().map(Listed::from).collect::<Vec<_>>()}), || {
+        stored.iter().map(browse::row).collect()
+    })
+}
+
+/// Bring back an archived, expired or superseded memory, or the whole store from a backup
+#[derive(clap::Args)]
+pub struct Restore {
+    /// A memory's id, or a backup's path
+    #[arg(value_name = "ID|FILE")]
+    what: String,
+    /// Replace the store without asking
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Restore {
+    pub fn run(self, console: &Console) -> Result<()> {
+        change(console, &self.what, Change::Restore, None)
+    }
+}
+
+pub fn conflicts(console: &Console, within: &Within) -> Result<()> {
+    let workspace = super::workspace()?;
+    let conflicts = edit::conflicts(&workspace, &within.scope(&workspace))?;
+    let side = |one: &Shown| {
+        let about = dim(format!("{} {}", one.episode.time.date(), one.episode.source));
+        format!("  {}  {}{}  {about}", one.id, headline(&one.text, 300), labels(&one.episode.labels()))
+    };
+    let ending =
+        if conflicts.is_empty() { "There are no conflicts." } else { "`pbg resolve ID` says which one holds." };
+    console.report(&json!({"conflicts": conflicts}), || {
+        conflicts
+            .iter()
+            .map(|one| format!("{}\n{}\n{}\n", bold(one.kind), side(&one.standing), side(&one.claim)))
+            .chain([ending.into()])
+            .collect()
+    })
+}
+
+pub fn resolve(console: &Console, id: &str) -> Result<()> {
+    let workspace = super::workspace()?;
+    let winner = edit::resolve(&workspace, id)?;
+    workspace.wake_worker();
+    console.tell(&json!({"id": winner}), format!("{winner} holds."))
+}
+
+/// Move episodes to another group
+#[derive(clap::Args)]
+pub struct Move {
+    /// The episodes to move
+    #[arg(required_unless_present = "from")]
+    ids: Vec<String>,
+    /// Move all of this group instead
+    #[arg(long, value_name = "GROUP", conflicts_with = "ids")]
+    from: Option<Group>,
+    /// With --from, only what came by this channel
+    #[arg(long, requires = "from")]
+    channel: Option<Channels>,
+    /// The group to move them to; initial_ingest pins them
+    #[arg(long, alias = "group-id", value_name = "GROUP")]
+    to: Group,
+    /// Move a whole group without asking
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Move {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let workspace = super::workspace()?;
+        let store = &workspace.store;
+        let episodes = match &self.from {
+            Some(from) => store.episodes(
+                &Scope::one(from),
+                &Selection { channels: self.channel.unwrap_or_default().0, ..Selection::listed() },
+            )?,
+            None => self.ids.iter().map(|id| Ok(memory::find(store, id)?.episode)).collect::<Result<_>>()?,
+        };
+        let question = format!("Move {} to {}?", count(episodes.len(), "episode"), self.to);
+        if !console.confirm(self.yes || self.from.is_none() || episodes.is_empty(), &question)? {
+            return Ok(());
+        }
+        let moved = relocate::relocate(&workspace, &episodes, &self.to)?;
+        delivery::remove_now(&workspace.config, store)?.iter().for_each(|notice| console.say(notice));
+        workspace.wake_worker();
+        console.tell(&json!({"moved": moved}), format!("Moved {} to {}.", count(moved, "episode"), self.to))
+    }
+}

@@ -1,0 +1,132 @@
+//! `ingest` and `import`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use super::console::{Console, dim};
+use crate::memory::Channel;
+use crate::progress::Progress;
+use crate::scope::{Group, Scope};
+use crate::sources::{Ingest, Report, sessions};
+use crate::text::{count, headline};
+use crate::transfer::import;
+
+#[derive(clap::Subcommand)]
+pub enum Source {
+    /// Claude Code's own transcripts, each into its project
+    Sessions(With<sessions::Options>),
+}
+
+/// A source's options, and those that every source has.
+#[derive(clap::Args)]
+pub struct With<T: clap::Args> {
+    #[command(flatten)]
+    options: T,
+    /// The group to write to [default: this project]
+    #[arg(long, value_name = "GROUP")]
+    group_id: Option<Group>,
+    /// The Graphiti server to send it to [default: the one that is set]
+    #[arg(long)]
+    url: Option<String>,
+    /// Show the plan and what each filter dropped, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Read everything again, whatever earlier runs got to. Nothing is stored twice
+    #[arg(long)]
+    reingest: bool,
+    /// Then extract entities and facts, after a quote of the cost
+    #[arg(long)]
+    extract: bool,
+    /// Accept that quote
+    #[arg(long, short)]
+    yes: bool,
+    #[arg(long, hide = true)]
+    state_file: Option<PathBuf>,
+}
+
+impl Source {
+    pub fn run(self, console: &Console) -> Result<()> {
+        match self {
+            Self::Sessions(mut with) => {
+                with.options.share |= with.url.is_some();
+                with.run(console, &[Channel::Sessions], |ingest, options| {
+                    sessions::read(ingest, options, with.group_id.is_some())
+                })
+            }
+        }
+    }
+}
+
+impl<T: clap::Args> With<T> {
+    fn run(
+        &self,
+        console: &Console,
+        channels: &[Channel],
+        read: impl FnOnce(&mut Ingest, &T) -> Result<()>,
+    ) -> Result<()> {
+        let workspace = super::workspace_at(self.url.as_deref())?;
+        if self.state_file.is_some() {
+            console.say("--state-file is no longer needed: the store itself knows what has been ingested.");
+        }
+        let mut ingest = Ingest::new(&workspace, self.group_id.clone(), self.dry_run, console)?;
+        ingest.from_scratch = self.reingest;
+        let scope = if channels == [Channel::Sessions] && self.group_id.is_none() {
+            Scope::All
+        } else {
+            Scope::one(&ingest.group)
+        };
+        let report = ingest.run(|ingest| read(ingest, &self.options))?;
+        let outcome = summarise(console, &report);
+        if self.extract && !self.dry_run {
+            console.fail_on(&super::upkeep::extract_ingested(console, &workspace, &scope, channels, self.yes)?)?;
+        }
+        outcome
+    }
+}
+
+/// Prints a report, and fails if any item did.
+pub fn summarise(console: &Console, report: &Report) -> Result<()> {
+    report.notices.iter().for_each(|notice| console.say(notice));
+    report.failures.iter().for_each(|failure| console.say(&format!("Failed: {failure}")));
+    console.report(report, || {
+        let planned = report.plan.iter().filter(|_| report.dry_run);
+        let mut lines: Vec<_> = planned
+            .map(|one| format!("  {}  {}", headline(&one.name, 80), dim(format!("{} · {}", one.group_id, one.source))))
+            .collect();
+        let more = (report.added + report.updated).saturating_sub(report.plan.len());
+        lines.extend((report.dry_run && more > 0).then(|| format!("  and {more} more")));
+        lines.extend(report.dropped.iter().map(|(reason, number)| format!("Left out, {reason}: {number}")));
+        lines.push(report.to_string());
+        lines
+    })?;
+    ensure!(
+        report.failed == 0,
+        "{} failed; the rest was {}",
+        count(report.failed, "item"),
+        if report.dry_run { "read" } else { "stored" }
+    );
+    Ok(())
+}
+
+/// Read memories from a file: an export, JSON Lines of add_memory arguments, or another tool's
+#[derive(clap::Args)]
+pub struct Import {
+    /// A file, a folder of Markdown notes, or - for standard input
+    file: PathBuf,
+    /// The group for what names none [default: this project]
+    #[arg(long, value_name = "GROUP")]
+    group_id: Option<Group>,
+    /// Show the plan, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Import {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let workspace = super::workspace()?;
+        let mut ingest = Ingest::new(&workspace, self.group_id, self.dry_run, console)?;
+        ingest.code_entities = true;
+        summarise(console, &ingest.run(|ingest| import::read(ingest, &self.file))?)
+    }
+}

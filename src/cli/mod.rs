@@ -1,0 +1,247 @@
+//! The command line: parse, call, print.
+
+mod browse;
+mod console;
+mod edit;
+mod graph;
+mod ingest;
+mod recall;
+mod remove;
+mod setup;
+mod upkeep;
+
+use std::ffi::OsString;
+use std::io;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use self::console::Console;
+use crate::config::{Config, Environment};
+use crate::memory::edit::Change;
+use crate::progress::Progress;
+use crate::scope::{Group, Scope};
+use crate::sources::BadInput;
+use crate::store::explain;
+use crate::workspace::{Actor, Workspace};
+use crate::{failures, mcp, worker};
+
+/// Long-term memory for Claude Code
+#[derive(Parser)]
+#[command(
+    name = "pbg",
+    version,
+    infer_long_args = true,
+    max_term_width = 110,
+    after_help = "Start with `pbg demo`, then `pbg setup`."
+)]
+struct Cli {
+    /// Print the result as JSON
+    #[arg(long, global = true, display_order = 900)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Setup(setup::Setup),
+    Uninstall(setup::Uninstall),
+    /// Show the memory loop on a sample conversation, in a temporary home
+    Demo,
+    /// Find out why something does not work
+    Doctor,
+    Remember(edit::Remember),
+    Recall(recall::Recall),
+    List(browse::List),
+    /// Show a memory's full text
+    Show {
+        id: String,
+    },
+    /// Show where a memory came from, what it replaced and when it was recalled
+    Why {
+        id: String,
+    },
+    Forget(remove::Forget),
+    /// Read a source into the memory
+    #[command(subcommand)]
+    Ingest(ingest::Source),
+    Import(ingest::Import),
+    WipeChannel(remove::WipeChannel),
+    Move(edit::Move),
+    Extract(upkeep::Extract),
+    Update(edit::Update),
+    /// Keep the first memory, and archive the others in its favour
+    Merge {
+        #[arg(required = true, num_args = 2..)]
+        ids: Vec<String>,
+    },
+    /// Replace a memory by one for each part
+    Split {
+        id: String,
+        #[arg(required = true, num_args = 2..)]
+        parts: Vec<String>,
+    },
+    /// Confirm that a memory still holds
+    Reinforce {
+        id: String,
+    },
+    /// Mark a memory as no longer true
+    Expire {
+        id: String,
+        /// When it stopped being true, or will [default: now]
+        #[arg(long, value_name = "DATE")]
+        at: Option<crate::time::Time>,
+    },
+    /// Take a memory out of recall without deleting it
+    Archive {
+        id: String,
+    },
+    Restore(edit::Restore),
+    /// List the memories that contradict each other
+    Conflicts(Within),
+    /// Settle a conflict in favour of one memory
+    Resolve {
+        id: String,
+    },
+    Curate(upkeep::Curate),
+    Events(browse::Events),
+    Entity(graph::Entity),
+    Link(graph::Link),
+    Graph(graph::Graph),
+    Profile(graph::Profile),
+    Sync(upkeep::Sync),
+    /// Show what is stored, what is pending and what was spent
+    Status,
+    Scope(upkeep::ScopeId),
+    /// Stop capturing and recalling
+    Pause(upkeep::Where),
+    /// Start capturing and recalling again
+    Resume(upkeep::Where),
+    /// Manage the embedding model
+    #[command(subcommand)]
+    Model(setup::Model),
+    /// Serve MCP on standard input and output
+    Mcp,
+    /// Answer a Claude Code hook, with its JSON on standard input. It always exits 0
+    Hook {
+        #[arg(value_parser = clap::builder::PossibleValuesParser::new(crate::hook::Event::ALL.iter().map(|event| event.as_str())))]
+        event: String,
+    },
+    /// Print shell completions
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    #[command(hide = true)]
+    Worker,
+}
+
+/// The groups that a command reads.
+#[derive(clap::Args)]
+struct Within {
+    /// Read this group instead of the project, fleet and the pins; may be repeated
+    #[arg(long = "group-id", value_name = "GROUP")]
+    groups: Vec<Group>,
+    /// Read every group
+    #[arg(long, conflicts_with = "groups")]
+    all_groups: bool,
+}
+
+impl Within {
+    fn scope(&self, workspace: &Workspace) -> Scope {
+        if self.all_groups { Scope::All } else { workspace.scope(&self.groups) }
+    }
+}
+
+fn config() -> Result<Config> {
+    Config::load(Environment::of_this_process())
+}
+
+fn workspace() -> Result<Workspace> {
+    workspace_at(None)
+}
+
+/// With `url`, that Graphiti server is used instead of the configured one.
+fn workspace_at(url: Option<&str>) -> Result<Workspace> {
+    let mut config = config()?;
+    config.use_graphiti(url).map_err(|error| BadInput(error.to_string()))?;
+    let actor = Actor::of(&config);
+    Workspace::open(config, actor)
+}
+
+pub fn run(args: Vec<OsString>) -> ExitCode {
+    // Building the whole parser is most of what this would otherwise cost.
+    if args.len() == 2 && args[1] == "--version" {
+        let _ = Console::new(false).tell(&(), concat!("pbg ", env!("CARGO_PKG_VERSION")));
+        return ExitCode::SUCCESS;
+    }
+    let cli = Cli::try_parse_from(args).unwrap_or_else(|error| error.exit());
+    let console = Console::new(cli.json);
+    let Err(error) = dispatch(cli.command, &console) else { return ExitCode::SUCCESS };
+    console.end();
+    if error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+        && error.chain().count() == 1
+    {
+        return ExitCode::SUCCESS;
+    }
+    console.say(&format!("pbg: {}", explain(&error)));
+    ExitCode::from(if error.is::<BadInput>() { 2 } else { 1 })
+}
+
+fn dispatch(command: Command, console: &Console) -> Result<()> {
+    match command {
+        Command::Setup(args) => args.run(console),
+        Command::Uninstall(args) => args.run(console),
+        Command::Demo => setup::demo(console),
+        Command::Doctor => setup::doctor(console),
+        Command::Remember(args) => args.run(console),
+        Command::Recall(args) => args.run(console),
+        Command::List(args) => args.run(console),
+        Command::Show { id } => browse::show(console, &id),
+        Command::Why { id } => browse::why(console, &id),
+        Command::Forget(args) => args.run(console),
+        Command::Ingest(source) => source.run(console),
+        Command::Import(args) => args.run(console),
+        Command::WipeChannel(args) => args.run(console),
+        Command::Move(args) => args.run(console),
+        Command::Extract(args) => args.run(console),
+        Command::Update(args) => args.run(console),
+        Command::Merge { ids } => edit::merge(console, &ids),
+        Command::Split { id, parts } => edit::split(console, &id, &parts),
+        Command::Reinforce { id } => edit::change(console, &id, Change::Reinforce, None),
+        Command::Expire { id, at } => edit::change(console, &id, Change::Expire, at),
+        Command::Archive { id } => edit::change(console, &id, Change::Archive, None),
+        Command::Restore(args) => args.run(console),
+        Command::Conflicts(within) => edit::conflicts(console, &within),
+        Command::Resolve { id } => edit::resolve(console, &id),
+        Command::Curate(args) => args.run(console),
+        Command::Events(args) => args.run(console),
+        Command::Entity(args) => args.run(console),
+        Command::Link(args) => args.run(console),
+        Command::Graph(args) => args.run(console),
+        Command::Profile(args) => args.run(console),
+        Command::Sync(args) => args.run(console),
+        Command::Status => upkeep::status(console),
+        Command::Scope(args) => args.run(console),
+        Command::Pause(place) => place.set_paused(console, true),
+        Command::Resume(place) => place.set_paused(console, false),
+        Command::Model(args) => args.run(console),
+        Command::Mcp => {
+            mcp::Server { config: config()?, remote: false }.serve_stdio(io::stdin().lock(), io::stdout().lock())
+        }
+        Command::Hook { event } => {
+            crate::hook::run(&[event.into()]);
+            Ok(())
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "pbg", &mut script);
+            Ok(io::Write::write_all(&mut io::stdout(), &script)?)
+        }
+        Command::Worker => {
+            let config = config()?;
+            worker::run(&config).inspect_err(|error| failures::record(&config.home, "worker", &explain(error)))
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! `forget` and `wipe-channel`.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::browse;
+use super::console::Console;
+use crate::graphiti::delivery;
+use crate::graphiti::lookup::Remote;
+use crate::memory::story::Listed;
+use crate::memory::{self, Channels, remove};
+use crate::progress::Progress;
+use crate::scope::{Group, Scope};
+use crate::store::Selection;
+use crate::text::{count, headline};
+use crate::workspace::Workspace;
+
+/// Remove a memory, so that no ingest or pull brings it back
+#[derive(clap::Args)]
+pub struct Forget {
+    #[arg(required = true, value_name = "ID")]
+    ids: Vec<String>,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Forget {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let workspace = super::workspace()?;
+        let (config, store, writer) = (&workspace.config, &workspace.store, workspace.writer()?);
+        let remote = |id: &String| Remote::kept(&config.home, id);
+        for id in &self.ids {
+            let text = remote(id).map_or_else(|| memory::find(store, id)?.text(store), |remote| Ok(remote.text))?;
+            if !self.yes {
+                let derived =
+                    if remote(id).is_some() { 0 } else { store.rehearse(|| remove::forget(&writer, id))?.len() - 1 };
+                let also = if derived > 0 {
+                    format!(" (and {} distilled from it)", count(derived, "memory"))
+                } else {
+                    String::new()
+                };
+                console.say(&format!("{id}  {}{also}", headline(&text, 200)));
+            }
+        }
+        if !console.confirm(self.yes, "Forget this for good?")? {
+            return Ok(());
+        }
+        let mut gone = Vec::new();
+        for id in &self.ids {
+            match remote(id) {
+                Some(remote) => {
+                    console.say(&remote.forget(config, store)?);
+                    gone.push(remote.id);
+                }
+                // It may have gone with an earlier one.
+                None if memory::find(store, id).is_err() => {}
+                None => gone.extend(remove::forget(&writer, id)?),
+            }
+        }
+        let notices = reach_servers(console, &workspace)?;
+        console.tell(&json!({"forgotten": gone, "notices": notices}), format!("Forgot {}.", gone.join(", ")))
+    }
+}
+
+/// Has the servers drop their copies, and passes on what they could not.
+pub fn reach_servers(console: &Console, workspace: &Workspace) -> Result<Vec<String>> {
+    let notices = delivery::remove_now(&workspace.config, &workspace.store)?;
+    notices.iter().for_each(|notice| console.say(notice));
+    workspace.wake_worker();
+    Ok(notices)
+}
+
+/// Remove all that came into a group by one channel. It can be ingested again
+#[derive(clap::Args)]
+pub struct WipeChannel {
+    /// Such as slack, email, github-tickets, folder-doc, sessions or claude-self-writes
+    #[arg(value_name = "CHANNEL", required_unless_present = "channel", conflicts_with = "channel")]
+    given: Option<Channels>,
+    /// The same as CHANNEL
+    #[arg(long)]
+    channel: Option<Channels>,
+    /// [default: this project]
+    #[arg(long, value_name = "GROUP")]
+    group_id: Option<Group>,
+    /// The Graphiti server to wipe it from as well [default: the one that is set]
+    #[arg(long)]
+    url: Option<String>,
+    /// Only show what would go
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+    #[arg(long, hide = true)]
+    neo4j_url: Option<String>,
+    #[arg(long, hide = true)]
+    neo4j_user: Option<String>,
+    #[arg(long, hide = true)]
+    neo4j_password_env: Option<String>,
+}
+
+impl WipeChannel {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let workspace = super::workspace_at(self.url.as_deref())?;
+        let group = self.group_id.unwrap_or_else(|| workspace.project.clone());
+        if self.neo4j_url.or(self.neo4j_user).or(self.neo4j_password_env).is_some() {
+            console.say("The --neo4j flags are ignored: pbg does not talk to Neo4j, and Graphiti since mid-2026 removes such entities itself.");
+        }
+        if let Err(error) = delivery::pull_now(&workspace.config, &workspace.store, &group) {
+            console.say(&format!("Warning: {error:#}. What only the server holds is not in this list."));
+        }
+        let selection =
+            Selection { channels: self.given.or(self.channel).unwrap_or_default().0, ..Selection::listed() };
+        let episodes = workspace.store.episodes(&Scope::one(&group), &selection)?;
+        let (amount, shown) =
+            (format!("{} of {group}", count(episodes.len(), "episode")), &episodes[..episodes.len().min(15)]);
+        let listed: Vec<_> = shown.iter().map(Listed::from).collect();
+        let summary = |removed: usize| json!({"matched": episodes.len(), "removed": removed, "dry_run": self.dry_run, "episodes": listed});
+        if self.dry_run || episodes.is_empty() {
+            return console.report(&summary(0), || {
+                shown.iter().map(browse::row).chain([format!("{amount} would be removed.")]).collect()
+            });
+        }
+        if !self.yes {
+            shown.iter().for_each(|episode| console.say(&::console::strip_ansi_codes(&browse::row(episode))));
+        }
+        if !console.confirm(self.yes, &format!("Wipe {amount}, here and on any server?"))? {
+            return Ok(());
+        }
+        remove::wipe(&workspace.writer()?, &episodes)?;
+        reach_servers(console, &workspace)?;
+        console.tell(&summary(episodes.len()), format!("Removed {amount}."))
+    }
+}

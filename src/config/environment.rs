@@ -1,0 +1,81 @@
+//! A snapshot of the process's variables and folders, and Claude Code's saved plugin options.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::files;
+
+pub const PLUGIN_OPTIONS: [&str; 6] =
+    ["graphiti_url", "imap_host", "imap_port", "imap_user", "imap_folder", "imap_password_env"];
+
+#[derive(Clone)]
+pub struct Environment {
+    variables: HashMap<String, String>,
+    pub working_dir: PathBuf,
+    pub user_home: PathBuf,
+}
+
+impl Environment {
+    pub fn of_this_process() -> Self {
+        let variables = env::vars_os().filter_map(|(name, value)| {
+            let name = name.into_string().ok()?;
+            Some((if cfg!(windows) { name.to_uppercase() } else { name }, value.into_string().ok()?))
+        });
+        Self {
+            variables: variables.collect(),
+            working_dir: env::current_dir().unwrap_or_default(),
+            user_home: env::home_dir().unwrap_or_default(),
+        }
+    }
+
+    /// A variable's value. An empty one is unset.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str).filter(|value| !value.trim().is_empty())
+    }
+
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        self.get(name).map(|value| self.expand(value))
+    }
+
+    /// An absolute path, with a leading `~` read as the user's home.
+    pub fn expand(&self, path: &str) -> PathBuf {
+        match Path::new(path).strip_prefix("~") {
+            Ok(rest) => self.user_home.join(rest),
+            Err(_) => self.working_dir.join(path),
+        }
+    }
+
+    /// A plugin option as Claude Code hands it to hooks, and `.mcp.json` to the MCP server.
+    pub fn plugin_option(&self, key: &str) -> Option<&str> {
+        self.get(&format!("CLAUDE_PLUGIN_OPTION_{}", key.to_uppercase())).filter(|value| !value.starts_with("${"))
+    }
+
+    pub fn find_program(&self, name: &str) -> Option<PathBuf> {
+        which::which_in(name, self.get("PATH"), &self.working_dir).ok()
+    }
+}
+
+/// The options saved in Claude Code's user settings. Reading them here is what gives a terminal
+/// the same values as a hook.
+pub fn saved_plugin_options(claude_dir: &Path) -> BTreeMap<String, String> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct UserSettings {
+        plugin_configs: BTreeMap<String, Value>,
+    }
+    let bytes = fs::read(claude_dir.join("settings.json")).unwrap_or_default();
+    let settings: UserSettings = files::parse_json(&bytes).unwrap_or_default();
+    let ours = settings.plugin_configs.iter().filter(|(id, _)| id.starts_with("pb-graphiti@"));
+    ours.filter_map(|(_, config)| config["options"].as_object())
+        .flatten()
+        .filter_map(|(key, value)| match value {
+            Value::String(text) if !text.trim().is_empty() => Some((key.clone(), text.clone())),
+            Value::Number(number) => Some((key.clone(), number.to_string())),
+            _ => None,
+        })
+        .collect()
+}

@@ -1,0 +1,64 @@
+//! The layout of pbg's own folder.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::Environment;
+
+#[derive(Clone)]
+pub struct Home(PathBuf);
+
+impl Home {
+    pub fn locate(environment: &Environment) -> Result<Self> {
+        let root = environment.path("PB_GRAPHITI_HOME").unwrap_or_else(|| environment.user_home.join(".pb-graphiti"));
+        ensure!(root.is_absolute(), "there is no home folder: set PB_GRAPHITI_HOME to where the memory should live");
+        Ok(Self::at(&root))
+    }
+
+    pub fn at(root: &Path) -> Self {
+        Self(root.to_owned())
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.0.join("memory.db")
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.0.join("config.toml")
+    }
+
+    pub fn spool(&self) -> PathBuf {
+        self.0.join("spool")
+    }
+
+    pub fn logs(&self) -> PathBuf {
+        self.0.join("logs")
+    }
+
+    pub fn failure_log(&self) -> PathBuf {
+        self.logs().join("failures.log")
+    }
+
+    /// The hooks' notes on running conversations: ids and paths, never text.
+    pub fn context(&self) -> PathBuf {
+        self.0.join("context")
+    }
+
+    pub fn backups(&self) -> PathBuf {
+        self.0.join("backups")
+    }
+
+    pub fn plugin(&self) -> PathBuf {
+        self.0.join("plugin")
+    }
+
+    /// A lock or marker that can be deleted without losing any memory.
+    pub fn state(&self, name: &str) -> PathBuf {
+        self.0.join("run").join(name)
+    }
+}

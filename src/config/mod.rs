@@ -1,0 +1,103 @@
+//! Everything pbg takes from its surroundings, read once at the edge and then handed down.
+//!
+//! A flag beats the environment, which beats a plugin option, which beats `config.toml`.
+
+mod environment;
+mod extraction;
+mod home;
+mod server;
+mod settings;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+pub use environment::{Environment, PLUGIN_OPTIONS, saved_plugin_options};
+pub use extraction::Extraction;
+pub use home::Home;
+pub use server::Server;
+pub use settings::{Provider, Settings, set};
+
+use crate::scope::{Group, Place};
+
+/// Set for the `claude` that pbg starts, so that pbg's own hooks stand still inside it.
+pub const NESTED_VARIABLE: &str = "PB_GRAPHITI_NESTED";
+
+#[derive(Clone)]
+pub struct Config {
+    pub home: Home,
+    pub environment: Environment,
+    /// `config.toml`, with variables and plugin options laid over it.
+    pub settings: Settings,
+    /// Claude Code's own folder.
+    pub claude_dir: PathBuf,
+    pub graphiti: Option<Server>,
+    pub background_worker: bool,
+}
+
+impl Config {
+    /// Only the folders, with every setting at its default and no server. Hooks and `doctor` fall
+    /// back on this when the settings cannot be read.
+    pub fn bare(environment: Environment) -> Result<Self> {
+        let home = Home::locate(&environment)?;
+        let claude_dir = environment.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| environment.user_home.join(".claude"));
+        let background_worker = environment.get("PB_GRAPHITI_WORKER") != Some("off");
+        Ok(Self { home, environment, settings: Settings::default(), claude_dir, graphiti: None, background_worker })
+    }
+
+    pub fn load(environment: Environment) -> Result<Self> {
+        let Self { home, environment, claude_dir, background_worker, .. } = Self::bare(environment)?;
+        let mut settings = Settings::read(&home.config_file())?;
+        let saved = saved_plugin_options(&claude_dir);
+        let layered = |variable: &str, option: &str| {
+            let given = environment.get(variable).or_else(|| environment.plugin_option(option));
+            given.or(saved.get(option).map(String::as_str)).map(str::to_owned)
+        };
+        settings.graphiti.url = layered("GRAPHITI_URL", "graphiti_url").or(settings.graphiti.url);
+        if let Some(provider) = environment.get("PB_GRAPHITI_LLM") {
+            settings.llm.provider = provider.parse().context("PB_GRAPHITI_LLM is wrong")?;
+        }
+        settings.graphiti.host = environment.get("GRAPHITI_HOST_HEADER").map(str::to_owned).or(settings.graphiti.host);
+        settings.embedder.model =
+            environment.get("PB_GRAPHITI_EMBEDDER").map(str::to_owned).or(settings.embedder.model);
+        let url = settings.graphiti.url.clone();
+        let mut config = Self { home, environment, settings, claude_dir, graphiti: None, background_worker };
+        config.use_graphiti(url.as_deref())?;
+        Ok(config)
+    }
+
+    /// Makes `url` the server that new episodes go to and searches ask, if it is given.
+    pub fn use_graphiti(&mut self, url: Option<&str>) -> Result<()> {
+        if let Some(url) = url.map(str::trim).filter(|url| !url.is_empty()) {
+            let token = self.environment.get("GRAPHITI_TOKEN").map(str::to_owned);
+            self.graphiti = Some(Server { token, host: self.settings.graphiti.host.clone(), ..Server::parse(url)? });
+        }
+        Ok(())
+    }
+
+    /// Where a group's episodes, written now, are to be delivered.
+    pub fn destination(&self, group: &Group) -> Option<String> {
+        self.graphiti.as_ref().filter(|_| !self.is_local(group)).map(|server| server.url.clone())
+    }
+
+    pub fn is_local(&self, group: &Group) -> bool {
+        self.settings.graphiti.local_groups.contains(group)
+    }
+
+    /// The server behind a recorded destination. Credentials go only to the one they were set for.
+    pub fn server(&self, destination: &str) -> Result<Server> {
+        match &self.graphiti {
+            Some(server) if server.url == destination => Ok(server.clone()),
+            _ => Server::parse(destination),
+        }
+    }
+
+    /// Where this process is working. A hook passes the folder that its payload names.
+    pub fn place(&self, reported: Option<PathBuf>) -> Place {
+        let folder = self.environment.path("CLAUDE_PROJECT_DIR").or(reported);
+        Place {
+            folder: folder.unwrap_or_else(|| self.environment.working_dir.clone()),
+            ddev_project: self.environment.get("DDEV_PROJECT").map(str::to_owned),
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! `config.toml`. Every setting has its default here.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+use crate::files;
+use crate::scope::Group;
+use crate::text::named_enum;
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub graphiti: Graphiti,
+    pub llm: Llm,
+    pub embedder: Embedder,
+    pub memory: Memory,
+    pub extraction: super::Extraction,
+    pub recall: Recall,
+    pub capture: Capture,
+    pub hooks: std::collections::BTreeMap<String, bool>,
+    /// Keys that this version does not know. They are passed over, and `doctor` names them.
+    #[serde(skip)]
+    pub unknown: Vec<String>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Graphiti {
+    pub url: Option<String>,
+    /// The `Host` header to send, for a server that accepts only its own name.
+    pub host: Option<String>,
+    /// Groups that never leave this machine.
+    pub local_groups: Vec<Group>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(default)]
+pub struct Embedder {
+    pub model: Option<String>,
+    pub url: Option<String>,
+    pub api_key_env: String,
+}
+
+impl Default for Embedder {
+    fn default() -> Self {
+        Self { model: None, url: None, api_key_env: "PB_GRAPHITI_EMBEDDER_KEY".into() }
+    }
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    pub half_life_days: f64,
+    /// How long a minor memory may go unused before it is archived. 0 means never.
+    pub archive_after_days: i64,
+}
+
+impl Default for Memory {
+    fn default() -> Self {
+        Self { half_life_days: 180.0, archive_after_days: 365 }
+    }
+}
+
+named_enum!(Provider, "a model provider" {
+    Auto = "auto",
+    Claude = "claude",
+    Anthropic = "anthropic",
+    OpenAiCompatible = "openai-compatible",
+    Rules = "rules",
+    Off = "off",
+});
+
+#[derive(Clone, Deserialize)]
+#[serde(default)]
+pub struct Llm {
+    pub provider: Provider,
+    pub model: Option<String>,
+    pub claude_path: Option<PathBuf>,
+    pub base_url: Option<String>,
+    pub api_key_env: Option<String>,
+    pub daily_calls: usize,
+    pub daily_tokens: usize,
+    pub timeout_seconds: u64,
+}
+
+impl Default for Llm {
+    fn default() -> Self {
+        Self {
+            provider: Provider::Auto,
+            model: None,
+            claude_path: None,
+            base_url: None,
+            api_key_env: None,
+            daily_calls: 100,
+            daily_tokens: 1_000_000,
+            timeout_seconds: 180,
+        }
+    }
+}
+
+/// How many memories each hook may inject, and how sure it must be.
+#[derive(Clone, Deserialize)]
+#[serde(default)]
+pub struct Recall {
+    pub pins: usize,
+    pub session_start: usize,
+    pub user_prompt: usize,
+    pub pre_tool: usize,
+    pub subagent_start: usize,
+    pub threshold: f32,
+}
+
+impl Default for Recall {
+    fn default() -> Self {
+        Self { pins: 20, session_start: 8, user_prompt: 5, pre_tool: 2, subagent_start: 5, threshold: 1.0 }
+    }
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(default)]
+pub struct Capture {
+    pub distil_every: usize,
+}
+
+impl Default for Capture {
+    fn default() -> Self {
+        Self { distil_every: 20 }
+    }
+}
+
+impl Settings {
+    pub fn read(path: &Path) -> Result<Self> {
+        let parse = || -> Result<Self> {
+            let mut unknown = Vec::new();
+            let text = read_text(path)?;
+            let settings =
+                serde_ignored::deserialize(toml::Deserializer::parse(&text)?, |key| unknown.push(key.to_string()))?;
+            let settings = Self { unknown, ..settings };
+            settings.extraction.check()?;
+            Ok(settings)
+        };
+        parse().with_context(|| format!("cannot use {}: correct it or move it away", path.display()))
+    }
+
+    /// Whether a hook is switched on. Its name may be written with hyphens or underscores.
+    pub fn hook_is_on(&self, name: &str) -> bool {
+        !self.hooks.iter().any(|(key, on)| !on && key.replace('_', "-") == name)
+    }
+}
+
+/// Sets one value in `config.toml`, keeping the user's comments and order.
+pub fn set(path: &Path, table: &str, key: &str, value: impl Into<toml_edit::Value>) -> Result<()> {
+    let mut document: toml_edit::DocumentMut = read_text(path)?.parse()?;
+    document.entry(table).or_insert(toml_edit::table())[key] = toml_edit::value(value);
+    files::publish_durably(path, document.to_string().as_bytes())
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    match fs::read(path) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Ok(String::new())
+        }
+        bytes => files::decode(&bytes?).context("it is not text"),
+    }
+}

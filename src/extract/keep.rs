@@ -1,0 +1,209 @@
+//! Checks what a distiller proposed, and stores what passes.
+
+use anyhow::Result;
+
+use super::Work;
+use super::prompt::Proposal;
+use super::slice::Slice;
+use crate::capture::ASSISTANT;
+use crate::config::Config;
+use crate::memory::graph::{self, Mention};
+use crate::memory::{Content, Draft, Episode, Passage, Role, Support, Trust, Writer, Written, lifecycle, similar};
+use crate::scope::Scope;
+use crate::search::{Hit, Query, Search};
+use crate::store::Store;
+use crate::text;
+
+const SHORTEST_QUOTE: usize = 8;
+const LONGEST_MEMORY: usize = 1500;
+const KNOWN_MEMORIES: usize = 15;
+
+/// The memories that a slice may repeat or correct, retired ones included.
+pub fn known_memories(config: &Config, store: &Store, slice: &Slice) -> Result<Vec<Hit>> {
+    let mut known: Vec<Hit> = Vec::new();
+    let step = slice.passages.len().div_ceil(24).max(1);
+    for passages in slice.passages.chunks(step) {
+        let text = passages.iter().map(|passage| passage.text.as_str()).collect::<Vec<_>>().join("\n");
+        known.extend(similar::statements(store, &Scope::around(&slice.group), &text, &config.settings)?);
+    }
+    known.retain(|hit| slice.episode.as_ref().is_none_or(|own| own.row != hit.episode.row));
+    known.sort_by(|a, b| b.evidence.rarity.total_cmp(&a.evidence.rarity));
+    let mut seen = foldhash::HashSet::default();
+    known.retain(|hit| seen.insert(hit.episode.row));
+    known.truncate(KNOWN_MEMORIES);
+    Ok(known)
+}
+
+/// Returns how many new memories were stored. Call it inside a transaction.
+pub fn keep(config: &Config, writer: &Writer, work: &Work, slice: &Slice, proposals: Vec<Proposal>) -> Result<usize> {
+    let store = writer.store;
+    let source = slice.episode.as_ref().map(|episode| store.episode_at(&Scope::All, episode.row)).transpose()?;
+    if let Some(None) = source {
+        return Ok(0);
+    }
+    let (source, mut kept) = (source.flatten(), 0);
+    for proposal in proposals {
+        let Some((passage, quote)) =
+            slice.passages.iter().find_map(|passage| Some((passage, find_quote(&passage.text, &proposal.quote)?)))
+        else {
+            continue;
+        };
+        let still_there = source.as_ref().map(|source| store.passage_numbered(source, passage.serial)).transpose()?;
+        let gone = still_there.is_some_and(|now| now.is_none_or(|now| !now.text.contains(quote)));
+        if gone || kept == slice.limit || !(1..=LONGEST_MEMORY).contains(&proposal.text.trim().chars().count()) {
+            continue;
+        }
+        let draft = draft(work, slice, source.as_ref(), passage, &proposal);
+        let support = |memory: &Episode| Support {
+            memory: memory.row,
+            episode: source.as_ref().map(|source| source.row),
+            serial: passage.serial,
+            quote: quote.to_owned(),
+        };
+        if passage.speaker.as_deref() == Some(ASSISTANT) && was_recalled(config, store, slice, quote)? {
+            continue;
+        }
+        let statement = writer.clean(&proposal.text);
+        // A note's own facts are the note itself.
+        let itself = source.clone().filter(|source| source.role == Role::Note && source.serials == 1);
+        let memory = if let Some(note) = itself {
+            note
+        } else if let Some(mut repeated) = similar::repeated(store, &draft, &statement, &config.settings)? {
+            if store.add_support(&support(&repeated))? && draft.trust >= repeated.trust.min(Trust::Agent) {
+                lifecycle::reinforce(store, &mut repeated, draft.time, config.settings.memory.half_life_days)?;
+            }
+            repeated
+        } else {
+            let Written::Stored(_, memory) = writer.write(draft.clone())? else { continue };
+            store.add_support(&support(&memory))?;
+            store.flush_index()?;
+            kept += 1;
+            *memory
+        };
+        // A stranger who repeats a trusted memory gains no say over it.
+        if memory.group == slice.group && draft.trust >= memory.trust.min(Trust::Agent) {
+            connect(config, writer, slice, &memory, &proposal)?;
+            for id in &proposal.replaces {
+                lifecycle::contradict(store, &memory, id.trim())?;
+            }
+        }
+    }
+    Ok(kept)
+}
+
+fn draft(work: &Work, slice: &Slice, source: Option<&Episode>, passage: &Passage, proposal: &Proposal) -> Draft {
+    let plain =
+        Draft::new(slice.group.clone(), proposal.name.trim(), "", Content::Body(proposal.text.trim().to_owned()));
+    let trust = source.map_or(Trust::Agent, |source| source.trust.min(Trust::Agent));
+    // A stranger's text cannot talk itself to the top.
+    let importance =
+        proposal.importance.unwrap_or(5.0).clamp(1.0, if trust == Trust::External { 5.0 } else { 10.0 }) as u8;
+    let common = Draft { channel: slice.channel, trust, importance, time: passage.time, ..plain };
+    match (&work.distilling, source) {
+        (Some(distilling), _) => Draft {
+            source: distilling.citation.clone(),
+            session: Some(distilling.session.clone()),
+            destination: distilling.destination.clone(),
+            ..common
+        },
+        (None, source) => Draft {
+            source: passage.link.clone().or(source.map(|source| source.source.clone())).unwrap_or_default(),
+            role: Role::Fact,
+            shared: source.is_some_and(|source| source.shared),
+            ..common
+        },
+    }
+}
+
+/// Records the memory's entities, and the edges whose two ends are among them.
+fn connect(config: &Config, writer: &Writer, slice: &Slice, memory: &Episode, proposal: &Proposal) -> Result<()> {
+    let settings = &config.settings.extraction;
+    let (types, excluded) = (settings.types(slice.code_entities), settings.excluded(slice.code_entities));
+    let said = slice
+        .passages
+        .iter()
+        .map(Passage::spoken)
+        .chain(slice.title().map(String::from))
+        .collect::<Vec<_>>()
+        .join("\n");
+    let said = text::letters(&said);
+    let occurs = |name: &String| said.contains(&text::letters(name));
+    let mut entities = Vec::new();
+    for named in
+        proposal.entities.iter().filter(|named| !excluded.iter().any(|kind| kind.eq_ignore_ascii_case(&named.kind)))
+    {
+        let kind = types.iter().find(|(kind, _)| kind.eq_ignore_ascii_case(&named.kind));
+        let attributes = named
+            .attributes
+            .iter()
+            .filter(|given| kind.is_some_and(|(_, kind)| kind.attributes.contains_key(&given.name)));
+        let mention = Mention {
+            name: named.name.clone(),
+            kind: kind.map(|(kind, _)| kind.clone()),
+            aliases: named.aliases.iter().filter(|alias| occurs(alias)).cloned().collect(),
+            attributes: attributes.map(|given| (given.name.clone(), given.value.clone())).collect(),
+        };
+        // Decisions and incidents are given names; anything else must be named in the text.
+        let coined = ["Decision", "Incident", "Procedure", "Preference"].contains(&named.kind.as_str());
+        if coined || occurs(&named.name) || !mention.aliases.is_empty() {
+            entities.extend(graph::mention(writer, memory, &mention)?.map(|entity| (named, entity)));
+        }
+    }
+    let end = |name: &String| {
+        let called = |other: &String| text::letters(other) == text::letters(name);
+        entities
+            .iter()
+            .find(|(named, _)| called(&named.name) || named.aliases.iter().any(called))
+            .map(|(_, entity)| entity)
+    };
+    for relation in &proposal.relations {
+        let name = graph::relation_name(&writer.clean(&relation.relation));
+        let allowed = settings.relation_types.is_empty()
+            || settings.relation_types.iter().any(|known| graph::relation_name(known) == name);
+        if let (Some(source), Some(target), true) = (end(&relation.source), end(&relation.target), allowed) {
+            graph::add_edge(writer.store, memory, source, &name, target)?;
+        }
+    }
+    graph::add_statement(writer.store, memory)
+}
+
+/// Whether the assistant was only saying again what another episode already holds.
+fn was_recalled(config: &Config, store: &Store, slice: &Slice, quote: &str) -> Result<bool> {
+    let (query, scope) = (Query::plain(quote), Scope::around(&slice.group));
+    let own: Vec<_> = slice.episode.iter().map(|episode| episode.row).collect();
+    let hits = Search { without: &own, ..Search::new(&query, &scope, 3, &config.settings) }.run(store, || None)?;
+    Ok(hits.iter().any(|hit| similar::restates(quote, &hit.passage.text)))
+}
+
+/// The passage's own words for a quote. Case, spacing and punctuation may differ; no letter may.
+fn find_quote<'a>(passage: &'a str, quote: &str) -> Option<&'a str> {
+    let wanted = text::letters(quote);
+    if wanted.len() < SHORTEST_QUOTE {
+        return None;
+    }
+    if let Some(at) = passage.find(quote.trim()) {
+        return Some(&passage[at..at + quote.trim().len()]);
+    }
+    let (mut letters, mut origins) = (String::new(), Vec::new());
+    for (at, letter) in passage.char_indices().filter(|(_, c)| c.is_alphanumeric()) {
+        letters.extend(letter.to_lowercase());
+        origins.resize(letters.len(), (at, at + letter.len_utf8()));
+    }
+    letters.find(&wanted).map(|at| &passage[origins[at].0..origins[at + wanted.len() - 1].1])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::find_quote;
+
+    #[test]
+    fn a_quote_may_be_retyped_but_not_changed() {
+        let passage = "So: we **don’t** round\ntax on the Total. Fine.";
+        assert_eq!(
+            find_quote(passage, "We don't round tax on the total."),
+            Some("we **don’t** round\ntax on the Total")
+        );
+        assert_eq!(find_quote(passage, "we round tax on the total"), None);
+        assert_eq!(find_quote(passage, "tax"), None);
+    }
+}

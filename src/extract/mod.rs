@@ -1,0 +1,190 @@
+//! Distilling conversations and extracting facts: the queue, the spending cap, and the calls.
+
+mod keep;
+pub mod plan;
+mod prompt;
+mod providers;
+mod rules;
+mod slice;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+pub use prompt::guidance;
+pub use providers::{Distiller, find_claude};
+pub use rules::announced;
+
+use self::prompt::Proposal;
+use self::slice::Slice;
+use crate::config::{Config, Provider};
+use crate::memory::{Channel, Writer};
+use crate::progress::Progress;
+use crate::scope::Group;
+use crate::store::{Job, Store, explain};
+use crate::time::{MINUTE, Time};
+
+/// After this many failures a job is parked until the user asks for it again.
+pub const MAX_ATTEMPTS: u32 = 5;
+const ANSWER_TOKENS: usize = 4096;
+/// What an answer is reckoned at before its real size is known.
+const USUAL_ANSWER_TOKENS: usize = 600;
+
+/// A queued job. It names text and holds none.
+#[derive(Serialize, Deserialize)]
+pub struct Work {
+    pub group: Group,
+    pub text: Text,
+    /// With it, the results are notes of their own; without, facts of their episode.
+    pub distilling: Option<Distilling>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Text {
+    /// An episode's passages with serials above `after`, up to `last`.
+    Stored {
+        episode: i64,
+        after: u32,
+        last: u32,
+    },
+    Subagent(PathBuf),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Distilling {
+    pub citation: String,
+    pub channel: Channel,
+    /// How many memories may still be kept.
+    pub limit: usize,
+    pub session: String,
+    pub destination: Option<String>,
+}
+
+pub fn queue(config: &Config, store: &Store, work: &Work) -> Result<()> {
+    let work = serde_json::to_string(work)?;
+    if config.settings.llm.provider == Provider::Off { Ok(()) } else { store.add_job(&work) }
+}
+
+/// The jobs that wait, and those that are parked. With the distiller off there are none.
+pub fn backlog(config: &Config, store: &Store) -> Result<(Vec<Job>, Vec<Job>)> {
+    let jobs = if config.settings.llm.provider == Provider::Off { Vec::new() } else { store.jobs()? };
+    Ok(jobs.into_iter().partition(|job| job.attempts < MAX_ATTEMPTS))
+}
+
+/// Gives the parked jobs another try, or drops them. Their text stays searchable either way.
+pub fn unpark(config: &Config, store: &Store, retry: bool) -> Result<()> {
+    let again = |job: Job| store.save_job(&Job { attempts: 0, tried: None, error: None, ..job });
+    backlog(config, store)?.1.into_iter().try_for_each(|job| if retry { again(job) } else { store.finish_job(&job) })
+}
+
+/// Works off the queue, and returns what could not be done. `eager` ignores back-off.
+/// `between` runs after each job, so that capture need not wait for a long queue.
+pub fn run_jobs(
+    config: &Config,
+    store: &Store,
+    eager: bool,
+    progress: &dyn Progress,
+    between: &mut dyn FnMut(),
+) -> Result<Vec<String>> {
+    let (mut jobs, set_aside) = backlog(config, store)?;
+    let parked = |job: &Job| {
+        format!(
+            "job {} is parked ({}): run `pbg sync --retry` or `pbg sync --drop-parked`",
+            job.number,
+            job.error.as_deref().unwrap_or("it failed")
+        )
+    };
+    jobs.retain(|job| eager || !job.tried.is_some_and(|tried| tried.is_within(MINUTE << (2 * job.attempts))));
+    jobs.sort_by_key(|job| job.attempts);
+    let mut problems: Vec<_> = set_aside.iter().filter(|_| eager).map(parked).collect();
+    if jobs.is_empty() {
+        return Ok(problems);
+    }
+    let Some(distiller) = Distiller::chosen(config)? else { return Ok(Vec::new()) };
+    let mut failures_in_a_row = 0;
+    progress.begin("Distilling", Some(jobs.len() as u64));
+    for mut job in jobs {
+        match run(config, store, &distiller, &mut job) {
+            Ok(Ran::Done) => failures_in_a_row = 0,
+            Ok(Ran::AtCap) => {
+                // Waiting is the cap doing its job, so only someone who asked for the work is told.
+                let notice = "the daily cap on model use is reached: the rest waits for tomorrow, or for a higher daily_calls or daily_tokens under [llm]";
+                problems.extend(eager.then(|| notice.to_owned()));
+                break;
+            }
+            Err(error) => {
+                let cause = crate::redact::clean(&explain(&error));
+                (job.attempts, job.tried, job.error) = (job.attempts + 1, Some(Time::now()), Some(cause.clone()));
+                store.save_job(&job)?;
+                problems.push(format!("distilling: {cause}"));
+                failures_in_a_row += 1;
+                // Two in a row means that the provider is down, and more calls would only use up the cap.
+                if failures_in_a_row == 2 {
+                    break;
+                }
+            }
+        }
+        progress.advance(1);
+        between();
+    }
+    progress.end();
+    Ok(problems)
+}
+
+enum Ran {
+    Done,
+    AtCap,
+}
+
+/// Each slice is committed with the job's new position, so none is paid for twice.
+fn run(config: &Config, store: &Store, distiller: &Distiller, job: &mut Job) -> Result<Ran> {
+    let mut work: Work = serde_json::from_str(&job.work)?;
+    loop {
+        let writer = Writer::new(store)?;
+        let slices = Slice::all(&writer, &work)?;
+        let Some(slice) = slices.first() else { return store.finish_job(job).map(|()| Ran::Done) };
+        let Some(proposals) = propose(config, store, distiller, slice)? else { return Ok(Ran::AtCap) };
+        // The model took its time, in which something may have been forgotten or erased.
+        let writer = Writer::new(store)?;
+        store.transaction(|| {
+            let kept = keep::keep(config, &writer, &work, slice, proposals)?;
+            if slices.len() == 1 {
+                return store.finish_job(job);
+            }
+            if let (Text::Stored { after, .. }, Some(last)) = (&mut work.text, slice.passages.last()) {
+                *after = last.serial;
+            }
+            work.distilling.iter_mut().for_each(|distilling| distilling.limit -= kept);
+            store.save_job(&Job { work: serde_json::to_string(&work)?, error: job.error.clone(), ..*job })
+        })?;
+        if slices.len() == 1 {
+            return Ok(Ran::Done);
+        }
+        job.work = serde_json::to_string(&work)?;
+    }
+}
+
+/// `None` if the call would pass the cap.
+fn propose(config: &Config, store: &Store, distiller: &Distiller, slice: &Slice) -> Result<Option<Vec<Proposal>>> {
+    let model = match distiller {
+        _ if !slice.is_worth_a_call() => return Ok(Some(Vec::new())),
+        Distiller::Rules => return Ok(Some(rules::propose(slice))),
+        Distiller::Model(model) => model,
+    };
+    let prompt = prompt::build(&config.settings.extraction, slice, &keep::known_memories(config, store, slice)?);
+    let (estimate, llm) = (estimate(&prompt), &config.settings.llm);
+    let spent = store.spent_on(Time::midnight(Time::now().date()))?;
+    if spent.calls >= llm.daily_calls || spent.tokens + estimate > llm.daily_tokens {
+        return Ok(None);
+    }
+    let call = store.book_call(model.provider().as_str(), estimate)?;
+    let reply = model.ask(config, &prompt)?;
+    store.correct_call(call, reply.tokens.unwrap_or(estimate))?;
+    prompt::proposals(&reply.answer?).map(Some)
+}
+
+fn estimate(prompt: &providers::Prompt) -> usize {
+    (prompt.instructions.len() + prompt.input.len() + prompt.schema.to_string().len()) / 4 + USUAL_ANSWER_TOKENS
+}

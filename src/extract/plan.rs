@@ -1,0 +1,82 @@
+//! Extraction on request: what it would cost, and queueing it.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::slice::Slice;
+use super::{Distiller, Text, Work, estimate, prompt, queue};
+use crate::config::Provider;
+use crate::memory::{Channel, Episode, Role};
+use crate::scope::Scope;
+use crate::store::Selection;
+use crate::workspace::Workspace;
+
+#[derive(Serialize)]
+pub struct Quote {
+    pub provider: Provider,
+    pub episodes: usize,
+    pub calls: usize,
+    /// An estimate, at four bytes to a token.
+    pub tokens: usize,
+    /// Episodes left to a Graphiti server, which extracts what it is sent.
+    pub left_to_graphiti: usize,
+    #[serde(skip)]
+    work: Vec<(Episode, Work)>,
+}
+
+/// What extracting the passages not yet extracted would take. With `even_if_sent`, those that a
+/// Graphiti server gets are included.
+pub fn quote(workspace: &Workspace, scope: &Scope, channels: &[Channel], even_if_sent: bool) -> Result<Quote> {
+    let (config, store, writer) = (&workspace.config, &workspace.store, workspace.writer()?);
+    let provider = Distiller::chosen(config)?.map_or(Provider::Off, |distiller| distiller.provider());
+    let mut quote = Quote { provider, episodes: 0, calls: 0, tokens: 0, left_to_graphiti: 0, work: Vec::new() };
+    // Conversations are many and long, so they are extracted only when their channel is named.
+    let roles: &[Role] = if channels.is_empty() {
+        &[Role::Note, Role::Document]
+    } else {
+        &[Role::Note, Role::Document, Role::Conversation]
+    };
+    for episode in
+        store.episodes(scope, &Selection { channels: channels.to_vec(), ..Selection::of(roles) })?.into_iter().rev()
+    {
+        let after = store.extracted_up_to(&episode)?;
+        if provider == Provider::Off
+            || after >= episode.serials
+            || episode.channel == Channel::Profile
+            || !store.facts_of(&episode)?.is_empty()
+        {
+            continue;
+        }
+        if !even_if_sent && !store.deliveries_of(&episode)?.is_empty() {
+            quote.left_to_graphiti += 1;
+            continue;
+        }
+        let work = Work {
+            group: episode.group.clone(),
+            text: Text::Stored { episode: episode.row, after, last: episode.serials },
+            distilling: None,
+        };
+        for slice in
+            Slice::all(&writer, &work)?.iter().filter(|slice| provider != Provider::Rules && slice.is_worth_a_call())
+        {
+            quote.calls += 1;
+            quote.tokens += estimate(&prompt::build(&config.settings.extraction, slice, &[]));
+        }
+        quote.episodes += 1;
+        quote.work.push((episode, work));
+    }
+    Ok(quote)
+}
+
+impl Quote {
+    pub fn accept(&self, workspace: &Workspace) -> Result<()> {
+        let store = &workspace.store;
+        store.transaction(|| {
+            for (episode, work) in &self.work {
+                store.mark_extracted(episode)?;
+                queue(&workspace.config, store, work)?;
+            }
+            Ok(())
+        })
+    }
+}

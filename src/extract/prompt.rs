@@ -1,0 +1,118 @@
+//! What a model is asked, and the form of its answer.
+
+use std::fmt::Write;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::providers::Prompt;
+use super::slice::Slice;
+use crate::config::Extraction;
+use crate::memory::Channel;
+use crate::search::Hit;
+
+/// A memory as a distiller proposes it. Nothing in it is believed before it has been checked.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Proposal {
+    pub name: String,
+    pub text: String,
+    pub quote: String,
+    pub importance: Option<f64>,
+    pub replaces: Vec<String>,
+    pub entities: Vec<Named>,
+    pub relations: Vec<Relation>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Named {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub aliases: Vec<String>,
+    pub attributes: Vec<Attribute>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Attribute {
+    pub name: String,
+    pub value: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Relation {
+    pub source: String,
+    pub relation: String,
+    pub target: String,
+}
+
+/// What pbg itself advises for a channel, here and on a Graphiti server.
+pub fn guidance(channel: Channel) -> &'static str {
+    match channel {
+        Channel::FolderDoc => include_str!("prompts/channels/folder.md"),
+        Channel::SlackPermalinked | Channel::SlackOpaque => include_str!("prompts/channels/slack.md"),
+        Channel::Tickets => include_str!("prompts/channels/tickets.md"),
+        Channel::Email => include_str!("prompts/channels/email.md"),
+        Channel::MagentoModule => include_str!("prompts/channels/magento.md"),
+        Channel::Sessions => include_str!("prompts/channels/sessions.md"),
+        _ => "",
+    }
+}
+
+pub fn build(settings: &Extraction, slice: &Slice, known: &[Hit]) -> Prompt {
+    let task = if slice.distilling { include_str!("prompts/distil.md") } else { include_str!("prompts/extract.md") };
+    let types = settings.types(slice.code_entities);
+    let mut instructions = format!(
+        "{task}\n{}\nGive at most {} memories.\n\nEntity types:\n",
+        include_str!("prompts/form.md"),
+        slice.limit
+    );
+    for (name, kind) in &types {
+        let attributes: String =
+            kind.attributes.iter().map(|(name, about)| format!("; attribute {name}: {about}")).collect();
+        let _ = writeln!(instructions, "- {name}: {}{attributes}", kind.description);
+    }
+    let _ = write!(instructions, "\n{}", settings.guidance(slice.channel, &slice.group));
+    let passages = slice
+        .passages
+        .iter()
+        .map(|passage| json!({"speaker": passage.speaker, "date": passage.time.date(), "text": passage.text}));
+    let known = known
+        .iter()
+        .map(|hit| json!({"id": hit.episode.id, "date": hit.episode.time.date(), "text": hit.passage.text}));
+    let material = json!({"title": slice.title(), "passages": passages.collect::<Vec<_>>(), "known_memories": known.collect::<Vec<_>>()});
+    // The fixed opening keeps `claude` from reading the input as a slash command.
+    let input = format!("The material:\n{material:#}");
+    Prompt { instructions, input, schema: schema(types.keys().collect(), &settings.relation_types, slice.limit) }
+}
+
+fn schema(types: Vec<&String>, relations: &[String], limit: usize) -> Value {
+    let text = || json!({"type": "string"});
+    let list = |items: Value| json!({"type": "array", "items": items});
+    let one_of = |names: Value| if names == json!([]) { text() } else { json!({"type": "string", "enum": names}) };
+    let object = |properties: Value| {
+        let required: Vec<_> = properties.as_object().into_iter().flat_map(|fields| fields.keys()).collect();
+        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+    };
+    let attribute = object(json!({"name": text(), "value": text()}));
+    let entity = object(
+        json!({"name": text(), "type": one_of(json!(types)), "aliases": list(text()), "attributes": list(attribute)}),
+    );
+    let relation = object(json!({"source": text(), "relation": one_of(json!(relations)), "target": text()}));
+    let mut memories = list(object(json!({
+        "name": text(), "text": text(), "quote": text(), "importance": {"type": "integer"},
+        "replaces": list(text()), "entities": list(entity), "relations": list(relation),
+    })));
+    memories["maxItems"] = limit.into();
+    object(json!({"memories": memories}))
+}
+
+/// The proposals in an answer. One that is malformed costs only itself.
+pub fn proposals(answer: &Value) -> Result<Vec<Proposal>> {
+    let memories = answer["memories"].as_array().context("the model's answer has no list of memories")?;
+    Ok(memories.iter().filter_map(|memory| Proposal::deserialize(memory).ok()).collect())
+}

@@ -1,0 +1,159 @@
+//! The distiller that needs no model: it picks only statements that announce themselves.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::prompt::{Named, Proposal};
+use super::slice::Slice;
+use crate::capture::{self, ASSISTANT};
+use crate::memory::Passage;
+use crate::search::terms;
+
+const LONGEST: usize = 600;
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(&format!("(?i-u){source}")).expect("these patterns are fixed and tested")
+}
+
+static SETTLED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\b(we|the team|the client)('ve| have| has| had)?( \w+ly| now| just| also)? (decided|agreed|settled on|chose|opted)\b|\bthe decision (is|was)\b|^decision:|\broot cause( of [ -~]{1,80})? (was|is|turned out)\b|^root cause:|\b(was|were|is) caused by\b",
+    )
+});
+/// These count only from a person: an assistant says them all the time.
+static INSTRUCTED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^(and |also,? |please |ok,? )*(remember( that\b|:|,)|keep in mind\b|note for the future\b|for future reference\b|for the record\b)|\bfrom now on\b|\bgoing forward\b|\bi('ve| have)? decided\b|\bwe('re| are) going with\b|\bthe client (prefers|wants|requires|insists)\b|^we (always|never|must never|must always)\b",
+    )
+});
+static UNSURE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\b(maybe|perhaps|probably|possibly|likely|might|suspect|guess|unclear|unknown|not sure|not yet|i think|let me|i'll|i will)\b|\b(if|whether|unless|once|until|before|suppose|assuming|what|why|when|how) (we|i|the|it)('ve| have)? (decided|agreed|chose|root cause|decision)|^(if|suppose|imagine|say)\b|\b(according to|as recalled|from memory|my memory|pbg)\b",
+    )
+});
+static REASON: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^(because|the reason|reason:|that is because|that's because|this is because|otherwise)")
+});
+
+pub fn propose(slice: &Slice) -> Vec<Proposal> {
+    let mut proposals = Vec::new();
+    for passage in &slice.passages {
+        let importance = Some(if passage.speaker.as_deref() == Some(ASSISTANT) { 6.0 } else { 7.0 });
+        let proposal = |quote: &str| Proposal {
+            text: quote.into(),
+            quote: quote.into(),
+            importance,
+            entities: names(quote),
+            ..Proposal::default()
+        };
+        proposals.extend(announced(passage).into_iter().map(proposal));
+    }
+    // When there are too many, the later ones are the more likely to stand.
+    proposals.drain(..proposals.len().saturating_sub(slice.limit));
+    proposals
+}
+
+/// The sentences of a passage that announce something settled, each with its reason if that follows.
+pub fn announced(passage: &Passage) -> Vec<&str> {
+    let (mut found, by_person) = (Vec::new(), passage.speaker.as_deref() != Some(ASSISTANT));
+    for line in prose_lines(capture::prose(&passage.text)) {
+        let sentences = sentences(line);
+        for (at, &(from, to)) in sentences.iter().enumerate().filter(|(_, (from, to))| to - from <= LONGEST) {
+            let plain = line[from..to].replace('’', "'").replace("**", "");
+            let announces = SETTLED.is_match(&plain) || (by_person && INSTRUCTED.is_match(&plain));
+            let telling = || terms::asked(&plain).iter().filter(|term| !terms::is_everyday(term)).count();
+            if announces && !plain.ends_with(['?', ':']) && !UNSURE.is_match(&plain) && telling() >= 2 {
+                let reason = sentences
+                    .get(at + 1)
+                    .filter(|(from, to)| REASON.is_match(&line[*from..*to]) && to - from < LONGEST);
+                found.push(&line[from..reason.map_or(to, |(_, to)| *to)]);
+            }
+        }
+    }
+    found
+}
+
+/// The paragraphs and list items outside code blocks and quotations.
+fn prose_lines(text: &str) -> impl Iterator<Item = &str> {
+    let outside_code = text.split("```").step_by(2);
+    let items = outside_code
+        .flat_map(|part| part.split("\n\n"))
+        .flat_map(|part| part.split("\n- "))
+        .flat_map(|part| part.split("\n* "));
+    items.map(|item| item.trim().trim_start_matches("- ")).filter(|item| !item.starts_with('>'))
+}
+
+/// The byte range of each sentence.
+fn sentences(text: &str) -> Vec<(usize, usize)> {
+    let (mut ranges, mut from) = (Vec::new(), 0);
+    for (at, mark) in text.match_indices(['.', '!', '?', '\n']) {
+        let (before, after) = (&text[from.min(at)..at], &text[at + 1..]);
+        let abbreviated = ["e.g", "i.e", " vs", " etc"].iter().any(|short| before.ends_with(short));
+        let ends = if mark == "\n" {
+            after.starts_with(char::is_uppercase) && before.len() < 60
+        } else {
+            after.starts_with(char::is_whitespace)
+        };
+        if ends && !abbreviated && at >= from {
+            ranges.push((from, at + usize::from(mark != "\n")));
+            from = text.len() - after.trim_start().len();
+        }
+    }
+    ranges.extend((from < text.len()).then_some((from, text.len())));
+    ranges
+}
+
+/// Runs of capitalised words that do not open a sentence.
+fn names(text: &str) -> Vec<Named> {
+    let mut names = Vec::new();
+    for (from, to) in sentences(text) {
+        let words: Vec<_> = text[from..to].split_whitespace().skip(1).collect();
+        let capital = |word: &str| {
+            word.starts_with(char::is_uppercase) && word.contains(char::is_lowercase) && !word.starts_with("I'")
+        };
+        let runs = words
+            .chunk_by(|a, b| capital(a) && capital(b) && a.ends_with(char::is_alphanumeric))
+            .filter(|run| capital(run[0]));
+        names.extend(runs.map(|run| {
+            run.join(" ").trim_end_matches(|c: char| !c.is_alphanumeric()).trim_end_matches("'s").to_owned()
+        }));
+    }
+    names.into_iter().map(|name| Named { name, kind: "Topic".into(), ..Named::default() }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn picked(speaker: &str, text: &str) -> Vec<String> {
+        announced(&Passage { speaker: Some(speaker.into()), text: text.into(), ..Passage::default() })
+            .into_iter()
+            .map(String::from)
+            .collect()
+    }
+
+    #[test]
+    fn picks_what_announces_itself_with_its_reason() {
+        let decision = "We decided to round tax per line in v2.1. The reason is the ledger.";
+        assert_eq!(picked("user", &format!("Thanks. {decision} Please change it.")), [decision]);
+        assert_eq!(picked("assistant", "Found it.\n\n**The root cause was** a stale Varnish key.").len(), 1);
+        assert_eq!(picked("user", "remember that staging resets on Sundays").len(), 1);
+    }
+
+    #[test]
+    fn leaves_questions_guesses_and_code() {
+        for text in [
+            "Have we decided which queue library to use?",
+            "If we decided to drop Redis, sessions would break.",
+            "We haven't decided on the queue library.",
+            "The root cause is probably the Varnish key.",
+            "```\n// we decided to round tax per line\n```",
+            "> We decided to round tax per line.",
+            "Remember that you can restart the container with ddev.",
+            "We decided to do it.",
+        ] {
+            assert_eq!(picked("assistant", text), [""; 0], "{text}");
+        }
+    }
+}

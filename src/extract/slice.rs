@@ -1,0 +1,102 @@
+//! The passages that one call to a distiller reads.
+
+use anyhow::Result;
+
+use super::{Text, Work};
+use crate::capture::{self, pause::Pauses, transcript};
+use crate::memory::{Channel, Content, Draft, Episode, Passage, Writer};
+use crate::scope::{Group, Scope};
+use crate::search::terms;
+
+/// In bytes. A conversation is read in long stretches, since its conclusion may undo its middle.
+const CONVERSATION_WINDOW: usize = 120_000;
+const DOCUMENT_WINDOW: usize = 12_000;
+const FACTS_PER_WINDOW: usize = 12;
+/// With fewer telling words than this, a slice cannot hold a decision and its reason.
+const FEWEST_TERMS: usize = 8;
+
+pub struct Slice {
+    /// `None` for a subagent's transcript, which is not stored.
+    pub episode: Option<Episode>,
+    pub group: Group,
+    pub channel: Channel,
+    pub passages: Vec<Passage>,
+    pub limit: usize,
+    pub distilling: bool,
+    pub code_entities: bool,
+}
+
+impl Slice {
+    /// The slices still to be read for `work`, in order. None if its text is gone.
+    pub fn all(writer: &Writer, work: &Work) -> Result<Vec<Self>> {
+        let store = writer.store;
+        let (episode, passages) = match &work.text {
+            Text::Stored { episode, after, last } => {
+                let Some(episode) = store.episode_at(&Scope::All, *episode)? else { return Ok(Vec::new()) };
+                let mut passages = store.passages(&episode)?;
+                passages.retain(|passage| passage.serial > *after && passage.serial <= *last);
+                passages.sort_by_key(|passage| passage.serial);
+                (Some(episode), passages)
+            }
+            Text::Subagent(path) => {
+                let (pauses, reading) = (Pauses::of(store, &work.group)?, transcript::read(path, None, None, true)?);
+                let mut records = reading.unwrap_or_default().records;
+                records.retain(|record| !record.moment.is_some_and(|moment| pauses.cover(moment)));
+                let draft = Draft::new(work.group.clone(), "", "", Content::Turns(capture::condense(&records)));
+                (None, writer.prepare(draft)?.into_passages())
+            }
+        };
+        let window = if work.distilling.is_some() { CONVERSATION_WINDOW } else { DOCUMENT_WINDOW };
+        let mut windows = split(passages, window);
+        if episode.is_none() {
+            // A subagent's findings are at its end.
+            windows = windows.pop().into_iter().collect();
+        }
+        let limit = work
+            .distilling
+            .as_ref()
+            .map_or(FACTS_PER_WINDOW, |distilling| distilling.limit.div_ceil(windows.len().max(1)));
+        let slice = |passages| Self {
+            group: episode.as_ref().map_or(&work.group, |episode| &episode.group).clone(),
+            channel: work
+                .distilling
+                .as_ref()
+                .map(|distilling| distilling.channel)
+                .or(episode.as_ref().map(|episode| episode.channel))
+                .unwrap_or(Channel::Other),
+            code_entities: work.distilling.is_some() || episode.as_ref().is_some_and(|episode| episode.code_entities),
+            episode: episode.clone(),
+            passages,
+            limit,
+            distilling: work.distilling.is_some(),
+        };
+        Ok(windows.into_iter().map(slice).collect())
+    }
+
+    pub fn title(&self) -> Option<&str> {
+        self.episode.as_ref().filter(|_| !self.distilling).map(|episode| episode.name.as_str())
+    }
+
+    pub fn is_worth_a_call(&self) -> bool {
+        let words = self.passages.iter().flat_map(|passage| terms::asked(capture::prose(&passage.text)));
+        let telling: foldhash::HashSet<_> = words.filter(|term| !terms::is_everyday(term)).collect();
+        self.limit > 0
+            && (telling.len() >= if self.distilling { FEWEST_TERMS } else { 2 }
+                || !super::rules::propose(self).is_empty())
+    }
+}
+
+/// Windows of about equal size, each of about `window` bytes at most.
+fn split(passages: Vec<Passage>, window: usize) -> Vec<Vec<Passage>> {
+    let total: usize = passages.iter().map(|passage| passage.text.len()).sum();
+    let share = total.div_ceil(total.div_ceil(window).max(1)).max(1);
+    let (mut windows, mut before): (Vec<Vec<Passage>>, usize) = (Vec::new(), 0);
+    for passage in passages {
+        if before / share >= windows.len() {
+            windows.push(Vec::new());
+        }
+        before += passage.text.len();
+        windows.last_mut().into_iter().for_each(|window| window.push(passage.clone()));
+    }
+    windows
+}

@@ -1,0 +1,10 @@
+//! A Graphiti server as a second home for episodes: sending with proof, pulling, and asking.
+
+mod client;
+pub mod delivery;
+mod listing;
+pub mod lookup;
+mod pull;
+mod sse;
+
+pub use client::Client;

@@ -1,0 +1,124 @@
+//! Brings in what teammates wrote, and recognises what the server already has of ours.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+
+use super::listing::{Listed, Listing};
+use crate::memory::{Channel, Content, Draft, Episode, Kind, Role, Writer, Written, remove};
+use crate::scope::{Group, Scope};
+use crate::store::{Delivery, DeliveryState, Store};
+use crate::text;
+
+const BATCH: usize = 200;
+
+fn is_source(channel: Channel) -> bool {
+    !Channel::SELF_WRITES.contains(&channel) && !matches!(channel, Channel::Manual | Channel::Other | Channel::Profile)
+}
+
+/// Whether the server may have this item from an earlier ingest, by the Python plugin or a teammate.
+pub fn may_adopt(delivery: &Delivery, episode: &Episode) -> bool {
+    delivery.state == DeliveryState::Waiting && is_source(episode.channel) && episode.updated == episode.created
+}
+
+/// A ticket, thread, day or module is one episode, so its citation identifies it. A file has many.
+fn is_same_item(listed: &Listed, episode: &Episode, body: &str) -> bool {
+    let shares_citation = episode.channel == Channel::FolderDoc || episode.role == Role::Note;
+    !shares_citation
+        || (listed.name() == episode.name && episode.role != Role::Note)
+        || text::letters(listed.body()).contains(&text::letters(body))
+}
+
+fn listed_as(episode: &Episode, destination: &str, listed: &Listed) -> Delivery {
+    let (print, hash, uuid) = (Some(listed.print()), Some(episode.hash.clone()), Some(listed.uuid.clone()));
+    Delivery { state: DeliveryState::Listed, print, hash, uuid, ..Delivery::waiting(episode, destination) }
+}
+
+/// An empty listing may mean that the server cannot list, so it changes nothing.
+pub fn absorb(store: &Store, destination: &str, group: &Group, listing: &Listing, pull: bool) -> Result<()> {
+    if listing.0.is_empty() {
+        return Ok(());
+    }
+    let writer = Writer::new(store)?;
+    let doomed: HashSet<_> =
+        store.removals()?.into_iter().filter(|removal| removal.group == *group).map(|removal| removal.print).collect();
+    store.transaction(|| adopt(&writer, destination, group, listing, &doomed))?;
+    let held: HashSet<_> =
+        store.deliveries(destination, group)?.into_iter().filter_map(|delivery| delivery.print).collect();
+    let fresh = listing.0.iter().filter(|(print, _)| pull && !held.contains(*print) && !doomed.contains(*print));
+    let mut fresh: Vec<_> = fresh.map(|(print, copies)| (print, &copies[0])).collect();
+    fresh.sort_by_key(|(_, listed)| (listed.created(), &listed.uuid));
+    for batch in fresh.chunks(BATCH) {
+        store.transaction(|| {
+            batch.iter().try_for_each(|(print, listed)| take(&writer, destination, group, print, listed))
+        })?;
+    }
+    Ok(())
+}
+
+/// Marks our waiting items that the server has, and drops pulled copies that those make needless
+/// or that their authors have removed.
+fn adopt(writer: &Writer, destination: &str, group: &Group, listing: &Listing, doomed: &HashSet<String>) -> Result<()> {
+    let store = writer.store;
+    let mut by_citation = HashMap::<&str, Vec<&Listed>>::new();
+    for (_, copies) in listing.0.iter().filter(|(print, _)| !doomed.contains(*print)) {
+        by_citation.entry(copies[0].citation()).or_default().push(&copies[0]);
+    }
+    let (mut pulled, mut ours) = (Vec::new(), HashSet::new());
+    for delivery in store.deliveries(destination, group)? {
+        let Some(episode) = store.episode_at(&Scope::one(group), delivery.episode)? else { continue };
+        if episode.shared {
+            pulled.push((delivery, episode));
+        } else if let Some(candidates) =
+            by_citation.get(episode.source.as_str()).filter(|_| may_adopt(&delivery, &episode))
+        {
+            let body = store.body(&episode)?;
+            if let Some(listed) = candidates.iter().find(|listed| is_same_item(listed, &episode, &body)) {
+                store.put_delivery(&listed_as(&episode, destination, listed))?;
+                ours.insert(listed.print());
+            }
+        }
+    }
+    for (delivery, episode) in pulled.iter().filter(|(delivery, _)| delivery.state == DeliveryState::Listed) {
+        if listing.first(delivery.print.as_ref()).is_none()
+            || delivery.print.as_ref().is_some_and(|print| ours.contains(print))
+        {
+            store.drop_delivery(delivery)?;
+            remove::take_out(writer, episode, "removed")?;
+        }
+    }
+    Ok(())
+}
+
+fn take(writer: &Writer, destination: &str, group: &Group, print: &str, listed: &Listed) -> Result<()> {
+    let store = writer.store;
+    let plain = Draft::new(group.clone(), listed.name(), listed.citation(), Content::Body(listed.body().to_owned()));
+    let own_version = || {
+        Ok::<_, anyhow::Error>(
+            store
+                .episodes_citing(group, listed.citation())?
+                .iter()
+                .any(|own| !own.shared && own.role == Role::Document),
+        )
+    };
+    if store.is_buried(group, print)? || (is_source(plain.channel) && own_version()?) {
+        return Ok(());
+    }
+    let kind = listed.source.as_deref().and_then(|kind| kind.parse().ok()).unwrap_or(Kind::Text);
+    let role = if is_source(plain.channel) || kind == Kind::Message { Role::Document } else { Role::Note };
+    // One that cannot be stored, such as an oversized one, costs only itself.
+    let Ok(prepared) = writer.prepare(Draft { kind, role, time: listed.created(), shared: true, ..plain }) else {
+        return Ok(());
+    };
+    match writer.commit(prepared)? {
+        Written::Stored(_, episode)
+            if store
+                .deliveries_of(&episode)?
+                .iter()
+                .all(|known| known.destination != destination || known.print.is_none()) =>
+        {
+            store.put_delivery(&listed_as(&episode, destination, listed))
+        }
+        _ => Ok(()),
+    }
+}

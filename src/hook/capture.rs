@@ -1,0 +1,47 @@
+//! The capture hooks: each leaves a job, starts the worker, and prints nothing.
+
+use anyhow::Result;
+
+use super::{Call, Event};
+use crate::capture::pause;
+use crate::capture::spool::{self, Capture, Trigger};
+use crate::worker;
+
+pub fn spool(call: &Call) -> Result<()> {
+    let payload = call.payload;
+    let trigger = match (call.event, &payload.agent_transcript_path) {
+        (Event::Stop, _) => Trigger::Stop,
+        (Event::Precompact, _) => Trigger::Precompact,
+        (Event::TaskCompleted, _) => Trigger::TaskCompleted { task: payload.task_id.clone() },
+        (Event::SubagentStop, Some(transcript)) if !payload.agent_type.is_empty() => {
+            Trigger::SubagentStop { agent: payload.agent_type.clone(), transcript: transcript.clone() }
+        }
+        // The client's own agents, such as the summariser, have no type and no transcript.
+        (Event::SubagentStop, _) => return Ok(()),
+        _ => Trigger::SessionEnd,
+    };
+    let Some(job) = job(call, trigger) else { return Ok(()) };
+    spool::drop_job(&call.config.home, &job)?;
+    worker::start(call.config, &call.place.folder)
+}
+
+/// Notes that the conversation is running. If that fails, its first Stop does it.
+pub fn note_running(call: &Call) {
+    if call.config.settings.hook_is_on(Event::SessionEnd.as_str()) {
+        let _ = job(call, Trigger::SessionEnd).map(|job| spool::open(&call.config.home, &job));
+    }
+}
+
+fn job(call: &Call, trigger: Trigger) -> Option<Capture> {
+    let transcript = call.payload.transcript_path.as_ref().filter(|_| !call.payload.session_id.is_empty())?;
+    let transcript = call.config.environment.expand(transcript.to_str()?);
+    Some(Capture {
+        trigger,
+        session: call.payload.session_id.clone(),
+        size: transcript.metadata().map_or(0, |found| found.len()),
+        transcript,
+        moment: pause::now(),
+        place: call.place.clone(),
+        destination: call.config.graphiti.as_ref().map(|server| server.url.clone()),
+    })
+}

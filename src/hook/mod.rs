@@ -1,0 +1,133 @@
+//! Claude Code's hooks. Whatever happens, a hook exits 0 in time, with valid output or none.
+
+mod capture;
+mod frame;
+pub mod notes;
+mod nudge;
+mod recall;
+mod start;
+mod tool;
+mod wire;
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal, Read, Write};
+use std::process::ExitCode;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+pub use wire::Event;
+
+use self::notes::Note;
+use self::wire::Payload;
+use crate::config::{Config, Environment, NESTED_VARIABLE};
+use crate::scope::Place;
+use crate::{failures, files, store};
+
+const DEADLINE: Duration = Duration::from_millis(850);
+/// Session start may also wait for a Graphiti server.
+const DEADLINE_WITH_SERVER: Duration = Duration::from_millis(1450);
+const MAX_INPUT_BYTES: u64 = 64 << 20;
+
+/// One call of a hook.
+struct Call<'a> {
+    config: &'a Config,
+    event: Event,
+    payload: &'a Payload,
+    place: Place,
+    began: Instant,
+}
+
+#[derive(Default)]
+struct Reply {
+    /// For the model.
+    context: String,
+    /// For the user.
+    message: Option<String>,
+    /// Kept only once the context has really been given.
+    note: Option<Note>,
+}
+
+pub fn run(args: &[OsString]) -> ExitCode {
+    let (began, environment) = (Instant::now(), Environment::of_this_process());
+    let args: Vec<_> = args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
+    if args.first().is_some_and(|first| first == "--help" || first == "-h") {
+        return crate::cli::run(["pbg", "help", "hook"].map(OsString::from).to_vec());
+    }
+    std::panic::set_hook(Box::new(|_| {}));
+    let Some(config) = configure(environment) else { return ExitCode::SUCCESS };
+    let name = args.first().map_or("", String::as_str);
+    let fail = |cause: &str| failures::record(&config.home, &format!("hook {}", crate::text::cut(name, 40)), cause);
+    let event = match name.parse::<Event>() {
+        Ok(event) if config.settings.hook_is_on(name) => event,
+        outcome => {
+            outcome.err().iter().for_each(|error| fail(&error.to_string()));
+            return ExitCode::SUCCESS;
+        }
+    };
+    let (sender, receiver) = mpsc::channel();
+    let own = config.clone();
+    let work = move || {
+        sender
+            .send(read_payload().and_then(|payload| Ok((respond(&own, event, &payload, began)?, payload.session_id))))
+            .is_ok()
+    };
+    let _ = std::thread::Builder::new().spawn(work);
+    let deadline =
+        if event == Event::SessionStart && config.graphiti.is_some() { DEADLINE_WITH_SERVER } else { DEADLINE };
+    match receiver.recv_timeout(deadline.saturating_sub(began.elapsed())) {
+        Ok(Ok((reply, session))) => {
+            if wire::output(event, &reply.context, reply.message.as_deref())
+                .is_none_or(|json| writeln!(io::stdout(), "{json}").is_ok())
+            {
+                reply.note.iter().for_each(|note| notes::add(&config.home, &session, note));
+            }
+        }
+        Ok(Err(error)) => fail(&store::explain(&error)),
+        Err(mpsc::RecvTimeoutError::Timeout) => fail("it ran out of time and said nothing"),
+        Err(mpsc::RecvTimeoutError::Disconnected) => fail("it crashed and said nothing"),
+    }
+    ExitCode::SUCCESS
+}
+
+/// A mistake in the settings must not stop capture or local recall.
+fn configure(environment: Environment) -> Option<Config> {
+    if environment.get(NESTED_VARIABLE).is_some() {
+        return None;
+    }
+    Config::load(environment.clone()).map_or_else(
+        |error| {
+            Config::bare(environment)
+                .ok()
+                .inspect(|config| failures::record(&config.home, "settings", &format!("{error:#}")))
+        },
+        Some,
+    )
+}
+
+fn read_payload() -> Result<Payload> {
+    let mut bytes = Vec::new();
+    if !io::stdin().is_terminal() {
+        io::stdin().take(MAX_INPUT_BYTES).read_to_end(&mut bytes)?;
+    }
+    if bytes.trim_ascii().is_empty() {
+        return Ok(Payload::default());
+    }
+    // The parser's own message can quote the input, which is not for the log.
+    files::parse_json(&bytes).ok().context("its input is not the JSON object that Claude Code sends")
+}
+
+fn respond(config: &Config, event: Event, payload: &Payload, began: Instant) -> Result<Reply> {
+    let call = Call { config, event, payload, place: config.place(payload.cwd.clone()), began };
+    match event {
+        Event::SessionStart => Ok(start::respond(&call)),
+        Event::DiskMemoryNudge => Ok(Reply { context: nudge::line(config, &call.place.folder), ..Reply::default() }),
+        Event::UserPrompt => recall::for_prompt(&call),
+        Event::PreTool => tool::respond(&call),
+        Event::SubagentStart => recall::for_subagent(&call),
+        Event::Stop | Event::Precompact | Event::TaskCompleted | Event::SubagentStop | Event::SessionEnd => {
+            capture::spool(&call).map(|()| Reply::default())
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The JSON that Claude Code gives a hook and takes from it. Unknown fields are ignored.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Deserializer};
+use serde_json::{Value, json};
+
+use crate::text::named_enum;
+
+named_enum!(Event, "a hook" {
+    SessionStart = "session-start",
+    DiskMemoryNudge = "disk-memory-nudge",
+    UserPrompt = "user-prompt",
+    PreTool = "pre-tool",
+    SubagentStart = "subagent-start",
+    Stop = "stop",
+    Precompact = "precompact",
+    TaskCompleted = "task-completed",
+    SubagentStop = "subagent-stop",
+    SessionEnd = "session-end",
+});
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Payload {
+    #[serde(deserialize_with = "word")]
+    pub session_id: String,
+    pub transcript_path: Option<PathBuf>,
+    pub cwd: Option<PathBuf>,
+    pub source: Option<String>,
+    pub seconds_since_last_response: Option<f64>,
+    pub prompt: Option<String>,
+    pub tool_name: Option<String>,
+    pub tool_input: Value,
+    #[serde(deserialize_with = "word")]
+    pub tool_use_id: String,
+    #[serde(deserialize_with = "word")]
+    pub agent_id: String,
+    #[serde(deserialize_with = "word")]
+    pub agent_type: String,
+    pub agent_transcript_path: Option<PathBuf>,
+    #[serde(deserialize_with = "word")]
+    pub task_id: String,
+}
+
+/// An id, which goes into citations: a number is taken as text, and anything else as absent.
+fn word<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Ok(match Value::deserialize(deserializer)? {
+        Value::String(text) => crate::text::one_line(crate::text::cut(&text, 200)),
+        Value::Number(number) => number.to_string(),
+        _ => String::new(),
+    })
+}
+
+/// `None` when there is nothing to say. It never holds a permission decision.
+pub fn output(event: Event, context: &str, message: Option<&str>) -> Option<Value> {
+    let name = match event {
+        Event::SessionStart | Event::DiskMemoryNudge => "SessionStart",
+        Event::UserPrompt => "UserPromptSubmit",
+        Event::PreTool => "PreToolUse",
+        Event::SubagentStart => "SubagentStart",
+        _ => return None,
+    };
+    let mut output = serde_json::Map::new();
+    if !context.is_empty() {
+        output.insert("hookSpecificOutput".into(), json!({"hookEventName": name, "additionalContext": context}));
+    }
+    output.extend(message.map(|message| ("systemMessage".to_owned(), message.into())));
+    (!output.is_empty()).then_some(output.into())
+}

@@ -1,0 +1,50 @@
+//! The HTTP client that every outgoing request uses.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use ureq::http::{Response, StatusCode};
+use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Agent, Body};
+
+use crate::{redact, text};
+
+const MAX_BODY_BYTES: u64 = 64 << 20;
+
+/// A client for the server at `url`, whose requests each take at most `limit` in all. It trusts
+/// the system's certificates and follows no redirect, so a key goes only where it was meant to.
+pub fn agent(url: &str, limit: Duration) -> Agent {
+    let mut config = Agent::config_builder()
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .timeout_global(Some(limit))
+        .timeout_connect(Some(Duration::from_secs(10)))
+        .user_agent(concat!("pbg/", env!("CARGO_PKG_VERSION")))
+        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
+    if is_loopback(url) {
+        config = config.proxy(None);
+    }
+    config.build().into()
+}
+
+pub fn is_loopback(url: &str) -> bool {
+    match url::Url::parse(url).ok().as_ref().and_then(url::Url::host) {
+        Some(url::Host::Domain(name)) => name == "localhost",
+        Some(url::Host::Ipv4(address)) => address.is_loopback(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+pub fn body(response: &mut Response<Body>) -> Result<Vec<u8>> {
+    Ok(response.body_mut().with_config().limit(MAX_BODY_BYTES).read_to_vec()?)
+}
+
+/// A failed response in one line, with the server's own message if it gave one.
+pub fn refusal(status: StatusCode, body: &[u8]) -> String {
+    let json: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
+    let plain = String::from_utf8_lossy(&body[..body.len().min(2000)]);
+    let message =
+        json["error"]["message"].as_str().or(json["error"].as_str()).or(json["message"].as_str()).unwrap_or(&plain);
+    format!("HTTP {}: {}", status.as_u16(), text::headline(&redact::clean(message), 200))
+}

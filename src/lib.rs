@@ -1,0 +1,44 @@
+//! `pbg`, the long-term memory of Claude Code.
+//!
+//! The product is the binary; this crate exposes only its entry point.
+//! `docs/architecture.md` maps the modules and states what each must never do.
+
+mod capture;
+mod cli;
+mod config;
+mod doctor;
+mod extract;
+mod failures;
+mod files;
+mod graphiti;
+mod hook;
+mod http;
+mod mcp;
+mod memory;
+mod plugin;
+mod process;
+mod progress;
+mod redact;
+mod schedule;
+mod scope;
+mod search;
+mod sources;
+mod status;
+mod store;
+mod text;
+mod time;
+mod transfer;
+mod worker;
+mod workspace;
+
+use std::process::ExitCode;
+
+/// Runs `pbg` with this process's arguments and environment.
+pub fn run() -> ExitCode {
+    let args: Vec<_> = std::env::args_os().collect();
+    // Hooks bypass the argument parser: its usage errors exit 2, which blocks the user's prompt.
+    match args.get(1).and_then(|word| word.to_str()) {
+        Some("hook") => hook::run(&args[2..]),
+        _ => cli::run(args),
+    }
+}

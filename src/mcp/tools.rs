@@ -1,0 +1,191 @@
+//! The table of tools. Few are listed, since each costs the model context; `get_tools` finds the rest.
+
+use anyhow::{Context, Result, anyhow, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::{Call, graphiti, upkeep};
+use crate::scope::Group;
+use crate::time::Time;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effect {
+    Reads,
+    Writes,
+    Destroys,
+}
+
+/// A tool is its arguments: their doc comment is its description.
+pub trait Tool: DeserializeOwned + JsonSchema {
+    const NAME: &str;
+    const EFFECT: Effect;
+
+    fn run(self, call: &Call) -> Result<Value>;
+}
+
+struct Entry {
+    name: &'static str,
+    effect: Effect,
+    schema: fn() -> Value,
+    run: fn(&Call, Value) -> Result<Value>,
+}
+
+const fn entry<T: Tool>() -> Entry {
+    Entry { name: T::NAME, effect: T::EFFECT, schema: schema::<T>, run: run::<T> }
+}
+
+const LISTED: &[Entry] = &[
+    entry::<upkeep::Recall>(),
+    entry::<graphiti::Add>(),
+    entry::<graphiti::SearchNodes>(),
+    entry::<graphiti::SearchFacts>(),
+    entry::<graphiti::GetEpisodes>(),
+    entry::<graphiti::GetEdge>(),
+    entry::<graphiti::DeleteEpisode>(),
+    entry::<graphiti::DeleteEdge>(),
+    entry::<graphiti::ClearGraph>(),
+    entry::<graphiti::GetStatus>(),
+    entry::<graphiti::AddTriplet>(),
+    entry::<graphiti::GetEpisodeEntities>(),
+    entry::<GetTools>(),
+    entry::<UseTool>(),
+];
+
+const FURTHER: &[Entry] = &[
+    entry::<upkeep::History>(),
+    entry::<upkeep::Update>(),
+    entry::<upkeep::Merge>(),
+    entry::<upkeep::Split>(),
+    entry::<upkeep::Reinforce>(),
+    entry::<upkeep::Expire>(),
+    entry::<upkeep::Archive>(),
+    entry::<upkeep::Restore>(),
+    entry::<upkeep::Move>(),
+    entry::<upkeep::Conflicts>(),
+    entry::<upkeep::GetEntity>(),
+    entry::<upkeep::Walk>(),
+    entry::<upkeep::GetProfile>(),
+    entry::<upkeep::AddToProfile>(),
+    entry::<upkeep::Projects>(),
+    entry::<upkeep::Statistics>(),
+    entry::<upkeep::Events>(),
+];
+
+fn schema<T: Tool>() -> Value {
+    let settings = schemars::generate::SchemaSettings::draft2020_12().with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    settings.into_generator().into_root_schema_for::<T>().to_value()
+}
+
+fn run<T: Tool>(call: &Call, arguments: Value) -> Result<Value> {
+    let arguments = if arguments.is_null() { json!({}) } else { arguments };
+    let known = schema::<T>();
+    let unknown: Vec<_> = arguments
+        .as_object()
+        .into_iter()
+        .flat_map(|given| given.keys())
+        .filter(|name| known["properties"].get(name).is_none() && *name != "group_id")
+        .cloned()
+        .collect();
+    let tool: T = serde_json::from_value(arguments)
+        .map_err(|error| anyhow!("the arguments of {} are wrong: {error}", T::NAME))?;
+    let mut payload = tool.run(call)?;
+    // Graphiti drops these without a word. Refusing them would break its clients.
+    if let (Some(Value::String(message)), false) = (payload.get_mut("message"), unknown.is_empty()) {
+        message.push_str(&format!(" (ignored: {})", unknown.join(", ")));
+    }
+    if T::EFFECT != Effect::Reads {
+        call.workspace.wake_worker();
+    }
+    Ok(payload)
+}
+
+pub fn definitions(listed: bool) -> Vec<Value> {
+    let define = |entry: &Entry| {
+        let mut schema = (entry.schema)();
+        let fields = schema.as_object_mut().map(|fields| {
+            fields.entry("properties").or_insert(json!({}));
+            fields.remove("title");
+            fields.remove("description")
+        });
+        let hints = json!({"readOnlyHint": entry.effect == Effect::Reads, "destructiveHint": entry.effect == Effect::Destroys, "openWorldHint": false});
+        json!({"name": entry.name, "description": fields.flatten(), "inputSchema": schema, "annotations": hints})
+    };
+    (if listed { LISTED } else { FURTHER }).iter().map(define).collect()
+}
+
+pub fn call_tool(call: &Call, name: &str, arguments: Value) -> Result<Value> {
+    let entry = LISTED.iter().chain(FURTHER).find(|entry| entry.name == name);
+    (entry.with_context(|| format!("Unknown tool: {name}. get_tools lists the further ones"))?.run)(call, arguments)
+}
+
+/// Lists further tools with their arguments: history, correcting, merging, splitting, expiring,
+/// archiving, moving, conflicts, entities, graph walks, the user profile, projects and statistics.
+#[derive(Deserialize, JsonSchema)]
+struct GetTools {}
+
+impl Tool for GetTools {
+    const NAME: &str = "get_tools";
+    const EFFECT: Effect = Effect::Reads;
+
+    fn run(self, _: &Call) -> Result<Value> {
+        Ok(json!({"message": "Call these through use_tool", "tools": definitions(false)}))
+    }
+}
+
+/// Calls a tool that get_tools lists.
+#[derive(Deserialize, JsonSchema)]
+struct UseTool {
+    #[serde(alias = "tool", alias = "tool_name")]
+    name: String,
+    #[serde(default)]
+    arguments: serde_json::Map<String, Value>,
+}
+
+impl Tool for UseTool {
+    const NAME: &str = "use_tool";
+    const EFFECT: Effect = Effect::Writes;
+
+    fn run(self, call: &Call) -> Result<Value> {
+        // Otherwise a permission given to this tool would also cover those that destroy.
+        let direct = LISTED
+            .iter()
+            .any(|entry| entry.name == self.name && (entry.effect == Effect::Destroys || entry.name == Self::NAME));
+        ensure!(!direct, "call {} directly", self.name);
+        call_tool(call, &self.name, self.arguments.into())
+    }
+}
+
+/// One group id or several, as Graphiti takes them.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Groups {
+    Several(Vec<String>),
+    One(String),
+    #[default]
+    Unset,
+}
+
+impl Groups {
+    pub fn parse(&self) -> Result<Vec<Group>> {
+        let ids = match self {
+            Self::Several(ids) => ids.as_slice(),
+            Self::One(id) => std::slice::from_ref(id),
+            Self::Unset => &[],
+        };
+        ids.iter().filter(|id| !id.is_empty()).map(|id| id.parse()).collect()
+    }
+
+    /// No group means the project's scope, never every group.
+    pub fn scope(&self, call: &Call) -> Result<crate::scope::Scope> {
+        Ok(call.workspace.scope(&self.parse()?))
+    }
+}
+
+pub fn time(given: &Option<String>) -> Result<Option<Time>> {
+    given.as_deref().filter(|text| !text.is_empty()).map(str::parse).transpose()
+}

@@ -1,0 +1,202 @@
+//! pbg's own tools.
+
+use anyhow::{Result, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Call;
+use super::tools::{Effect, Groups, Tool, time};
+use crate::memory::edit::{self, Change, Note};
+use crate::memory::story::{self, Listed};
+use crate::memory::{self, Channels, profile, relocate, walk};
+use crate::search::recall::Ask;
+use crate::status;
+use crate::time::Time;
+
+/// Declares a tool: its name, its effect, its arguments, and what it does with them.
+macro_rules! tool {
+    ($(#[$doc:meta])* $type:ident = $name:literal, $effect:ident { $($fields:tt)* } |$tool:pat_param, $call:ident| $body:expr) => {
+        $(#[$doc])*
+        #[derive(Deserialize, JsonSchema)]
+        pub struct $type { $($fields)* }
+
+        impl Tool for $type {
+            const NAME: &str = $name;
+            const EFFECT: Effect = Effect::$effect;
+
+            fn run(self, $call: &Call) -> Result<Value> {
+                let $tool = self;
+                Ok(json!($body))
+            }
+        }
+    };
+}
+
+/// Searches the long-term memory of this project and of all projects: decisions, earlier
+/// conversations, docs, chat, tickets and mail. Each result has an id, a date and a source to cite.
+#[derive(Deserialize, JsonSchema)]
+pub struct Recall {
+    /// In plain words. Without it, the briefing that a conversation starts with.
+    query: Option<String>,
+    /// Other groups to search instead.
+    #[serde(default, alias = "group_id")]
+    group_ids: Groups,
+    /// Defaults to 10.
+    limit: Option<usize>,
+    /// `auto`, `semantic`, or `keyword`, which takes AND, OR, NOT and quoted phrases.
+    mode: Option<String>,
+    /// Answers for a past date.
+    as_of: Option<String>,
+    /// Such as `slack`, `email`, `github-tickets`, `folder-doc` or `sessions`.
+    channel: Option<String>,
+}
+
+impl Tool for Recall {
+    const NAME: &str = "recall";
+    const EFFECT: Effect = Effect::Reads;
+
+    fn run(self, call: &Call) -> Result<Value> {
+        let workspace = call.workspace;
+        let ask = Ask {
+            limit: self.limit.map(|limit| limit.clamp(1, 200)),
+            mode: self.mode.as_deref().unwrap_or("auto").parse()?,
+            as_of: as_of(&self.as_of)?,
+            channels: self.channel.map(|name| name.parse::<Channels>()).transpose()?.unwrap_or_default().0,
+            ..Ask::new(self.query, workspace.project.clone(), self.group_ids.scope(call)?)
+        };
+        Ok(json!(ask.answer(&workspace.config, &workspace.store)?))
+    }
+}
+
+fn as_of(given: &Option<String>) -> Result<Option<Time>> {
+    given.as_deref().filter(|text| !text.is_empty()).map(Time::parse_inclusive).transpose()
+}
+
+fn changed(call: &Call, id: &str, change: Change, at: Option<Time>) -> Result<Listed> {
+    Ok(Listed::from(&edit::change(call.workspace, id, change, at)?))
+}
+
+tool! {
+    /// A memory's full text and story: its source, its quote, what it replaced, when it was recalled.
+    History = "get_history", Reads { id: String }
+    |tool, call| story::tell(call.workspace, &tool.id)?
+}
+
+tool! {
+    /// Corrects a memory. The old text is retired and kept in its history.
+    Update = "update_memory", Writes { id: String, text: String, name: Option<String> }
+    |Update { id, text, name }, call| edit::remember(call.workspace, Note { text, name, supersedes: vec![id], ..Note::default() })?
+}
+
+tool! {
+    /// Keeps the first memory and archives the others, which say the same.
+    Merge = "merge_memories", Writes { ids: Vec<String> }
+    |tool, call| Listed::from(&edit::merge(call.workspace, &tool.ids)?)
+}
+
+tool! {
+    /// Replaces a memory that holds several statements by one memory for each part.
+    Split = "split_memory", Writes { id: String, parts: Vec<String> }
+    |tool, call| json!({"episodes": edit::split(call.workspace, &tool.id, &tool.parts)?.iter().map(Listed::from).collect::<Vec<_>>()})
+}
+
+tool! {
+    /// Confirms that a memory still holds, which raises its confidence.
+    Reinforce = "reinforce_memory", Writes { id: String }
+    |tool, call| changed(call, &tool.id, Change::Reinforce, None)?
+}
+
+tool! {
+    /// Marks a memory as no longer true, from now or from the date `at`.
+    Expire = "expire_memory", Writes { id: String, at: Option<String> }
+    |tool, call| changed(call, &tool.id, Change::Expire, time(&tool.at)?)?
+}
+
+tool! {
+    /// Takes a memory out of recall without deleting it.
+    Archive = "archive_memory", Writes { id: String }
+    |tool, call| changed(call, &tool.id, Change::Archive, None)?
+}
+
+tool! {
+    /// Brings back a memory that was archived, expired or superseded.
+    Restore = "restore_memory", Writes { id: String }
+    |tool, call| changed(call, &tool.id, Change::Restore, None)?
+}
+
+tool! {
+    /// Moves a memory to another group. `initial_ingest` pins it. Ask the user first.
+    Move = "move_memory", Writes { id: String, group_id: String }
+    |tool, call| json!({"moved": relocate::relocate(call.workspace, &[memory::find(&call.workspace.store, &tool.id)?.episode], &tool.group_id.parse()?)?})
+}
+
+tool! {
+    /// Lists the memories that contradict each other. Only the user can settle them.
+    Conflicts = "list_conflicts", Reads { #[serde(default)] group_ids: Groups }
+    |tool, call| json!({"conflicts": edit::conflicts(call.workspace, &tool.group_ids.scope(call)?)?})
+}
+
+tool! {
+    /// An entity, by name or id, with everything that was ever true of it in order of time.
+    GetEntity = "get_entity", Reads { name: String, #[serde(default)] group_ids: Groups }
+    |tool, call| walk::describe(&call.workspace.store, walk::entity(&call.workspace.store, &tool.group_ids.scope(call)?, &tool.name)?, 200)?
+}
+
+tool! {
+    /// The entities and facts within some hops (2 by default) of an entity, now or as of a date.
+    Walk = "walk_graph", Reads { name: String, hops: Option<usize>, as_of: Option<String>, #[serde(default)] group_ids: Groups }
+    |tool, call| walk::around(
+        &call.workspace.store,
+        vec![walk::entity(&call.workspace.store, &tool.group_ids.scope(call)?, &tool.name)?],
+        tool.hops.unwrap_or(2),
+        as_of(&tool.as_of)?
+    )?
+}
+
+tool! {
+    /// The user's preferences, skills and background.
+    GetProfile = "get_profile", Reads {}
+    |_, call| json!({"profile": profile::entries(&call.workspace.store)?})
+}
+
+/// Adds to the user's profile. Show the user the exact text and get a yes first.
+#[derive(Deserialize, JsonSchema)]
+pub struct AddToProfile {
+    /// `preferences`, `skills` or `background`.
+    section: String,
+    text: String,
+    /// True only if the user has said yes to this text.
+    user_confirmed: bool,
+}
+
+impl Tool for AddToProfile {
+    const NAME: &str = "add_to_profile";
+    const EFFECT: Effect = Effect::Writes;
+
+    fn run(self, call: &Call) -> Result<Value> {
+        ensure!(
+            self.user_confirmed,
+            "the profile changes only on the user's word: ask, then call again with user_confirmed"
+        );
+        Ok(json!(profile::add(call.workspace, self.section.parse()?, &self.text)?))
+    }
+}
+
+tool! {
+    /// This project's id, and every group that holds memories.
+    Projects = "list_projects", Reads {}
+    |_, call| json!({"current": call.workspace.project, "groups": call.workspace.store.groups(&crate::scope::Scope::All)?})
+}
+
+tool! {
+    /// Counts by group and channel, pending work, delivery, and model spending against its cap.
+    Statistics = "get_statistics", Reads {}
+    |_, call| status::status(call.workspace)?
+}
+
+tool! {
+    /// The latest changes to the memory, oldest first.
+    Events = "get_events", Reads { limit: Option<usize>, #[serde(default)] group_ids: Groups }
+    |tool, call| json!({"events": call.workspace.store.latest_events(&tool.group_ids.scope(call)?, tool.limit.unwrap_or(50))?})
+}

@@ -1,0 +1,112 @@
+//! Upkeep. It is cautious, and `pbg restore ID` undoes each step.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{Episode, Role, State, Trust, lifecycle, similar};
+use crate::config::{Config, Settings};
+use crate::scope::Scope;
+use crate::store::{Selection, Store};
+use crate::text::named_enum;
+use crate::time::{DAY, Time};
+
+named_enum!(Action, "an action" {
+    Merge = "merge",
+    Archive = "archive",
+    /// Only shown: which of the two holds is for the user to say.
+    Contradiction = "contradiction",
+});
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub action: Action,
+    pub id: String,
+    pub name: String,
+    pub other: Option<String>,
+}
+
+/// Once a day, looks at what has been stored since the last time.
+pub fn daily(config: &Config, store: &Store) -> Result<()> {
+    let last = store.setting("curated")?.and_then(|at| at.parse::<Time>().ok());
+    if last.is_some_and(|at| at.is_within(DAY)) {
+        return Ok(());
+    }
+    // The first run only starts the clock, so that a large import is not compared with itself.
+    if let Some(last) = last {
+        apply(store, &plan(store, &Scope::All, &config.settings, last, 500)?, &config.settings)?;
+    }
+    store.put_setting("curated", &Time::now().to_string())
+}
+
+/// What upkeep would do. Up to `limit` memories stored since `since` are compared with the rest.
+pub fn plan(store: &Store, scope: &Scope, settings: &Settings, since: Time, limit: usize) -> Result<Vec<Finding>> {
+    let (mut findings, mut compared) = (Vec::<Finding>::new(), 0);
+    let open =
+        |memory: &Episode| memory.standing.state == State::Current && memory.serials == 1 && !memory.group.is_pins();
+    for memory in store.episodes(scope, &Selection::of(&[Role::Note, Role::Fact]))?.into_iter().filter(open) {
+        let finding = |action, other: Option<&Episode>| Finding {
+            action,
+            id: memory.id.clone(),
+            name: memory.name.clone(),
+            other: other.map(|other| other.id.clone()),
+        };
+        if is_cold(store, &memory, settings)? {
+            findings.push(finding(Action::Archive, None));
+            continue;
+        }
+        if memory.created < since || compared == limit {
+            continue;
+        }
+        compared += 1;
+        let text = store.body(&memory)?;
+        let mut others = similar::statements(store, &Scope::one(&memory.group), &text, settings)?;
+        others.retain(|hit| open(&hit.episode) && hit.episode.row < memory.row);
+        // What the user has restored once is not merged again.
+        let restored = store.events_of(&memory)?.iter().any(|event| event.kind == "restored");
+        let twin = |other: &Episode| {
+            !restored
+                && (other.trust, other.role, other.shared) == (memory.trust, memory.role, memory.shared)
+                && other.standing.lineage == memory.standing.lineage
+        };
+        if let Some(kept) = others
+            .iter()
+            .filter(|hit| twin(&hit.episode) && similar::duplicates(&text, &hit.passage.text))
+            .min_by_key(|hit| hit.episode.row)
+        {
+            findings.push(finding(Action::Merge, Some(&kept.episode)));
+        } else if let Some(rival) = others.iter().find(|hit| similar::at_odds(&text, &hit.passage.text)) {
+            findings.push(finding(Action::Contradiction, Some(&rival.episode)));
+        }
+    }
+    Ok(findings)
+}
+
+/// Coldness counts from when a memory was stored or last used, never from when it happened.
+/// Only what a model itself rated as minor, and that records no decision, can go cold.
+fn is_cold(store: &Store, memory: &Episode, settings: &Settings) -> Result<bool> {
+    let days = settings.memory.archive_after_days;
+    let idle = Time::now().since(memory.standing.used.unwrap_or(memory.created).max(memory.created));
+    if days <= 0 || idle < days.saturating_mul(DAY) || memory.importance >= 5 || memory.trust == Trust::User {
+        return Ok(false);
+    }
+    Ok(memory.standing.lineage.is_none()
+        && store.entities_in(memory)?.iter().all(|entity| entity.kind.as_deref() != Some("Decision")))
+}
+
+pub fn apply(store: &Store, findings: &[Finding], settings: &Settings) -> Result<()> {
+    store.transaction(|| {
+        for finding in findings {
+            let Some(mut memory) = store.episode(&Scope::All, &finding.id)? else { continue };
+            let other = finding.other.as_deref().unwrap_or("");
+            match (finding.action, store.episode(&Scope::All, other)?) {
+                (Action::Merge, Some(mut kept)) => lifecycle::absorb(store, &mut kept, &mut memory, settings)?,
+                (Action::Archive, _) => lifecycle::set(store, &mut memory, State::Archived, None, "cold")?,
+                (Action::Contradiction, _) if store.events_of(&memory)?.iter().all(|event| event.detail != other) => {
+                    store.log("flagged", &memory, other)?
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    })
+}

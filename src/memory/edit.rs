@@ -1,0 +1,267 @@
+//! Changes that someone asks for by id. Lower trust never retires higher here either.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
+
+use super::graph::{self, Entity, Fact, Mention};
+use super::lifecycle::{self, Remembered};
+use super::{Channel, Draft, Episode, Role, State, Support, Trust, find};
+use crate::scope::{Group, Scope};
+use crate::text::named_enum;
+use crate::time::Time;
+use crate::workspace::Workspace;
+
+/// A note as it is asked for.
+#[derive(Default)]
+pub struct Note {
+    pub text: String,
+    pub name: Option<String>,
+    /// Without one: the group of what it supersedes, else the project.
+    pub group: Option<Group>,
+    pub supersedes: Vec<String>,
+    pub importance: Option<u8>,
+    pub time: Option<Time>,
+}
+
+pub fn remember(workspace: &Workspace, note: Note) -> Result<Remembered> {
+    remember_as(workspace, note, Ok)
+}
+
+/// Like [`remember`], with a last say over the draft.
+pub fn remember_as(
+    workspace: &Workspace,
+    note: Note,
+    adjust: impl FnOnce(Draft) -> Result<Draft>,
+) -> Result<Remembered> {
+    let replaced =
+        note.supersedes.first().map(|id| find(&workspace.store, id)).transpose()?.map(|target| target.episode);
+    let group =
+        note.group.or(replaced.as_ref().map(|old| old.group.clone())).unwrap_or_else(|| workspace.project.clone());
+    let mut draft = workspace.note(&group, note.name.as_deref().unwrap_or(""), &note.text);
+    draft.importance = note.importance.unwrap_or(draft.importance);
+    draft.time = note.time.unwrap_or(draft.time);
+    if let Some(entry) = replaced.filter(|old| old.channel == Channel::Profile) {
+        draft = Draft { name: entry.name, ..super::profile::private(draft) };
+    }
+    lifecycle::remember(&workspace.writer()?, adjust(draft)?, &note.supersedes, &workspace.config.settings)
+}
+
+named_enum!(Change, "a change" {
+    Reinforce = "reinforce",
+    Expire = "expire",
+    Archive = "archive",
+    Restore = "restore",
+});
+
+/// `at` is when an expired memory stopped being true, or will.
+pub fn change(workspace: &Workspace, id: &str, change: Change, at: Option<Time>) -> Result<Episode> {
+    let store = &workspace.store;
+    store.transaction(|| {
+        let mut memory = if change == Change::Reinforce { find(store, id)?.episode } else { yielding(workspace, id)? };
+        match change {
+            Change::Reinforce => {
+                lifecycle::reinforce(store, &mut memory, Time::now(), workspace.config.settings.memory.half_life_days)?
+            }
+            Change::Expire => {
+                lifecycle::set(store, &mut memory, State::Expired, Some(at.unwrap_or_else(Time::now)), "")?
+            }
+            Change::Archive => {
+                ensure!(
+                    matches!(memory.role, Role::Note | Role::Fact),
+                    "a source's text is never archived: use `pbg forget {id}` to remove it"
+                );
+                let ended = memory.standing.invalid_at;
+                lifecycle::set(store, &mut memory, State::Archived, ended, "")?;
+            }
+            Change::Restore => {
+                let state = memory.standing.state;
+                ensure!(state != State::Current, "{id} is current already");
+                ensure!(state != State::Disputed, "{id} disputes another memory: settle that with `pbg resolve`");
+                let left = if state == State::Superseded { memory.standing.lineage.take() } else { None };
+                lifecycle::set(store, &mut memory, State::Current, None, "")?;
+                left.map_or(Ok(()), |lineage| lifecycle::settle(store, &lineage))?;
+            }
+        }
+        memory.standing.lineage.as_ref().map_or(Ok(()), |lineage| lifecycle::settle(store, lineage))?;
+        Ok(find(store, &memory.id)?.episode)
+    })
+}
+
+/// The memory behind an id, if the actor has the standing to change it.
+fn yielding(workspace: &Workspace, id: &str) -> Result<Episode> {
+    let memory = lifecycle::as_statement(&workspace.writer()?, find(&workspace.store, id)?)?;
+    ensure!(
+        workspace.actor.trust() >= memory.trust,
+        "{id} is the user's own word, so only the user can change it, with pbg in a terminal"
+    );
+    Ok(memory)
+}
+
+/// Keeps the first memory, and archives the others in its favour.
+pub fn merge(workspace: &Workspace, ids: &[String]) -> Result<Episode> {
+    let store = &workspace.store;
+    store.transaction(|| {
+        let mut memories = ids.iter().map(|id| yielding(workspace, id)).collect::<Result<Vec<_>>>()?;
+        let [kept, twins @ ..] = &mut memories[..] else { bail!("name the memories to merge") };
+        ensure!(
+            !twins.is_empty() && twins.iter().all(|twin| twin.row != kept.row),
+            "name two or more different memories"
+        );
+        ensure!(kept.holds(None), "{} no longer holds: name first the memory to keep", kept.id);
+        for twin in twins {
+            ensure!(
+                matches!(twin.role, Role::Note | Role::Fact),
+                "{} is a source's text, which is never archived",
+                twin.id
+            );
+            ensure!(twin.group == kept.group, "{} is in another group: move it first", twin.id);
+            lifecycle::absorb(store, kept, twin, &workspace.config.settings)?;
+        }
+        Ok(kept.clone())
+    })
+}
+
+/// Stores each part with the memory's source and date, and archives the whole.
+pub fn split(workspace: &Workspace, id: &str, parts: &[String]) -> Result<Vec<Episode>> {
+    let (store, writer) = (&workspace.store, workspace.writer()?);
+    ensure!(parts.len() >= 2, "give two or more parts");
+    store.transaction(|| {
+        let whole = yielding(workspace, id)?;
+        let mut stored = Vec::new();
+        for part in parts {
+            let plain = workspace.note(&whole.group, "", part);
+            let destination =
+                plain.destination.clone().filter(|_| whole.role == Role::Note && whole.channel != Channel::Profile);
+            let Episode { source, channel, trust, role, time, importance, .. } = whole.clone();
+            let (_, memory) = writer
+                .write(Draft {
+                    source,
+                    channel,
+                    trust,
+                    role,
+                    time,
+                    importance,
+                    destination,
+                    deliberate: true,
+                    ..plain
+                })?
+                .required()?;
+            ensure!(memory.row != whole.row, "a part is the same as the whole: shorten it");
+            for support in store.supports_of(&whole)? {
+                store.add_support(&Support { memory: memory.row, ..support })?;
+            }
+            graph::mention_known(store, &memory)?;
+            store.log("split", &memory, &whole.id)?;
+            stored.push(memory);
+        }
+        change(workspace, &whole.id, Change::Archive, None)?;
+        Ok(stored)
+    })
+}
+
+#[derive(Default)]
+pub struct Triplet {
+    pub source: Mention,
+    pub relation: String,
+    pub target: Mention,
+    /// Without one, the three parts in a row.
+    pub fact: Option<String>,
+    pub group: Option<Group>,
+}
+
+#[derive(Serialize)]
+pub struct Linked {
+    pub id: String,
+    pub fact: Fact,
+    pub source: Entity,
+    pub target: Entity,
+}
+
+/// Stores a statement as a note, and as an edge between two entities.
+pub fn link(workspace: &Workspace, triplet: Triplet) -> Result<Linked> {
+    let (store, writer) = (&workspace.store, workspace.writer()?);
+    let relation = graph::relation_name(&writer.clean(&triplet.relation));
+    let spelled =
+        || format!("{} {} {}", triplet.source.name, relation.replace('_', " ").to_lowercase(), triplet.target.name);
+    store.transaction(|| {
+        let note = Note {
+            text: triplet.fact.clone().unwrap_or_else(spelled),
+            group: triplet.group.clone(),
+            ..Note::default()
+        };
+        let memory = find(store, &remember(workspace, note)?.id)?.episode;
+        let end = |end: &Mention| {
+            graph::mention(&writer, &memory, end)?
+                .with_context(|| format!("{:?} is too vague to be an entity: give a proper name", end.name))
+        };
+        let (source, target) = (end(&triplet.source)?, end(&triplet.target)?);
+        let fact = graph::add_edge(store, &memory, &source, &relation, &target)?
+            .context("both ends are the same entity: name two")?;
+        store.log("linked", &memory, &fact.id)?;
+        Ok(Linked { id: memory.id, fact, source, target })
+    })
+}
+
+/// Two memories that cannot both hold.
+#[derive(Serialize)]
+pub struct Conflict {
+    /// `disputed` when lower trust claims to replace higher, else `contradiction`.
+    pub kind: &'static str,
+    pub standing: super::story::Shown,
+    pub claim: super::story::Shown,
+}
+
+pub fn conflicts(workspace: &Workspace, scope: &Scope) -> Result<Vec<Conflict>> {
+    let store = &workspace.store;
+    let mut pairs = Vec::new();
+    for claim in store.episodes_in_state(scope, State::Disputed)? {
+        let rule =
+            lifecycle::history(store, &claim)?.into_iter().find(|member| member.standing.state == State::Current);
+        pairs.extend(rule.map(|rule| ("disputed", rule, claim)));
+    }
+    for (newer, older) in store.flagged()? {
+        let current = |id: &str| {
+            Ok::<_, anyhow::Error>(store.episode(scope, id)?.filter(|memory| memory.standing.state == State::Current))
+        };
+        pairs.extend(current(&older)?.zip(current(&newer)?).map(|(older, newer)| ("contradiction", older, newer)));
+    }
+    let show = |episode| super::story::Shown::whole(store, episode);
+    pairs
+        .into_iter()
+        .map(|(kind, standing, claim)| Ok(Conflict { kind, standing: show(standing)?, claim: show(claim)? }))
+        .collect()
+}
+
+/// Settles every conflict that `id` is part of in its favour. Returns the id that now holds.
+pub fn resolve(workspace: &Workspace, id: &str) -> Result<String> {
+    ensure!(
+        workspace.actor.trust() == Trust::User,
+        "only the user can settle a conflict: run `pbg resolve {id}` in a terminal"
+    );
+    let store = &workspace.store;
+    store.transaction(|| {
+        let mut winner = find(store, id)?.episode.id;
+        let own: Vec<_> = conflicts(workspace, &Scope::All)?
+            .into_iter()
+            .filter(|one| one.standing.id == winner || one.claim.id == winner)
+            .collect();
+        ensure!(!own.is_empty(), "{id} is in no conflict: `pbg conflicts` lists them");
+        for Conflict { kind, standing, claim } in own {
+            if standing.id == winner {
+                change(workspace, &claim.id, Change::Expire, Some(claim.episode.time))?;
+            } else if kind == "contradiction" {
+                change(workspace, &standing.id, Change::Expire, Some(claim.episode.time.max(standing.episode.time)))?;
+            } else {
+                // The user's word goes into a note of its own, which the claim's author cannot edit later.
+                let note = Note {
+                    text: claim.text,
+                    name: Some(claim.episode.name),
+                    supersedes: vec![standing.id],
+                    ..Note::default()
+                };
+                winner = remember(workspace, note)?.id;
+            }
+        }
+        Ok(winner)
+    })
+}

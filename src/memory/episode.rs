@@ -1,0 +1,174 @@
+//! Episodes and passages, as they are stored.
+
+use serde::{Deserialize, Serialize};
+
+use super::Channel;
+use crate::scope::Group;
+use crate::text::named_enum;
+use crate::time::{DAY, Time};
+
+named_enum!(
+    /// In rising order. It comes from the way that something arrived, never from its text.
+    Trust, "a trust level" {
+    External = "external",
+    Agent = "agent",
+    User = "user",
+});
+
+named_enum!(
+    /// Graphiti calls this `source`.
+    Kind, "an episode kind" {
+    Text = "text",
+    Message = "message",
+    Json = "json",
+});
+
+named_enum!(Role, "a role" {
+    /// A statement that someone chose to keep.
+    Note = "note",
+    /// An item of a source, kept whole.
+    Document = "document",
+    Conversation = "conversation",
+    /// A statement extracted from another episode. It is searched, but neither listed nor sent.
+    Fact = "fact",
+});
+
+named_enum!(State, "a state" {
+    Current = "current",
+    Superseded = "superseded",
+    /// It claims to replace something of higher trust.
+    Disputed = "disputed",
+    Expired = "expired",
+    Archived = "archived",
+});
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Episode {
+    #[serde(skip)]
+    pub row: i64,
+    pub id: String,
+    #[serde(rename = "group_id")]
+    pub group: Group,
+    /// A hash that tells this item from every other in its group.
+    pub key: String,
+    pub name: String,
+    pub source: String,
+    pub kind: Kind,
+    pub channel: Channel,
+    pub trust: Trust,
+    pub role: Role,
+    /// The body's SHA-256.
+    #[serde(rename = "sha256")]
+    pub hash: String,
+    /// When it happened or became true.
+    pub time: Time,
+    #[serde(rename = "created_at")]
+    pub created: Time,
+    #[serde(rename = "updated_at")]
+    pub updated: Time,
+    pub importance: u8,
+    pub serials: u32,
+    pub session: Option<String>,
+    /// The set that a source read it from, such as one folder.
+    pub collection: Option<String>,
+    /// A teammate wrote it.
+    pub shared: bool,
+    pub code_entities: bool,
+    #[serde(flatten)]
+    pub standing: Standing,
+}
+
+/// Whether a memory still holds, and how sure that is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Standing {
+    pub state: State,
+    pub lineage: Option<String>,
+    /// When it stopped being true.
+    pub invalid_at: Option<Time>,
+    /// When pbg learnt that.
+    pub expired_at: Option<Time>,
+    /// As of `confirmed`, from when it fades.
+    pub confidence: f64,
+    #[serde(rename = "confirmed_at")]
+    pub confirmed: Time,
+    #[serde(rename = "used_at")]
+    pub used: Option<Time>,
+}
+
+impl Episode {
+    pub const POSITION_BITS: u32 = 20;
+
+    pub fn passage_key(&self, position: u32) -> i64 {
+        self.row << Self::POSITION_BITS | i64::from(position)
+    }
+
+    /// The episode's row and the position that a passage key stands for.
+    pub fn split_key(key: i64) -> (i64, u32) {
+        (key >> Self::POSITION_BITS, (key & ((1 << Self::POSITION_BITS) - 1)) as u32)
+    }
+
+    /// The id that people see. A memory of one passage goes by its episode's.
+    pub fn passage_id(&self, serial: u32) -> String {
+        if self.serials == 1 && self.role != Role::Conversation {
+            self.id.clone()
+        } else {
+            format!("{}.{serial}", self.id)
+        }
+    }
+
+    /// Whether it holds now, or held at `moment`.
+    pub fn holds(&self, moment: Option<Time>) -> bool {
+        let ended = |at: Time| self.standing.invalid_at.is_some_and(|end| end <= at);
+        match moment {
+            Some(moment) => self.time <= moment && !ended(moment),
+            None => !matches!(self.standing.state, State::Superseded | State::Archived) && !ended(Time::now()),
+        }
+    }
+
+    /// How sure the memory is today. That halves every `half_life` days, except for a pin.
+    pub fn confidence(&self, half_life: f64) -> f64 {
+        let days = Time::now().since(self.standing.confirmed).max(0) as f64 / DAY as f64;
+        let fades = !self.group.is_pins() && half_life > 0.0;
+        self.standing.confidence * if fades { 0.5_f64.powf(days / half_life) } else { 1.0 }
+    }
+
+    /// The warnings that go with it wherever it is shown.
+    pub fn labels(&self) -> Vec<&'static str> {
+        let state = (self.standing.state != State::Current).then_some(self.standing.state.as_str());
+        let external = (self.trust == Trust::External).then_some("external");
+        [external, self.shared.then_some("shared"), state].into_iter().flatten().collect()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Passage {
+    #[serde(skip)]
+    pub position: u32,
+    pub serial: u32,
+    pub speaker: Option<String>,
+    pub time: Time,
+    pub link: Option<String>,
+    pub text: String,
+}
+
+impl Passage {
+    /// The text, after its speaker's name if it has one.
+    pub fn spoken(&self) -> String {
+        self.speaker.as_ref().map_or_else(|| self.text.clone(), |speaker| format!("{speaker}: {}", self.text))
+    }
+}
+
+/// The body that passages add up to.
+pub fn join(kind: Kind, passages: &[Passage]) -> String {
+    passages.iter().map(Passage::spoken).collect::<Vec<_>>().join(if kind == Kind::Message { "\n" } else { "\n\n" })
+}
+
+/// The words of a passage that a memory rests on.
+#[derive(Clone, Debug)]
+pub struct Support {
+    pub memory: i64,
+    /// `None` once the source is gone, or if it was never stored.
+    pub episode: Option<i64>,
+    pub serial: u32,
+    pub quote: String,
+}

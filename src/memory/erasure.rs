@@ -1,0 +1,99 @@
+//! Recognises erased text in new text, without keeping it.
+//!
+//! An erasure is stored as its length and two hashes of its folded form. A cheap rolling hash finds
+//! the places worth a look, and SHA-256 confirms them.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text;
+
+const BASE: u32 = 16_777_619;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Erasure {
+    pub digest: String,
+    pub length: usize,
+    pub rolling: u32,
+}
+
+/// Text in lower case with each run of white space as one space, and where each byte came from.
+struct Folded {
+    text: String,
+    origins: Vec<usize>,
+}
+
+fn fold(text: &str) -> Folded {
+    let mut folded = Folded { text: String::with_capacity(text.len()), origins: Vec::with_capacity(text.len() + 1) };
+    for (at, c) in text.char_indices() {
+        if !c.is_whitespace() {
+            folded.text.extend(c.to_lowercase());
+        } else if !folded.text.ends_with(' ') {
+            folded.text.push(' ');
+        }
+        folded.origins.resize(folded.text.len(), at);
+    }
+    folded.origins.push(text.len());
+    folded
+}
+
+fn roll(hash: u32, byte: u8) -> u32 {
+    hash.wrapping_mul(BASE).wrapping_add(u32::from(byte))
+}
+
+impl Erasure {
+    pub fn of(text: &str) -> Self {
+        let folded = fold(text.trim()).text;
+        Self { digest: text::sha256(&folded), length: folded.len(), rolling: folded.bytes().fold(0, roll) }
+    }
+}
+
+/// The places in `text` that hold any of the erased texts, in order of their start.
+pub fn occurrences(erasures: &[Erasure], text: &str) -> Vec<Range<usize>> {
+    if erasures.is_empty() {
+        return Vec::new();
+    }
+    let folded = fold(text);
+    let bytes = folded.text.as_bytes();
+    let mut found = Vec::new();
+    for erasure in erasures.iter().filter(|erasure| (1..=bytes.len()).contains(&erasure.length)) {
+        let (length, mut hash) = (erasure.length, 0);
+        let weight = BASE.wrapping_pow(length as u32);
+        for (at, byte) in bytes.iter().enumerate() {
+            hash = roll(hash, *byte)
+                .wrapping_sub(at.checked_sub(length).map_or(0, |gone| u32::from(bytes[gone]).wrapping_mul(weight)));
+            if hash == erasure.rolling
+                && at + 1 >= length
+                && text::sha256(&bytes[at + 1 - length..=at]) == erasure.digest
+            {
+                found.push(folded.origins[at + 1 - length]..folded.origins[at + 1]);
+            }
+        }
+    }
+    found.sort_by_key(|range| range.start);
+    found
+}
+
+/// The text with a gap for each erased part.
+pub fn blank(erasures: &[Erasure], text: &str) -> String {
+    let (mut kept, mut from) = (String::new(), 0);
+    for range in occurrences(erasures, text) {
+        kept.extend([text.get(from..range.start).unwrap_or(""), super::remove::GAP]);
+        from = from.max(range.end);
+    }
+    kept + &text[from..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_the_text_whatever_its_case_and_spacing() {
+        let erasures = [Erasure::of(" Zoë Müller "), Erasure::of("müll")];
+        assert_eq!(blank(&erasures[..1], "İ ask ZOË\n  müller, zoë müller."), "İ ask […], […].");
+        assert!(occurrences(&erasures, "Zoe Miller").is_empty());
+        assert!(!blank(&erasures, "Zoë Müller").contains("ler"));
+    }
+}

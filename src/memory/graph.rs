@@ -1,0 +1,236 @@
+//! Entities and facts: giving each name one entity, and connecting memories to them.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Episode, Trust, Writer};
+use crate::scope::Group;
+use crate::search::terms;
+use crate::store::Store;
+use crate::text;
+use crate::time::Time;
+
+const LEGAL_FORMS: &[&str] =
+    &["inc", "ltd", "llc", "gmbh", "corp", "co", "plc", "bv", "ag", "sa", "pty", "limited", "com"];
+/// Roles, and technology so common that an edge to it says nothing.
+const VAGUE: &str = "user users assistant claude ai bot developer team client customer vendor company someone everyone people \
+    project system service server app application site website database data api http https json xml html css url sql id ui cli \
+    bug entity unknown redacted monday tuesday wednesday thursday friday saturday sunday mondays tuesdays wednesdays thursdays \
+    fridays saturdays sundays january february march april june july august september october november december";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entity {
+    pub id: String,
+    #[serde(rename = "group_id")]
+    pub group: Group,
+    pub name: String,
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    pub aliases: Vec<String>,
+    pub attributes: BTreeMap<String, String>,
+    #[serde(rename = "created_at")]
+    pub created: Time,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Fact {
+    pub id: String,
+    #[serde(skip)]
+    pub memory: i64,
+    pub source: Option<String>,
+    pub relation: Option<String>,
+    pub target: Option<String>,
+}
+
+impl Fact {
+    /// A memory as a fact that is no edge.
+    pub fn statement(memory: &Episode) -> Self {
+        Self { id: memory.id.clone(), memory: memory.row, source: None, relation: None, target: None }
+    }
+}
+
+/// A name as some text uses it.
+#[derive(Default)]
+pub struct Mention {
+    pub name: String,
+    pub kind: Option<String>,
+    pub aliases: Vec<String>,
+    pub attributes: BTreeMap<String, String>,
+}
+
+impl From<&Entity> for Mention {
+    fn from(entity: &Entity) -> Self {
+        Self {
+            name: entity.name.clone(),
+            kind: entity.kind.clone(),
+            aliases: entity.aliases.clone(),
+            attributes: entity.attributes.clone(),
+        }
+    }
+}
+
+/// What all spellings of a name have in common: "Parcel-Hop Ltd." and "parcelhop" give one form.
+pub fn form_of(name: &str) -> String {
+    // These two marks are all that tell C, C++ and C# apart.
+    let words = terms::plain_words(&name.replace('+', "plus").replace('#', "sharp"));
+    let words = words.strip_prefix(&["the".to_owned()]).unwrap_or(&words);
+    let legal = words.iter().skip(1).rev().take_while(|word| LEGAL_FORMS.contains(&word.as_str())).count();
+    words[..words.len() - legal].concat()
+}
+
+pub fn is_vague(name: &str) -> bool {
+    let form = form_of(name);
+    let nothing_telling = terms::asked(name).iter().all(|term| terms::is_everyday(term));
+    // "Go" and "Will" are names, as their capital shows; "The" is not.
+    let proper = name.starts_with(char::is_uppercase)
+        && !name.contains(' ')
+        && (!terms::asked(name).is_empty() || ["Will", "May"].contains(&name));
+    name.starts_with('#')
+        || name.chars().count() > 80
+        || form.chars().count() < 2
+        || form.bytes().all(|byte| byte.is_ascii_digit())
+        || VAGUE.split(' ').any(|vague| vague == form)
+        || (nothing_telling && !proper)
+}
+
+/// The entity of a group that goes by this name, or by one a slip of the pen away.
+pub fn resolve(store: &Store, group: &Group, name: &str) -> Result<Option<Entity>> {
+    let form = form_of(name);
+    if let Some(entity) = store.entity_called(group, &form)? {
+        return Ok(Some(entity));
+    }
+    // In a short name, or a number, one character is the whole difference.
+    let digits = |form: &str| form.matches(char::is_numeric).collect::<String>();
+    let near = |other: &String| {
+        other.len().min(form.len()) >= 8
+            && digits(other) == digits(&form)
+            && strsim::damerau_levenshtein(other, &form) == 1
+    };
+    let similar = store.forms_from(group, text::cut(&form, 2))?.into_iter().find(near);
+    let entity = similar.map(|similar| store.entity_called(group, &similar)).transpose()?.flatten();
+    // "Tenant A" and "Tenant B" are two things, and so are Daniel and Daniela Costa.
+    let labelled = |name: &str| name.split([' ', '-', '_']).any(|word| word.chars().count() <= 2);
+    Ok(entity.filter(|entity| entity.kind.as_deref() != Some("Person") && !labelled(name) && !labelled(&entity.name)))
+}
+
+/// Connects a memory to the entity of this name, which is created if it is new. `None` if the
+/// name is too vague to be one.
+pub fn mention(writer: &Writer, memory: &Episode, mention: &Mention) -> Result<Option<Entity>> {
+    let (store, group) = (writer.store, &memory.group);
+    let tidy = |name: &String| text::one_line(&writer.clean(name));
+    let name = tidy(&mention.name);
+    if is_vague(&name) || writer.holds_erased(&name) {
+        return Ok(None);
+    }
+    let names: Vec<_> =
+        [name.clone()].into_iter().chain(mention.aliases.iter().map(tidy).filter(|alias| !is_vague(alias))).collect();
+    let holders = names.iter().map(|name| resolve(store, group, name)).collect::<Result<Vec<_>>>()?;
+    let known = holders.iter().flatten().next().cloned();
+    // A stranger may add an entity, but not describe one that is already known.
+    let may_describe = known.is_none() || memory.trust > Trust::External;
+    let mut entity = known.unwrap_or_else(|| Entity {
+        id: format!("e{}", &text::fingerprint(&[group.as_str(), &form_of(&name)])[..10]),
+        group: group.clone(),
+        name,
+        kind: None,
+        aliases: Vec::new(),
+        attributes: BTreeMap::new(),
+        created: Time::now(),
+    });
+    for (name, holder) in names.into_iter().zip(holders) {
+        if holder.is_none_or(|holder| holder.id == entity.id) && name != entity.name && !entity.aliases.contains(&name)
+        {
+            entity.aliases.push(name);
+        }
+    }
+    if entity.kind.as_deref().is_none_or(|kind| kind == "Topic") {
+        entity.kind = mention.kind.clone().or(entity.kind);
+    }
+    if may_describe {
+        entity.attributes.extend(
+            mention.attributes.iter().map(|(name, value)| (name.clone(), text::headline(&writer.clean(value), 200))),
+        );
+    }
+    store.save_entity(&entity, form_of)?;
+    store.add_mention(&entity.id, memory)?;
+    Ok(Some(entity))
+}
+
+/// The known entities that a text names.
+pub fn named_in(store: &Store, group: &Group, text: &str) -> Result<Vec<Entity>> {
+    let mut found: Vec<Entity> = Vec::new();
+    if store.entities_exist(group)? {
+        let words = terms::plain_words(text::cut(text, 2000));
+        for run in (1..=3).flat_map(|length| words.windows(length)) {
+            let entity = store.entity_called(group, &run.concat())?.filter(|_| !is_vague(&run.join(" ")));
+            found.extend(entity.filter(|entity| found.iter().all(|known| known.id != entity.id)));
+        }
+    }
+    Ok(found)
+}
+
+/// Connects a note to the entities that it names, without a model.
+pub fn mention_known(store: &Store, memory: &Episode) -> Result<()> {
+    named_in(store, &memory.group, &store.body(memory)?)?
+        .iter()
+        .try_for_each(|entity| store.add_mention(&entity.id, memory))
+}
+
+/// `works at` becomes `WORKS_AT`.
+pub fn relation_name(text: &str) -> String {
+    let name = terms::plain_words(text::cut(text, 60)).join("_").to_uppercase();
+    if name.is_empty() { "RELATES_TO".into() } else { name }
+}
+
+/// Makes a memory the statement of an edge. `None` if both ends are one entity.
+pub fn add_edge(
+    store: &Store,
+    memory: &Episode,
+    source: &Entity,
+    relation: &str,
+    target: &Entity,
+) -> Result<Option<Fact>> {
+    if source.id == target.id {
+        return Ok(None);
+    }
+    let id = format!("f{}", &text::fingerprint(&[&memory.id, &source.id, relation, &target.id])[..10]);
+    let fact = Fact {
+        id,
+        memory: memory.row,
+        source: Some(source.id.clone()),
+        relation: Some(relation.into()),
+        target: Some(target.id.clone()),
+    };
+    store.delete_fact(&memory.id)?;
+    store.add_fact(&fact)?;
+    Ok(Some(fact))
+}
+
+/// Makes a memory that states no edge a fact by itself.
+pub fn add_statement(store: &Store, memory: &Episode) -> Result<()> {
+    if store.facts_of(memory)?.is_empty() {
+        store.add_fact(&Fact::statement(memory))?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_share_a_form_and_vague_names_are_refused() {
+        for name in ["ParcelHop", "Parcel Hop Ltd.", "the parcel-hop", "parcelhop.com"] {
+            assert_eq!(form_of(name), "parcelhop");
+        }
+        assert_ne!(form_of("C++"), form_of("C#"));
+        for name in ["the", "The", "HTTP", "user", "#general", "42", "the code", "it"] {
+            assert!(is_vague(name), "{name}");
+        }
+        for name in ["Stripe", "Go", "Ana Silva", "C++", "checkout outage", "東京倉庫"] {
+            assert!(!is_vague(name), "{name}");
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! What is still true: corrections, disputes, and the changes that a memory can go through.
+//!
+//! Memories that replace one another share a lineage. Within it nothing points at anything: each
+//! member's state follows from the members' dates and trust alone. So the order of ingestion cannot
+//! matter, and a loop of replacements cannot exist.
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+
+use super::{Content, Draft, Episode, Outcome, Role, State, Support, Target, Trust, Writer, find, graph, similar};
+use crate::config::Settings;
+use crate::scope::{Group, Scope};
+use crate::store::Store;
+use crate::time::Time;
+
+#[derive(Serialize)]
+pub struct Remembered {
+    pub id: String,
+    pub group_id: Group,
+    pub outcome: Outcome,
+    pub state: State,
+    /// The ids of what it replaces, or disputes.
+    pub supersedes: Vec<String>,
+}
+
+/// Stores a note that someone asked for. One that repeats a known memory reinforces that instead.
+pub fn remember(writer: &Writer, mut draft: Draft, supersedes: &[String], settings: &Settings) -> Result<Remembered> {
+    let store = writer.store;
+    draft.deliberate = true;
+    store.transaction(|| {
+        let replaced =
+            supersedes.iter().map(|id| as_statement(writer, find(store, id)?)).collect::<Result<Vec<_>>>()?;
+        let (outcome, mut memory) =
+            match repeated_note(writer, &draft, settings)?.filter(|_| replaced.is_empty() && !draft.verbatim) {
+                Some(known) => (Outcome::Unchanged, known),
+                None => writer.write(draft.clone())?.required()?,
+            };
+        if let Some(destination) = draft.destination.as_ref().filter(|_| memory.channel != super::Channel::Profile) {
+            writer.send(&memory, destination)?;
+        }
+        let is_replaced = |memory: &Episode| replaced.iter().any(|old| old.row == memory.row);
+        ensure!(!is_replaced(&memory), "the new text is the same as the one that it should replace: change it");
+        if outcome == Outcome::Unchanged
+            && !draft.verbatim
+            && matches!(memory.standing.state, State::Superseded | State::Expired)
+        {
+            // Going back to an earlier rule is a new chapter, and the old one keeps its dates.
+            let earlier = memory;
+            draft.key = Some(format!("{} again {}", earlier.key, store.last_event()?));
+            memory = writer.write(draft.clone())?.required()?.1;
+            link(store, &memory, &earlier)?;
+        } else if outcome == Outcome::Unchanged {
+            reinforce(store, &mut memory, Time::now(), settings.memory.half_life_days)?;
+        }
+        graph::mention_known(store, &memory)?;
+        for old in &replaced {
+            if outcome == Outcome::Unchanged || old.time > Time::now() {
+                memory = redate_after(store, &memory, old)?;
+            }
+            link(store, &memory, old)?;
+        }
+        let state = store.episode_at(&Scope::All, memory.row)?.map_or(State::Current, |now| now.standing.state);
+        Ok(Remembered {
+            id: memory.id,
+            group_id: memory.group,
+            outcome,
+            state,
+            supersedes: replaced.into_iter().map(|old| old.id).collect(),
+        })
+    })
+}
+
+/// Makes sure that `memory` comes after `old`, when someone has just said that it replaces it.
+fn redate_after(store: &Store, memory: &Episode, old: &Episode) -> Result<Episode> {
+    let mut memory = store.episode_at(&Scope::All, memory.row)?.unwrap_or_else(|| memory.clone());
+    if (memory.time, memory.row) < (old.time, old.row) {
+        memory.time = old.time.plus(1).max(Time::now());
+        store.save_episode(&mut memory)?;
+    }
+    Ok(memory)
+}
+
+/// The episode that carries a target's state. One passage of many gets a fact of its own for that.
+pub fn as_statement(writer: &Writer, target: Target) -> Result<Episode> {
+    let Target { episode, passage: Some(passage) } = target else { return Ok(target.episode) };
+    let source = passage.link.clone().unwrap_or_else(|| episode.source.clone());
+    let plain = Draft::new(episode.group.clone(), episode.name.clone(), source, Content::Body(passage.text.clone()));
+    let draft = Draft {
+        role: Role::Fact,
+        channel: episode.channel,
+        trust: episode.trust,
+        shared: episode.shared,
+        time: passage.time,
+        ..plain
+    };
+    let (_, fact) = writer.write(draft)?.required()?;
+    writer.store.add_support(&Support {
+        memory: fact.row,
+        episode: Some(episode.row),
+        serial: passage.serial,
+        quote: passage.text,
+    })?;
+    Ok(fact)
+}
+
+/// Acts on a model's word that `memory` and the memory `id` cannot both hold. What the model may
+/// not see is left alone, and so is what other projects rely on.
+pub fn contradict(store: &Store, memory: &Episode, id: &str) -> Result<()> {
+    match store.episode(&Scope::around(&memory.group), id)? {
+        Some(other) if other.row != memory.row && other.role != Role::Conversation => link(store, memory, &other),
+        _ => Ok(()),
+    }
+}
+
+/// Puts two memories in one lineage.
+pub fn link(store: &Store, a: &Episode, b: &Episode) -> Result<()> {
+    let mut members = history(store, a)?;
+    members.extend(history(store, b)?);
+    let lineage = members.iter().find_map(|member| member.standing.lineage.clone()).unwrap_or_else(|| b.id.clone());
+    for member in &mut members {
+        member.standing.lineage = Some(lineage.clone());
+        store.save_episode(member)?;
+    }
+    settle(store, &lineage)
+}
+
+/// A memory with all that it replaced and all that replaced it, oldest first.
+pub fn history(store: &Store, memory: &Episode) -> Result<Vec<Episode>> {
+    let Some(now) = store.episode_at(&Scope::All, memory.row)? else { return Ok(Vec::new()) };
+    now.standing.lineage.clone().map_or(Ok(vec![now]), |lineage| store.lineage(&Scope::All, &lineage))
+}
+
+/// Whether `newer` has the standing to retire `older`. Only the user can reach across groups.
+fn outranks(newer: &Episode, older: &Episode) -> bool {
+    newer.trust >= older.trust && (newer.group == older.group || newer.trust == Trust::User)
+}
+
+/// Works out each member's state again.
+pub fn settle(store: &Store, lineage: &str) -> Result<()> {
+    let members = store.lineage(&Scope::All, lineage)?;
+    let successor = |at: usize| members[at + 1..].iter().find(|later| outranks(later, &members[at]));
+    for (at, member) in members.iter().enumerate() {
+        let stands = |earlier: usize| successor(earlier).is_none() && members[earlier].standing.state != State::Expired;
+        let (state, cause) = match (successor(at), (0..at).find(|earlier| stands(*earlier))) {
+            (Some(next), _) => (State::Superseded, Some(next)),
+            (None, _) if matches!(member.standing.state, State::Expired | State::Archived) => continue,
+            (None, Some(rule)) => (State::Disputed, Some(&members[rule])),
+            (None, None) => (State::Current, None),
+        };
+        let invalid_at = cause.filter(|_| state == State::Superseded).map(|next| next.time);
+        let expired_sooner = member.standing.state == State::Expired && member.standing.invalid_at < invalid_at;
+        if (state, invalid_at) != (member.standing.state, member.standing.invalid_at) && !expired_sooner {
+            set(store, &mut member.clone(), state, invalid_at, cause.map_or("", |cause| &cause.id))?;
+        }
+    }
+    Ok(())
+}
+
+/// Changes a memory's state, and logs it under the state's name.
+pub fn set(store: &Store, memory: &mut Episode, state: State, invalid_at: Option<Time>, detail: &str) -> Result<()> {
+    let standing = &mut memory.standing;
+    (standing.state, standing.invalid_at) = (state, invalid_at);
+    standing.expired_at = invalid_at.map(|_| standing.expired_at.unwrap_or_else(Time::now));
+    store.save_episode(memory)?;
+    store.log(if state == State::Current { "restored" } else { state.as_str() }, memory, detail)
+}
+
+/// Closes half the gap between a memory's confidence and certainty, and restarts its fading.
+pub fn reinforce(store: &Store, memory: &mut Episode, when: Time, half_life: f64) -> Result<()> {
+    let was = memory.confidence(half_life).max(memory.standing.confidence);
+    memory.standing.confidence = was + (1.0 - was) / 2.0;
+    memory.standing.confirmed = memory.standing.confirmed.max(when.min(Time::now()));
+    memory.standing.used = Some(Time::now());
+    if memory.standing.state == State::Archived {
+        set(store, memory, State::Current, None, "")?;
+    }
+    store.save_episode(memory)?;
+    store.log("reinforced", memory, "")
+}
+
+/// The current note of `draft`'s own group that it merely repeats. A name of its own, or a source
+/// of its own, makes it a memory of its own.
+fn repeated_note(writer: &Writer, draft: &Draft, settings: &Settings) -> Result<Option<Episode>> {
+    let Content::Body(text) = &draft.content else { return Ok(None) };
+    let known = similar::repeated(writer.store, draft, &writer.clean(text), settings)?;
+    Ok(known.filter(|known| {
+        known.group == draft.group
+            && known.standing.state == State::Current
+            && (draft.name.is_empty() || draft.name == known.name)
+            && (draft.channel != super::Channel::Other || draft.source == known.source)
+    }))
+}
+
+/// Archives `twin` in favour of `kept`, which gains its sources and entities.
+pub fn absorb(store: &Store, kept: &mut Episode, twin: &mut Episode, settings: &Settings) -> Result<()> {
+    for support in store.supports_of(twin)? {
+        store.add_support(&Support { memory: kept.row, ..support })?;
+    }
+    for entity in store.entities_in(twin)?.iter().filter(|entity| entity.group == kept.group) {
+        store.add_mention(&entity.id, kept)?;
+    }
+    kept.importance = kept.importance.max(twin.importance);
+    reinforce(store, kept, twin.time, settings.memory.half_life_days)?;
+    set(store, twin, State::Archived, None, &kept.id)
+}

@@ -1,0 +1,26 @@
+//! What pbg remembers, and the operations on it. Nothing here prints or reads the environment.
+
+mod channel;
+pub mod curate;
+mod draft;
+pub mod edit;
+mod episode;
+pub mod erasure;
+pub mod graph;
+pub mod lifecycle;
+pub mod profile;
+pub mod relocate;
+pub mod remove;
+pub mod similar;
+mod split;
+pub mod story;
+mod target;
+pub mod walk;
+mod write;
+
+pub use channel::{Channel, Channels};
+pub use draft::{Content, Draft, Turn};
+pub use episode::{Episode, Kind, Passage, Role, Standing, State, Support, Trust, join};
+pub use split::PASSAGE_LENGTH;
+pub use target::{Target, find};
+pub use write::{Outcome, Prepared, Writer, Written};

@@ -1,0 +1,171 @@
+//! Taking things out of the store, along with what rested on them.
+
+use anyhow::Result;
+
+use super::{Episode, Passage, Role, Support, Target, Writer};
+use crate::scope::{Group, Scope};
+use crate::search::index;
+use crate::store::Store;
+use crate::text;
+
+/// Stands where words were taken out of a passage.
+pub const GAP: &str = "[…]";
+
+/// A tombstone's form of some text.
+pub(super) fn mark(parts: &[&str]) -> String {
+    text::fingerprint(&[&["forgotten"], parts].concat())
+}
+
+/// Removes a memory for good: a later ingest, import or pull leaves it out. The words that it was
+/// distilled from, and the memories distilled from it, go too. Returns the ids of all that went.
+pub fn forget(writer: &Writer, id: &str) -> Result<Vec<String>> {
+    let store = writer.store;
+    store.transaction(|| {
+        let target = super::find(store, id)?;
+        let Target { episode, passage } = &target;
+        let mut gone = vec![target.id()];
+        for support in store.supports_from(episode, passage.as_ref().map(|passage| passage.serial))? {
+            if let Some(memory) = withdraw(store, &support)? {
+                bury(writer, &memory)?;
+                gone.push(memory.id);
+            }
+        }
+        match passage {
+            Some(passage) => edit_passage(writer, episode, passage, None)?,
+            None => {
+                let quoted = store.supports_of(episode)?;
+                bury(writer, episode)?;
+                quoted.iter().try_for_each(|support| strike(writer, support))?;
+            }
+        }
+        Ok(gone)
+    })
+}
+
+fn bury(writer: &Writer, episode: &Episode) -> Result<()> {
+    let store = writer.store;
+    let body = store.body(episode)?;
+    let prints =
+        store.deliveries_of(episode)?.into_iter().flat_map(|delivery| [delivery.print, delivery.uuid]).flatten();
+    for mark in prints.chain([episode.key.clone(), mark(&[&body])]) {
+        store.bury(&episode.group, &mark)?;
+    }
+    take_out(writer, episode, "forgotten")
+}
+
+/// Takes a forgotten memory's quote out of the conversation that it came from.
+fn strike(writer: &Writer, support: &Support) -> Result<()> {
+    let store = writer.store;
+    let Some(source) = store.episode_at(&Scope::All, support.episode.unwrap_or(0))? else { return Ok(()) };
+    let Some(passage) = store.passage_numbered(&source, support.serial)? else { return Ok(()) };
+    if source.role != Role::Conversation {
+        return Ok(());
+    }
+    let rest = passage.text.replace(&support.quote, GAP);
+    edit_passage(writer, &source, &passage, rest.contains(char::is_alphanumeric).then_some(rest))
+}
+
+/// Replaces a passage's text, or removes the passage, so that its source cannot bring it back.
+fn edit_passage(writer: &Writer, episode: &Episode, passage: &Passage, text: Option<String>) -> Result<()> {
+    let store = writer.store;
+    store.bury(&episode.group, &mark(&[&episode.key]))?;
+    store.bury(&episode.group, &mark(&[&episode.key, &passage.text]))?;
+    let edited = text.map(|text| Passage { text, ..passage.clone() });
+    let keep = |stored: Passage| if stored.serial == passage.serial { edited.clone() } else { Some(stored) };
+    let passages: Vec<_> = store.passages(episode)?.into_iter().filter_map(keep).collect();
+    if passages.is_empty() {
+        return take_out(writer, episode, "forgotten");
+    }
+    writer.revise(episode, &mut episode.clone(), passages, None)?;
+    store.log("forgotten", episode, &episode.passage_id(passage.serial))
+}
+
+/// Drops the passages that were forgotten out of the episode with this key. Says if there were any.
+pub(super) fn leave_out_forgotten(
+    store: &Store,
+    group: &Group,
+    key: &str,
+    passages: &mut Vec<Passage>,
+) -> Result<bool> {
+    if !store.is_buried(group, &mark(&[key]))? {
+        return Ok(false);
+    }
+    for passage in std::mem::take(passages) {
+        if !store.is_buried(group, &mark(&[key, &passage.text]))? {
+            passages.push(passage);
+        }
+    }
+    Ok(true)
+}
+
+/// Removes an episode, here and on its servers, with the facts that only it supported. It leaves
+/// no tombstone, so its source can bring it again. `why` is for the event log.
+pub fn take_out(writer: &Writer, episode: &Episode, why: &str) -> Result<()> {
+    let store = writer.store;
+    store.transaction(|| {
+        let Some(episode) = &store.episode_at(&Scope::All, episode.row)? else { return Ok(()) };
+        for support in store.supports_from(episode, None)? {
+            release(writer, &support, why)?;
+        }
+        for passage in store.passages(episode)? {
+            index::remove(store, episode, &passage)?;
+        }
+        if let (Role::Conversation, Some(session), false) = (episode.role, &episode.session, why == "forgotten") {
+            store.release_conversation(session)?;
+        }
+        writer.replace_copies(episode)?;
+        store.delete_episode(episode)?;
+        if let Some(lineage) = &episode.standing.lineage {
+            super::lifecycle::settle(store, lineage)?;
+        }
+        store.log(why, episode, "")
+    })
+}
+
+/// Removes episodes and leaves them ready to be ingested again: no tombstone, and no cursor past them.
+pub fn wipe(writer: &Writer, episodes: &[Episode]) -> Result<()> {
+    writer.store.transaction(|| {
+        let sources: std::collections::BTreeSet<_> =
+            episodes.iter().map(|episode| (&episode.group, episode.channel)).collect();
+        sources.into_iter().try_for_each(|(group, channel)| {
+            writer.store.drop_settings(&crate::sources::cursor_prefix(group, channel))
+        })?;
+        episodes.iter().try_for_each(|episode| take_out(writer, episode, "wiped"))
+    })
+}
+
+/// After an edit, follows each quote to the passage that now holds it, or lets it go.
+pub(super) fn recheck_quotes(writer: &Writer, episode: &Episode) -> Result<()> {
+    let store = writer.store;
+    let supports = store.supports_from(episode, None)?;
+    let passages = if supports.is_empty() { Vec::new() } else { store.passages(episode)? };
+    for support in supports {
+        let holding: Vec<_> = passages.iter().filter(|passage| passage.text.contains(&support.quote)).collect();
+        match holding.first() {
+            None => release(writer, &support, "removed")?,
+            Some(_) if holding.iter().any(|passage| passage.serial == support.serial) => {}
+            Some(moved) => {
+                store.drop_support(&support)?;
+                store.add_support(&Support { serial: moved.serial, ..support })?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A fact goes with its last source. A distilled note stands on its own and keeps its quote.
+fn release(writer: &Writer, support: &Support, why: &str) -> Result<()> {
+    let store = writer.store;
+    match withdraw(store, support)? {
+        Some(fact) if fact.role == Role::Fact => take_out(writer, &fact, why),
+        Some(_) => store.add_support(&Support { episode: None, ..support.clone() }).map(drop),
+        None => Ok(()),
+    }
+}
+
+/// Removes one support, and returns the memory if it has no other.
+fn withdraw(store: &Store, support: &Support) -> Result<Option<Episode>> {
+    store.drop_support(support)?;
+    let Some(memory) = store.episode_at(&Scope::All, support.memory)? else { return Ok(None) };
+    Ok(store.supports_of(&memory)?.is_empty().then_some(memory))
+}

@@ -1,0 +1,138 @@
+//! Whether two statements say the same thing.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::{Draft, Episode, Role, Trust};
+use crate::config::Settings;
+use crate::scope::Scope;
+use crate::search::terms::{self, Term};
+use crate::search::{Hit, Query, Search};
+use crate::store::Store;
+
+const NEGATIONS: &[&str] = &[
+    "not", "no", "never", "t", "dont", "doesnt", "cant", "cannot", "wont", "isnt", "without", "neither", "nor", "none",
+];
+/// Little words that the index leaves out, though they can turn a statement round.
+const PIVOTS: &[&str] = &[
+    "before", "after", "above", "below", "over", "under", "off", "up", "down", "more", "less", "only", "all", "some",
+    "must", "may",
+];
+/// Words that only frame a statement.
+const FRAMING: &str = "decided decision agreed chose remember recall note noted memory earlier previously always please \
+    going forward use uses using team root cause caused reason";
+
+struct Statement {
+    /// In order of first use.
+    terms: Vec<Term>,
+    /// Numbers, negations and other words in which any difference is a difference of meaning.
+    marks: BTreeSet<String>,
+}
+
+impl Statement {
+    fn of(text: &str) -> Self {
+        let (framing, words) = (terms::asked(FRAMING), terms::plain_words(text));
+        let mut seen = BTreeSet::new();
+        let terms = terms::asked(text)
+            .into_iter()
+            .filter(|term| !framing.contains(term) && seen.insert(term.clone()))
+            .collect();
+        let negations = words.iter().filter(|word| NEGATIONS.contains(&word.as_str())).count();
+        let numbers = text
+            .split(|c: char| !(c.is_ascii_digit() || c == '.'))
+            .map(|run| run.trim_matches('.'))
+            .filter(|run| !run.is_empty());
+        let pivots = words.into_iter().filter(|word| PIVOTS.contains(&word.as_str()));
+        Self {
+            terms,
+            marks: numbers.map(String::from).chain(pivots).chain((1..=negations).map(|n| format!("not {n}"))).collect(),
+        }
+    }
+
+    fn beyond(&self, other: &Self) -> Vec<&Term> {
+        self.terms.iter().filter(|term| !other.terms.contains(term)).collect()
+    }
+}
+
+/// Two wordings of one statement: they differ in framing and everyday words at most. Any other
+/// word may be a name, and "A over B" is not "B over A", so order counts too.
+pub fn duplicates(a: &str, b: &str) -> bool {
+    let (a, b) = (Statement::of(a), Statement::of(b));
+    let (only_a, only_b) = (a.beyond(&b), b.beyond(&a));
+    let extra: Vec<_> = only_a.iter().chain(&only_b).collect();
+    let shared = |of: &Statement, with: &Statement| {
+        of.terms.iter().filter(|term| with.terms.contains(term)).cloned().collect::<Vec<_>>()
+    };
+    // A word on each side is a swap, as of "add" for "remove".
+    let slight = (only_a.is_empty() || only_b.is_empty())
+        && extra.iter().all(|term| terms::is_everyday(term))
+        && extra.len() * 4 <= a.terms.len();
+    !a.terms.is_empty() && a.marks == b.marks && slight && shared(&a, &b) == shared(&b, &a)
+}
+
+/// Whether `said` adds nothing to `known`.
+pub fn restates(said: &str, known: &str) -> bool {
+    let (said, known) = (Statement::of(said), Statement::of(known));
+    let negated = |statement: &Statement| statement.marks.contains("not 1");
+    let adds = said.beyond(&known).iter().any(|term| !terms::is_everyday(term));
+    said.terms.len() >= 2
+        && !adds
+        && said.marks.is_subset(&known.marks)
+        && (negated(&said) == negated(&known) || known.terms.len() > 2 * said.terms.len())
+}
+
+/// Alike in nearly every word, yet no duplicates: one may contradict the other.
+pub fn at_odds(a: &str, b: &str) -> bool {
+    let (first, second) = (Statement::of(a), Statement::of(b));
+    let (only_first, only_second) = (first.beyond(&second).len(), second.beyond(&first).len());
+    let shared = first.terms.len() - only_first;
+    shared >= 3 && only_first <= 1 && only_second <= 1 && (first.marks != second.marks || only_first + only_second == 2)
+}
+
+/// The notes and facts nearest to a text in wording, retired ones included.
+pub fn statements(store: &Store, scope: &Scope, text: &str, settings: &Settings) -> Result<Vec<Hit>> {
+    let query = Query::plain(text);
+    Search { statements_only: true, ..Search::new(&query, scope, 8, settings) }.run(store, || None)
+}
+
+/// The memory that a new statement repeats, if one held at the statement's time or has since.
+/// One that had been replaced by then is being brought back, which is news.
+pub fn repeated(store: &Store, draft: &Draft, text: &str, settings: &Settings) -> Result<Option<Episode>> {
+    let stands_for_it = |known: &Episode| {
+        let held = known.standing.invalid_at.is_none_or(|end| draft.time < end);
+        // An earlier saying of a memory with a history may belong before one of its reversals.
+        let in_order = known.standing.lineage.is_none() || known.time <= draft.time;
+        let as_good = known.trust >= draft.trust
+            && (draft.role == Role::Fact || known.role == Role::Note || draft.trust == Trust::External);
+        held && in_order && as_good
+    };
+    let hits = statements(store, &Scope::around(&draft.group), text, settings)?;
+    Ok(hits
+        .into_iter()
+        .find(|hit| hit.episode.serials == 1 && stands_for_it(&hit.episode) && duplicates(text, &hit.passage.text))
+        .map(|hit| hit.episode))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_a_name_or_a_not_makes_a_different_statement() {
+        let rule = "We decided that the exporter retries the Stripe webhook 3 times before paging Ana.";
+        assert!(duplicates(rule, "The exporter retries Stripe webhooks 3 times before paging Ana"));
+        for other in [
+            rule.replace('3', "4"),
+            rule.replace('3', "3.5"),
+            rule.replace("Stripe", "adyen"),
+            rule.replace("retries", "never retries"),
+            rule.replace("retries", "doesn't retry"),
+            rule.replace("before", "after"),
+            rule.replace("Stripe", "x").replace("Ana", "Stripe").replace(" x ", " Ana "),
+        ] {
+            assert!(!duplicates(rule, &other), "{other}");
+        }
+        assert!(at_odds(rule, &rule.replace('3', "4")) && !at_odds(rule, "The exporter is written in Go."));
+    }
+}

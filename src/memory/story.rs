@@ -1,0 +1,164 @@
+//! A memory in full, and how it came to be.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::graph::Entity;
+use super::{Episode, Passage, Target, lifecycle};
+use crate::scope::Scope;
+use crate::store::{Event, Store};
+use crate::time::Time;
+use crate::workspace::Workspace;
+
+/// An episode, or one of its passages, with its text.
+#[derive(Clone, Serialize)]
+#[serde(into = "serde_json::Value")]
+pub struct Shown {
+    pub id: String,
+    pub episode: Episode,
+    pub text: String,
+    pub passages: Vec<Passage>,
+}
+
+impl From<Shown> for serde_json::Value {
+    fn from(Shown { id, episode, text, passages }: Shown) -> Self {
+        let with_id = |passage: &Passage| {
+            let mut json = serde_json::json!(passage);
+            json["id"] = episode.passage_id(passage.serial).into();
+            json
+        };
+        let mut json = serde_json::json!(Listed::from(&episode));
+        json["passages"] = passages.iter().map(with_id).collect();
+        (json["id"], json["episode_id"], json["text"]) = (id.into(), episode.id.into(), text.into());
+        json
+    }
+}
+
+/// An episode as lists show it.
+#[derive(Serialize)]
+pub struct Listed {
+    id: String,
+    name: String,
+    group_id: crate::scope::Group,
+    channel: super::Channel,
+    source: String,
+    time: Time,
+    trust: super::Trust,
+    state: super::State,
+    labels: Vec<&'static str>,
+    importance: u8,
+    invalid_at: Option<Time>,
+    created_at: Time,
+    sha256: String,
+}
+
+impl From<&Episode> for Listed {
+    fn from(episode: &Episode) -> Self {
+        let Episode { id, name, group, channel, source, time, trust, importance, created, hash, standing, .. } =
+            episode.clone();
+        let (state, invalid_at, labels) = (standing.state, standing.invalid_at, episode.labels());
+        Self {
+            id,
+            name,
+            group_id: group,
+            channel,
+            source,
+            time,
+            trust,
+            state,
+            labels,
+            importance,
+            invalid_at,
+            created_at: created,
+            sha256: hash,
+        }
+    }
+}
+
+impl Shown {
+    pub fn of(store: &Store, target: Target) -> Result<Self> {
+        let (id, text) = (target.id(), target.text(store)?);
+        let passages = target.passage.map_or_else(|| store.passages(&target.episode), |passage| Ok(vec![passage]))?;
+        Ok(Self { id, episode: target.episode, text, passages })
+    }
+
+    pub fn whole(store: &Store, episode: Episode) -> Result<Self> {
+        Self::of(store, Target { episode, passage: None })
+    }
+}
+
+#[derive(Serialize)]
+pub struct Story {
+    #[serde(flatten)]
+    pub memory: Shown,
+    pub confidence: f64,
+    pub quotes: Vec<Quote>,
+    /// What it replaced and what replaced it, itself included, oldest first.
+    pub history: Vec<Shown>,
+    /// The ids of what was distilled from it.
+    pub distilled: Vec<String>,
+    pub entities: Vec<Entity>,
+    pub events: Vec<Event>,
+    pub recalled: Vec<Recall>,
+    /// Each server that is to have it, with how far that has got.
+    pub deliveries: Vec<(String, crate::store::DeliveryState)>,
+}
+
+#[derive(Serialize)]
+pub struct Quote {
+    pub quote: String,
+    /// The passage that holds it, if that is stored.
+    pub passage: Option<String>,
+    pub source: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Recall {
+    pub time: Time,
+    pub hook: String,
+    pub session: String,
+}
+
+pub fn tell(workspace: &Workspace, id: &str) -> Result<Story> {
+    let Workspace { store, config, .. } = workspace;
+    crate::hook::notes::gather(&config.home, store)?;
+    let target = super::find(store, id)?;
+    let (episode, serial) = (target.episode.clone(), target.passage.as_ref().map(|passage| passage.serial));
+    let (mut quotes, mut distilled) = (Vec::new(), Vec::new());
+    for support in store.supports_of(&episode)? {
+        let source = store.episode_at(&Scope::All, support.episode.unwrap_or(0))?;
+        let link = source
+            .as_ref()
+            .map(|source| store.passage_numbered(source, support.serial))
+            .transpose()?
+            .flatten()
+            .and_then(|passage| passage.link);
+        let passage = source.as_ref().map(|source| source.passage_id(support.serial));
+        quotes.push(Quote { quote: support.quote, passage, source: link.or(source.map(|source| source.source)) });
+    }
+    for support in store.supports_from(&episode, serial)? {
+        distilled.extend(store.episode_at(&Scope::All, support.memory)?.map(|memory| memory.id));
+    }
+    let history = episode.standing.lineage.as_ref().map_or(Ok(Vec::new()), |_| lifecycle::history(store, &episode))?;
+    let injections = store
+        .injections(Some(&episode.id), 50)?
+        .into_iter()
+        .filter(|injection| serial.is_none() || injection.ids.contains(&target.id()));
+    Ok(Story {
+        confidence: episode.confidence(config.settings.memory.half_life_days),
+        quotes,
+        history: history.into_iter().map(|member| Shown::whole(store, member)).collect::<Result<_>>()?,
+        distilled,
+        entities: store.entities_in(&episode)?,
+        events: store.events_of(&episode)?,
+        recalled: injections
+            .map(|one| Recall { time: Time(one.moment / 1000), hook: one.hook, session: one.session })
+            .collect(),
+        deliveries: store
+            .deliveries_of(&episode)?
+            .into_iter()
+            .map(|delivery| (delivery.destination, delivery.state))
+            .collect(),
+        memory: Shown::of(store, target)?,
+    })
+}

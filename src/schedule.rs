@@ -1,0 +1,7 @@
+//! Scheduled runs.
+
+use crate::config::Config;
+
+pub fn is_installed(config: &Config) -> bool {
+    config.home.state("scheduled").exists()
+}

@@ -1,0 +1,109 @@
+//! Gives each checkout its project id. The first checkout seen with a name claims it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+
+use super::{Checkout, Group, Place};
+use crate::store::Store;
+use crate::text;
+
+/// A checkout's hold on an id.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Claim {
+    pub root: PathBuf,
+    pub origin: Option<String>,
+    pub mark: String,
+    pub group: Group,
+    /// The user chose the id.
+    pub chosen: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Project {
+    #[serde(rename = "group_id")]
+    pub group: Group,
+    pub root: Option<PathBuf>,
+    pub origin: Option<String>,
+    /// The id that the checkout's name would give, when that was taken or is reserved.
+    pub displaced_from: Option<Group>,
+}
+
+/// The project at `place`. A checkout seen for the first time claims its id, if the store lets it.
+pub fn project_of(store: &Store, place: &Place) -> Result<Project> {
+    if let Some(name) = &place.ddev_project {
+        let wanted = Group::from_name(name);
+        let group = if wanted.is_reserved() { suffixed(&wanted, "ddev") } else { wanted.clone() };
+        return Ok(Project { displaced_from: (group != wanted).then_some(wanted), group, root: None, origin: None });
+    }
+    let Some(checkout) = Checkout::around(&place.folder) else {
+        return Ok(Project { group: Group::host(), root: None, origin: None, displaced_from: None });
+    };
+    let claims = store.claims()?;
+    let mut claim = claim_for(&claims, &checkout);
+    if !claims.contains(&claim) {
+        // Decided again under the write lock, so that two new checkouts cannot take one name.
+        let recorded = store.transaction(|| {
+            let claim = claim_for(&store.claims()?, &checkout);
+            store.put_claim(&claim).map(|()| claim)
+        });
+        claim = recorded.unwrap_or(claim);
+    }
+    let wanted = Group::from_name(&checkout.name());
+    let displaced =
+        !claim.chosen && claim.group.as_str().strip_prefix(wanted.as_str()).is_some_and(|rest| rest.len() == 7);
+    Ok(Project {
+        group: claim.group,
+        root: Some(checkout.root),
+        origin: checkout.origin,
+        displaced_from: displaced.then_some(wanted),
+    })
+}
+
+/// The project of a past conversation, whose folder may be gone by now.
+pub fn project_of_past(store: &Store, folder: &Path) -> Result<Group> {
+    if folder.exists() || Checkout::around(folder).is_some() {
+        return Ok(project_of(store, &Place { folder: folder.to_owned(), ddev_project: None })?.group);
+    }
+    let claims = store.claims()?;
+    if let Some(claim) = claims.iter().filter(|claim| folder.starts_with(&claim.root)).max_by_key(|claim| &claim.root) {
+        return Ok(claim.group.clone());
+    }
+    let path = folder.to_string_lossy();
+    let Some(name) = path.rsplit(['/', '\\']).find(|part| !part.is_empty()) else { return Ok(Group::host()) };
+    Ok(free_id(&claims, name, &path))
+}
+
+/// Makes `group` the id of the checkout at `place`, or with `None` lets it be worked out again.
+pub fn assign(store: &Store, place: &Place, group: Option<Group>) -> Result<()> {
+    ensure!(place.ddev_project.is_none(), "DDEV_PROJECT sets the id here: change or unset that variable");
+    let Checkout { root, origin, mark } =
+        Checkout::around(&place.folder).context("this folder is in no git checkout: run this inside the project")?;
+    let Some(group) = group else { return store.drop_claim(&root) };
+    ensure!(!group.is_reserved(), "{group} is reserved and cannot be a project's id: choose another");
+    store.put_claim(&Claim { root, origin, mark, group, chosen: true })
+}
+
+fn claim_for(claims: &[Claim], checkout: &Checkout) -> Claim {
+    let same_git = |claim: &Claim| !checkout.mark.is_empty() && claim.mark == checkout.mark;
+    let same_origin = |claim: &Claim| claim.origin.is_some() && claim.origin == checkout.origin;
+    let other_origin = |claim: &Claim| claim.origin.is_some() && !same_origin(claim);
+    let known = (claims.iter().find(|claim| claim.root == checkout.root && (same_git(claim) || !other_origin(claim))))
+        .or_else(|| claims.iter().find(|claim| same_git(claim) && !claim.root.exists()))
+        .or_else(|| claims.iter().find(|claim| same_origin(claim)));
+    let Checkout { root, origin, mark } = checkout.clone();
+    let identity = origin.clone().unwrap_or_else(|| root.to_string_lossy().into_owned());
+    let group = known.map_or_else(|| free_id(claims, &checkout.name(), &identity), |claim| claim.group.clone());
+    Claim { root, origin, mark, group, chosen: known.is_some_and(|claim| claim.chosen) }
+}
+
+fn free_id(claims: &[Claim], name: &str, identity: &str) -> Group {
+    let wanted = Group::from_name(name);
+    let taken = wanted.is_reserved() || claims.iter().any(|claim| claim.group == wanted);
+    if taken { suffixed(&wanted, identity) } else { wanted }
+}
+
+fn suffixed(group: &Group, identity: &str) -> Group {
+    Group(format!("{group}-{}", &text::fingerprint(&[identity])[..6]))
+}

@@ -1,0 +1,88 @@
+//! What a conversation should know before its first prompt.
+
+use anyhow::Result;
+
+use super::{Hit, rank};
+use crate::config::Settings;
+use crate::memory::{Episode, Role, State, Trust};
+use crate::scope::{Group, Scope};
+use crate::store::{Selection, Store};
+
+/// How many of each group's newest and most important memories compete for a place.
+const CONTENDERS: usize = 40;
+/// A memory longer than this is shown by its first passage.
+const WHOLE_BYTES: usize = 4000;
+
+/// The newest pins first.
+pub fn pins(store: &Store, settings: &Settings) -> Result<Vec<Hit>> {
+    let wanted = settings.recall.pins;
+    let mut pins =
+        store.episodes(&Scope::one(&Group::pins()), &Selection::listed().first(wanted.saturating_add(CONTENDERS)))?;
+    pins.retain(may_brief);
+    pins.into_iter().take(wanted).filter_map(|pin| whole(store, pin, 0.0).transpose()).collect()
+}
+
+/// The most useful memories of a scope, its pins apart. Documents fill what notes leave free.
+pub fn useful(store: &Store, scope: &Scope, settings: &Settings, skip: impl Fn(&Episode) -> bool) -> Result<Vec<Hit>> {
+    let wanted = settings.recall.session_start;
+    let mut contenders = Vec::new();
+    for group in store.groups(scope)?.iter().filter(|group| !group.is_pins()) {
+        for role in [Role::Note, Role::Fact, Role::Document] {
+            let count = if role == Role::Document { wanted } else { wanted.saturating_add(CONTENDERS) };
+            contenders.extend(store.episodes(&Scope::one(group), &Selection::of(&[role]).first(count))?);
+        }
+        contenders.extend(store.important_episodes(group, CONTENDERS)?);
+    }
+    contenders.sort_by_key(|episode| std::cmp::Reverse((episode.time, episode.row)));
+    contenders.dedup_by_key(|episode| episode.row);
+    contenders.retain(|episode| may_brief(episode) && !skip(episode));
+    let worth = |episode: &Episode| {
+        // Unlike in a search, a fleet rule is as likely to matter as a project's.
+        let fleet = if episode.group.is_fleet() { 0.5 } else { 0.0 };
+        let document = if episode.role == Role::Document { -2.0 } else { 0.0 };
+        rank::usefulness(episode, episode.time, settings.memory.half_life_days) + fleet + document
+    };
+    let mut ranked: Vec<_> = contenders.into_iter().map(|episode| (worth(&episode), episode)).collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    ranked.into_iter().take(wanted).filter_map(|(worth, episode)| whole(store, episode, worth).transpose()).collect()
+}
+
+/// What strangers wrote is found when asked for, but never opens a conversation in their own words.
+fn may_brief(episode: &Episode) -> bool {
+    let raw_external = episode.trust == Trust::External && episode.role != Role::Fact;
+    episode.holds(None)
+        && episode.standing.state != State::Disputed
+        && episode.role != Role::Conversation
+        && !raw_external
+}
+
+/// An episode as one result.
+pub fn whole(store: &Store, episode: Episode, worth: f32) -> Result<Option<Hit>> {
+    let mut passages = store.last_passages(&episode, 8)?;
+    passages.reverse();
+    let fits = passages.len() < 8 && passages.iter().map(|passage| passage.text.len()).sum::<usize>() <= WHOLE_BYTES;
+    if passages.len() > 1 && fits && episode.role != Role::Document {
+        let passage = crate::memory::Passage { text: store.body(&episode)?, speaker: None, ..passages.swap_remove(0) };
+        return Ok(Some(Hit::unasked(Episode { serials: 1, ..episode }, passage, worth)));
+    }
+    let first = if passages.len() < 8 { passages.into_iter().next() } else { store.passage_at(&episode, 0)? };
+    Ok(first.map(|passage| Hit::unasked(episode, passage, worth)))
+}
+
+/// The last prompt and answer of the project's latest conversation, other than `current`.
+pub fn left_off(store: &Store, project: &Group, current: &str) -> Result<Vec<Hit>> {
+    for session in store.latest_sessions(project, 5)?.iter().filter(|session| *session != current) {
+        let Some(conversation) = crate::capture::conversation_of(store, project, session)? else { continue };
+        let recent = store.last_passages(&conversation, 12)?;
+        let prompt = recent.iter().position(|passage| passage.speaker.as_deref() == Some(crate::capture::USER));
+        let picks = prompt.into_iter().chain((prompt != Some(0) && !recent.is_empty()).then_some(0));
+        let mut hits: Vec<_> = picks.map(|at| Hit::unasked(conversation.clone(), recent[at].clone(), 0.0)).collect();
+        for hit in &mut hits {
+            for (_, quote) in hit.derived(store)?.iter().filter(|(memory, _)| !memory.holds(None)) {
+                hit.passage.text = hit.passage.text.replace(quote, crate::memory::remove::GAP);
+            }
+        }
+        return Ok(hits);
+    }
+    Ok(Vec::new())
+}

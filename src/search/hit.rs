@@ -1,0 +1,106 @@
+//! A result, and the rule that one statement is shown once.
+
+use anyhow::Result;
+
+use super::gate::Evidence;
+use super::rank::Parts;
+use super::{Search, briefing};
+use crate::memory::remove::GAP;
+use crate::memory::{Episode, Passage, Role, State, lifecycle};
+use crate::scope::Scope;
+use crate::store::Store;
+
+#[derive(Clone)]
+pub struct Hit {
+    pub episode: Episode,
+    pub passage: Passage,
+    pub parts: Parts,
+    pub evidence: Evidence,
+}
+
+impl Hit {
+    /// A result that no query chose.
+    pub fn unasked(episode: Episode, passage: Passage, standing: f32) -> Self {
+        Self { episode, passage, parts: Parts { standing, ..Parts::default() }, evidence: Evidence::default() }
+    }
+
+    pub fn id(&self) -> String {
+        self.episode.passage_id(self.passage.serial)
+    }
+
+    pub fn key(&self) -> i64 {
+        self.episode.passage_key(self.passage.position)
+    }
+
+    pub fn score(&self) -> f32 {
+        self.parts.total()
+    }
+
+    /// The passage's own link, else its episode's citation.
+    pub fn source(&self) -> &str {
+        self.passage.link.as_deref().unwrap_or(&self.episode.source)
+    }
+
+    /// The memories that were distilled from this passage, each with its quote.
+    pub fn derived(&self, store: &Store) -> Result<Vec<(Episode, String)>> {
+        let mut derived = Vec::new();
+        for support in store.supports_from(&self.episode, Some(self.passage.serial))? {
+            derived.extend(store.episode_at(&Scope::All, support.memory)?.map(|memory| (memory, support.quote)));
+        }
+        Ok(derived)
+    }
+}
+
+/// Takes the best `search.limit` hits. A passage gives its place to a memory distilled from it,
+/// loses the words of one that no longer holds, and is not shown twice for standing in two places.
+pub fn show_once(store: &Store, hits: Vec<Hit>, search: &Search) -> Result<Vec<Hit>> {
+    let mut shown: Vec<Hit> = Vec::new();
+    let mut texts = foldhash::HashSet::default();
+    for hit in &hits {
+        if shown.len() >= search.limit {
+            break;
+        }
+        let derived = hit.derived(store)?;
+        let claim = derived.iter().map(|(memory, _)| memory).find(|memory| memory.standing.state == State::Disputed);
+        let distilled = match claim {
+            Some(claim) => briefing::whole(store, claim.clone(), 0.0)?,
+            None => {
+                hits.iter().find(|other| derived.iter().any(|(memory, _)| memory.row == other.episode.row)).cloned()
+            }
+        };
+        let standing_in = |memory: Hit| Hit { parts: hit.parts, evidence: hit.evidence, ..memory };
+        let mut hit = distilled.clone().map_or_else(|| hit.clone(), standing_in);
+        if distilled.is_none() {
+            let whole = hit.passage.text.len();
+            let retired = |memory: &Episode| {
+                !memory.holds(search.as_of) && search.as_of.is_none_or(|moment| memory.time <= moment)
+            };
+            for (_, quote) in derived.iter().filter(|(memory, _)| retired(memory)) {
+                hit.passage.text = hit.passage.text.replace(quote, GAP);
+            }
+            if hit.passage.text.len() * 2 < whole {
+                continue;
+            }
+        }
+        let rule = disputed_rule(store, &hit.episode, search)?.map(|rule| Hit {
+            parts: hit.parts,
+            evidence: hit.evidence,
+            ..rule
+        });
+        hit.parts.standing -= if rule.is_some() { 0.01 } else { 0.0 };
+        // A document is cited for where it stands, so it may repeat another's words.
+        let place = |hit: &Hit| (hit.episode.role == Role::Document).then(|| hit.key());
+        shown.extend(rule.into_iter().chain([hit]).filter(|hit| texts.insert((place(hit), hit.passage.spoken()))));
+    }
+    shown.truncate(search.limit);
+    Ok(shown)
+}
+
+/// The memory that a disputed claim is set against, which must come before it.
+fn disputed_rule(store: &Store, claim: &Episode, search: &Search) -> Result<Option<Hit>> {
+    let members = if claim.standing.state == State::Disputed { lifecycle::history(store, claim)? } else { Vec::new() };
+    let stands = |member: &Episode| {
+        member.standing.state == State::Current && search.scope.allows(&member.group) && search.channels.is_empty()
+    };
+    members.into_iter().find(stands).map_or(Ok(None), |rule| briefing::whole(store, rule, 0.0))
+}

@@ -1,0 +1,68 @@
+//! Follows the graph from the first results, so that a question about a vendor reaches the
+//! incident linked to it.
+
+use anyhow::Result;
+
+use super::{Hit, Search, briefing};
+use crate::memory::graph;
+use crate::scope::Group;
+use crate::store::Store;
+
+const SEEDS: usize = 3;
+const MOST_ADDED: usize = 6;
+/// An entity with more edges than this is linked to everything, and so says nothing.
+const HUB: usize = 25;
+/// The share of its seed's score and relevance that a linked memory gets.
+const INHERITED: f32 = 0.7;
+
+/// Adds the linked memories to `hits`, which is sorted best first, or raises those already there.
+pub fn follow(
+    store: &Store,
+    groups: &[Group],
+    search: &Search,
+    admits: &dyn Fn(i64) -> bool,
+    hits: &mut Vec<Hit>,
+) -> Result<()> {
+    let Some(best) = hits.first().cloned() else { return Ok(()) };
+    let mut seeds = Vec::new();
+    for group in groups.iter().filter(|_| search.query.text.len() < 300) {
+        seeds.extend(
+            graph::named_in(store, group, &search.query.text)?.into_iter().map(|entity| (entity, best.clone())),
+        );
+    }
+    for hit in hits.iter().take(SEEDS).filter(|hit| hit.score() >= 0.8 * best.score()) {
+        seeds.extend(store.entities_in(&hit.episode)?.into_iter().map(|entity| (entity, hit.clone())));
+    }
+    let mut reached = Vec::new();
+    for (entity, seed) in &seeds {
+        let edges = store.edges_at(entity)?;
+        for edge in edges.iter().filter(|_| edges.len() <= HUB) {
+            if !store.episode_at(search.scope, edge.memory)?.is_some_and(|memory| memory.holds(search.as_of)) {
+                continue;
+            }
+            let other = [&edge.source, &edge.target].into_iter().flatten().find(|id| **id != entity.id);
+            let other = other.map(|id| store.entity(search.scope, id)).transpose()?.flatten();
+            let beyond = other.map(|other| store.mentions_of(&other, 3)).transpose()?.unwrap_or_default();
+            reached.extend([edge.memory].into_iter().chain(beyond).map(|row| (row, seed)));
+        }
+    }
+    let mut seen = foldhash::HashSet::default();
+    for (row, seed) in reached
+        .into_iter()
+        .filter(|(row, _)| admits(*row) && *row != best.episode.row && seen.insert(*row))
+        .take(MOST_ADDED)
+    {
+        let (score, relevance) = (INHERITED * seed.score(), INHERITED * seed.evidence.relevance);
+        if !hits.iter().any(|hit| hit.episode.row == row)
+            && search.threshold.is_none_or(|threshold| relevance >= threshold)
+        {
+            let memory = store.episode_at(search.scope, row)?.filter(|memory| memory.holds(search.as_of));
+            hits.extend(memory.map(|memory| briefing::whole(store, memory, 0.0)).transpose()?.flatten());
+        }
+        if let Some(hit) = hits.iter_mut().find(|hit| hit.episode.row == row) {
+            hit.parts.graph = (score - hit.score()).max(0.0);
+            hit.evidence.relevance = hit.evidence.relevance.max(relevance);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,160 @@
+//! Search: keywords and meaning, fused by score. Hooks, `recall` and MCP all come through here.
+
+pub mod briefing;
+mod candidates;
+mod dates;
+pub mod embed;
+mod gate;
+mod hit;
+pub mod index;
+mod keywords;
+mod links;
+mod query;
+mod rank;
+pub mod recall;
+mod syntax;
+pub mod terms;
+
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+
+pub use hit::Hit;
+pub use query::Query;
+
+use self::gate::Evidence;
+use self::keywords::Matches;
+use crate::memory::{Channel, Episode, Role};
+use crate::scope::{Group, Scope};
+use crate::store::Store;
+use crate::time::Time;
+
+/// Below this likeness, a passage without any of the query's words is no result.
+const FAINTEST_LIKENESS: f32 = 0.2;
+
+pub struct Search<'a> {
+    pub query: &'a Query,
+    pub scope: &'a Scope,
+    pub limit: usize,
+    pub as_of: Option<Time>,
+    /// Empty means all.
+    pub channels: &'a [Channel],
+    /// The rows of episodes to leave out.
+    pub without: &'a [i64],
+    /// Leaves out results of lower relevance.
+    pub threshold: Option<f32>,
+    pub use_keywords: bool,
+    /// Finds only notes and facts, whether they still hold or not.
+    pub statements_only: bool,
+    pub half_life: f64,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(query: &'a Query, scope: &'a Scope, limit: usize, settings: &crate::config::Settings) -> Self {
+        let half_life = settings.memory.half_life_days;
+        Self {
+            query,
+            scope,
+            limit,
+            as_of: None,
+            channels: &[],
+            without: &[],
+            threshold: None,
+            use_keywords: true,
+            statements_only: false,
+            half_life,
+        }
+    }
+
+    /// The best results first. `meaning` is asked for only after the keywords are done, so that
+    /// the model can work in the meantime.
+    pub fn run(&self, store: &Store, meaning: impl FnOnce() -> Option<embed::Meaning>) -> Result<Vec<Hit>> {
+        store.reading(|| {
+            let groups = store.groups(self.scope)?;
+            let narrowed = !self.channels.is_empty() || self.as_of.is_some() || self.statements_only;
+            let whole_time = dates::Period { from: Time(i64::MIN), to: self.as_of.unwrap_or(Time(i64::MAX)) };
+            let allowed = narrowed.then(|| self.rows(store, &groups, &[whole_time])).transpose()?;
+            let admits =
+                |row: i64| !self.without.contains(&row) && allowed.as_ref().is_none_or(|rows| rows.contains(&row));
+            let mut dated = self.rows(store, &groups, &self.query.periods)?;
+            dated.retain(|row| admits(*row));
+            let matches = Matches::find(store, &groups, self.query, &|row| self.use_keywords && admits(row))?;
+            let count = self.limit.saturating_mul(4).saturating_add(if self.threshold.is_some() { 40 } else { 120 });
+            let meaning = meaning();
+            let by_meaning = match &meaning {
+                Some(meaning) => meaning.nearest(store, &groups, count, &admits)?,
+                None => HashMap::default(),
+            };
+            let candidates = candidates::choose(self.query, &matches, &by_meaning, &dated, count);
+            let mut hits = self.read(store, candidates, &matches, meaning.as_ref(), count + by_meaning.len())?;
+            let best_first = |a: &Hit, b: &Hit| b.score().total_cmp(&a.score()).then_with(|| b.key().cmp(&a.key()));
+            hits.sort_by(best_first);
+            if self.statements_only {
+                hits.truncate(self.limit);
+                return Ok(hits);
+            }
+            if self.query.condition.is_none() {
+                links::follow(store, &groups, self, &admits, &mut hits)?;
+                hits.sort_by(best_first);
+            }
+            hit::show_once(store, hits, self)
+        })
+    }
+
+    fn rows(&self, store: &Store, groups: &[Group], periods: &[dates::Period]) -> Result<HashSet<i64>> {
+        let (mut rows, roles) =
+            (HashSet::default(), if self.statements_only { &[Role::Note, Role::Fact] } else { Role::ALL });
+        for (group, period) in groups.iter().flat_map(|group| periods.iter().map(move |period| (group, period))) {
+            rows.extend(store.episode_rows(group, roles, self.channels, period.from, period.to)?);
+        }
+        Ok(rows)
+    }
+
+    /// The second stage: reads up to `count` candidates and scores them in full.
+    fn read(
+        &self,
+        store: &Store,
+        candidates: Vec<candidates::Candidate>,
+        matches: &Matches,
+        meaning: Option<&embed::Meaning>,
+        count: usize,
+    ) -> Result<Vec<Hit>> {
+        let (mut hits, mut episodes) = (Vec::new(), HashMap::<i64, Option<Episode>>::default());
+        for candidates::Candidate { key, mut parts, mut likeness } in candidates {
+            if let (Some(meaning), None) = (meaning, likeness) {
+                likeness = meaning.likeness_at(store, key)?;
+            }
+            let mask = matches.mask(key);
+            let evidence = Evidence::weigh(self.query, matches, mask, likeness);
+            let faint = parts.total() == 0.0
+                && self.query.periods.is_empty()
+                && likeness.is_none_or(|value| value < FAINTEST_LIKENESS);
+            if faint || self.threshold.is_some_and(|threshold| evidence.relevance < threshold) {
+                continue;
+            }
+            let (row, position) = Episode::split_key(key);
+            if let std::collections::hash_map::Entry::Vacant(unread) = episodes.entry(row) {
+                unread.insert(
+                    store
+                        .episode_at(self.scope, row)?
+                        .filter(|episode| self.statements_only || episode.holds(self.as_of)),
+                );
+            }
+            let Some(episode) = &episodes[&row] else { continue };
+            let Some(passage) = store.passage_at(episode, position)? else { continue };
+            let written = || format!("{}\n{}", index::heading(episode, &passage).unwrap_or(""), passage.spoken());
+            let refused = self.query.condition.is_some() && self.query.admits(mask, Some(&written())) != Some(true);
+            if refused || self.as_of.is_some_and(|moment| passage.time > moment) {
+                continue;
+            }
+            rank::complete(&mut parts, self.query, episode, &passage, self.half_life);
+            if meaning.is_some() {
+                parts.meaning = rank::meaning(likeness, evidence.coverage);
+            }
+            hits.push(Hit { episode: episode.clone(), passage, parts, evidence });
+            if hits.len() >= count {
+                break;
+            }
+        }
+        Ok(hits)
+    }
+}

@@ -1,0 +1,248 @@
+//! Claude Code's transcripts.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use globset::Glob;
+use walkdir::WalkDir;
+
+use super::{BadInput, Ingest, is_full, require};
+use crate::capture::transcript::{self, Reading};
+use crate::capture::{self, Taking};
+use crate::files;
+use crate::memory::{Outcome, Writer, Written};
+use crate::scope::{Group, project_of_past};
+use crate::time::{MINUTE, Time};
+
+#[derive(clap::Args, Clone)]
+pub struct Options {
+    /// A transcript, or a folder of them [default: Claude Code's projects folder]
+    #[arg(value_name = "PATH", conflicts_with = "path")]
+    pub given: Option<PathBuf>,
+    /// The same as PATH
+    #[arg(long, alias = "projects-dir", value_name = "PATH")]
+    pub path: Option<PathBuf>,
+    /// Only the projects whose folder name under Claude Code's projects folder matches this glob
+    #[arg(long, value_name = "GLOB", allow_hyphen_values = true)]
+    pub project: Option<String>,
+    /// Only conversations with a turn on or after this date
+    #[arg(long, value_name = "DATE")]
+    pub since: Option<Time>,
+    /// Leave conversations that were written to more recently than this
+    #[arg(long, value_name = "N", default_value_t = 30)]
+    pub settle_minutes: u32,
+    /// Leave conversations with fewer prompts
+    #[arg(long, value_name = "N", default_value_t = 2)]
+    pub min_user_turns: usize,
+    /// Also take the conversations of subagents
+    #[arg(long)]
+    pub include_sidechains: bool,
+    /// Let extraction make entities of files, classes and modules
+    #[arg(long)]
+    pub keep_code_entities: bool,
+    /// Write at most this many conversations, the newest first; 0 is no cap
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub max_sessions: usize,
+    /// Send the conversations, word for word, to Graphiti
+    #[arg(long)]
+    pub share: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            given: None,
+            path: None,
+            project: None,
+            since: None,
+            settle_minutes: 30,
+            min_user_turns: 2,
+            include_sidechains: false,
+            keep_code_entities: false,
+            max_sessions: 0,
+            share: false,
+        }
+    }
+}
+
+struct Session {
+    id: String,
+    path: PathBuf,
+    group: Group,
+    reading: Reading,
+}
+
+/// The transcripts under `root`, oldest first, so that a fork's shared turns go to its parent.
+pub fn transcripts(root: &Path) -> Vec<PathBuf> {
+    let files = WalkDir::new(root)
+        .follow_links(true)
+        .max_depth(6)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file());
+    let mut files: Vec<_> = files
+        .map(walkdir::DirEntry::into_path)
+        .filter(|path| files::has_extension(path, "jsonl") || path == root)
+        .collect();
+    files.sort_by_cached_key(|path| (files::modified(path), path.clone()));
+    files
+}
+
+/// With `one_group`, every conversation goes to the run's group instead of its own project.
+pub fn read(ingest: &mut Ingest, options: &Options, one_group: bool) -> Result<()> {
+    let config = &ingest.workspace.config;
+    ingest.code_entities = options.keep_code_entities;
+    let given = options.given.as_ref().or(options.path.as_ref()).map(|path| config.environment.working_dir.join(path));
+    require!(
+        given.as_ref().is_none_or(|path| path.exists()),
+        "{} does not exist: give a transcript or a folder of them",
+        given.unwrap_or_default().display()
+    );
+    require!(!options.share || config.graphiti.is_some(), "--share needs a server: set GRAPHITI_URL or give --url");
+    let root = given.unwrap_or_else(|| config.claude_dir.join("projects"));
+    let glob = options
+        .project
+        .as_deref()
+        .map(Glob::new)
+        .transpose()
+        .map_err(|error| BadInput(format!("--project is no glob: {error}")))?;
+    let glob = glob.map(|glob| glob.compile_matcher());
+    let mut paths = transcripts(&root);
+    let in_project = |path: &PathBuf| {
+        path.ancestors()
+            .skip(1)
+            .take(3)
+            .filter_map(Path::file_name)
+            .any(|name| glob.as_ref().is_none_or(|glob| glob.is_match(name)))
+    };
+    paths.retain(|path| in_project(path) && (options.include_sidechains || !session_id(path).starts_with("agent-")));
+    if options.max_sessions > 0 {
+        paths.reverse();
+    }
+    ingest.progress.begin("Reading conversations", Some(paths.len() as u64));
+    let (mut batch, mut size, mut projects) = (Vec::new(), (0, 0), HashMap::new());
+    for path in paths {
+        ingest.progress.advance(1);
+        if options.max_sessions > 0 && ingest.report.added + ingest.report.updated >= options.max_sessions {
+            ingest.skip("beyond --max-sessions");
+            continue;
+        }
+        match open(ingest, options, &path, one_group, &mut projects) {
+            Ok(Ok(session)) => {
+                let records = &session.reading.records;
+                size = (size.0 + records.len(), size.1 + records.iter().map(|record| record.text.len()).sum::<usize>());
+                ingest.dropped("lines that are not JSON", session.reading.bad_lines);
+                batch.push(session);
+            }
+            Ok(Err(reason)) => ingest.skip(reason),
+            Err(error) => ingest.fail(&path.to_string_lossy(), &error),
+        }
+        if is_full(size) || options.max_sessions > 0 {
+            store(ingest, options, std::mem::take(&mut batch))?;
+            size = (0, 0);
+        }
+    }
+    store(ingest, options, batch)
+}
+
+fn session_id(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// A conversation to store, or why it is left.
+fn open(
+    ingest: &Ingest,
+    options: &Options,
+    path: &Path,
+    one_group: bool,
+    projects: &mut HashMap<PathBuf, Group>,
+) -> Result<Result<Session, &'static str>> {
+    let (store, id) = (ingest.writer.store, session_id(path));
+    let live = ingest.workspace.config.environment.get("CLAUDE_CODE_SESSION_ID");
+    if live.is_some_and(|live| id == live || path.ancestors().any(|folder| folder.ends_with(live))) {
+        return Ok(Err("the live conversation"));
+    }
+    if files::modified(path).is_some_and(|at| at.is_within(i64::from(options.settle_minutes) * MINUTE)) {
+        return Ok(Err("written to within --settle-minutes"));
+    }
+    let stored = capture::conversation_of(store, &ingest.group, &id)?;
+    let known = store.conversation(&id)?.filter(|_| stored.is_some() && !ingest.from_scratch);
+    let resume = known.as_ref().map(|known| (known.offset, known.tail.as_str()));
+    let reading = transcript::read(path, resume, None, options.include_sidechains)?.unwrap_or_default();
+    let last_turn = reading
+        .records
+        .iter()
+        .rev()
+        .find_map(|record| record.moment)
+        .map(|moment| Time(moment / 1000))
+        .or(known.map(|known| known.last_turn));
+    let least = if id.starts_with("agent-") { 1 } else { options.min_user_turns };
+    if stored.is_none() && reading.records.is_empty() {
+        anyhow::ensure!(reading.bad_lines == 0 || reading.folder.is_some(), "no line of it is a transcript record");
+        return Ok(Err("no conversation in the file"));
+    }
+    if stored.is_none() && reading.records.iter().filter(|record| record.from_user).count() < least {
+        return Ok(Err("fewer prompts than --min-user-turns"));
+    }
+    if options.since.zip(last_turn).is_some_and(|(since, last)| last < since) {
+        return Ok(Err("before --since"));
+    }
+    let group = match &reading.folder {
+        _ if one_group => ingest.group.clone(),
+        None => Group::host(),
+        Some(folder) if projects.contains_key(folder) => projects[folder].clone(),
+        Some(folder) => projects.entry(folder.clone()).or_insert(past_project(ingest, folder)?).clone(),
+    };
+    Ok(Ok(Session { id, path: path.to_owned(), group, reading }))
+}
+
+/// Inside DDEV the project is mounted at one fixed path, whose name says nothing.
+fn past_project(ingest: &Ingest, folder: &Path) -> Result<Group> {
+    let place = ingest.workspace.config.place(None);
+    let mounted = folder.starts_with("/var/www/html") || folder.starts_with(&place.folder);
+    if place.ddev_project.is_some() && mounted {
+        Ok(ingest.workspace.project.clone())
+    } else {
+        project_of_past(ingest.writer.store, folder)
+    }
+}
+
+fn store(ingest: &mut Ingest, options: &Options, batch: Vec<Session>) -> Result<()> {
+    let config = &ingest.workspace.config;
+    let one = |writer: &Writer, Session { id, path, group, reading }: Session| -> Result<Written> {
+        let store = writer.store;
+        let is_new = store.conversation(&id)?.is_none();
+        let taking = Taking {
+            session: &id,
+            transcript: &path,
+            group: &group,
+            discard: false,
+            code_entities: options.keep_code_entities,
+        };
+        let written = match capture::take(writer, &taking, reading)? {
+            Some(written) => written,
+            None => match capture::conversation_of(store, &group, &id)? {
+                Some(episode) => Written::Stored(Outcome::Unchanged, Box::new(episode)),
+                None => {
+                    Written::Skipped("its turns are stored under another conversation, or were paused or forgotten")
+                }
+            },
+        };
+        if let (Written::Stored(_, episode), Some(mut conversation)) = (&written, store.conversation(&id)?) {
+            // An imported history costs no model call, not even if it is resumed one day.
+            if is_new {
+                (conversation.distilled, conversation.prompts) = (episode.serials, 0);
+                store.put_conversation(&conversation)?;
+            }
+            if let Some(destination) = config.destination(&episode.group).filter(|_| options.share) {
+                writer.send(episode, &destination)?;
+            }
+        }
+        Ok(written)
+    };
+    let written =
+        ingest.in_store(|writer| batch.into_iter().map(|session| one(writer, session)).collect::<Result<Vec<_>>>())?;
+    written.into_iter().for_each(|written| ingest.count(written));
+    Ok(())
+}

@@ -1,0 +1,105 @@
+//! What the store holds, and what is still to be done.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::capture::{pause, spool};
+use crate::config::Provider;
+use crate::extract::{self, Distiller};
+use crate::scope::Group;
+use crate::search::embed::{self, Embedder};
+use crate::store::{Count, DeliveryState, Job, Spent};
+use crate::time::{DAY, Time};
+use crate::workspace::Workspace;
+
+#[derive(Serialize)]
+pub struct Status {
+    pub version: &'static str,
+    pub home: String,
+    pub group_id: Group,
+    pub episodes: usize,
+    pub passages: i64,
+    pub entities: usize,
+    pub facts: usize,
+    /// Captures and model jobs that wait, parked ones included.
+    pub pending_jobs: usize,
+    pub parked_jobs: Vec<Job>,
+    pub unembedded: usize,
+    /// Episodes not yet seen in Graphiti's own list.
+    pub undelivered: usize,
+    /// Those of them sent to a server that cannot list their group.
+    pub unconfirmed: usize,
+    pub pending_removals: usize,
+    /// By group, what was stored before a server was set.
+    pub unsent: Vec<(Group, usize)>,
+    pub graphiti_url: Option<String>,
+    pub embedder: Option<String>,
+    pub llm: Spending,
+    pub paused: Vec<String>,
+    pub counts: Vec<Count>,
+}
+
+#[derive(Serialize)]
+pub struct Spending {
+    pub provider: Provider,
+    pub today: Spent,
+    pub daily_calls: usize,
+    pub daily_tokens: usize,
+    /// The days of the last week on which anything was spent.
+    pub ledger: Vec<Day>,
+}
+
+#[derive(Serialize)]
+pub struct Day {
+    pub date: chrono::NaiveDate,
+    #[serde(flatten)]
+    pub spent: Spent,
+}
+
+pub fn status(workspace: &Workspace) -> Result<Status> {
+    let Workspace { config, store, project, .. } = workspace;
+    store.reading(|| {
+        let (counts, (entities, facts), (waiting, parked)) =
+            (store.counts()?, store.count_graph()?, extract::backlog(config, store)?);
+        let deliveries = |state| store.count_deliveries(state);
+        let (llm, today) = (&config.settings.llm, Time::midnight(Time::now().date()));
+        let days = (0..7)
+            .map(|back| today.plus(-back * DAY))
+            .map(|day| Ok(Day { date: day.date(), spent: store.spent_on(day)? }));
+        let days: Vec<_> = days.collect::<Result<_>>()?;
+        let mut unsent = if config.graphiti.is_some() { store.count_unsent()? } else { Vec::new() };
+        unsent.retain(|(group, _)| !config.is_local(group));
+        Ok(Status {
+            version: env!("CARGO_PKG_VERSION"),
+            home: config.home.root().to_string_lossy().into_owned(),
+            group_id: project.clone(),
+            episodes: counts.iter().map(|count| count.episodes).sum(),
+            passages: store.totals(&store.groups(&crate::scope::Scope::All)?)?.passages,
+            entities,
+            facts,
+            pending_jobs: spool::count(&config.home) + waiting.len() + parked.len(),
+            parked_jobs: parked,
+            unembedded: embed::pending(config, store)?,
+            undelivered: deliveries(DeliveryState::Waiting)?
+                + deliveries(DeliveryState::Sent)?
+                + deliveries(DeliveryState::Unconfirmed)?,
+            unconfirmed: deliveries(DeliveryState::Unconfirmed)?,
+            pending_removals: store.removals()?.len(),
+            unsent,
+            graphiti_url: config.graphiti.as_ref().map(|server| server.url.clone()),
+            embedder: Embedder::ready(config).map(|embedder| embedder.name()),
+            llm: Spending {
+                provider: Distiller::chosen(config)
+                    .ok()
+                    .flatten()
+                    .map_or(llm.provider, |distiller| distiller.provider()),
+                today: days[0].spent,
+                daily_calls: llm.daily_calls,
+                daily_tokens: llm.daily_tokens,
+                ledger: days.into_iter().filter(|day| day.spent.calls > 0).collect(),
+            },
+            paused: pause::places(store)?,
+            counts,
+        })
+    })
+}

@@ -1,0 +1,202 @@
+//! Sorted lists of passage keys, each with a small fixed-size payload, packed into blocks.
+//!
+//! A list belongs to one group and one term, so a search never reads another project's data, and
+//! a common word costs a few dozen rows instead of thousands. An entry is the distance from the
+//! key before it, as a varint, followed by its payload.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use foldhash::HashMap;
+use rusqlite::params;
+
+use super::Store;
+use crate::scope::Group;
+
+/// Keeps a row within its page: past about 2,000 bytes SQLite spills into overflow pages.
+const BLOCK_BYTES: usize = 1850;
+
+/// A keyword's payload, or `None` to take the entry out.
+type Posting = (i64, Option<[u8; 2]>);
+
+#[derive(Default)]
+pub(super) struct Pending(BTreeMap<Group, (HashMap<String, Vec<Posting>>, Totals)>);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Totals {
+    pub episodes: i64,
+    pub passages: i64,
+    pub words: i64,
+}
+
+impl Store {
+    /// Adds, replaces or removes one passage's entries. Call it inside a transaction.
+    pub fn post<'a>(&self, group: &Group, key: i64, entries: impl Iterator<Item = (&'a str, Option<[u8; 2]>)>) {
+        let mut pending = self.pending.borrow_mut();
+        let (lists, _) = pending.0.entry(group.clone()).or_default();
+        for (term, payload) in entries {
+            match lists.get_mut(term) {
+                Some(list) => list.push((key, payload)),
+                None => drop(lists.insert(term.to_owned(), vec![(key, payload)])),
+            }
+        }
+    }
+
+    /// Adds to a group's totals. Call it inside a transaction.
+    pub fn tally(&self, group: &Group, change: Totals) {
+        let mut pending = self.pending.borrow_mut();
+        let (_, totals) = pending.0.entry(group.clone()).or_default();
+        totals.episodes += change.episodes;
+        totals.passages += change.passages;
+        totals.words += change.words;
+    }
+
+    pub fn totals(&self, groups: &[Group]) -> Result<Totals> {
+        let sql = "SELECT total(episodes), total(passages), total(words) FROM groups
+                   WHERE name IN (SELECT value FROM json_each(?))";
+        let totals = self.first(sql, [super::json_list(groups)], |row| {
+            let sum = |column: usize| row.get::<_, f64>(column).map(|sum| sum as i64);
+            Ok(Totals { episodes: sum(0)?, passages: sum(1)?, words: sum(2)? })
+        })?;
+        Ok(totals.unwrap_or_default())
+    }
+
+    /// Calls `visit` with each entry of a list, in key order.
+    pub fn scan(&self, group: &Group, term: &str, width: usize, mut visit: impl FnMut(i64, &[u8])) -> Result<()> {
+        let mut statement =
+            self.db.prepare_cached("SELECT first, entries FROM blocks WHERE group_id = ? AND term = ?")?;
+        let mut rows = statement.query(params![group, term])?;
+        while let Some(row) = rows.next()? {
+            unpack(row.get(0)?, row.get_ref(1)?.as_blob()?, width, &mut visit)?;
+        }
+        Ok(())
+    }
+
+    /// Makes the open transaction's index changes visible to its own searches.
+    pub fn flush_index(&self) -> Result<()> {
+        for (group, (lists, totals)) in self.pending.take().0 {
+            let mut lists: Vec<_> = lists.into_iter().collect();
+            lists.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+            for (term, changes) in lists {
+                self.merge(
+                    &group,
+                    &term,
+                    2,
+                    changes.iter().map(|(key, payload)| (*key, payload.as_ref().map(|p| &p[..]))),
+                )?;
+            }
+            self.run(
+                "INSERT INTO groups VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE
+                 SET episodes = episodes + ?2, passages = passages + ?3, words = words + ?4",
+                params![group, totals.episodes, totals.passages, totals.words],
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Applies changes to one list. Of several for one key, the last wins.
+    pub(super) fn merge<'a>(
+        &self,
+        group: &Group,
+        term: &str,
+        width: usize,
+        changes: impl Iterator<Item = (i64, Option<&'a [u8]>)>,
+    ) -> Result<()> {
+        let mut changes: Vec<_> = changes.collect();
+        changes.sort_by_key(|(key, _)| *key);
+        while let Some(&(last, _)) = changes.last() {
+            let (first, block) = self.block_for(group, term, last)?.unwrap_or((i64::MAX, Vec::new()));
+            let from = if first > last { 0 } else { changes.partition_point(|(key, _)| *key < first) };
+            let mut entries = Vec::new();
+            unpack(first, &block, width, |key, payload| entries.push((key, Some(payload))))?;
+            entries.extend(changes.drain(from..));
+            entries.sort_by_key(|(key, _)| *key);
+            let kept: Vec<_> = (entries.chunk_by(|a, b| a.0 == b.0))
+                .filter_map(|same| same.last().and_then(|(key, payload)| Some((*key, (*payload)?))))
+                .collect();
+            if !block.is_empty() && kept.first().is_none_or(|(key, _)| *key != first) {
+                self.run(
+                    "DELETE FROM blocks WHERE group_id = ? AND term = ? AND first = ?",
+                    params![group, term, first],
+                )?;
+            }
+            let blocks = kept.len().div_ceil((BLOCK_BYTES / (width + 4)).max(1)).max(1);
+            for part in kept.chunks(kept.len().div_ceil(blocks).max(1)) {
+                self.run("REPLACE INTO blocks VALUES (?, ?, ?, ?)", params![group, term, part[0].0, pack(part)])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The block that holds `key` or would: the last that starts at or before it, else the first.
+    fn block_for(&self, group: &Group, term: &str, key: i64) -> Result<Option<(i64, Vec<u8>)>> {
+        let read = |row: &rusqlite::Row| Ok((row.get(0)?, row.get(1)?));
+        let before = "SELECT first, entries FROM blocks WHERE group_id = ? AND term = ? AND first <= ? ORDER BY first DESC LIMIT 1";
+        let any = "SELECT first, entries FROM blocks WHERE group_id = ? AND term = ? ORDER BY first LIMIT 1";
+        match self.first(before, params![group, term, key], read)? {
+            None => self.first(any, params![group, term], read),
+            found => Ok(found),
+        }
+    }
+}
+
+fn pack(entries: &[(i64, &[u8])]) -> Vec<u8> {
+    let (mut block, mut previous) = (Vec::with_capacity(BLOCK_BYTES), entries[0].0);
+    for (key, payload) in entries {
+        let mut distance = (key - previous) as u64;
+        while distance >= 0x80 {
+            block.push(distance as u8 | 0x80);
+            distance >>= 7;
+        }
+        block.push(distance as u8);
+        block.extend_from_slice(payload);
+        previous = *key;
+    }
+    block
+}
+
+fn unpack<'a>(mut key: i64, mut block: &'a [u8], width: usize, mut visit: impl FnMut(i64, &'a [u8])) -> Result<()> {
+    while !block.is_empty() {
+        let mut length = 0;
+        for byte in block.iter().take(9) {
+            key = key.wrapping_add(i64::from(byte & 0x7f) << (7 * length));
+            length += 1;
+            if *byte < 0x80 {
+                break;
+            }
+        }
+        ensure!(block.len() >= length + width, "the search index is damaged: run `pbg verify --repair`");
+        visit(key, &block[length..length + width]);
+        block = &block[length + width..];
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Home;
+
+    #[test]
+    fn a_list_behaves_as_a_sorted_map() {
+        let folder = tempfile::tempdir().unwrap();
+        let (store, group) = (Store::open(&Home::at(folder.path())).unwrap(), Group::fleet());
+        let (mut rng, mut model) = (fastrand::Rng::with_seed(7), BTreeMap::new());
+        for round in 0..40 {
+            let change = || {
+                for _ in 0..rng.usize(1..600) {
+                    let key = rng.i64(40 - round..60) << 20 | rng.i64(0..80);
+                    let payload = (rng.u8(..10) > round as u8 / 5).then(|| [rng.u8(..), rng.u8(..)]);
+                    store.post(&group, key, [("tax", payload)].into_iter());
+                    model.remove(&key);
+                    model.extend(payload.map(|payload| (key, payload.to_vec())));
+                }
+                Ok(())
+            };
+            store.transaction(change).unwrap();
+            let mut stored = Vec::new();
+            store.scan(&group, "tax", 2, |key, payload| stored.push((key, payload.to_vec()))).unwrap();
+            assert_eq!(stored, model.clone().into_iter().collect::<Vec<_>>());
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! Episodes and their tombstones. Every way to get an episode names the groups that may be seen,
+//! and what belongs to an episode is read only through one.
+
+use anyhow::Result;
+use rusqlite::{Row, named_params, params};
+use serde::Serialize;
+
+use super::{Store, Totals, json_list};
+use crate::memory::{Channel, Episode, Role, Standing, State};
+use crate::scope::{Group, Scope};
+use crate::time::Time;
+
+const SELECT: &str =
+    "SELECT row, id, group_id, key, name, source, kind, channel, trust, role, hash, time, created, updated,
+    importance, serials, session, collection, shared, code_entities, state, lineage, invalid_at, expired_at, confidence,
+    confirmed, used FROM episodes";
+
+/// Which episodes to list. Empty lists and `None` do not narrow it.
+#[derive(Clone, Default)]
+pub struct Selection {
+    pub roles: Vec<Role>,
+    pub channels: Vec<Channel>,
+    pub collection: Option<String>,
+    pub limit: Option<usize>,
+}
+
+impl Selection {
+    /// What people mean by episodes: all but the facts extracted from them.
+    pub fn listed() -> Self {
+        Self::of(&[Role::Note, Role::Document, Role::Conversation])
+    }
+
+    pub fn of(roles: &[Role]) -> Self {
+        Self { roles: roles.to_vec(), ..Self::default() }
+    }
+
+    pub fn first(self, limit: usize) -> Self {
+        Self { limit: Some(limit), ..self }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Count {
+    pub group_id: Group,
+    pub channel: Channel,
+    pub episodes: usize,
+    pub last_hour: usize,
+    pub last_day: usize,
+    pub latest: Time,
+}
+
+fn read(row: &Row) -> rusqlite::Result<Episode> {
+    Ok(Episode {
+        row: row.get(0)?,
+        id: row.get(1)?,
+        group: row.get(2)?,
+        key: row.get(3)?,
+        name: row.get(4)?,
+        source: row.get(5)?,
+        kind: row.get(6)?,
+        channel: row.get(7)?,
+        trust: row.get(8)?,
+        role: row.get(9)?,
+        hash: row.get(10)?,
+        time: row.get(11)?,
+        created: row.get(12)?,
+        updated: row.get(13)?,
+        importance: row.get(14)?,
+        serials: row.get(15)?,
+        session: row.get(16)?,
+        collection: row.get(17)?,
+        shared: row.get(18)?,
+        code_entities: row.get(19)?,
+        standing: Standing {
+            state: row.get(20)?,
+            lineage: row.get(21)?,
+            invalid_at: row.get(22)?,
+            expired_at: row.get(23)?,
+            confidence: row.get(24)?,
+            confirmed: row.get(25)?,
+            used: row.get(26)?,
+        },
+    })
+}
+
+impl Store {
+    fn episodes_where(&self, scope: &Scope, condition: &str, params: impl rusqlite::Params) -> Result<Vec<Episode>> {
+        let mut episodes = self.all(&format!("{SELECT} WHERE {condition}"), params, read)?;
+        episodes.retain(|episode| scope.allows(&episode.group));
+        Ok(episodes)
+    }
+
+    pub fn episode(&self, scope: &Scope, id: &str) -> Result<Option<Episode>> {
+        Ok(self.episodes_where(scope, "id = ?", [id])?.pop())
+    }
+
+    pub fn episode_at(&self, scope: &Scope, row: i64) -> Result<Option<Episode>> {
+        Ok(self.episodes_where(scope, "row = ?", [row])?.pop())
+    }
+
+    pub fn episode_keyed(&self, group: &Group, key: &str) -> Result<Option<Episode>> {
+        Ok(self.episodes_where(&Scope::All, "group_id = ? AND key = ?", params![group, key])?.pop())
+    }
+
+    /// Oldest first.
+    pub fn lineage(&self, scope: &Scope, lineage: &str) -> Result<Vec<Episode>> {
+        self.episodes_where(scope, "lineage = ? ORDER BY time, row", [lineage])
+    }
+
+    /// Those in a state other than current, newest first.
+    pub fn episodes_in_state(&self, scope: &Scope, state: State) -> Result<Vec<Episode>> {
+        self.episodes_where(scope, "state != 'current' AND state = ? ORDER BY time DESC", [state])
+    }
+
+    pub fn episodes_citing(&self, group: &Group, source: &str) -> Result<Vec<Episode>> {
+        self.episodes_where(&Scope::All, "group_id = ? AND source = ?", params![group, source])
+    }
+
+    /// A conversation and what was distilled from it, oldest first.
+    pub fn episodes_of_session(&self, scope: &Scope, session: &str) -> Result<Vec<Episode>> {
+        self.episodes_where(scope, "session = ? ORDER BY row", [session])
+    }
+
+    /// The memories of more than ordinary importance, the most important first.
+    pub fn important_episodes(&self, group: &Group, limit: usize) -> Result<Vec<Episode>> {
+        let condition = "group_id = ? AND importance > 5 ORDER BY importance DESC, time DESC LIMIT ?";
+        self.episodes_where(&Scope::All, condition, params![group, limit])
+    }
+
+    /// Newest first.
+    pub fn episodes(&self, scope: &Scope, selection: &Selection) -> Result<Vec<Episode>> {
+        let condition = "group_id = :group AND role = :role AND (:collection IS NULL OR collection = :collection)
+            AND (:channels = '[]' OR channel IN (SELECT value FROM json_each(:channels)))
+            ORDER BY time DESC, row DESC LIMIT :limit";
+        let limit = selection.limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(-1);
+        let mut episodes = Vec::new();
+        for group in self.groups(scope)? {
+            for role in if selection.roles.is_empty() { Role::ALL } else { &selection.roles } {
+                let params = named_params! {
+                    ":group": group, ":role": role, ":collection": selection.collection,
+                    ":channels": json_list(&selection.channels), ":limit": limit,
+                };
+                episodes.extend(self.episodes_where(scope, condition, params)?);
+            }
+        }
+        episodes.sort_by_key(|episode| std::cmp::Reverse((episode.time, episode.row)));
+        episodes.truncate(selection.limit.unwrap_or(usize::MAX));
+        Ok(episodes)
+    }
+
+    /// The rows of a group's episodes that are dated within a period and came by one of `channels`.
+    pub fn episode_rows(
+        &self,
+        group: &Group,
+        roles: &[Role],
+        channels: &[Channel],
+        from: Time,
+        to: Time,
+    ) -> Result<Vec<i64>> {
+        let sql = "SELECT row FROM episodes WHERE group_id = ?1 AND role IN (SELECT value FROM json_each(?2))
+            AND time BETWEEN ?3 AND ?4 AND (?5 = '[]' OR channel IN (SELECT value FROM json_each(?5)))";
+        self.all(sql, params![group, json_list(roles), from, to, json_list(channels)], |row| row.get(0))
+    }
+
+    /// Inserts an episode whose row is 0 and gives it one; otherwise saves its changes.
+    pub fn save_episode(&self, episode: &mut Episode) -> Result<()> {
+        let (e, s) = (&*episode, &episode.standing);
+        let row = self.value(
+            "INSERT INTO episodes VALUES (nullif(?1, 0), ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16,
+                ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27)
+             ON CONFLICT (row) DO UPDATE SET group_id = ?3, key = ?4, name = ?5, source = ?6, kind = ?7, channel = ?8,
+                trust = ?9, role = ?10, hash = ?11, time = ?12, created = ?13, updated = ?14, importance = ?15,
+                serials = ?16, session = ?17, collection = ?18, shared = ?19, code_entities = ?20, state = ?21,
+                lineage = ?22, invalid_at = ?23, expired_at = ?24, confidence = ?25, confirmed = ?26, used = ?27
+             RETURNING row",
+            params![
+                e.row, e.id, e.group, e.key, e.name, e.source, e.kind, e.channel, e.trust, e.role, e.hash, e.time,
+                e.created, e.updated, e.importance, e.serials, e.session, e.collection, e.shared, e.code_entities,
+                s.state, s.lineage, s.invalid_at, s.expired_at, s.confidence, s.confirmed, s.used
+            ],
+        )?;
+        if std::mem::replace(&mut episode.row, row) == 0 {
+            self.tally(&episode.group, Totals { episodes: 1, ..Totals::default() });
+        }
+        Ok(())
+    }
+
+    /// Deletes the row and all that hangs from it. Its passages must be gone already.
+    pub fn delete_episode(&self, episode: &Episode) -> Result<()> {
+        let deleted = self.changed("DELETE FROM episodes WHERE row = ?", [episode.row])?;
+        self.tally(&episode.group, Totals { episodes: -(deleted as i64), ..Totals::default() });
+        Ok(())
+    }
+
+    pub fn counts(&self) -> Result<Vec<Count>> {
+        let sql =
+            "SELECT group_id, channel, count(*), sum(updated > ?1 - 3600), sum(updated > ?1 - 86400), max(updated)
+                   FROM episodes WHERE role != 'fact' GROUP BY 1, 2 ORDER BY 1, 2";
+        self.all(sql, [Time::now()], |row| {
+            let (group_id, channel, episodes) = (row.get(0)?, row.get(1)?, row.get(2)?);
+            Ok(Count {
+                group_id,
+                channel,
+                episodes,
+                last_hour: row.get(3)?,
+                last_day: row.get(4)?,
+                latest: row.get(5)?,
+            })
+        })
+    }
+
+    pub fn is_buried(&self, group: &Group, mark: &str) -> Result<bool> {
+        self.value("SELECT EXISTS (SELECT 1 FROM tombstones WHERE group_id = ? AND mark = ?)", params![group, mark])
+    }
+
+    pub fn bury(&self, group: &Group, mark: &str) -> Result<()> {
+        self.run("INSERT OR IGNORE INTO tombstones VALUES (?, ?)", params![group, mark])
+    }
+
+    pub fn unbury(&self, group: &Group, mark: &str) -> Result<()> {
+        self.run("DELETE FROM tombstones WHERE group_id = ? AND mark = ?", params![group, mark])
+    }
+}

@@ -1,0 +1,186 @@
+//! Opening the file: creating it, migrating it, and refusing what pbg must not touch.
+
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+
+use super::Store;
+use crate::config::Home;
+use crate::files;
+
+/// The format's number is the count of these. A released migration is never edited.
+const MIGRATIONS: &[&str] = &[include_str!("migrations/001-first.sql")];
+const APPLICATION_ID: i32 = i32::from_be_bytes(*b"pbg1");
+const WRITER_PATIENCE: Duration = Duration::from_secs(60);
+const POLL: Duration = Duration::from_millis(3);
+const HOOK_PATIENCE: Duration = Duration::from_millis(150);
+
+impl Store {
+    /// Opens the store, creating or migrating it as needed.
+    pub fn open(home: &Home) -> Result<Self> {
+        Self::open_with(home, MIGRATIONS).with_context(|| format!("cannot open {}", home.database().display()))
+    }
+
+    fn open_with(home: &Home, migrations: &[&str]) -> Result<Self> {
+        let path = home.database();
+        if !path.exists() {
+            files::append_private(&path)?;
+        }
+        let mut store = Self::connect(&path, WRITER_PATIENCE)?;
+        // SQLite's own waiting looks only every 100 ms, and would miss the gaps in a large ingest.
+        store.db.busy_handler(Some(|tries: i32| {
+            std::thread::sleep(POLL);
+            POLL * tries.unsigned_abs() < WRITER_PATIENCE
+        }))?;
+        store.db.execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304")?;
+        if store.format(migrations.len())? < migrations.len() {
+            // SQLite does not wait its turn when switching to WAL, so newcomers queue here.
+            let lock = files::append_private(&home.state("migration.lock"))?;
+            lock.lock()?;
+            store.migrate(home, migrations)?;
+        }
+        store.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+        store.db.execute_batch("PRAGMA cache_size = -32000")?;
+        Ok(store)
+    }
+
+    /// Opens the store for a hook, which must not wait, sync, create or migrate.
+    /// `None` means that there is nothing to read yet.
+    pub fn open_quickly(home: &Home) -> Result<Option<Self>> {
+        let path = home.database();
+        if !path.exists() {
+            return Ok(None);
+        }
+        let open = || -> Result<Option<Self>> {
+            let store = Self::connect(&path, HOOK_PATIENCE)?;
+            if store.format(MIGRATIONS.len())? < MIGRATIONS.len() {
+                return Ok(None);
+            }
+            store
+                .db
+                .execute_batch("PRAGMA synchronous = OFF; PRAGMA wal_autocheckpoint = 0; PRAGMA cache_size = 64")?;
+            // In WAL mode only a write can be kept waiting from here on, and a hook's writes are optional.
+            store.db.busy_timeout(Duration::from_millis(2))?;
+            Ok(Some(store))
+        };
+        open().with_context(|| format!("cannot open {}", path.display()))
+    }
+
+    fn connect(path: &Path, patience: Duration) -> Result<Self> {
+        let db =
+            Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        // Until the file is known to be ours and current, closing it must not write to it.
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, true)?;
+        db.busy_timeout(patience)?;
+        db.set_prepared_statement_cache_capacity(96);
+        Ok(Self { db, pending: Default::default() })
+    }
+
+    /// The stored format's number: 0 for an empty file, an error for a foreign or newer one.
+    fn format(&self, known: usize) -> Result<usize> {
+        let number = |pragma: &str| self.value::<i64>(pragma, []);
+        let (format, owner, changes) = self.reading(|| {
+            Ok((number("PRAGMA user_version")?, number("PRAGMA application_id")?, number("PRAGMA schema_version")?))
+        })?;
+        if owner != i64::from(APPLICATION_ID) && (changes > 0 || format > 0) {
+            bail!("it is another program's database and was left as it is: move it away or set PB_GRAPHITI_HOME");
+        }
+        let format = usize::try_from(format)?;
+        ensure!(
+            format <= known,
+            "it has the newer format {format}, and this pbg reads up to {known}: upgrade pbg. The store was left as it is"
+        );
+        Ok(format)
+    }
+
+    fn migrate(&self, home: &Home, migrations: &[&str]) -> Result<()> {
+        let format = self.format(migrations.len())?;
+        if format == migrations.len() {
+            return Ok(());
+        }
+        if format == 0 {
+            self.db.execute_batch("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL")?;
+        } else {
+            self.copy_to(&home.backups().join(format!("format-{format}.db")))?;
+        }
+        self.transaction(|| {
+            for migration in &migrations[format..] {
+                self.db.execute_batch(migration)?;
+            }
+            self.db.pragma_update(None, "application_id", APPLICATION_ID)?;
+            Ok(self.db.pragma_update(None, "user_version", migrations.len())?)
+        })
+    }
+
+    /// Writes a consistent, compact copy while others go on writing. It appears whole or not at all.
+    pub fn copy_to(&self, path: &Path) -> Result<()> {
+        let copy = || -> Result<()> {
+            files::create_private_dir(files::folder_of(path))?;
+            let draft = tempfile::NamedTempFile::new_in(files::folder_of(path))?.into_temp_path();
+            self.run("VACUUM INTO ?", [draft.to_str().context("the path is not valid Unicode")?])?;
+            fs::OpenOptions::new().write(true).open(&draft)?.sync_all()?;
+            Ok(draft.persist(path)?)
+        };
+        copy().with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// What SQLite's own check finds wrong with the file.
+    pub fn damage(&self) -> Result<Vec<String>> {
+        let findings: Vec<String> = self.all("PRAGMA integrity_check(5)", [], |row| row.get(0))?;
+        Ok(findings.into_iter().filter(|finding| finding != "ok").collect())
+    }
+}
+
+pub fn is_damage(error: &anyhow::Error) -> bool {
+    let code = error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code);
+    matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+}
+
+/// An error with its causes, and the next step if the database is one of them.
+pub fn explain(error: &anyhow::Error) -> String {
+    let mut causes = Vec::new();
+    for cause in error.chain() {
+        causes.push(cause.to_string());
+        let Some(sqlite) = cause.downcast_ref::<rusqlite::Error>() else { continue };
+        let hint = match sqlite.sqlite_error_code() {
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                "The store is damaged and was left as it is: run `pbg doctor`"
+            }
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => "Another process holds the store: try again",
+            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => "Check that the disk has room, then try again",
+            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+                "Make pbg's folder writable, or set PB_GRAPHITI_HOME to one that is"
+            }
+            _ => "Run `pbg doctor`",
+        };
+        return format!("{}. {hint}", causes.join(": "));
+    }
+    causes.join(": ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_migration_takes_a_backup_first_and_is_all_or_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path());
+        Store::open(&home).unwrap().put_setting("kept", "yes").unwrap();
+        let next = |sql| [MIGRATIONS, &[sql]].concat();
+
+        assert!(Store::open_with(&home, &next("DELETE FROM settings; NOT SQL")).is_err());
+        assert_eq!(Store::open(&home).unwrap().setting("kept").unwrap().unwrap(), "yes");
+
+        let migrated = Store::open_with(&home, &next("DELETE FROM settings")).unwrap();
+        assert_eq!(migrated.setting("kept").unwrap(), None);
+        let backup = Store::connect(&home.backups().join(format!("format-{}.db", MIGRATIONS.len())), WRITER_PATIENCE);
+        assert_eq!(backup.unwrap().setting("kept").unwrap().unwrap(), "yes");
+        assert!(format!("{:#}", Store::open(&home).err().unwrap()).contains("upgrade pbg"));
+    }
+}

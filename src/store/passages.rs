@@ -1,0 +1,62 @@
+//! An episode's text: its passages, and its body where they do not add up to it.
+
+use anyhow::Result;
+use rusqlite::{Row, params};
+
+use super::Store;
+use crate::memory::{Episode, Passage, Role, join};
+
+const SELECT: &str = "SELECT key & 0xfffff, serial, speaker, time, link, text FROM passages";
+
+fn read(row: &Row) -> rusqlite::Result<Passage> {
+    let (position, serial, speaker) = (row.get(0)?, row.get(1)?, row.get(2)?);
+    Ok(Passage { position, serial, speaker, time: row.get(3)?, link: row.get(4)?, text: row.get(5)? })
+}
+
+impl Store {
+    pub fn passages(&self, episode: &Episode) -> Result<Vec<Passage>> {
+        self.all(&format!("{SELECT} WHERE key BETWEEN ?1 AND ?1 + 0xfffff"), [episode.passage_key(0)], read)
+    }
+
+    /// Up to `limit` passages from the end, the last one first.
+    pub fn last_passages(&self, episode: &Episode, limit: usize) -> Result<Vec<Passage>> {
+        let sql = format!("{SELECT} WHERE key BETWEEN ?1 AND ?1 + 0xfffff ORDER BY key DESC LIMIT ?2");
+        self.all(&sql, params![episode.passage_key(0), limit], read)
+    }
+
+    pub fn passage_at(&self, episode: &Episode, position: u32) -> Result<Option<Passage>> {
+        self.first(&format!("{SELECT} WHERE key = ?"), [episode.passage_key(position)], read)
+    }
+
+    pub fn passage_numbered(&self, episode: &Episode, serial: u32) -> Result<Option<Passage>> {
+        let sql = format!("{SELECT} WHERE key BETWEEN ?1 AND ?1 + 0xfffff AND serial = ?2");
+        self.first(&sql, params![episode.passage_key(0), serial], read)
+    }
+
+    /// Stores a passage and queues it for embedding: memories before raw text, new before old.
+    pub fn insert_passage(&self, episode: &Episode, passage: &Passage) -> Result<()> {
+        let Passage { position, serial, speaker, time, link, text } = passage;
+        let key = episode.passage_key(*position);
+        self.run("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)", params![key, serial, speaker, time, link, text])?;
+        let distilled = matches!(episode.role, Role::Note | Role::Fact);
+        self.run("INSERT INTO unembedded VALUES (?, ?)", [key, time.0 + (i64::from(distilled) << 40)])
+    }
+
+    pub fn delete_passage(&self, episode: &Episode, passage: &Passage) -> Result<()> {
+        self.run("DELETE FROM passages WHERE key = ?", [episode.passage_key(passage.position)])
+    }
+
+    pub fn body(&self, episode: &Episode) -> Result<String> {
+        match self.first("SELECT body FROM bodies WHERE episode = ?", [episode.row], |row| row.get(0))? {
+            Some(body) => Ok(body),
+            None => Ok(join(episode.kind, &self.passages(episode)?)),
+        }
+    }
+
+    pub fn put_body(&self, episode: &Episode, body: Option<&str>) -> Result<()> {
+        match body {
+            Some(body) => self.run("REPLACE INTO bodies VALUES (?, ?)", params![episode.row, body]),
+            None => self.run("DELETE FROM bodies WHERE episode = ?", [episode.row]),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Small records beside the memory: what hooks injected, what was erased, and snapshots.
+
+use anyhow::Result;
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+
+use super::{Store, json_list};
+use crate::memory::erasure::Erasure;
+use crate::time::Time;
+
+#[derive(Serialize, Deserialize)]
+pub struct Injection {
+    pub session: String,
+    /// In milliseconds.
+    pub moment: i64,
+    pub hook: String,
+    pub ids: Vec<String>,
+    pub characters: usize,
+}
+
+fn injection(row: &rusqlite::Row) -> rusqlite::Result<Injection> {
+    let ids = serde_json::from_str(&row.get::<_, String>(3)?).unwrap_or_default();
+    Ok(Injection { session: row.get(0)?, moment: row.get(1)?, hook: row.get(2)?, ids, characters: row.get(4)? })
+}
+
+impl Store {
+    /// Records an injection once, and marks its memories as used.
+    pub fn add_injection(&self, injection: &Injection) -> Result<()> {
+        let Injection { session, moment, hook, ids, characters } = injection;
+        let sql = "INSERT OR IGNORE INTO injections VALUES (?, ?, ?, ?, ?)";
+        if self.changed(sql, params![session, moment, hook, json_list(ids), characters])? > 0 {
+            let sql = "UPDATE episodes SET used = max(coalesce(used, 0), ?) WHERE id IN (SELECT substr(value, 1, 10) FROM json_each(?))";
+            self.run(sql, params![moment / 1000, json_list(ids)])?;
+        }
+        Ok(())
+    }
+
+    /// The latest first; with `episode_id`, only those that held it.
+    pub fn injections(&self, episode_id: Option<&str>, limit: usize) -> Result<Vec<Injection>> {
+        let sql = "SELECT * FROM injections WHERE ?1 IS NULL OR instr(ids, '\"' || ?1) ORDER BY moment DESC LIMIT ?2";
+        self.all(sql, params![episode_id, limit], injection)
+    }
+
+    pub fn drop_injections_before(&self, time: Time) -> Result<()> {
+        self.run("DELETE FROM injections WHERE moment < ? * 1000", [time])
+    }
+
+    pub fn erasures(&self) -> Result<Vec<Erasure>> {
+        self.all("SELECT digest, length, rolling FROM erasures", [], |row| {
+            Ok(Erasure { digest: row.get(0)?, length: row.get(1)?, rolling: row.get(2)? })
+        })
+    }
+
+    pub fn add_erasure(&self, erasure: &Erasure) -> Result<()> {
+        self.run(
+            "INSERT OR IGNORE INTO erasures VALUES (?, ?, ?)",
+            params![erasure.digest, erasure.length, erasure.rolling],
+        )
+    }
+}

@@ -1,0 +1,72 @@
+//! Passages' vectors, their one-bit sketches, and the queue of those still to be embedded.
+
+use anyhow::Result;
+use rusqlite::params;
+
+use super::Store;
+use crate::memory::{Episode, Passage};
+use crate::scope::Group;
+
+/// Sketches are kept as a list in the keyword index, under a term that no text can yield.
+const SKETCHES: &str = " sketches";
+
+impl Store {
+    /// The keys of the most urgent passages that have no vector.
+    pub fn unembedded(&self, limit: usize) -> Result<Vec<i64>> {
+        self.all("SELECT key FROM unembedded ORDER BY urgency DESC LIMIT ?", [limit], |row| row.get(0))
+    }
+
+    pub fn count_unembedded(&self) -> Result<usize> {
+        self.value("SELECT count(*) FROM unembedded", [])
+    }
+
+    pub fn vector(&self, key: i64) -> Result<Option<Vec<u8>>> {
+        self.first("SELECT vector FROM vectors WHERE key = ?", [key], |row| row.get(0))
+    }
+
+    /// Stores vectors of one group's passages. Call it inside a transaction.
+    pub fn put_vectors(&self, group: &Group, vectors: &[(i64, Vec<u8>)]) -> Result<()> {
+        for (key, vector) in vectors {
+            self.run("REPLACE INTO vectors VALUES (?, ?)", params![key, vector])?;
+            self.run("DELETE FROM unembedded WHERE key = ?", [key])?;
+        }
+        let sketches: Vec<_> = vectors.iter().map(|(key, vector)| (*key, sketch(vector))).collect();
+        let width = sketches.first().map_or(0, |(_, sketch)| sketch.len());
+        self.merge(group, SKETCHES, width, sketches.iter().map(|(key, sketch)| (*key, Some(&sketch[..]))))
+    }
+
+    pub fn drop_sketch(&self, episode: &Episode, passage: &Passage) -> Result<()> {
+        let key = episode.passage_key(passage.position);
+        let Some(vector) = self.vector(key)? else { return Ok(()) };
+        self.merge(&episode.group, SKETCHES, sketch(&vector).len(), [(key, None)].into_iter())
+    }
+
+    /// Calls `visit` with each embedded passage of a group, and the number of signs in which its
+    /// vector differs from `vector`.
+    pub fn compare_signs(&self, group: &Group, vector: &[u8], mut visit: impl FnMut(i64, u32)) -> Result<()> {
+        let own = sketch(vector);
+        self.scan(group, SKETCHES, own.len(), |key, other| {
+            let words = own.as_chunks::<8>().0.iter().zip(other.as_chunks::<8>().0);
+            visit(key, words.map(|(a, b)| (u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b)).count_ones()).sum());
+        })
+    }
+
+    /// Drops every vector and queues every passage again.
+    pub fn reset_vectors(&self) -> Result<()> {
+        self.run("DELETE FROM blocks WHERE group_id IN (SELECT name FROM groups) AND term = ?", [SKETCHES])?;
+        self.run("DELETE FROM vectors", [])?;
+        self.run(
+            "INSERT OR IGNORE INTO unembedded SELECT p.key, p.time + ((role IN ('note', 'fact')) << 40)
+             FROM passages p JOIN episodes ON row = p.key >> 20",
+            [],
+        )
+    }
+}
+
+/// The sign of each component, padded to whole 64-bit words.
+fn sketch(vector: &[u8]) -> Vec<u8> {
+    let mut signs: Vec<_> =
+        vector.chunks(8).map(|eight| eight.iter().fold(0, |bits, value| bits << 1 | value >> 7)).collect();
+    signs.resize(signs.len().next_multiple_of(8), 0);
+    signs
+}

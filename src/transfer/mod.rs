@@ -1,0 +1,5 @@
+//! Taking the memory out, and bringing it back.
+
+pub mod arguments;
+pub mod backup;
+pub mod import;
