@@ -9,16 +9,14 @@ use super::frame::Frame;
 use super::notes::{Note, Notes};
 use super::{Call, Reply};
 use crate::capture::pause::Pauses;
-use crate::capture::transcript;
+use crate::capture::{USER, prose, transcript};
 use crate::memory::{self, Role};
 use crate::scope::{Group, Scope, project_of};
-use crate::search::{Hit, Query, Search, briefing, embed};
+use crate::search::{Hit, Query, Search, briefing, embed, gate};
 use crate::store::Store;
 
 /// Past this, the prompt is answered by keywords alone.
 const MODEL_DEADLINE: Duration = Duration::from_millis(500);
-/// Beside a clear best result, one of less than this share of its relevance is only clutter.
-const COMPANY: f32 = 0.7;
 
 /// The memory as one conversation sees it.
 pub struct View<'a> {
@@ -65,7 +63,7 @@ impl<'a> View<'a> {
         let search = Search {
             without: &self.own,
             threshold: Some(threshold),
-            ..Search::new(query, &self.scope, limit.saturating_add(5), &config.settings)
+            ..Search::new(query, &self.scope, limit.saturating_add(10), &config.settings)
         };
         search.run(&self.store, || {
             let meaning = thinking?.wait(MODEL_DEADLINE.saturating_sub(self.call.began.elapsed()));
@@ -75,10 +73,31 @@ impl<'a> View<'a> {
 
     /// What is best for a prompt or a task.
     pub fn bearing_on(&self, query: &Query, limit: usize, with_model: bool) -> Result<Vec<Hit>> {
-        let mut hits = self.relevant(query, limit, with_model, self.call.config.settings.recall.threshold)?;
-        let best = hits.iter().map(|hit| hit.evidence.relevance).fold(0.0, f32::max);
-        hits.retain(|hit| hit.evidence.relevance >= COMPANY * best.min(2.0));
-        hits.truncate(limit);
+        let threshold = self.call.config.settings.recall.threshold;
+        let mut hits =
+            gate::select(self.relevant(query, limit, with_model, gate::COMPANY * threshold)?, limit, threshold);
+        // An earlier prompt that matches is of use mostly for the reply that it got.
+        let prompt = hits.iter().position(|hit| {
+            hit.episode.role == Role::Conversation
+                && hit.passage.speaker.as_deref() == Some(USER)
+                && hit.passage.text.contains('?')
+        });
+        if let Some(at) = prompt.filter(|at| at + 1 < limit && hits.iter().all(|hit| hit.key() != hits[*at].key() + 1))
+        {
+            let passage = self
+                .store
+                .passage_at(&hits[at].episode, hits[at].passage.position + 1)?
+                .filter(|next| !prose(&next.text).is_empty());
+            if let Some(reply) = passage.map(|passage| Hit { passage, ..hits[at].clone() })
+                && reply
+                    .derived(&self.store)?
+                    .iter()
+                    .all(|(memory, _)| memory.holds(None) && hits.iter().all(|hit| hit.episode.row != memory.row))
+            {
+                hits.insert(at + 1, reply);
+                hits.truncate(limit);
+            }
+        }
         Ok(hits)
     }
 

@@ -21,24 +21,34 @@ pub fn choose(
     dated: &HashSet<i64>,
     count: usize,
 ) -> Vec<Candidate> {
-    let scale = Scale::of(matches);
-    let estimate =
-        |key: i64, parts: &Parts| parts.total() + if dated.contains(&row_of(key)) { rank::DATE } else { 0.0 };
+    let scale = Scale::of(query, matches, !by_meaning.is_empty());
+    let date = |row: i64| if dated.contains(&row) { rank::DATE } else { 0.0 };
+    let estimate = |key: i64, parts: &Parts| parts.total() + date(row_of(key));
     let list = &matches.passages;
-    let mut scored: Vec<(f32, i64)> = Vec::with_capacity(list.len());
-    for (at, own) in list.iter().enumerate() {
-        if query.condition.is_some() && query.admits(matches.mask(own.key), None) == Some(false) {
-            continue;
-        }
-        let mut near = [Match::default(); 5];
-        for other in &list[at.saturating_sub(2)..list.len().min(at + 3)] {
-            if let Some(slot) = usize::try_from(other.key - own.key + 2).ok().and_then(|slot| near.get_mut(slot)) {
-                *slot = *other;
+    let (mut scored, mut cutoff) = (Vec::new(), f32::MIN);
+    for episode in &matches.episodes {
+        let (own_list, date) = (&list[episode.passages.clone()], date(episode.row));
+        for (at, own) in own_list.iter().enumerate() {
+            let mut near = [Match::default(); 5];
+            for other in &own_list[at.saturating_sub(2)..own_list.len().min(at + 3)] {
+                if let Some(slot) = usize::try_from(other.key - own.key + 2).ok().and_then(|slot| near.get_mut(slot)) {
+                    *slot = *other;
+                }
+            }
+            let score = scale.parts(episode, near).total() + date;
+            if score >= cutoff
+                && (query.condition.is_none() || query.admits(matches.mask(own.key), None) != Some(false))
+            {
+                scored.push((score, own.key));
             }
         }
-        scored.push((estimate(own.key, &scale.parts(matches, near)), own.key));
+        if query.condition.is_none() && scored.len() > count.saturating_mul(4) {
+            keep_best(&mut scored, count);
+            cutoff = scored.last().map_or(cutoff, |(score, _)| *score);
+        }
     }
-    let parts_at = |key: i64| scale.parts(matches, [-2, -1, 0, 1, 2].map(|step| matches.at(key + step)));
+    let parts_at =
+        |key: i64| scale.parts(&matches.episode_of(key), [-2, -1, 0, 1, 2].map(|step| matches.at(key + step)));
     // A phrase can only be checked by reading, so a query with a condition keeps every match.
     if query.condition.is_none() {
         keep_best(&mut scored, count);
@@ -49,6 +59,13 @@ pub fn choose(
         let openings = dated.iter().take(count).map(|row| row << crate::memory::Episode::POSITION_BITS);
         scored.extend(unmatched.into_iter().chain(openings).map(|key| (estimate(key, &parts_at(key)), key)));
         keep_best(&mut scored, count);
+        // A crowd of middling turns lends itself context, and must not hide one strong note.
+        let mut strongest = matches.episodes.iter().map(|episode| (episode.best_passage, episode.row)).collect();
+        keep_best(&mut strongest, count / 4);
+        for (best, row) in strongest {
+            let episode = matches.episode_of(row << crate::memory::Episode::POSITION_BITS);
+            scored.extend(list[episode.passages].iter().find(|one| one.bm25 == best).map(|one| (best, one.key)));
+        }
     } else {
         keep_best(&mut scored, usize::MAX);
     }

@@ -5,7 +5,8 @@
 
 use serde::Serialize;
 
-use super::keywords::Matches;
+use super::Hit;
+use super::keywords::{IMAGINED_PASSAGES, Matches};
 use super::query::Query;
 use super::terms;
 
@@ -13,47 +14,88 @@ use super::terms;
 pub struct Evidence {
     /// How many of the query's terms the passage has, everyday words apart.
     pub terms: usize,
-    /// The rarity of the terms that it has, in nats.
+    /// The rarity of the terms that it has, in nats, more for those that it repeats.
     pub rarity: f32,
-    /// That, as a share of the whole query's.
+    /// The share of the query's rarity that it has.
     pub coverage: f32,
-    /// The cosine between the two meanings, if both are known.
+    /// How far its words are beyond chance; 1 is convincing by itself.
+    pub keywords: f32,
+    /// How alike the two meanings are, from 0 to 1, if both are known.
     pub likeness: Option<f32>,
     /// At the default threshold, 1 or more is injected.
     pub relevance: f32,
 }
 
 impl Evidence {
-    pub fn weigh(query: &Query, matches: &Matches, mask: u128, likeness: Option<f32>) -> Self {
-        let shared = || (0..query.wanted).filter(|bit| mask >> bit & 1 == 1);
-        let terms = shared().filter(|&bit| !terms::is_everyday(&query.terms[bit])).count();
-        let rarity = shared().map(|bit| matches.rarity[bit]).fold(0.0, |sum, one| sum + one);
-        let coverage = rarity / matches.rarity[..query.wanted].iter().sum::<f32>().max(f32::MIN_POSITIVE);
+    pub fn weigh(query: &Query, matches: &Matches, key: i64, likeness: Option<f32>) -> Self {
+        let (mut terms, mut rarity, mut covered) = (0, 0.0, 0.0);
+        for (number, emphasis) in matches.terms_in(key).filter(|(number, _)| *number < query.wanted) {
+            terms += usize::from(!terms::is_everyday(&query.terms[number]));
+            rarity += matches.rarity[number] * emphasis;
+            covered += matches.rarity[number];
+        }
+        let coverage = covered / matches.rarity[..query.wanted].iter().sum::<f32>().max(f32::MIN_POSITIVE);
         // More passages, and more words to choose from, both give chance more tries.
-        let chance = matches.size + 2.0 * (query.wanted.max(1) as f32).ln();
-        let by_keywords = rarity / chance * (0.6 + 0.7 * coverage);
-        let relevance = match likeness {
-            _ if query.is_chatter() => 0.0,
-            Some(likeness) => (likeness + 0.1 * by_keywords) / (0.33 + 0.02 * matches.size),
-            None if terms == 0 => 0.0,
-            None => by_keywords,
-        };
-        Self { terms, rarity, coverage, likeness, relevance }
+        let growth = matches.size - IMAGINED_PASSAGES.ln();
+        let chance = 6.0 + 2.0 * (query.wanted.max(1) as f32).ln() + 2.3 * growth;
+        let keywords = if terms == 0 { 0.0 } else { rarity * (1.0 + 0.5 * coverage) / chance };
+        let mut evidence = Self { terms, rarity, coverage, keywords, likeness, relevance: 0.0 };
+        evidence.judge(query, 0, false);
+        evidence
     }
 
-    /// Why the prompt hook would or would not inject it.
-    pub fn verdict(&self, query: &Query, threshold: f32) -> String {
-        if query.is_chatter() {
-            return "silent: the prompt has only everyday words".into();
-        }
-        let (action, relation) =
-            if self.relevance >= threshold { ("injects", "reaches") } else { ("silent", "is under") };
-        let meaning = self.likeness.map_or("keywords only".into(), |likeness| format!("likeness {likeness:.2}"));
-        format!(
-            "{action}: relevance {:.2} {relation} the threshold {threshold:.2} ({meaning}; {} covering {:.0}% of the query)",
-            self.relevance,
-            crate::text::count(self.terms, "telling word"),
-            100.0 * self.coverage
-        )
+    /// Works out the relevance of one among `rivals` of its kind. A few notes beside a long
+    /// history compete only with each other, and a turn of a conversation has more to prove.
+    pub fn judge(&mut self, query: &Query, rivals: i64, is_turn: bool) {
+        let bar = 0.272 + 0.035 * (1.0 + rivals as f32 / IMAGINED_PASSAGES).ln() + if is_turn { 0.05 } else { 0.0 };
+        self.relevance = match self.likeness {
+            _ if query.is_chatter() => 0.0,
+            Some(likeness) => (likeness + 0.15 * self.keywords.min(3.0)) / bar,
+            None => self.keywords,
+        };
     }
+}
+
+/// Once a result passes the gate, a weaker one is shown if it has this share of the best one's
+/// relevance. It need not reach the threshold itself: once the subject is known to be in the
+/// memory, the right result is often not the first.
+pub const COMPANY: f32 = 0.65;
+
+/// The least relevance that gets a result injected beside these others.
+fn least(hits: &[Hit], threshold: f32) -> f32 {
+    let best = hits.iter().map(|hit| hit.evidence.relevance).fold(0.0, f32::max);
+    if best < threshold { threshold } else { (COMPANY * best.min(2.0 * threshold)).max(f32::MIN_POSITIVE) }
+}
+
+/// What a hook says of these results: at most `limit`, in their order.
+pub fn select(mut hits: Vec<Hit>, limit: usize, threshold: f32) -> Vec<Hit> {
+    let least = least(&hits, threshold);
+    hits.retain(|hit| hit.evidence.relevance >= least);
+    // Standing breaks near-ties, so that the project's own memory beats the fleet's.
+    let worth = |hit: &Hit| hit.evidence.relevance + 0.1 * hit.parts.standing;
+    hits.sort_by(|a, b| worth(b).total_cmp(&worth(a)));
+    hits.truncate(limit);
+    hits.sort_by(|a, b| b.score().total_cmp(&a.score()));
+    hits
+}
+
+/// For each result, why the prompt hook would or would not inject it.
+pub fn verdicts(query: &Query, hits: &[Hit], limit: usize, threshold: f32) -> Vec<String> {
+    let (chosen, least) = (select(hits.to_vec(), limit, threshold), least(hits, threshold));
+    let verdict = |hit: &Hit| {
+        let Evidence { relevance, likeness, terms, coverage, .. } = hit.evidence;
+        let outcome = match chosen.iter().any(|one| one.key() == hit.key()) {
+            _ if query.is_chatter() => return "stays silent: the prompt has only everyday words".into(),
+            true => format!("injects it: relevance {relevance:.2} reaches {least:.2}"),
+            false if relevance < least => format!("leaves it out: relevance {relevance:.2} is under {least:.2}"),
+            false => format!("leaves it out: {limit} others are more relevant than {relevance:.2}"),
+        };
+        let meaning = likeness.map_or("keywords only".into(), |likeness| format!("likeness {likeness:.2}"));
+        format!(
+            "{outcome} ({meaning}; {} and {:.0}% of the query)",
+            crate::text::count(terms, "telling word"),
+            100.0 * coverage
+        )
+    };
+    hits.iter().map(verdict).collect()
 }

@@ -2,22 +2,25 @@
 //! a term of the query. No passage is read here.
 
 use anyhow::Result;
-use foldhash::HashMap;
 
 use super::index::Posting;
 use super::query::Query;
 use super::terms;
 use crate::memory::Episode;
 use crate::scope::Group;
-use crate::store::{Store, Totals};
+use crate::store::Store;
 
 const K1: f32 = 1.2;
 const B: f32 = 0.6;
 
 /// A small group cannot show which words are rare, so rarity is judged as if it also held this
 /// many other passages, in which everyday words are frequent and no other word occurs.
-const IMAGINED_PASSAGES: f32 = 200.0;
+pub const IMAGINED_PASSAGES: f32 = 200.0;
 const EVERYDAY_SHARE: f32 = 0.15;
+
+/// Past this many postings, a query's commonest terms no longer choose candidates. They still
+/// count as evidence for those that the rarer terms chose.
+const POSTINGS_BUDGET: usize = 40_000;
 
 #[derive(Clone, Copy, Default)]
 pub struct Match {
@@ -28,82 +31,137 @@ pub struct Match {
     pub speaker: bool,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct EpisodeMatch {
+    pub row: i64,
     pub bm25: f32,
     pub best_passage: f32,
+    /// Its part of [`Matches::passages`].
+    pub passages: std::ops::Range<usize>,
+}
+
+/// A passage key above a posting, so that the order of entries is that of their keys.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Entry(u64);
+
+impl Entry {
+    fn key(self) -> i64 {
+        (self.0 >> 16).cast_signed()
+    }
+
+    fn posting(self) -> Posting {
+        Posting::from_bytes(&self.0.to_le_bytes())
+    }
 }
 
 #[derive(Default)]
 pub struct Matches {
-    /// In key order.
+    /// In key order, as are the episodes.
     pub passages: Vec<Match>,
-    pub episodes: HashMap<i64, EpisodeMatch>,
+    pub episodes: Vec<EpisodeMatch>,
     /// How surprising it is to meet each term of the query, in nats.
     pub rarity: Vec<f32>,
     /// The natural logarithm of the number of passages searched, imagined ones included.
     pub size: f32,
-    /// For each term, the keys that have it.
-    holders: Vec<Vec<i64>>,
+    usual_length: f32,
+    lists: Vec<Vec<Entry>>,
+}
+
+/// A term's entries that have not been scored yet, and its weight in a passage and in an episode.
+struct Cursor<'a> {
+    rest: &'a [Entry],
+    passage_idf: f32,
+    episode_idf: f32,
 }
 
 impl Matches {
     pub fn find(store: &Store, groups: &[Group], query: &Query, admits_row: &dyn Fn(i64) -> bool) -> Result<Self> {
         let totals = store.totals(groups)?;
-        let mut found = Self { size: (totals.passages as f32 + IMAGINED_PASSAGES).ln(), ..Self::default() };
-        let mut list = Vec::new();
-        for (number, term) in query.terms.iter().enumerate() {
-            list.clear();
+        let all = totals.passages as f32 + IMAGINED_PASSAGES;
+        let usual_length = (totals.words as f32 / totals.passages.max(1) as f32).max(1.0);
+        let (mut lists, mut rarity) = (Vec::new(), Vec::new());
+        for term in &query.terms {
+            let mut list = Vec::new();
             for group in groups {
-                store.scan(group, term, 2, |key, payload| list.push((key, Posting::from_bytes(payload))))?;
+                store.scan(group, term, 2, |key, payload| {
+                    list.push(Entry(
+                        key.cast_unsigned() << 16 | u64::from(u16::from_le_bytes([payload[0], payload[1]])),
+                    ));
+                })?;
             }
-            list.sort_by_key(|(key, _)| *key);
-            let imagined = if terms::is_everyday(term) {
-                EVERYDAY_SHARE * (IMAGINED_PASSAGES + totals.passages as f32)
-            } else {
-                0.0
-            };
-            found.rarity.push(found.size - (list.len() as f32).max(imagined).max(1.0).ln());
-            found.holders.push(list.iter().map(|(key, _)| *key).collect());
-            if number < query.wanted {
-                found.score(&list, totals, admits_row);
-            }
+            list.sort();
+            let imagined = if terms::is_everyday(term) { EVERYDAY_SHARE * all } else { 1.0 };
+            rarity.push((all / (list.len() as f32).max(imagined)).ln());
+            lists.push(list);
         }
-        found.passages.sort_by_key(|one| one.key);
-        found.passages.dedup_by(|next, kept| {
-            let same = next.key == kept.key;
-            if same {
-                kept.bm25 += next.bm25;
-                kept.speaker |= next.speaker;
-            }
-            same
+        let mut scoring: Vec<_> = lists[..query.wanted].iter().collect();
+        scoring.sort_by_key(|list| list.len());
+        let mut postings = 0;
+        scoring.retain(|list| {
+            postings += list.len();
+            postings <= POSTINGS_BUDGET || postings == list.len() || query.wanted <= 4 || query.condition.is_some()
         });
-        for passages in found.passages.chunk_by(|a, b| row_of(a.key) == row_of(b.key)) {
-            let episode = found.episodes.entry(row_of(passages[0].key)).or_default();
-            episode.best_passage = passages.iter().map(|one| one.bm25).fold(0.0, f32::max);
-        }
-        Ok(found)
-    }
-
-    /// Adds one term's share to the passages and episodes that have it.
-    fn score(&mut self, list: &[(i64, Posting)], totals: Totals, admits_row: &dyn Fn(i64) -> bool) {
-        let by_episode = || list.chunk_by(|a, b| row_of(a.0) == row_of(b.0));
         let idf = |holders: usize, all: i64| {
             (1.0 + ((all as f32 - holders as f32).max(0.0) + 0.5) / (holders as f32 + 0.5)).ln()
         };
-        let (passage_idf, episode_idf) = (idf(list.len(), totals.passages), idf(by_episode().count(), totals.episodes));
-        let usual_length = (totals.words as f32 / totals.passages.max(1) as f32).max(1.0);
-        let saturate = |count: f32, length: f32| count * (K1 + 1.0) / (count + K1 * (1.0 - B + B * length));
-        for postings in by_episode().filter(|postings| admits_row(row_of(postings[0].0))) {
-            self.passages.extend(postings.iter().map(|&(key, posting)| Match {
-                key,
-                bm25: passage_idf * saturate(posting.count(), posting.length() / usual_length),
-                question: posting.is_question(),
-                speaker: posting.is_speaker(),
+        let cursors = scoring.into_iter().map(|list| {
+            let episodes = list.chunk_by(|a, b| row_of(a.key()) == row_of(b.key())).count();
+            Cursor {
+                rest: list,
+                passage_idf: idf(list.len(), totals.passages),
+                episode_idf: idf(episodes, totals.episodes),
+            }
+        });
+        let mut found = Self { rarity, size: all.ln(), usual_length, ..Self::default() };
+        found.score(cursors.collect(), admits_row);
+        Ok(Self { lists, ..found })
+    }
+
+    /// Walks all lists together, one episode at a time.
+    fn score(&mut self, mut cursors: Vec<Cursor>, admits_row: &dyn Fn(i64) -> bool) {
+        let mut by_position: Vec<Option<Match>> = Vec::new();
+        self.passages.reserve(cursors.iter().map(|cursor| cursor.rest.len()).sum());
+        while let Some(row) =
+            cursors.iter().filter_map(|cursor| cursor.rest.first()).min().map(|entry| row_of(entry.key()))
+        {
+            let (mut bm25, admitted) = (0.0, admits_row(row));
+            for cursor in &mut cursors {
+                let entries;
+                (entries, cursor.rest) =
+                    cursor.rest.split_at(cursor.rest.iter().take_while(|entry| row_of(entry.key()) == row).count());
+                if entries.is_empty() || !admitted {
+                    continue;
+                }
+                for entry in entries {
+                    let (posting, position) = (entry.posting(), Episode::split_key(entry.key()).1 as usize);
+                    if by_position.len() <= position {
+                        by_position.resize(position + 1, None);
+                    }
+                    let one = by_position[position].get_or_insert(Match {
+                        key: entry.key(),
+                        question: posting.is_question(),
+                        ..Match::default()
+                    });
+                    one.bm25 += cursor.passage_idf * self.emphasis(posting);
+                    one.speaker |= posting.is_speaker();
+                }
+                bm25 += cursor.episode_idf * saturate(entries.iter().map(|entry| entry.posting().count()).sum(), 1.0);
+            }
+            let first = self.passages.len();
+            self.passages.extend(by_position.drain(..).flatten());
+            let best_passage = self.passages[first..].iter().map(|one| one.bm25).fold(0.0, f32::max);
+            self.episodes.extend(admitted.then_some(EpisodeMatch {
+                row,
+                bm25,
+                best_passage,
+                passages: first..self.passages.len(),
             }));
-            let count = postings.iter().map(|(_, posting)| posting.count()).sum();
-            self.episodes.entry(row_of(postings[0].0)).or_default().bm25 += episode_idf * saturate(count, 1.0);
         }
+    }
+
+    /// 1 for a term that occurs once in a passage of the usual length.
+    fn emphasis(&self, posting: Posting) -> f32 {
+        saturate(posting.count(), posting.length() / self.usual_length)
     }
 
     pub fn at(&self, key: i64) -> Match {
@@ -112,13 +170,27 @@ impl Matches {
             .map_or(Match { key, ..Match::default() }, |at| self.passages[at])
     }
 
-    /// Which of the query's terms a passage has, a bit for each.
-    pub fn mask(&self, key: i64) -> u128 {
-        self.holders
-            .iter()
-            .enumerate()
-            .fold(0, |mask, (bit, keys)| mask | u128::from(keys.binary_search(&key).is_ok()) << bit)
+    pub fn episode_of(&self, key: i64) -> EpisodeMatch {
+        let found = self.episodes.binary_search_by_key(&row_of(key), |episode| episode.row);
+        found.map(|at| self.episodes[at].clone()).unwrap_or_default()
     }
+
+    /// The number of each query term that a passage has, with its emphasis there.
+    pub fn terms_in(&self, key: i64) -> impl Iterator<Item = (usize, f32)> {
+        self.lists.iter().enumerate().filter_map(move |(number, list)| {
+            let posting = list[list.binary_search_by_key(&key, |entry| entry.key()).ok()?].posting();
+            Some((number, if posting.is_speaker() { 1.0 } else { self.emphasis(posting) }))
+        })
+    }
+
+    /// The same as a bit for each term.
+    pub fn mask(&self, key: i64) -> u128 {
+        self.terms_in(key).fold(0, |mask, (number, _)| mask | 1 << number)
+    }
+}
+
+fn saturate(count: f32, length: f32) -> f32 {
+    count * (K1 + 1.0) / (count + K1 * (1.0 - B + B * length))
 }
 
 pub fn row_of(key: i64) -> i64 {

@@ -4,7 +4,7 @@ pub mod briefing;
 mod candidates;
 mod dates;
 pub mod embed;
-mod gate;
+pub mod gate;
 mod hit;
 pub mod index;
 mod keywords;
@@ -85,7 +85,7 @@ impl<'a> Search<'a> {
                 None => HashMap::default(),
             };
             let candidates = candidates::choose(self.query, &matches, &by_meaning, &dated, count);
-            let mut hits = self.read(store, candidates, &matches, meaning.as_ref(), count + by_meaning.len())?;
+            let mut hits = self.read(store, candidates, &matches, meaning.as_ref(), count.saturating_mul(3))?;
             let best_first = |a: &Hit, b: &Hit| b.score().total_cmp(&a.score()).then_with(|| b.key().cmp(&a.key()));
             hits.sort_by(best_first);
             if self.statements_only {
@@ -119,12 +119,14 @@ impl<'a> Search<'a> {
         count: usize,
     ) -> Result<Vec<Hit>> {
         let (mut hits, mut episodes) = (Vec::new(), HashMap::<i64, Option<Episode>>::default());
+        let (statements, passages) = meaning.map_or(Ok((0, 0)), |meaning| {
+            store.count_statements(&store.groups(self.scope)?).map(|notes| (notes, meaning.compared()))
+        })?;
         for candidates::Candidate { key, mut parts, mut likeness } in candidates {
             if let (Some(meaning), None) = (meaning, likeness) {
                 likeness = meaning.likeness_at(store, key)?;
             }
-            let mask = matches.mask(key);
-            let evidence = Evidence::weigh(self.query, matches, mask, likeness);
+            let mut evidence = Evidence::weigh(self.query, matches, key, likeness);
             let faint = parts.total() == 0.0
                 && self.query.periods.is_empty()
                 && likeness.is_none_or(|value| value < FAINTEST_LIKENESS);
@@ -142,11 +144,21 @@ impl<'a> Search<'a> {
             let Some(episode) = &episodes[&row] else { continue };
             let Some(passage) = store.passage_at(episode, position)? else { continue };
             let written = || format!("{}\n{}", index::heading(episode, &passage).unwrap_or(""), passage.spoken());
-            let refused = self.query.condition.is_some() && self.query.admits(mask, Some(&written())) != Some(true);
+            let refused =
+                self.query.condition.is_some() && self.query.admits(matches.mask(key), Some(&written())) != Some(true);
             if refused || self.as_of.is_some_and(|moment| passage.time > moment) {
                 continue;
             }
-            rank::complete(&mut parts, self.query, episode, &passage, self.half_life);
+            let statement = matches!(episode.role, Role::Note | Role::Fact);
+            evidence.judge(
+                self.query,
+                if statement { statements } else { passages },
+                episode.role == Role::Conversation,
+            );
+            if self.threshold.is_some_and(|threshold| evidence.relevance < threshold) {
+                continue;
+            }
+            rank::complete(&mut parts, self.query, &evidence, episode, &passage, self.half_life);
             if meaning.is_some() {
                 parts.meaning = rank::meaning(likeness, evidence.coverage);
             }

@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::dates;
-use super::keywords::{Match, Matches, row_of};
+use super::gate::Evidence;
+use super::keywords::{EpisodeMatch, Match, Matches};
 use super::query::Query;
 use super::terms;
 use crate::memory::{Episode, Passage, Role, State, Trust};
@@ -32,27 +33,31 @@ impl Parts {
     }
 }
 
-/// Puts keyword scores on a scale where the best in scope is 1.
+/// Puts keyword scores on a scale where the best in scope is 1, or less if even that is a weak
+/// match: one stray word must not outweigh a passage that means what was asked.
 pub struct Scale {
     passage: f32,
     episode: f32,
 }
 
 impl Scale {
-    pub fn of(matches: &Matches) -> Self {
-        let best = |of: fn(&super::keywords::EpisodeMatch) -> f32| {
-            matches.episodes.values().map(of).fold(f32::MIN_POSITIVE, f32::max)
+    pub fn of(query: &Query, matches: &Matches, with_meaning: bool) -> Self {
+        let best = matches.passages.iter().max_by(|a, b| a.bm25.total_cmp(&b.bm25)).copied().unwrap_or_default();
+        let strength = if with_meaning {
+            (Evidence::weigh(query, matches, best.key, None).keywords / 0.7).clamp(0.3, 1.0)
+        } else {
+            1.0
         };
-        Self { passage: best(|episode| episode.best_passage), episode: best(|episode| episode.bm25) }
+        let episode = matches.episodes.iter().map(|episode| episode.bm25).fold(0.0, f32::max);
+        Self { passage: strength / best.bm25.max(1e-6), episode: strength / episode.max(1e-6) }
     }
 
     /// The parts that the index alone can give. `near` holds the matches from two before to two after.
-    pub fn parts(&self, matches: &Matches, near: [Match; 5]) -> Parts {
-        let [two_back, previous, own, next, two_ahead] = near.map(|one| one.bm25 / self.passage);
+    pub fn parts(&self, episode: &EpisodeMatch, near: [Match; 5]) -> Parts {
+        let [two_back, previous, own, next, two_ahead] = near.map(|one| one.bm25 * self.passage);
         // An answer inherits from the question before it.
         let previous = previous * if near[1].question { 2.6 } else { 0.7 };
-        let episode = matches.episodes.get(&row_of(near[2].key)).copied().unwrap_or_default();
-        let whole = 1.6 * episode.bm25 / self.episode + 1.2 * episode.best_passage / self.passage;
+        let whole = 1.6 * episode.bm25 * self.episode + 1.2 * episode.best_passage * self.passage;
         Parts {
             keywords: 3.8 * own,
             context: previous + 0.8 * next + 1.4 * two_back + 0.7 * two_ahead + whole,
@@ -63,10 +68,20 @@ impl Scale {
 }
 
 /// Adds the parts that need the passage itself.
-pub fn complete(parts: &mut Parts, query: &Query, episode: &Episode, passage: &Passage, half_life: f64) {
+pub fn complete(
+    parts: &mut Parts,
+    query: &Query,
+    evidence: &Evidence,
+    episode: &Episode,
+    passage: &Passage,
+    half_life: f64,
+) {
     if episode.serials == 1 {
         // With no neighbours to inherit from, a note is its own context.
         parts.context += 0.4 * parts.keywords;
+        // Nor can neighbours vouch for its words, so a slight match counts for little beside meaning.
+        let weight = if evidence.likeness.is_some() { evidence.keywords.min(1.0).powi(2) } else { 1.0 };
+        (parts.keywords, parts.context) = (weight * parts.keywords, weight * parts.context);
     }
     parts.date = if query.periods.iter().any(|period| period.holds(passage.time)) { DATE } else { 0.0 };
     if query.asks_when && dates::mentions_time(&terms::plain_words(&passage.text)) {
@@ -74,7 +89,7 @@ pub fn complete(parts: &mut Parts, query: &Query, episode: &Episode, passage: &P
     }
     // A short turn seldom settles anything; a short note is simply concise.
     let words = if passage.speaker.is_some() { (passage.text.len() as f32 / 5.5).clamp(1.0, 50.0) } else { 50.0 };
-    parts.standing = 0.9 * (words / 50.0).ln() + usefulness(episode, passage.time, half_life);
+    parts.standing = 0.65 * (words / 50.0).ln() + usefulness(episode, passage.time, half_life);
 }
 
 /// What a memory is worth before any query. It is small, so it only orders near-equals.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::gate::Evidence;
+use super::gate::{self, Evidence};
 use super::rank::Parts;
 use super::{Hit, Query, Search, briefing, embed};
 use crate::config::Config;
@@ -156,12 +156,13 @@ impl Ask {
             graphiti::lookup::begin(config, store, &self.scope, self.query.as_deref(), self.as_of, false)?
         };
         let (hits, query) = (self.hits(config, store, &mut answer.warnings)?, self.parsed()?);
-        let explain = |hit: &Hit| {
-            let hook = hit.evidence.verdict(&query, config.settings.recall.threshold);
-            Explanation { parts: hit.parts, evidence: hit.evidence, hook }
-        };
-        answer.results =
-            hits.iter().map(|hit| Recalled { explain: self.explain.then(|| explain(hit)), ..hit.into() }).collect();
+        let settings = &config.settings.recall;
+        let verdicts =
+            gate::verdicts(&query, if self.explain { &hits } else { &[] }, settings.user_prompt, settings.threshold);
+        answer.results = hits.iter().map(Recalled::from).collect();
+        for ((result, hit), hook) in answer.results.iter_mut().zip(&hits).zip(verdicts) {
+            result.explain = Some(Explanation { parts: hit.parts, evidence: hit.evidence, hook });
+        }
         if let Some(remote) = remote {
             let found = remote.wait(store, &mut answer.warnings)?;
             answer.results = graphiti::lookup::merge(&config.home, answer.results, found, self.limit());

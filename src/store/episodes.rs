@@ -192,6 +192,13 @@ impl Store {
         Ok(())
     }
 
+    /// How many notes and facts these groups hold, counting no further than 20,000.
+    pub fn count_statements(&self, groups: &[Group]) -> Result<i64> {
+        let sql = "SELECT count(*) FROM (SELECT 1 FROM episodes WHERE group_id IN (SELECT value FROM json_each(?))
+                   AND role IN ('note', 'fact') LIMIT 20000)";
+        self.value(sql, [json_list(groups)])
+    }
+
     pub fn counts(&self) -> Result<Vec<Count>> {
         let sql =
             "SELECT group_id, channel, count(*), sum(updated > ?1 - 3600), sum(updated > ?1 - 86400), max(updated)

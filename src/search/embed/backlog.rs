@@ -96,7 +96,7 @@ fn wording(store: &Store, key: i64) -> Result<Option<(Group, String)>> {
     let Some(passage) = store.passage_at(&episode, position)? else { return Ok(None) };
     let text = match index::heading(&episode, &passage) {
         _ if episode.role == Role::Conversation => crate::capture::prose(&passage.text).to_owned(),
-        Some(heading) => format!("{heading}. {}", passage.spoken()),
+        Some(heading) => format!("{}. {}", heading.replace(['-', '_'], " "), passage.spoken()),
         None => passage.spoken(),
     };
     Ok(Some((episode.group, if text.is_empty() { passage.text } else { text })))

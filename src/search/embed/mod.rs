@@ -6,6 +6,7 @@ pub mod install;
 mod server;
 mod wordpiece;
 
+use std::cell::Cell;
 use std::path::PathBuf;
 use std::sync::mpsc;
 use std::time::Duration;
@@ -151,7 +152,7 @@ pub fn begin(config: &Config, store: &Store, query: &str) -> Result<Option<Think
                 vector.len() == space.size,
                 "the embedding model's size has changed: run `pbg model install`"
             );
-            let _ = sender.send(Ok(Meaning { vector, baseline: space.baseline }));
+            let _ = sender.send(Ok(Meaning { vector, baseline: space.baseline, compared: Cell::new(0) }));
             Ok(())
         };
         embed().map_err(|error| sender.send(Err(error)))
@@ -170,9 +171,15 @@ impl Thinking {
 pub struct Meaning {
     vector: Vec<u8>,
     baseline: f32,
+    compared: Cell<i64>,
 }
 
 impl Meaning {
+    /// How many embedded passages it has been compared with.
+    pub fn compared(&self) -> i64 {
+        self.compared.get()
+    }
+
     /// 0 for an unrelated passage and 1 for the same text, whatever the model.
     pub fn likeness_at(&self, store: &Store, key: i64) -> Result<Option<f32>> {
         Ok(store.vector(key)?.map(|vector| (cosine(&self.vector, &vector) - self.baseline) / (1.0 - self.baseline)))
@@ -189,6 +196,7 @@ impl Meaning {
         let (wanted, mut shortlist, mut cutoff) = (count.saturating_mul(SHORTLIST), Vec::new(), u32::MAX);
         for group in groups {
             store.compare_signs(group, &self.vector, |key, distance| {
+                self.compared.set(self.compared.get() + 1);
                 if distance <= cutoff && admits(row_of(key)) {
                     shortlist.push((-(distance as f32), key));
                     if shortlist.len() > wanted.saturating_mul(4) {
