@@ -80,7 +80,7 @@ fn store(config: &Config, checks: &mut Checks) {
         );
     }
     let damaged = |cause: &str| {
-        let backup = crate::transfer::backup::newest(&config.home.backups());
+        let backup = crate::transfer::backup::newest(&config.home);
         let restore =
             backup.map(|backup| format!("`pbg restore {}` goes back to the last backup, and ", backup.display()));
         format!(

@@ -34,26 +34,31 @@ pub fn append_private(path: &Path) -> Result<File> {
 
 /// Replaces a file in one step, so that no reader sees half of it. It does not wait for the disk.
 pub fn publish(path: &Path, content: &[u8]) -> Result<()> {
-    replace(path, content, false)
+    publish_with(path, false, |file| Ok(file.write_all(content)?))
 }
 
 /// Like [`publish`], and the content is on the disk when this returns.
 pub fn publish_durably(path: &Path, content: &[u8]) -> Result<()> {
-    replace(path, content, true)
+    publish_with(path, true, |file| Ok(file.write_all(content)?))
 }
 
-fn replace(path: &Path, content: &[u8], durable: bool) -> Result<()> {
+/// Like [`publish`], for content that is streamed.
+pub fn publish_with<T>(path: &Path, durable: bool, write: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {
     create_private_dir(folder_of(path))?;
-    let write = || -> io::Result<()> {
+    let replace = || -> Result<T> {
+        // A device or a pipe, such as /dev/stdout, must not be replaced by a file.
+        if path.metadata().is_ok_and(|found| !found.is_file()) {
+            return write(&mut OpenOptions::new().write(true).open(path)?);
+        }
         let mut draft = tempfile::NamedTempFile::new_in(folder_of(path))?;
-        draft.write_all(content)?;
+        let value = write(&mut draft)?;
         if durable {
             draft.as_file().sync_all()?;
         }
-        draft.persist(path)?;
-        Ok(())
+        draft.persist(path).map_err(|failed| failed.error)?;
+        Ok(value)
     };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    replace().with_context(|| format!("cannot write {}", path.display()))
 }
 
 pub fn folder_of(path: &Path) -> &Path {
@@ -92,6 +97,23 @@ pub fn sha256_of(path: &Path) -> io::Result<String> {
 
 pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// The most that one document, or one file of an export, may hold.
+pub const MAX_TEXT_BYTES: u64 = 32 << 20;
+
+/// A file's text, decoded. `None` means binary content.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    anyhow::ensure!(
+        bytes.len() as u64 <= MAX_TEXT_BYTES,
+        "it is larger than the limit of {} MiB: split it, or leave it out",
+        MAX_TEXT_BYTES >> 20
+    );
+    Ok(decode(&bytes))
 }
 
 /// Decodes text in any ordinary encoding, with `\n` line ends. `None` means binary content.
@@ -180,6 +202,13 @@ pub fn mend_json(bytes: &[u8]) -> String {
         rest = &rest[length..];
     }
     mended + rest
+}
+
+/// Refuses JSON that would fill the memory: parsed, a value takes 70 bytes, however short it is written.
+pub fn check_value_count(json: &[u8]) -> Result<()> {
+    let few = json.len() < 1 << 21 || memchr::memchr_iter(b',', json).count() <= 2_000_000;
+    anyhow::ensure!(few, "it has more than the limit of 2 million values: split it");
+    Ok(())
 }
 
 /// Parses JSON, mending it first if it has to be.

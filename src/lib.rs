@@ -6,6 +6,7 @@
 mod capture;
 mod cli;
 mod config;
+mod dashboard;
 mod doctor;
 mod extract;
 mod failures;
@@ -22,6 +23,7 @@ mod redact;
 mod schedule;
 mod scope;
 mod search;
+mod serve;
 mod sources;
 mod status;
 mod store;

@@ -48,6 +48,13 @@ pub fn letters(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
+/// Words, taking two characters of a script without spaces for one.
+pub fn word_count(text: &str) -> usize {
+    let unspaced =
+        if text.is_ascii() { 0 } else { text.chars().filter(|c| crate::search::terms::is_unspaced(*c)).count() };
+    text.split_whitespace().count().max(unspaced / 2)
+}
+
 /// `3 episodes`, `1 episode`, `2 memories`.
 pub fn count(number: usize, noun: &str) -> String {
     match (number, noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e']))) {

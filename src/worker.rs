@@ -92,6 +92,7 @@ fn round(
     let mut problems = Vec::new();
     let mut stage =
         |outcome: Result<Vec<String>>| problems.extend(outcome.unwrap_or_else(|error| vec![explain(&error)]));
+    stage(crate::memory::erase::finish(&config.home, store).map(|()| Vec::new()));
     stage(capture::drain(config, store));
     // A failure in here leaves its job in the spool, where the next round reports it.
     let mut keep_capturing = || drop((capture::spool::count(&config.home) > 0).then(|| capture::drain(config, store)));

@@ -124,23 +124,6 @@ pub fn split(console: &Console, id: &str, parts: &[String]) -> Result<()> {
     })
 }
 
-/// Bring back an archived, expired or superseded memory, or the whole store from a backup
-#[derive(clap::Args)]
-pub struct Restore {
-    /// A memory's id, or a backup's path
-    #[arg(value_name = "ID|FILE")]
-    what: String,
-    /// Replace the store without asking
-    #[arg(long, short)]
-    yes: bool,
-}
-
-impl Restore {
-    pub fn run(self, console: &Console) -> Result<()> {
-        change(console, &self.what, Change::Restore, None)
-    }
-}
-
 pub fn conflicts(console: &Console, within: &Within) -> Result<()> {
     let workspace = super::workspace()?;
     let conflicts = edit::conflicts(&workspace, &within.scope(&workspace))?;

@@ -8,18 +8,28 @@ use super::console::{Console, dim};
 use crate::memory::Channel;
 use crate::progress::Progress;
 use crate::scope::{Group, Scope};
-use crate::sources::{Ingest, Report, sessions};
+use crate::sources::{Ingest, Report, email, folder, magento, sessions, slack, tickets};
 use crate::text::{count, headline};
-use crate::transfer::import;
 
 #[derive(clap::Subcommand)]
 pub enum Source {
+    /// Markdown, reStructuredText and text files, by section
+    Folder(With<folder::Options>),
+    /// A Slack export, by channel and day
+    Slack(With<slack::Options>),
+    /// GitHub issues and pull requests, through gh
+    Tickets(With<tickets::Options>),
+    /// Mail from IMAP or from files, by thread
+    Email(Box<With<email::Options>>),
+    /// The documented modules of a Magento 2 project
+    MagentoModules(With<magento::Options>),
     /// Claude Code's own transcripts, each into its project
     Sessions(With<sessions::Options>),
 }
 
 /// A source's options, and those that every source has.
 #[derive(clap::Args)]
+#[command(args_override_self = true)]
 pub struct With<T: clap::Args> {
     #[command(flatten)]
     options: T,
@@ -48,6 +58,15 @@ pub struct With<T: clap::Args> {
 impl Source {
     pub fn run(self, console: &Console) -> Result<()> {
         match self {
+            Self::Folder(with) => with.run(console, &[Channel::FolderDoc], folder::read),
+            Self::Slack(with) => with.run(console, &[Channel::SlackPermalinked, Channel::SlackOpaque], slack::read),
+            Self::Tickets(with) => with.run(console, &[Channel::Tickets], tickets::read),
+            Self::MagentoModules(with) => with.run(console, &[Channel::MagentoModule], magento::read),
+            Self::Email(mut with) => {
+                with.options.suggestions_in =
+                    crate::files::folder_of(with.state_file.as_deref().unwrap_or(".".as_ref())).to_owned();
+                with.run(console, &[Channel::Email], email::read)
+            }
             Self::Sessions(mut with) => {
                 with.options.share |= with.url.is_some();
                 with.run(console, &[Channel::Sessions], |ingest, options| {
@@ -78,6 +97,10 @@ impl<T: clap::Args> With<T> {
         };
         let report = ingest.run(|ingest| read(ingest, &self.options))?;
         let outcome = summarise(console, &report);
+        if channels == [Channel::Email] && !console.json && !self.dry_run {
+            // The Python plugin's cron wrapper reads this line.
+            console.tell(&(), format!("WRITTEN={}", report.added + report.updated))?;
+        }
         if self.extract && !self.dry_run {
             console.fail_on(&super::upkeep::extract_ingested(console, &workspace, &scope, channels, self.yes)?)?;
         }
@@ -107,26 +130,4 @@ pub fn summarise(console: &Console, report: &Report) -> Result<()> {
         if report.dry_run { "read" } else { "stored" }
     );
     Ok(())
-}
-
-/// Read memories from a file: an export, JSON Lines of add_memory arguments, or another tool's
-#[derive(clap::Args)]
-pub struct Import {
-    /// A file, a folder of Markdown notes, or - for standard input
-    file: PathBuf,
-    /// The group for what names none [default: this project]
-    #[arg(long, value_name = "GROUP")]
-    group_id: Option<Group>,
-    /// Show the plan, and write nothing
-    #[arg(long)]
-    dry_run: bool,
-}
-
-impl Import {
-    pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace()?;
-        let mut ingest = Ingest::new(&workspace, self.group_id, self.dry_run, console)?;
-        ingest.code_entities = true;
-        summarise(console, &ingest.run(|ingest| import::read(ingest, &self.file))?)
-    }
 }

@@ -1,13 +1,18 @@
 //! The command line: parse, call, print.
 
+mod automate;
 mod browse;
 mod console;
 mod edit;
 mod graph;
 mod ingest;
+mod manual;
 mod recall;
+mod recover;
 mod remove;
+mod serve;
 mod setup;
+mod transfer;
 mod upkeep;
 
 use std::ffi::OsString;
@@ -67,7 +72,25 @@ enum Command {
     /// Read a source into the memory
     #[command(subcommand)]
     Ingest(ingest::Source),
-    Import(ingest::Import),
+    Import(transfer::Import),
+    Export(transfer::Export),
+    Erase(remove::Erase),
+    Backup(recover::Backup),
+    Snapshot(transfer::Snapshot),
+    /// Check every hash and index
+    Verify {
+        /// Rebuild the indexes
+        #[arg(long)]
+        repair: bool,
+    },
+    /// Rebuild a damaged store from what can still be read
+    Salvage {
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
+    Automate(automate::Automate),
+    Scheduled(automate::Scheduled),
     WipeChannel(remove::WipeChannel),
     Move(edit::Move),
     Extract(upkeep::Extract),
@@ -98,7 +121,7 @@ enum Command {
     Archive {
         id: String,
     },
-    Restore(edit::Restore),
+    Restore(recover::Restore),
     /// List the memories that contradict each other
     Conflicts(Within),
     /// Settle a conflict in favour of one memory
@@ -124,6 +147,10 @@ enum Command {
     Model(setup::Model),
     /// Serve MCP on standard input and output
     Mcp,
+    /// Serve MCP over HTTP, and the dashboard
+    Serve(serve::Serve),
+    /// Open the dashboard in a browser, serving it if nothing does yet
+    Dashboard(serve::Dashboard),
     /// Answer a Claude Code hook, with its JSON on standard input. It always exits 0
     Hook {
         #[arg(value_parser = clap::builder::PossibleValuesParser::new(crate::hook::Event::ALL.iter().map(|event| event.as_str())))]
@@ -132,6 +159,12 @@ enum Command {
     /// Print shell completions
     Completions {
         shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    Man {
+        /// Print the reference of all commands as Markdown instead
+        #[arg(long)]
+        markdown: bool,
     },
     #[command(hide = true)]
     Worker,
@@ -203,6 +236,17 @@ fn dispatch(command: Command, console: &Console) -> Result<()> {
         Command::Forget(args) => args.run(console),
         Command::Ingest(source) => source.run(console),
         Command::Import(args) => args.run(console),
+        Command::Export(args) => args.run(console),
+        Command::Erase(args) => args.run(console),
+        Command::Backup(args) => args.run(console),
+        Command::Snapshot(args) => args.run(console),
+        Command::Verify { repair } => recover::verify(console, repair),
+        Command::Salvage { yes } => recover::salvage(console, yes),
+        Command::Serve(args) => args.run(console),
+        Command::Dashboard(args) => args.run(console),
+        Command::Man { markdown } => manual::print(Cli::command(), markdown),
+        Command::Automate(args) => args.run(console),
+        Command::Scheduled(args) => args.run(console),
         Command::WipeChannel(args) => args.run(console),
         Command::Move(args) => args.run(console),
         Command::Extract(args) => args.run(console),

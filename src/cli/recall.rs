@@ -52,7 +52,7 @@ impl Recall {
     }
 }
 
-fn entry(result: &Recalled, query: &Query) -> String {
+pub fn entry(result: &Recalled, query: &Query) -> String {
     let speaker = result.speaker.as_ref().map(|speaker| format!("{speaker}: ")).unwrap_or_default();
     let width =
         ::console::Term::stdout().size_checked().map_or(usize::MAX, |(_, columns)| usize::from(columns).clamp(30, 110));

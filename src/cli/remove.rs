@@ -1,4 +1,4 @@
-//! `forget` and `wipe-channel`.
+//! `forget`, `wipe-channel` and `erase`.
 
 use anyhow::Result;
 use serde_json::json;
@@ -7,6 +7,7 @@ use super::browse;
 use super::console::Console;
 use crate::graphiti::delivery;
 use crate::graphiti::lookup::Remote;
+use crate::memory::erase::{self, Subject};
 use crate::memory::story::Listed;
 use crate::memory::{self, Channels, remove};
 use crate::progress::Progress;
@@ -131,5 +132,71 @@ impl WipeChannel {
         remove::wipe(&workspace.writer()?, &episodes)?;
         reach_servers(console, &workspace)?;
         console.tell(&summary(episodes.len()), format!("Removed {amount}."))
+    }
+}
+
+/// Destroy text and all that was derived from it, in every group, and keep it out from now on
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("subject").required(true))]
+pub struct Erase {
+    /// Every passage that holds this text, in any case
+    #[arg(long, value_name = "TEXT", group = "subject", allow_hyphen_values = true)]
+    matching: Option<String>,
+    /// What this person wrote, and what names them
+    #[arg(long, alias = "address", value_name = "NAME|ADDRESS", group = "subject")]
+    person: Option<String>,
+    /// All that this group holds
+    #[arg(long, value_name = "GROUP", group = "subject")]
+    group_id: Option<Group>,
+    /// Only show what would go
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Erase {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let workspace = super::workspace()?;
+        let (config, store) = (&workspace.config, &workspace.store);
+        let long_enough = self.matching.iter().chain(&self.person).all(|text| text.trim().len() >= erase::SHORTEST);
+        crate::sources::require!(
+            long_enough,
+            "so short a text is part of too many others: give {} characters or more",
+            erase::SHORTEST
+        );
+        let subject = match (self.group_id, &self.person) {
+            (Some(group), _) => Subject::Group(group),
+            (_, Some(person)) => Subject::Texts(erase::names_of(store, person)?),
+            _ => Subject::Texts(self.matching.into_iter().collect()),
+        };
+        if let (Subject::Texts(names), true) = (&subject, self.person.is_some()) {
+            console.say(&format!("Looking for {}.", names.join(", ")));
+        }
+        if self.dry_run || !self.yes {
+            let plan = erase::preview(config, store, &subject)?;
+            plan.examples.iter().for_each(|episode| console.say(&::console::strip_ansi_codes(&browse::row(episode))));
+            if self.dry_run {
+                return console.tell(&plan, format!("This would erase {plan}."));
+            }
+            if !console.confirm(false, &format!("Erase {plan}? It cannot be undone."))? {
+                return Ok(());
+            }
+        }
+        let receipt = erase::erase(config, store, &subject)?;
+        let mut json = json!(receipt);
+        json["notices"] = reach_servers(console, &workspace)?.into();
+        let backups = receipt.backups.iter().map(|file| format!("  the backup {}", file.display()));
+        let servers = receipt.servers.iter().map(|url| format!("  the server {url}"));
+        let sources = "  your exports, and the sources it was read from, such as Claude Code's transcripts".to_owned();
+        console.report(&json, || {
+            [format!("Erased {receipt}. These may still hold it:")]
+                .into_iter()
+                .chain(backups)
+                .chain(servers)
+                .chain([sources])
+                .collect()
+        })
     }
 }

@@ -58,7 +58,7 @@ impl Setup {
         );
         let mut imported = 0;
         if found > 0 && !self.no_import && console.agrees(self.yes, &offer).unwrap_or(false) {
-            let options = sessions::Options { settle_minutes: 0, min_user_turns: 1, ..sessions::Options::default() };
+            let options = sessions::Options { settle_minutes: 0, min_user_turns: 1, ..crate::sources::defaults()? };
             let report =
                 Ingest::new(&workspace, None, false, console)?.run(|ingest| sessions::read(ingest, &options, false))?;
             report.failures.iter().for_each(|failure| console.say(&format!("Warning: {failure}")));

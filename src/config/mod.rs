@@ -54,6 +54,12 @@ impl Config {
             given.or(saved.get(option).map(String::as_str)).map(str::to_owned)
         };
         settings.graphiti.url = layered("GRAPHITI_URL", "graphiti_url").or(settings.graphiti.url);
+        let imap = &mut settings.imap;
+        imap.host = layered("IMAP_HOST", "imap_host").or(imap.host.take());
+        imap.port = layered("IMAP_PORT", "imap_port").map(Into::into).or(imap.port.take());
+        imap.user = layered("IMAP_USER", "imap_user").or(imap.user.take());
+        imap.folder = layered("IMAP_FOLDER", "imap_folder").or(imap.folder.take());
+        imap.password_env = layered("IMAP_PASSWORD_ENV", "imap_password_env").or(imap.password_env.take());
         if let Some(provider) = environment.get("PB_GRAPHITI_LLM") {
             settings.llm.provider = provider.parse().context("PB_GRAPHITI_LLM is wrong")?;
         }

@@ -14,6 +14,7 @@ use crate::text::named_enum;
 #[serde(default)]
 pub struct Settings {
     pub graphiti: Graphiti,
+    pub imap: Imap,
     pub llm: Llm,
     pub embedder: Embedder,
     pub memory: Memory,
@@ -62,6 +63,17 @@ impl Default for Memory {
     fn default() -> Self {
         Self { half_life_days: 180.0, archive_after_days: 365 }
     }
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Imap {
+    pub host: Option<String>,
+    /// A number in the file, and text in a variable.
+    pub port: Option<toml::Value>,
+    pub user: Option<String>,
+    pub folder: Option<String>,
+    pub password_env: Option<String>,
 }
 
 named_enum!(Provider, "a model provider" {

@@ -162,12 +162,9 @@ pub fn for_subagent(call: &Call) -> Result<Reply> {
     let Some(view) = View::open(call)? else { return Ok(Reply::default()) };
     let mut bearing = Vec::new();
     for id in view.notes.waiting_task(&call.payload.agent_type) {
-        let Ok(memory::Target { episode, passage }) = memory::find(&view.store, &id) else { continue };
-        if view.scope.allows(&episode.group) && episode.holds(None) {
-            bearing.extend(match passage {
-                Some(passage) => Some(Hit::unasked(episode, passage, 0.0)),
-                None => briefing::whole(&view.store, episode, 0.0)?,
-            });
+        let Ok(target) = memory::find(&view.store, &id) else { continue };
+        if view.scope.allows(&target.episode.group) && target.episode.holds(None) {
+            bearing.extend(briefing::shown(&view.store, target)?);
         }
     }
     let mut frame = Frame::default();

@@ -146,7 +146,7 @@ pub fn mention(writer: &Writer, memory: &Episode, mention: &Mention) -> Result<O
         }
     }
     if entity.kind.as_deref().is_none_or(|kind| kind == "Topic") {
-        entity.kind = mention.kind.clone().or(entity.kind);
+        entity.kind = mention.kind.as_ref().map(tidy).or(entity.kind);
     }
     if may_describe {
         entity.attributes.extend(

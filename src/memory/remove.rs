@@ -24,17 +24,12 @@ pub fn forget(writer: &Writer, id: &str) -> Result<Vec<String>> {
         let target = super::find(store, id)?;
         let Target { episode, passage } = &target;
         let mut gone = vec![target.id()];
-        for support in store.supports_from(episode, passage.as_ref().map(|passage| passage.serial))? {
-            if let Some(memory) = withdraw(store, &support)? {
-                bury(writer, &memory)?;
-                gone.push(memory.id);
-            }
-        }
+        gone.extend(bury_derived(writer, episode, passage.as_ref().map(|passage| passage.serial), "forgotten")?);
         match passage {
             Some(passage) => edit_passage(writer, episode, passage, None)?,
             None => {
                 let quoted = store.supports_of(episode)?;
-                bury(writer, episode)?;
+                bury(writer, episode, "forgotten")?;
                 quoted.iter().try_for_each(|support| strike(writer, support))?;
             }
         }
@@ -42,7 +37,20 @@ pub fn forget(writer: &Writer, id: &str) -> Result<Vec<String>> {
     })
 }
 
-fn bury(writer: &Writer, episode: &Episode) -> Result<()> {
+/// Buries the memories that rest only on an episode, or on one passage of it. Returns their ids.
+pub(super) fn bury_derived(writer: &Writer, episode: &Episode, serial: Option<u32>, why: &str) -> Result<Vec<String>> {
+    let mut gone = Vec::new();
+    for support in writer.store.supports_from(episode, serial)? {
+        if let Some(memory) = withdraw(writer.store, &support)? {
+            bury(writer, &memory, why)?;
+            gone.push(memory.id);
+        }
+    }
+    Ok(gone)
+}
+
+/// Removes an episode, and leaves tombstones for its key, its text and its copies on servers.
+pub(super) fn bury(writer: &Writer, episode: &Episode, why: &str) -> Result<()> {
     let store = writer.store;
     let body = store.body(episode)?;
     let prints =
@@ -50,7 +58,7 @@ fn bury(writer: &Writer, episode: &Episode) -> Result<()> {
     for mark in prints.chain([episode.key.clone(), mark(&[&body])]) {
         store.bury(&episode.group, &mark)?;
     }
-    take_out(writer, episode, "forgotten")
+    take_out(writer, episode, why)
 }
 
 /// Takes a forgotten memory's quote out of the conversation that it came from.
@@ -110,7 +118,9 @@ pub fn take_out(writer: &Writer, episode: &Episode, why: &str) -> Result<()> {
         for passage in store.passages(episode)? {
             index::remove(store, episode, &passage)?;
         }
-        if let (Role::Conversation, Some(session), false) = (episode.role, &episode.session, why == "forgotten") {
+        if let (Role::Conversation, Some(session), false) =
+            (episode.role, &episode.session, matches!(why, "forgotten" | "erased"))
+        {
             store.release_conversation(session)?;
         }
         writer.replace_copies(episode)?;

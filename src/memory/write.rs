@@ -1,16 +1,14 @@
 //! The one write path: check, redact, split, dedupe, commit. Nothing else adds content.
 
-use std::collections::HashMap;
-
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::erasure::{self, Erasure};
 use super::split::{self, PASSAGE_LENGTH};
-use super::{Content, Draft, Episode, Kind, Passage, Role, Standing, State, Trust, Turn, join, remove};
+use super::{Content, Draft, Episode, Kind, Passage, Standing, State, Trust, Turn, join, remove};
 use crate::scope::Scope;
 use crate::search::index;
-use crate::store::{Delivery, Removal, Store};
+use crate::store::Store;
 use crate::time::Time;
 use crate::{redact, text};
 
@@ -48,6 +46,8 @@ pub struct Prepared {
     key: String,
     passages: Vec<Passage>,
     body: String,
+    /// How many erasures there were, since one may be added before the commit.
+    erasures: usize,
 }
 
 pub struct Writer<'a> {
@@ -98,7 +98,7 @@ impl<'a> Writer<'a> {
         }
         let key =
             draft.key.as_deref().map_or_else(|| Episode::print(&draft.name, &draft.source, &body), Episode::key_for);
-        Ok(Prepared { draft, key, passages, body })
+        Ok(Prepared { draft, key, passages, body, erasures: self.erasures.len() })
     }
 
     /// A name or citation as it may be stored. It cannot be left out, so erased text leaves a gap.
@@ -131,7 +131,7 @@ impl<'a> Writer<'a> {
 
     fn clean_turn(&self, turn: Turn) -> Turn {
         let speaker =
-            turn.speaker.map(|speaker| text::headline(&self.clean(&speaker), 60)).filter(|name| !name.is_empty());
+            turn.speaker.map(|speaker| text::headline(&self.clean(&speaker), 160)).filter(|name| !name.is_empty());
         Turn { speaker, time: turn.time, link: turn.link.map(|link| self.clean(&link)), text: self.clean(&turn.text) }
     }
 
@@ -145,8 +145,14 @@ impl<'a> Writer<'a> {
         self.store.transaction(|| self.put(prepared, true))
     }
 
-    fn put(&self, Prepared { draft, key, mut passages, mut body }: Prepared, append: bool) -> Result<Written> {
-        let store = self.store;
+    fn put(&self, prepared: Prepared, append: bool) -> Result<Written> {
+        let (store, Prepared { mut draft, key, mut passages, mut body, erasures }) = (self.store, prepared);
+        if erasures != self.erasures.len() {
+            (draft.name, draft.source) = (self.clean_label(&draft.name), self.clean_label(&draft.source));
+            if self.leave_out_erased(&mut passages) {
+                body = join(draft.kind, &passages);
+            }
+        }
         for mark in [key.clone(), remove::mark(&[&body])] {
             if draft.deliberate {
                 store.unbury(&draft.group, &mark)?;
@@ -170,23 +176,13 @@ impl<'a> Writer<'a> {
             None => (Outcome::Added, self.add(&draft, key, passages, &body)?),
         };
         // What was stored before a server was set stays here until the user sends it.
-        if let Some(destination) = draft.destination.filter(|_| outcome != Outcome::Unchanged || draft.deliberate) {
+        let stays = episode.role == super::Role::Conversation || episode.channel == super::Channel::Profile;
+        if let Some(destination) =
+            draft.destination.filter(|_| !stays && (outcome != Outcome::Unchanged || draft.deliberate))
+        {
             self.send(&episode, &destination)?;
         }
         Ok(Written::Stored(outcome, Box::new(episode)))
-    }
-
-    /// Puts an episode in the outbox, unless the server has it as it is now. Says whether it did.
-    pub fn send(&self, episode: &Episode, destination: &str) -> Result<bool> {
-        let deliveries = self.store.deliveries_of(episode)?;
-        match deliveries.iter().find(|delivery| delivery.destination == destination) {
-            None => self.store.put_delivery(&Delivery::waiting(episode, destination))?,
-            Some(known) if known.hash.as_ref().is_some_and(|hash| *hash != episode.hash) => {
-                self.replace_copies(episode)?
-            }
-            Some(_) => return Ok(false),
-        }
-        Ok(true)
     }
 
     fn add(&self, draft: &Draft, key: String, passages: Vec<Passage>, body: &str) -> Result<Episode> {
@@ -289,71 +285,66 @@ impl<'a> Writer<'a> {
         Ok((if changed { Outcome::Updated } else { Outcome::Unchanged }, episode))
     }
 
-    /// Gives a stored episode new passages, which must be clean already. Those that stay keep
-    /// their ids, and what was extracted from those that go, goes with them.
-    pub(super) fn revise(
-        &self,
-        before: &Episode,
-        episode: &mut Episode,
-        mut passages: Vec<Passage>,
-        body: Option<&str>,
-    ) -> Result<()> {
+    /// Stores an exported episode under its own ids. Of two versions, the one changed last stays.
+    pub fn restore(&self, mut episode: Episode, mut passages: Vec<Passage>, body: Option<String>) -> Result<Written> {
         let store = self.store;
-        let old = store.passages(before)?;
-        let indexed_alike = (&before.name, &before.group) == (&episode.name, &episode.group);
-        let same = |(a, b): &(&Passage, &Passage)| (&a.speaker, &a.link, &a.text) == (&b.speaker, &b.link, &b.text);
-        let kept = if indexed_alike { old.iter().zip(&passages).take_while(same).count() } else { 0 };
-        let mut serials: HashMap<_, Vec<u32>> = HashMap::new();
-        for passage in old[kept..].iter().rev() {
-            index::remove(store, before, passage)?;
-            serials.entry(&passage.text).or_default().push(passage.serial);
+        let known = store.episode(&Scope::All, &episode.id)?.or(store.episode_keyed(&episode.group, &episode.key)?);
+        for passage in &mut passages {
+            [&mut passage.text]
+                .into_iter()
+                .chain(&mut passage.speaker)
+                .chain(&mut passage.link)
+                .for_each(|text| *text = self.clean(text));
         }
-        let first_free = old[..kept].last().map_or(0, |last| last.position + 1);
-        ensure!(
-            first_free as usize + passages.len() - kept < 1 << Episode::POSITION_BITS,
-            "the episode has over a million passages"
-        );
-        for (passage, position) in passages[kept..].iter_mut().zip(first_free..) {
-            passage.position = position;
-            let reused = serials.get_mut(&passage.text).and_then(Vec::pop);
-            passage.serial = reused.unwrap_or(passage.serial);
-            if passage.serial == 0 {
-                episode.serials += 1;
-                passage.serial = episode.serials;
+        let thinned = self.leave_out_erased(&mut passages)
+            | remove::leave_out_forgotten(store, &episode.group, &episode.key, &mut passages)?;
+        let body = body
+            .filter(|body| !thinned && !self.holds_erased(body))
+            .map_or_else(|| join(episode.kind, &passages), |body| self.clean(&body));
+        (episode.name, episode.source, episode.hash) =
+            (self.clean_label(&episode.name), self.clean_label(&episode.source), text::sha256(&body));
+        let buried = store.is_buried(&episode.group, &episode.key)?
+            || store.is_buried(&episode.group, &remove::mark(&[&body]))?;
+        let lineage = episode.standing.lineage.clone();
+        let (outcome, mut stored) = match known {
+            Some(known)
+                if known.hash == episode.hash
+                    || known.updated >= episode.updated
+                    || known.trust > episode.trust
+                    || passages.is_empty() =>
+            {
+                (Outcome::Unchanged, known)
             }
-            index::add(store, episode, passage)?;
+            Some(known) => {
+                let mut revised =
+                    Episode { name: episode.name, source: episode.source, time: episode.time, ..known.clone() };
+                self.revise(
+                    &known,
+                    &mut revised,
+                    passages.into_iter().map(|passage| Passage { serial: 0, ..passage }).collect(),
+                    Some(&body),
+                )?;
+                (Outcome::Updated, revised)
+            }
+            None if buried || passages.is_empty() => return Ok(Written::Skipped("it was forgotten or erased")),
+            None => {
+                self.insert(&mut episode, passages, &body)?;
+                (Outcome::Added, episode)
+            }
+        };
+        // A correction made elsewhere retires the memory here too.
+        if let Some(lineage) = lineage {
+            let joins = stored.standing.lineage.is_none();
+            if joins {
+                stored.standing.lineage = Some(lineage.clone());
+                store.save_episode(&mut stored)?;
+            }
+            let members = store.lineage(&Scope::All, &lineage)?;
+            if members.iter().filter(|member| member.standing.state == State::Current).count() > 1 {
+                super::lifecycle::settle(store, &lineage)?;
+            }
         }
-        let joined = join(episode.kind, &passages);
-        store.put_body(episode, body.filter(|body| *body != joined))?;
-        episode.hash = text::sha256(body.unwrap_or(&joined));
-        episode.updated = Time::now();
-        store.save_episode(episode)?;
-        if kept < old.len() {
-            remove::recheck_quotes(self, episode)?;
-        }
-        // A conversation grows with every turn, and its new turns leave only when the user shares them.
-        if before.hash != episode.hash && (episode.role != Role::Conversation || kept < old.len()) {
-            self.replace_copies(before)?;
-            store.log("updated", episode, "")?;
-        }
-        Ok(())
-    }
-
-    /// Has each server drop its copy of an episode, and get it again if it is still stored by then.
-    pub(super) fn replace_copies(&self, episode: &Episode) -> Result<()> {
-        for delivery in self.store.deliveries_of(episode)? {
-            self.store.put_delivery(&Delivery::waiting(episode, &delivery.destination))?;
-            let Delivery { destination, print: Some(print), state, .. } = delivery else { continue };
-            let seen = state == crate::store::DeliveryState::Listed;
-            self.store.put_removal(&Removal {
-                destination,
-                group: episode.group.clone(),
-                print,
-                asked: Time::now(),
-                seen,
-            })?;
-        }
-        Ok(())
+        Ok(Written::Stored(outcome, Box::new(stored)))
     }
 }
 
@@ -373,9 +364,14 @@ impl Episode {
         text::fingerprint(&[name, source, body])
     }
 
-    /// The stored form of a source's own key.
+    /// The stored form of a source's own key. One that has that form already is kept, so that
+    /// a source can name an episode that it found in the store.
     pub fn key_for(key: &str) -> String {
-        text::fingerprint(&[key])
+        if key.len() == 32 && key.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            key.to_owned()
+        } else {
+            text::fingerprint(&[key])
+        }
     }
 }
 

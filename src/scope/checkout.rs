@@ -69,7 +69,7 @@ fn origin_url(config: &str) -> Option<&str> {
 }
 
 /// Drops the scheme, credentials, port and `.git` of an https, ssh or scp-style remote.
-fn normalise_origin(url: &str) -> String {
+pub fn normalise_origin(url: &str) -> String {
     let (authority, path) = match url.split_once("://") {
         Some((_, rest)) => rest.split_once('/').unwrap_or((rest, "")),
         None => url.split_once(':').unwrap_or(("", url)),

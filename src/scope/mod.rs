@@ -10,7 +10,7 @@ use std::str::FromStr;
 use anyhow::{Error, Result, bail};
 use serde::{Deserialize, Serialize};
 
-pub use checkout::Checkout;
+pub use checkout::{Checkout, normalise_origin};
 pub use project::{Claim, assign, project_of, project_of_past};
 
 /// The id of a scope: a project, or one of the three reserved ones.

@@ -10,11 +10,12 @@ use crate::store::Store;
 use crate::text;
 
 /// A checkout's hold on an id.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
 pub struct Claim {
     pub root: PathBuf,
     pub origin: Option<String>,
     pub mark: String,
+    #[serde(rename = "group_id")]
     pub group: Group,
     /// The user chose the id.
     pub chosen: bool,

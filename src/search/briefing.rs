@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Hit, rank};
 use crate::config::Settings;
-use crate::memory::{Episode, Role, State, Trust};
+use crate::memory::{Episode, Role, State, Target, Trust};
 use crate::scope::{Group, Scope};
 use crate::store::{Selection, Store};
 
@@ -54,6 +54,14 @@ fn may_brief(episode: &Episode) -> bool {
         && episode.standing.state != State::Disputed
         && episode.role != Role::Conversation
         && !raw_external
+}
+
+/// What an id stands for, as one result.
+pub fn shown(store: &Store, target: Target) -> Result<Option<Hit>> {
+    match target.passage {
+        Some(passage) => Ok(Some(Hit::unasked(target.episode, passage, 0.0))),
+        None => whole(store, target.episode, 0.0),
+    }
 }
 
 /// An episode as one result.

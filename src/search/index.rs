@@ -62,7 +62,8 @@ pub fn heading<'a>(episode: &'a Episode, passage: &Passage) -> Option<&'a str> {
     (applies && !repeats()).then_some(&episode.name)
 }
 
-pub fn post(store: &Store, episode: &Episode, passage: &Passage, present: bool) {
+/// A passage's terms with their postings, and its length in terms.
+pub fn postings(episode: &Episode, passage: &Passage) -> (foldhash::HashMap<Term, u16>, u16) {
     let mut words = terms::indexed(&passage.text);
     words.extend(heading(episode, passage).map(terms::indexed).unwrap_or_default());
     let length = words.len().clamp(1, 2047) as u16;
@@ -77,6 +78,12 @@ pub fn post(store: &Store, episode: &Episode, passage: &Passage, present: bool) 
     for word in speaker.map(terms::indexed).unwrap_or_default() {
         *postings.entry(word).or_insert(common) |= Posting::SPEAKER;
     }
+    (postings, length)
+}
+
+/// Enters a passage's terms in the index, or takes them out.
+pub fn post(store: &Store, episode: &Episode, passage: &Passage, present: bool) {
+    let (postings, length) = postings(episode, passage);
     let entries = postings.iter().map(|(term, posting)| (&**term, present.then_some(posting.to_le_bytes())));
     store.post(&episode.group, episode.passage_key(passage.position), entries);
     let sign = if present { 1 } else { -1 };

@@ -20,7 +20,7 @@ const EVERYDAY_SHARE: f32 = 0.15;
 
 /// Past this many postings, a query's commonest terms no longer choose candidates. They still
 /// count as evidence for those that the rarer terms chose.
-const POSTINGS_BUDGET: usize = 40_000;
+const POSTINGS_BUDGET: usize = 20_000;
 
 #[derive(Clone, Copy, Default)]
 pub struct Match {
@@ -64,7 +64,9 @@ pub struct Matches {
     /// The natural logarithm of the number of passages searched, imagined ones included.
     pub size: f32,
     usual_length: f32,
-    lists: Vec<Vec<Entry>>,
+    entries: Vec<Entry>,
+    /// Each term's part of `entries`.
+    lists: Vec<std::ops::Range<usize>>,
 }
 
 /// A term's entries that have not been scored yet, and its weight in a passage and in an episode.
@@ -79,22 +81,26 @@ impl Matches {
         let totals = store.totals(groups)?;
         let all = totals.passages as f32 + IMAGINED_PASSAGES;
         let usual_length = (totals.words as f32 / totals.passages.max(1) as f32).max(1.0);
-        let (mut lists, mut rarity) = (Vec::new(), Vec::new());
+        // One allocation for all: growing a list for each term costs more in fresh pages than the search.
+        let (mut entries, mut lists, mut rarity) =
+            (Vec::with_capacity(totals.passages.clamp(64, 1 << 21) as usize * 4), Vec::new(), Vec::new());
         for term in &query.terms {
-            let mut list = Vec::new();
+            let first = entries.len();
             for group in groups {
                 store.scan(group, term, 2, |key, payload| {
-                    list.push(Entry(
+                    entries.push(Entry(
                         key.cast_unsigned() << 16 | u64::from(u16::from_le_bytes([payload[0], payload[1]])),
                     ));
                 })?;
             }
-            list.sort();
+            if groups.len() > 1 {
+                entries[first..].sort();
+            }
             let imagined = if terms::is_everyday(term) { EVERYDAY_SHARE * all } else { 1.0 };
-            rarity.push((all / (list.len() as f32).max(imagined)).ln());
-            lists.push(list);
+            rarity.push((all / ((entries.len() - first) as f32).max(imagined)).ln());
+            lists.push(first..entries.len());
         }
-        let mut scoring: Vec<_> = lists[..query.wanted].iter().collect();
+        let mut scoring: Vec<_> = lists[..query.wanted].iter().map(|list| &entries[list.clone()]).collect();
         scoring.sort_by_key(|list| list.len());
         let mut postings = 0;
         scoring.retain(|list| {
@@ -114,7 +120,7 @@ impl Matches {
         });
         let mut found = Self { rarity, size: all.ln(), usual_length, ..Self::default() };
         found.score(cursors.collect(), admits_row);
-        Ok(Self { lists, ..found })
+        Ok(Self { entries, lists, ..found })
     }
 
     /// Walks all lists together, one episode at a time.
@@ -148,7 +154,7 @@ impl Matches {
                 bm25 += cursor.episode_idf * saturate(entries.iter().map(|entry| entry.posting().count()).sum(), 1.0);
             }
             let first = self.passages.len();
-            self.passages.extend(by_position.drain(..).flatten());
+            by_position.drain(..).flatten().for_each(|one| self.passages.push(one));
             let best_passage = self.passages[first..].iter().map(|one| one.bm25).fold(0.0, f32::max);
             self.episodes.extend(admitted.then_some(EpisodeMatch {
                 row,
@@ -178,6 +184,7 @@ impl Matches {
     /// The number of each query term that a passage has, with its emphasis there.
     pub fn terms_in(&self, key: i64) -> impl Iterator<Item = (usize, f32)> {
         self.lists.iter().enumerate().filter_map(move |(number, list)| {
+            let list = &self.entries[list.clone()];
             let posting = list[list.binary_search_by_key(&key, |entry| entry.key()).ok()?].posting();
             Some((number, if posting.is_speaker() { 1.0 } else { self.emphasis(posting) }))
         })

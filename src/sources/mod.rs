@@ -1,11 +1,20 @@
 //! The sources. Each only yields drafts; [`Ingest`] stores them, counts them and keeps the cursors.
 
+pub mod email;
+pub mod folder;
+mod list;
+pub mod magento;
 pub mod sessions;
+pub mod slack;
+pub mod tickets;
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::Serialize;
+
+pub use list::List;
 
 use crate::memory::{Channel, Draft, Episode, Outcome, Prepared, Role, Writer, Written, remove};
 use crate::progress::Progress;
@@ -180,12 +189,13 @@ impl<'a> Ingest<'a> {
 
     /// Moves a cursor once all before it is stored. After any failure it stays where it is.
     pub fn advance(&mut self, channel: Channel, parts: &[&str], position: &str) -> Result<()> {
+        if self.report.failed > 0 { Ok(()) } else { self.mark(channel, parts, position) }
+    }
+
+    /// Sets the cursor of one item, once that is stored.
+    pub fn mark(&mut self, channel: Channel, parts: &[&str], position: &str) -> Result<()> {
         self.flush()?;
-        if self.report.failed > 0 || self.report.dry_run {
-            Ok(())
-        } else {
-            self.writer.store.put_setting(&self.cursor_name(channel, parts), position)
-        }
+        self.in_store(|writer| writer.store.put_setting(&self.cursor_name(channel, parts), position))
     }
 
     fn cursor_name(&self, channel: Channel, parts: &[&str]) -> String {
@@ -228,6 +238,18 @@ fn is_full((passages, bytes): (usize, usize)) -> bool {
 /// What the names of a channel's cursors in one group begin with.
 pub fn cursor_prefix(group: &Group, channel: Channel) -> String {
     format!("cursor {group} {channel} ")
+}
+
+/// A source's options as they are with no flag given.
+pub fn defaults<T: clap::Args>() -> Result<T> {
+    Ok(T::from_arg_matches(&T::augment_args(clap::Command::new("")).try_get_matches_from([""])?)?)
+}
+
+/// The full form of a path that the user gave.
+pub fn existing(path: Option<&PathBuf>) -> Result<PathBuf> {
+    let path = path.cloned().unwrap_or_default();
+    Ok(dunce::canonicalize(&path)
+        .map_err(|error| BadInput(format!("cannot read {}: {error}. Check the path", path.display())))?)
 }
 
 /// The input is not what the command needs, which is bad usage rather than a failure.

@@ -49,23 +49,6 @@ pub struct Options {
     pub share: bool,
 }
 
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            given: None,
-            path: None,
-            project: None,
-            since: None,
-            settle_minutes: 30,
-            min_user_turns: 2,
-            include_sidechains: false,
-            keep_code_entities: false,
-            max_sessions: 0,
-            share: false,
-        }
-    }
-}
-
 struct Session {
     id: String,
     path: PathBuf,
@@ -93,12 +76,7 @@ pub fn transcripts(root: &Path) -> Vec<PathBuf> {
 pub fn read(ingest: &mut Ingest, options: &Options, one_group: bool) -> Result<()> {
     let config = &ingest.workspace.config;
     ingest.code_entities = options.keep_code_entities;
-    let given = options.given.as_ref().or(options.path.as_ref()).map(|path| config.environment.working_dir.join(path));
-    require!(
-        given.as_ref().is_none_or(|path| path.exists()),
-        "{} does not exist: give a transcript or a folder of them",
-        given.unwrap_or_default().display()
-    );
+    let given = options.given.as_ref().or(options.path.as_ref()).map(|path| super::existing(Some(path))).transpose()?;
     require!(!options.share || config.graphiti.is_some(), "--share needs a server: set GRAPHITI_URL or give --url");
     let root = given.unwrap_or_else(|| config.claude_dir.join("projects"));
     let glob = options

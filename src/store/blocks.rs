@@ -72,6 +72,22 @@ impl Store {
         Ok(())
     }
 
+    /// Calls `visit` with every entry of the keyword index.
+    pub fn each_posting(&self, mut visit: impl FnMut(&Group, &str, i64, &[u8])) -> Result<()> {
+        let mut statement = self.db.prepare("SELECT group_id, term, first, entries FROM blocks WHERE term != ?")?;
+        let mut rows = statement.query([super::vectors::SKETCHES])?;
+        while let Some(row) = rows.next()? {
+            let (group, term) = (row.get(0)?, row.get_ref(1)?.as_str()?);
+            unpack(row.get(2)?, row.get_ref(3)?.as_blob()?, 2, |key, payload| visit(&group, term, key, payload))?;
+        }
+        Ok(())
+    }
+
+    /// Empties the index and the totals, and drops any passage that has lost its episode.
+    pub fn clear_index(&self) -> Result<()> {
+        Ok(self.db.execute_batch("DELETE FROM blocks; DELETE FROM groups; DELETE FROM passages WHERE key >> 20 NOT IN (SELECT row FROM episodes)")?)
+    }
+
     /// Makes the open transaction's index changes visible to its own searches.
     pub fn flush_index(&self) -> Result<()> {
         for (group, (lists, totals)) in self.pending.take().0 {
@@ -155,15 +171,14 @@ fn pack(entries: &[(i64, &[u8])]) -> Vec<u8> {
     block
 }
 
+#[inline(always)]
 fn unpack<'a>(mut key: i64, mut block: &'a [u8], width: usize, mut visit: impl FnMut(i64, &'a [u8])) -> Result<()> {
-    while !block.is_empty() {
-        let mut length = 0;
-        for byte in block.iter().take(9) {
-            key = key.wrapping_add(i64::from(byte & 0x7f) << (7 * length));
+    while let Some(first) = block.first() {
+        let mut length = 1;
+        key = key.wrapping_add(i64::from(first & 0x7f));
+        while block[length - 1] >= 0x80 && length < block.len().min(9) {
+            key = key.wrapping_add(i64::from(block[length] & 0x7f) << (7 * length));
             length += 1;
-            if *byte < 0x80 {
-                break;
-            }
         }
         ensure!(block.len() >= length + width, "the search index is damaged: run `pbg verify --repair`");
         visit(key, &block[length..length + width]);

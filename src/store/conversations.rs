@@ -1,14 +1,19 @@
 //! How far each conversation has been captured, and when capture was paused.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use rusqlite::params;
+use serde::{Deserialize, Serialize};
 
 use super::Store;
-use crate::scope::Group;
+use crate::scope::{Group, Scope};
 use crate::time::Time;
 
+#[derive(Serialize, Deserialize)]
 pub struct Conversation {
     pub session: String,
+    #[serde(rename = "group_id")]
     pub group: Group,
     pub offset: u64,
     pub tail: String,
@@ -18,8 +23,10 @@ pub struct Conversation {
 }
 
 /// A stretch of time, in milliseconds, in which nothing is captured.
+#[derive(Serialize, Deserialize)]
 pub struct Pause {
     /// `None` is everywhere.
+    #[serde(rename = "group_id")]
     pub group: Option<Group>,
     pub began: i64,
     pub ended: Option<i64>,
@@ -40,6 +47,29 @@ impl Store {
                 last_turn: row.get(5)?,
             })
         })
+    }
+
+    pub fn conversations(&self, scope: &Scope) -> Result<Vec<Conversation>> {
+        let sessions: Vec<String> = self.all("SELECT session FROM conversations", [], |row| row.get(0))?;
+        let all =
+            sessions.iter().filter_map(|session| self.conversation(session).transpose()).collect::<Result<Vec<_>>>()?;
+        Ok(all.into_iter().filter(|conversation| scope.allows(&conversation.group)).collect())
+    }
+
+    /// The marks of the transcript records that each session has taken, written out.
+    pub fn record_marks(&self) -> Result<HashMap<Option<String>, Vec<String>>> {
+        let read =
+            |row: &rusqlite::Row| Ok((row.get(0)?, row.get::<_, String>(1)?.split(',').map(String::from).collect()));
+        Ok(self
+            .all("SELECT session, group_concat(mark ORDER BY mark) FROM records GROUP BY session", [], read)?
+            .into_iter()
+            .collect())
+    }
+
+    /// Adds a pause from another store. One that was still running ends now.
+    pub fn add_pause(&self, pause: &Pause) -> Result<()> {
+        let sql = "INSERT INTO pauses SELECT ?1, ?2, ?3 WHERE NOT EXISTS (SELECT 1 FROM pauses WHERE group_id IS ?1 AND began = ?2)";
+        self.run(sql, params![pause.group, pause.began, pause.ended.unwrap_or(Time::now().0 * 1000)])
     }
 
     pub fn put_conversation(&self, conversation: &Conversation) -> Result<()> {

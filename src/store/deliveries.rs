@@ -18,8 +18,9 @@ named_enum!(DeliveryState, "a delivery state" {
     Listed = "listed",
 });
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Delivery {
+    #[serde(skip)]
     pub episode: i64,
     pub destination: String,
     pub state: DeliveryState,

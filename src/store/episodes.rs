@@ -21,6 +21,7 @@ pub struct Selection {
     pub roles: Vec<Role>,
     pub channels: Vec<Channel>,
     pub collection: Option<String>,
+    pub until: Option<Time>,
     pub limit: Option<usize>,
 }
 
@@ -112,6 +113,15 @@ impl Store {
         self.episodes_where(scope, "state != 'current' AND state = ? ORDER BY time DESC", [state])
     }
 
+    /// The thread that holds the mail with this link.
+    pub fn episode_linking(&self, group: &Group, link: &str) -> Result<Option<Episode>> {
+        let condition = "row IN (SELECT key >> 20 FROM passages WHERE link GLOB 'mid:*' AND link = ?)";
+        Ok(self
+            .episodes_where(&Scope::one(group), condition, [link])?
+            .into_iter()
+            .find(|episode| episode.role == Role::Document))
+    }
+
     pub fn episodes_citing(&self, group: &Group, source: &str) -> Result<Vec<Episode>> {
         self.episodes_where(&Scope::All, "group_id = ? AND source = ?", params![group, source])
     }
@@ -129,7 +139,7 @@ impl Store {
 
     /// Newest first.
     pub fn episodes(&self, scope: &Scope, selection: &Selection) -> Result<Vec<Episode>> {
-        let condition = "group_id = :group AND role = :role AND (:collection IS NULL OR collection = :collection)
+        let condition = "group_id = :group AND role = :role AND time <= :until AND (:collection IS NULL OR collection = :collection)
             AND (:channels = '[]' OR channel IN (SELECT value FROM json_each(:channels)))
             ORDER BY time DESC, row DESC LIMIT :limit";
         let limit = selection.limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(-1);
@@ -137,7 +147,7 @@ impl Store {
         for group in self.groups(scope)? {
             for role in if selection.roles.is_empty() { Role::ALL } else { &selection.roles } {
                 let params = named_params! {
-                    ":group": group, ":role": role, ":collection": selection.collection,
+                    ":group": group, ":role": role, ":until": selection.until.unwrap_or(Time(i64::MAX)), ":collection": selection.collection,
                     ":channels": json_list(&selection.channels), ":limit": limit,
                 };
                 episodes.extend(self.episodes_where(scope, condition, params)?);
@@ -214,6 +224,23 @@ impl Store {
                 latest: row.get(5)?,
             })
         })
+    }
+
+    pub fn count_episodes(&self) -> Result<usize> {
+        self.value("SELECT count(*) FROM episodes WHERE role != 'fact'", [])
+    }
+
+    /// Calls `visit` with each episode in the order of storing. It may change or remove any of them.
+    pub fn each_episode(&self, scope: &Scope, mut visit: impl FnMut(Episode) -> Result<()>) -> Result<()> {
+        for row in self.all("SELECT row FROM episodes ORDER BY row", [], |row| row.get(0))? {
+            self.episode_at(scope, row)?.map_or(Ok(()), &mut visit)?;
+        }
+        Ok(())
+    }
+
+    pub fn tombstones(&self, scope: &Scope) -> Result<Vec<(Group, String)>> {
+        let all = self.all("SELECT group_id, mark FROM tombstones", [], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        Ok(all.into_iter().filter(|(group, _)| scope.allows(group)).collect())
     }
 
     pub fn is_buried(&self, group: &Group, mark: &str) -> Result<bool> {

@@ -40,6 +40,13 @@ impl Store {
         self.run(sql, params![Time::now(), kind, episode.group, episode.id, detail])
     }
 
+    /// Appends an event from another store, unless this one has `nth` such events already.
+    pub fn replay_event(&self, event: &Event, nth: usize) -> Result<()> {
+        let sql = "INSERT INTO events SELECT NULL, ?1, ?2, ?3, ?4, ?5
+                   WHERE ?6 > (SELECT count(*) FROM events WHERE subject = ?4 AND (time, +kind, group_id, detail) = (?1, ?2, ?3, ?5))";
+        self.run(sql, params![event.time, event.kind, event.group_id, event.subject, event.detail, nth])
+    }
+
     pub fn last_event(&self) -> Result<i64> {
         self.value("SELECT coalesce(max(number), 0) FROM events", [])
     }

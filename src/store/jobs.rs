@@ -47,6 +47,10 @@ impl Store {
         self.run(sql, params![job.work, job.attempts, job.tried, job.error, job.number])
     }
 
+    pub fn clear_job_errors(&self) -> Result<()> {
+        self.run("UPDATE jobs SET error = NULL", [])
+    }
+
     pub fn finish_job(&self, job: &Job) -> Result<()> {
         self.run("DELETE FROM jobs WHERE number = ?", [job.number])
     }

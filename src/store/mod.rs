@@ -3,6 +3,7 @@
 mod blocks;
 mod claims;
 mod conversations;
+mod copies;
 mod deliveries;
 mod episodes;
 mod events;

@@ -1,6 +1,5 @@
 //! Opening the file: creating it, migrating it, and refusing what pbg must not touch.
 
-use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
@@ -117,22 +116,12 @@ impl Store {
         })
     }
 
-    /// Writes a consistent, compact copy while others go on writing. It appears whole or not at all.
-    pub fn copy_to(&self, path: &Path) -> Result<()> {
-        let copy = || -> Result<()> {
-            files::create_private_dir(files::folder_of(path))?;
-            let draft = tempfile::NamedTempFile::new_in(files::folder_of(path))?.into_temp_path();
-            self.run("VACUUM INTO ?", [draft.to_str().context("the path is not valid Unicode")?])?;
-            fs::OpenOptions::new().write(true).open(&draft)?.sync_all()?;
-            Ok(draft.persist(path)?)
-        };
-        copy().with_context(|| format!("cannot write {}", path.display()))
-    }
-
-    /// What SQLite's own check finds wrong with the file.
-    pub fn damage(&self) -> Result<Vec<String>> {
-        let findings: Vec<String> = self.all("PRAGMA integrity_check(5)", [], |row| row.get(0))?;
-        Ok(findings.into_iter().filter(|finding| finding != "ok").collect())
+    /// Opens a backup, for reading only.
+    pub fn open_copy(path: &Path) -> Result<Self> {
+        let store = Self::connect(path, WRITER_PATIENCE)?;
+        store.db.execute_batch("PRAGMA query_only = ON")?;
+        ensure!(store.format(MIGRATIONS.len())? > 0, "it is empty");
+        Ok(store)
     }
 }
 

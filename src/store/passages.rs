@@ -46,6 +46,11 @@ impl Store {
         self.run("DELETE FROM passages WHERE key = ?", [episode.passage_key(passage.position)])
     }
 
+    /// The speakers that are written `Name (address)`.
+    pub fn speakers_with_addresses(&self) -> Result<Vec<String>> {
+        self.all("SELECT DISTINCT speaker FROM passages WHERE speaker GLOB '* (*@*)'", [], |row| row.get(0))
+    }
+
     pub fn body(&self, episode: &Episode) -> Result<String> {
         match self.first("SELECT body FROM bodies WHERE episode = ?", [episode.row], |row| row.get(0))? {
             Some(body) => Ok(body),

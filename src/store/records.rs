@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Store, json_list};
 use crate::memory::erasure::Erasure;
+use crate::memory::snapshot::Snapshot;
+use crate::scope::Scope;
 use crate::time::Time;
 
 #[derive(Serialize, Deserialize)]
@@ -24,15 +26,41 @@ fn injection(row: &rusqlite::Row) -> rusqlite::Result<Injection> {
 }
 
 impl Store {
-    /// Records an injection once, and marks its memories as used.
-    pub fn add_injection(&self, injection: &Injection) -> Result<()> {
+    /// Records an injection once, and says whether it was new.
+    pub fn keep_injection(&self, injection: &Injection) -> Result<bool> {
         let Injection { session, moment, hook, ids, characters } = injection;
         let sql = "INSERT OR IGNORE INTO injections VALUES (?, ?, ?, ?, ?)";
-        if self.changed(sql, params![session, moment, hook, json_list(ids), characters])? > 0 {
+        Ok(self.changed(sql, params![session, moment, hook, json_list(ids), characters])? > 0)
+    }
+
+    /// Records an injection once, and marks its memories as used.
+    pub fn add_injection(&self, injection: &Injection) -> Result<()> {
+        if self.keep_injection(injection)? {
             let sql = "UPDATE episodes SET used = max(coalesce(used, 0), ?) WHERE id IN (SELECT substr(value, 1, 10) FROM json_each(?))";
-            self.run(sql, params![moment / 1000, json_list(ids)])?;
+            self.run(sql, params![injection.moment / 1000, json_list(&injection.ids)])?;
         }
         Ok(())
+    }
+
+    /// The newest first.
+    pub fn snapshots(&self, scope: &Scope) -> Result<Vec<Snapshot>> {
+        let all = self.all("SELECT * FROM snapshots ORDER BY created DESC, name", [], |row| {
+            let ids = serde_json::from_str(&row.get::<_, String>(4)?).unwrap_or_default();
+            Ok(Snapshot { group: row.get(0)?, name: row.get(1)?, created: row.get(2)?, note: row.get(3)?, ids })
+        })?;
+        Ok(all.into_iter().filter(|snapshot| scope.allows(&snapshot.group)).collect())
+    }
+
+    pub fn add_snapshot(&self, snapshot: &Snapshot) -> Result<()> {
+        let Snapshot { group, name, created, note, ids } = snapshot;
+        self.run(
+            "INSERT OR IGNORE INTO snapshots VALUES (?, ?, ?, ?, ?)",
+            params![group, name, created, note, json_list(ids)],
+        )
+    }
+
+    pub fn drop_snapshot(&self, snapshot: &Snapshot) -> Result<()> {
+        self.run("DELETE FROM snapshots WHERE group_id = ? AND name = ?", params![snapshot.group, snapshot.name])
     }
 
     /// The latest first; with `episode_id`, only those that held it.

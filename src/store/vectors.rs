@@ -8,7 +8,7 @@ use crate::memory::{Episode, Passage};
 use crate::scope::Group;
 
 /// Sketches are kept as a list in the keyword index, under a term that no text can yield.
-const SKETCHES: &str = " sketches";
+pub(super) const SKETCHES: &str = " sketches";
 
 impl Store {
     /// The keys of the most urgent passages that have no vector.
@@ -55,9 +55,48 @@ impl Store {
     pub fn reset_vectors(&self) -> Result<()> {
         self.run("DELETE FROM blocks WHERE group_id IN (SELECT name FROM groups) AND term = ?", [SKETCHES])?;
         self.run("DELETE FROM vectors", [])?;
+        self.queue_unembedded()
+    }
+
+    /// Calls `visit` with a group's vectors, some at a time.
+    fn each_vectors(&self, group: &Group, mut visit: impl FnMut(&[(i64, Vec<u8>)]) -> Result<()>) -> Result<()> {
+        let sql = "SELECT v.key, vector FROM vectors v CROSS JOIN episodes ON row = v.key >> 20 WHERE v.key > ? AND group_id = ? ORDER BY v.key LIMIT 4000";
+        let mut after = 0;
+        loop {
+            let vectors = self.all(sql, params![after, group], |row| Ok((row.get(0)?, row.get(1)?)))?;
+            let Some((last, _)) = vectors.last() else { return Ok(()) };
+            after = *last;
+            visit(&vectors)?;
+        }
+    }
+
+    /// Whether a group has one sketch for each vector, and the right one.
+    pub fn sketches_agree(&self, group: &Group) -> Result<bool> {
+        let mut expected = std::collections::HashMap::new();
+        self.each_vectors(group, |vectors| {
+            expected.extend(vectors.iter().map(|(key, vector)| (*key, sketch(vector))));
+            Ok(())
+        })?;
+        let (width, mut agree) = (expected.values().next().map_or(0, Vec::len), true);
+        let read =
+            self.scan(group, SKETCHES, width, |key, stored| agree &= expected.remove(&key).as_deref() == Some(stored));
+        Ok(read.is_ok() && agree && expected.is_empty())
+    }
+
+    /// After the index was cleared: sketches each vector again, and queues the passages without one.
+    pub fn rebuild_sketches(&self) -> Result<()> {
+        self.flush_index()?;
+        for group in self.groups(&crate::scope::Scope::All)? {
+            self.each_vectors(&group, |vectors| self.put_vectors(&group, vectors))?;
+        }
+        self.queue_unembedded()
+    }
+
+    fn queue_unembedded(&self) -> Result<()> {
         self.run(
             "INSERT OR IGNORE INTO unembedded SELECT p.key, p.time + ((role IN ('note', 'fact')) << 40)
-             FROM passages p JOIN episodes ON row = p.key >> 20",
+             FROM passages p JOIN episodes ON row = p.key >> 20
+             WHERE p.key NOT IN (SELECT key FROM vectors)",
             [],
         )
     }

@@ -1,12 +1,180 @@
-//! Backups.
+//! Copies of the whole store: making them, going back to one, and salvaging a damaged file.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::files;
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
 
-pub fn newest(folder: &Path) -> Option<PathBuf> {
-    files::entries(folder)
-        .into_iter()
-        .filter(|file| files::has_extension(file, "db"))
-        .max_by_key(|file| files::modified(file))
+use crate::config::{Config, Home};
+use crate::memory::{erase, verify};
+use crate::progress::Progress;
+use crate::store::{Store, is_damage};
+use crate::time::{DAY, Time};
+use crate::workspace::Workspace;
+use crate::{files, worker};
+
+pub const KEPT_DAYS: u32 = 30;
+/// The setting that lists every other folder that a backup went to.
+const FOLDERS: &str = "backup folders";
+
+#[derive(Serialize)]
+pub struct Made {
+    pub path: PathBuf,
+    pub episodes: usize,
+    /// Earlier backups that had passed their time.
+    pub removed: Vec<PathBuf>,
+}
+
+#[derive(Serialize)]
+pub struct Replaced {
+    pub episodes: usize,
+    /// Where the store that was replaced is kept.
+    pub previous: Option<PathBuf>,
+}
+
+fn copies_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    files::entries(folder).into_iter().filter(|file| files::has_extension(file, "db"))
+}
+
+/// When [`create`] made this file. `None` for any other.
+fn made_at(file: &Path) -> Option<Time> {
+    file.file_name()?.to_str()?.strip_prefix("memory-")?.get(..15)?.parse().ok()
+}
+
+pub fn newest(home: &Home) -> Option<PathBuf> {
+    copies_in(&home.backups()).filter(|file| made_at(file).is_some()).max_by_key(|file| files::modified(file))
+}
+
+/// Every copy of the store that pbg has made and can still find.
+pub fn all(home: &Home, store: &Store) -> Result<Vec<PathBuf>> {
+    let elsewhere = other_folders(store)?;
+    let elsewhere = elsewhere.iter().flat_map(|folder| copies_in(folder)).filter(|file| made_at(file).is_some());
+    Ok(copies_in(&home.backups()).chain(elsewhere).collect())
+}
+
+fn other_folders(store: &Store) -> Result<Vec<PathBuf>> {
+    Ok(store.setting(FOLDERS)?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default())
+}
+
+fn unused_name(folder: &Path, kind: &str) -> PathBuf {
+    let stem = format!("{kind}-{}", Time::now().utc().format("%Y%m%dT%H%M%SZ"));
+    let names = (1..).map(|nth| folder.join(if nth == 1 { format!("{stem}.db") } else { format!("{stem}-{nth}.db") }));
+    names.into_iter().find(|name| !name.exists()).unwrap_or_default()
+}
+
+/// Writes and checks a backup, and only then removes those older than `days`; 0 keeps all.
+pub fn create(workspace: &Workspace, folder: Option<&Path>, days: u32) -> Result<Made> {
+    let Workspace { config, store, .. } = workspace;
+    let folder = folder.map_or_else(|| config.home.backups(), |folder| config.environment.working_dir.join(folder));
+    let mut known = other_folders(store)?;
+    if folder != config.home.backups() && !known.contains(&folder) {
+        known.push(folder.clone());
+        store.put_setting(FOLDERS, &serde_json::to_string(&known)?)?;
+    }
+    let path = unused_name(&folder, "memory");
+    store.copy_to(&path)?;
+    let episodes = check(&path).inspect_err(|_| drop(files::remove(&path)))?;
+
+    // The last few always stay, so that a clock that jumps ahead cannot take them all.
+    let mut earlier: Vec<_> =
+        copies_in(&folder).filter(|file| *file != path).filter_map(|file| Some((made_at(&file)?, file))).collect();
+    earlier.sort();
+    earlier.truncate(earlier.len().saturating_sub(2));
+    let expired = |at: Time| days > 0 && Time::now().since(at) > i64::from(days) * DAY;
+    let removed: Vec<_> = earlier.into_iter().filter(|(at, _)| expired(*at)).map(|(_, file)| file).collect();
+    removed.iter().try_for_each(|file| files::remove(file))?;
+    Ok(Made { path, episodes, removed })
+}
+
+/// How many episodes a backup holds, if it is sound.
+pub fn check(path: &Path) -> Result<usize> {
+    let read = || {
+        let copy = Store::open_copy(path)?;
+        let damage = copy.damage()?;
+        ensure!(damage.is_empty(), "{}", damage.join("; "));
+        copy.count_episodes()
+    };
+    read().map_err(|error| {
+        anyhow::anyhow!("{} is no sound backup ({}): choose another", path.display(), error.root_cause())
+    })
+}
+
+/// The store, unless it is damaged.
+fn open_sound(home: &Home) -> Result<Option<Store>> {
+    match Store::open(home).and_then(|store| Ok((store.damage()?, store))) {
+        Ok((damage, store)) => Ok(damage.is_empty().then_some(store)),
+        Err(error) if is_damage(&error) => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+fn with_suffix(database: &Path, suffix: &str) -> PathBuf {
+    let mut name = database.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// Moves a damaged store among the backups, as it is.
+fn set_aside(home: &Home) -> Result<PathBuf> {
+    let kept = unused_name(&home.backups(), "damaged");
+    files::create_private_dir(&home.backups())?;
+    // The log goes first: left behind, it would be replayed into the next store.
+    for suffix in ["-shm", "-wal", ""] {
+        let file = with_suffix(&home.database(), suffix);
+        if file.exists() {
+            fs::rename(&file, with_suffix(&kept, suffix)).with_context(|| format!("cannot move {}", file.display()))?;
+        }
+    }
+    Ok(kept)
+}
+
+/// Puts a backup in the store's place. What has been erased since then stays erased.
+pub fn restore(config: &Config, backup: &Path, progress: &dyn Progress) -> Result<Replaced> {
+    let home = &config.home;
+    check(backup)?;
+    let _no_worker = worker::exclude(config, progress)?;
+    let existed = home.database().exists();
+    let (mut store, previous) = match open_sound(home)? {
+        Some(store) => {
+            let previous = existed.then(|| unused_name(&home.backups(), "before-restore"));
+            previous.iter().try_for_each(|path| store.copy_to(path))?;
+            (store, previous)
+        }
+        None => {
+            let kept = set_aside(home)?;
+            (Store::open(home)?, Some(kept))
+        }
+    };
+    let erasures = store.erasures()?;
+    store.replace_with(backup)?;
+    let store = Store::open(home)?;
+    erase::again(home, &store, &erasures)?;
+    Ok(Replaced { episodes: store.count_episodes()?, previous })
+}
+
+/// Builds a new store from what can be read of a damaged one, which is kept.
+pub fn salvage(config: &Config, progress: &dyn Progress) -> Result<Replaced> {
+    let home = &config.home;
+    let _no_worker = worker::exclude(config, progress)?;
+    ensure!(
+        open_sound(home)?.is_none(),
+        "the store is not damaged, so it was left as it is: `pbg verify` checks what it holds"
+    );
+    let scratch = tempfile::tempdir_in(home.root())?;
+    let (wreck, rebuilt) = (scratch.path().join("wreck.db"), Home::at(scratch.path()));
+    for suffix in ["", "-wal"].into_iter().filter(|suffix| with_suffix(&home.database(), suffix).exists()) {
+        fs::copy(with_suffix(&home.database(), suffix), with_suffix(&wreck, suffix))
+            .context("cannot copy the store: free some room")?;
+    }
+    // Closed once, so that the empty store is whole in its own file.
+    drop(Store::open(&rebuilt)?);
+    let store = Store::open(&rebuilt)?;
+    store.salvage(&wreck, &rebuilt.database())?;
+    verify::rebuild(&store, true)?;
+    let episodes = store.count_episodes()?;
+    drop(store);
+    let previous = set_aside(home)?;
+    fs::rename(rebuilt.database(), home.database())?;
+    Ok(Replaced { episodes, previous: Some(previous) })
 }

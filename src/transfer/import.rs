@@ -1,23 +1,220 @@
-//! Reads a file of memories.
+//! Reads memories from a file, working out its format from its content.
 
+use std::fs::File;
+use std::io::{self, BufRead, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::Deserialize;
+use serde_json::Value;
 
 use super::arguments::AddMemory;
+use super::envelope::{self, Keys};
+use super::foreign::{self, Statement};
+use super::record::{Record, Restoring};
+use super::{graphml, markdown};
 use crate::files;
-use crate::sources::Ingest;
+use crate::memory::erasure::Erasure;
+use crate::memory::{Draft, Outcome, Written, erase};
+use crate::scope::Scope;
+use crate::sources::{Ingest, require};
 
-pub fn read(ingest: &mut Ingest, path: &Path) -> Result<()> {
-    let mut source =
-        files::decoding(std::fs::File::open(path).with_context(|| format!("cannot read {}", path.display()))?)?;
-    let (mut bytes, mut number) = (Vec::new(), 0);
-    while files::read_line(&mut source, &mut bytes, 128 << 20)?.is_some() {
-        number += 1;
-        match files::parse_json::<AddMemory>(&bytes).map_err(Into::into).and_then(|line| line.draft(&ingest.group)) {
-            Ok(draft) => ingest.add(draft)?,
-            Err(error) => ingest.fail(&format!("line {number}"), &error),
+/// An exported episode may hold its text twice: as passages and as a body.
+const MAX_LINE_BYTES: usize = 160 << 20;
+const BATCH_ITEMS: usize = 5000;
+const BATCH_BYTES: usize = 6 << 20;
+
+enum Item {
+    Draft(Draft),
+    Statement(Box<Statement>),
+    Record(Record),
+}
+
+struct Reader<'a, 'b> {
+    ingest: &'a mut Ingest<'b>,
+    batch: Vec<Item>,
+    bytes: usize,
+    restoring: Restoring,
+    erasures: Vec<Erasure>,
+}
+
+/// `path` is a file, a folder of Markdown notes, or `-` for standard input.
+pub fn read(ingest: &mut Ingest, path: &Path, keys: &Keys, one_group: bool) -> Result<()> {
+    let source: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(io::stdin())
+    } else if path.is_dir() || files::has_extension(path, "md") {
+        return markdown::read(ingest, &crate::sources::existing(Some(&path.to_owned()))?, one_group);
+    } else {
+        Box::new(File::open(path).map_err(|error| {
+            crate::sources::BadInput(format!("cannot read {}: {error}. Check the path", path.display()))
+        })?)
+    };
+    let (start, source) = envelope::peek(envelope::unwrap(source, keys)?, 16)?;
+    require!(!start.starts_with(b"SQLite format"), "{} is a backup: `pbg restore` takes those", path.display());
+    let mut reader =
+        Reader { ingest, batch: Vec::new(), bytes: 0, restoring: Restoring::default(), erasures: Vec::new() };
+    reader.ingest.progress.begin("Importing", None);
+    let outcome = reader.read(files::decoding(source)?).with_context(|| format!("cannot read {}", path.display()));
+    reader.flush()?;
+    if !reader.ingest.report.dry_run {
+        erase::again(&reader.ingest.workspace.config.home, reader.ingest.writer.store, &reader.erasures)?;
+    }
+    outcome
+}
+
+/// Counts an episode as unchanged if the store has its id, and says so.
+pub(super) fn is_known(ingest: &mut Ingest, id: Option<&str>) -> Result<bool> {
+    let known = ingest.writer.store.episode(&Scope::All, id.unwrap_or(""))?;
+    Ok(known.map(|episode| ingest.count(Written::Stored(Outcome::Unchanged, Box::new(episode)))).is_some())
+}
+
+/// The parser's own message can quote the input, which may be a secret.
+fn parse(bytes: &[u8]) -> Result<Value> {
+    files::check_value_count(bytes)?;
+    let decoded = std::str::from_utf8(bytes).err().and_then(|_| files::decode(bytes));
+    files::parse_json(decoded.as_ref().map_or(bytes, String::as_bytes)).map_err(|error| match error.to_string() {
+        message if message.contains("recursion limit") => anyhow!("it nests deeper than the limit of 128"),
+        _ => anyhow!("it is not JSON, from column {}", error.column()),
+    })
+}
+
+impl Reader<'_, '_> {
+    fn read(&mut self, mut source: impl BufRead) -> Result<()> {
+        let mut first = Vec::new();
+        let mut skipped = 0;
+        while let Some(line) = files::read_line(&mut source, &mut first, MAX_LINE_BYTES)? {
+            if line.too_long || !first.trim_ascii().is_empty() {
+                if line.too_long {
+                    self.refuse_length(skipped + 1);
+                    first = vec![b'\n'];
+                }
+                break;
+            }
+            skipped += 1;
+        }
+        let opening = first.trim_ascii_start().first().copied();
+        let unfinished = serde_json::from_slice::<serde::de::IgnoredAny>(&first).is_err_and(|error| error.is_eof());
+        if opening == Some(b'<') || (unfinished && opening.is_some()) {
+            source.by_ref().take(2 * files::MAX_TEXT_BYTES).read_to_end(&mut first)?;
+            let whole = source.fill_buf()?.is_empty();
+            ensure!(
+                whole || first.trim_ascii_start().starts_with(b"{\""),
+                "one document may hold up to 64 MiB: give it as JSON Lines"
+            );
+            if opening == Some(b'<') {
+                return self.read_graphml(&first);
+            }
+            // If it is not one document laid out over lines, its first line is merely broken.
+            if let Ok(document) = parse(&first) {
+                return self.take("the file", Ok(document), first.len());
+            }
+        }
+        self.read_lines(io::Cursor::new(first).chain(source), skipped)
+    }
+
+    fn read_graphml(&mut self, xml: &[u8]) -> Result<()> {
+        for (id, statement) in graphml::read(&files::decode(xml).unwrap_or_default(), &self.ingest.group)? {
+            if !is_known(self.ingest, id.as_deref())? {
+                self.push(Item::Statement(statement.into()))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_lines(&mut self, mut source: impl BufRead, mut number: usize) -> Result<()> {
+        let mut bytes = Vec::new();
+        while let Some(line) = files::read_line(&mut source, &mut bytes, MAX_LINE_BYTES)? {
+            number += 1;
+            if line.too_long {
+                self.refuse_length(number);
+            } else if !bytes.trim_ascii().is_empty() {
+                self.take(&format!("line {number}"), parse(bytes.trim_ascii_end()), bytes.len())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn refuse_length(&mut self, number: usize) {
+        self.ingest
+            .fail(&format!("line {number}"), &anyhow!("it is longer than the limit of {} MiB", MAX_LINE_BYTES >> 20));
+    }
+
+    /// Takes one item or a list of them. One that is bad costs only itself.
+    fn take(&mut self, place: &str, value: Result<Value>, bytes: usize) -> Result<()> {
+        self.bytes += bytes;
+        let items = match value {
+            Ok(Value::Array(values)) => return self.take_each(&format!("{place}, item"), values),
+            Ok(mut graph) if graph["data"]["entities"].is_array() => {
+                return self.take(place, Ok(graph["data"].take()), 0);
+            }
+            Ok(mut graph) if graph["entities"].is_array() || graph["relations"].is_array() => {
+                for (list, item) in [("entities", "entity"), ("relations", "relation")] {
+                    let Value::Array(values) = graph[list].take() else { continue };
+                    self.take_each(&format!("{place}, {item}"), values)?;
+                }
+                return Ok(());
+            }
+            value => value.and_then(|value| self.items(value)),
+        };
+        self.ingest.progress.advance(1);
+        match items {
+            Ok(items) => items.into_iter().try_for_each(|item| self.push(item)),
+            Err(error) => {
+                self.ingest.fail(place, &error);
+                Ok(())
+            }
         }
     }
-    Ok(())
+
+    fn take_each(&mut self, place: &str, values: Vec<Value>) -> Result<()> {
+        values
+            .into_iter()
+            .zip(1..)
+            .try_for_each(|(value, number)| self.take(&format!("{place} {number}"), Ok(value), 0))
+    }
+
+    fn items(&self, value: Value) -> Result<Vec<Item>> {
+        let (group, has) = (&self.ingest.group, |field: &str| value.get(field).is_some());
+        Ok(if has("record") {
+            let record = Record::deserialize(value)?;
+            record.check().map(|()| vec![Item::Record(record)])?
+        } else if has("episode_body") {
+            vec![Item::Draft(AddMemory::deserialize(value)?.draft(group)?)]
+        } else if has("observations") || has("entityType") || value["type"] == "entity" {
+            foreign::observations(&value, group)?.into_iter().map(|one| Item::Statement(one.into())).collect()
+        } else if has("relationType") || has("relation_type") || has("from") {
+            vec![Item::Statement(foreign::relation(&value, group)?.into())]
+        } else {
+            bail!("it has no episode_body, and is no entity, relation or line of an export")
+        })
+    }
+
+    fn push(&mut self, item: Item) -> Result<()> {
+        match item {
+            Item::Draft(draft) => return self.ingest.add(draft),
+            Item::Record(Record::Erasure(erasure)) => self.erasures.push(erasure),
+            item => self.batch.push(item),
+        }
+        if self.batch.len() >= BATCH_ITEMS || self.bytes >= BATCH_BYTES { self.flush() } else { Ok(()) }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let (batch, workspace, restoring) =
+            (std::mem::take(&mut self.batch), self.ingest.workspace, &mut self.restoring);
+        self.bytes = 0;
+        let written = self.ingest.in_store(|writer| {
+            let store = |item| match item {
+                Item::Record(record) => record.restore(workspace, writer, restoring),
+                Item::Statement(mut statement) => {
+                    statement.draft.destination = workspace.config.destination(&statement.draft.group);
+                    statement.store(writer).map(Some)
+                }
+                Item::Draft(draft) => writer.write(draft).map(Some),
+            };
+            batch.into_iter().map(store).collect::<Result<Vec<_>>>()
+        })?;
+        let is_listed = |written: &Written| !matches!(written, Written::Stored(_, episode) if episode.role == crate::memory::Role::Fact);
+        written.into_iter().flatten().filter(is_listed).for_each(|written| self.ingest.count(written));
+        Ok(())
+    }
 }

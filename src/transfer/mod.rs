@@ -2,4 +2,10 @@
 
 pub mod arguments;
 pub mod backup;
+pub mod envelope;
+pub mod export;
+mod foreign;
+pub mod graphml;
 pub mod import;
+pub mod markdown;
+mod record;

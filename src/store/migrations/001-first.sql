@@ -68,6 +68,8 @@ CREATE TABLE passages (
     text TEXT NOT NULL
 );
 
+CREATE INDEX passages_by_mail ON passages (link) WHERE link GLOB 'mid:*';
+
 -- The keyword index and the vector sketches, in packed blocks: see `blocks.rs`.
 CREATE TABLE blocks (
     group_id TEXT NOT NULL,

@@ -1,0 +1,231 @@
+//! Destroys text for good: the passages that hold it, all that was derived from them, and every
+//! trace in the store's file and the logs.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::erasure::Erasure;
+use super::{Episode, Role, Writer, graph, remove};
+use crate::config::{Config, Home};
+use crate::graphiti::lookup::Remote;
+use crate::scope::{Group, Scope};
+use crate::store::Store;
+use crate::transfer::backup;
+use crate::{files, text};
+
+/// Set from the commit of an erasure until its traces are gone, so that one that was killed in
+/// between is finished later. Its value is the group, if a group was erased.
+const UNFINISHED: &str = "erasing";
+const SHOWN: usize = 15;
+/// Anything shorter is part of too many other words.
+pub const SHORTEST: usize = 3;
+
+pub enum Subject {
+    Texts(Vec<String>),
+    Group(Group),
+}
+
+#[derive(Default, Serialize)]
+pub struct Receipt {
+    /// Episodes that went whole, derived ones included.
+    pub episodes: i64,
+    pub passages: i64,
+    pub entities: usize,
+    pub facts: usize,
+    pub snapshots: usize,
+    /// The first few episodes that held it.
+    #[serde(skip)]
+    pub examples: Vec<Episode>,
+    /// Copies that may still hold it.
+    pub backups: Vec<PathBuf>,
+    pub servers: BTreeSet<String>,
+}
+
+/// What a person goes by: the given name or address, the other one where mail joins the two, and
+/// the full names that their entity has.
+pub fn names_of(store: &Store, person: &str) -> Result<Vec<String>> {
+    let mut names = vec![person.trim().to_owned()];
+    for speaker in store.speakers_with_addresses()? {
+        let parts = speaker.strip_suffix(')').and_then(|speaker| speaker.rsplit_once(" (")).map(<[&str; 2]>::from);
+        let parts = parts.filter(|parts| parts.iter().any(|part| part.to_lowercase() == person.trim().to_lowercase()));
+        names.extend(parts.into_iter().flatten().map(String::from));
+    }
+    for group in store.groups(&Scope::All)? {
+        let entity = store.entity_called(&group, &graph::form_of(person))?;
+        names.extend(entity.into_iter().flat_map(|entity| entity.aliases.into_iter().chain([entity.name])));
+    }
+    // A first name alone would take other people's words too, unless it is what was asked for.
+    let mut seen = BTreeSet::new();
+    names.retain(|name| (seen.is_empty() || name.contains([' ', '@'])) && seen.insert(name.to_lowercase()));
+    Ok(names)
+}
+
+/// What [`erase`] would do.
+pub fn preview(config: &Config, store: &Store, subject: &Subject) -> Result<Receipt> {
+    store.rehearse(|| remove_all(config, store, subject))
+}
+
+pub fn erase(config: &Config, store: &Store, subject: &Subject) -> Result<Receipt> {
+    let receipt = store.transaction(|| remove_all(config, store, subject))?;
+    finish(&config.home, store).context("it is removed, but traces of it remain until this is run again")?;
+    Ok(receipt)
+}
+
+/// Applies erasures that this store has not seen.
+pub fn again(home: &Home, store: &Store, erasures: &[Erasure]) -> Result<()> {
+    let known = store.erasures()?;
+    if erasures.iter().all(|erasure| known.iter().any(|known| known.digest == erasure.digest)) {
+        return Ok(());
+    }
+    store.transaction(|| {
+        store.put_setting(UNFINISHED, "")?;
+        remove_holders(store, erasures, &mut Receipt::default())
+    })?;
+    finish(home, store)
+}
+
+fn remove_all(config: &Config, store: &Store, subject: &Subject) -> Result<Receipt> {
+    let measure = || -> Result<_> {
+        store.flush_index()?;
+        Ok((store.totals(&store.groups(&Scope::All)?)?, store.count_graph()?, store.snapshots(&Scope::All)?.len()))
+    };
+    let (before, graph_before, snapshots_before) = measure()?;
+    let mut receipt = Receipt::default();
+    match subject {
+        Subject::Texts(texts) => {
+            remove_holders(store, &texts.iter().map(|text| Erasure::of(text)).collect::<Vec<_>>(), &mut receipt)?;
+            store.put_setting(UNFINISHED, &store.setting(UNFINISHED)?.unwrap_or_default())?;
+        }
+        Subject::Group(group) => {
+            let (writer, scope) = (Writer::new(store)?, Scope::one(group));
+            store.each_episode(&scope, |episode| {
+                receipt.note(store, &episode)?;
+                destroy(&writer, &episode)
+            })?;
+            store.snapshots(&scope)?.iter().try_for_each(|snapshot| store.drop_snapshot(snapshot))?;
+            store.put_setting(UNFINISHED, group.as_str())?;
+        }
+    }
+    // An error can quote what a model was given.
+    store.clear_job_errors()?;
+    let (after, graph_after, snapshots_after) = measure()?;
+    receipt.servers.extend(config.graphiti.iter().map(|server| server.url.clone()));
+    Ok(Receipt {
+        episodes: before.episodes - after.episodes,
+        passages: before.passages - after.passages,
+        entities: graph_before.0.saturating_sub(graph_after.0),
+        facts: graph_before.1.saturating_sub(graph_after.1),
+        snapshots: snapshots_before - snapshots_after,
+        backups: backup::all(&config.home, store)?,
+        ..receipt
+    })
+}
+
+impl Receipt {
+    fn note(&mut self, store: &Store, episode: &Episode) -> Result<()> {
+        self.servers.extend(store.deliveries_of(episode)?.into_iter().map(|delivery| delivery.destination));
+        self.examples.extend((self.examples.len() < SHOWN).then(|| episode.clone()));
+        Ok(())
+    }
+}
+
+/// Removes an episode for good, with every memory that rests on it alone.
+fn destroy(writer: &Writer, episode: &Episode) -> Result<()> {
+    remove::bury_derived(writer, episode, None, "erased")?;
+    remove::bury(writer, episode, "erased")
+}
+
+fn remove_holders(store: &Store, erasures: &[Erasure], receipt: &mut Receipt) -> Result<()> {
+    erasures.iter().try_for_each(|erasure| store.add_erasure(erasure))?;
+    let writer = Writer::new(store)?;
+    store.each_episode(&Scope::All, |episode| clear_episode(&writer, &episode, receipt))?;
+    for mut entity in store.entities(&Scope::All, usize::MAX)? {
+        let described = (entity.aliases.len(), entity.attributes.len());
+        entity.aliases.retain(|alias| !writer.holds_erased(alias));
+        entity.attributes.retain(|name, value| !writer.holds_erased(&format!("{name} {value}")));
+        if writer.holds_erased(&entity.name) || writer.holds_erased(&graph::form_of(&entity.name)) {
+            store.delete_entity(&entity)?;
+        } else if described != (entity.aliases.len(), entity.attributes.len()) {
+            store.save_entity(&entity, graph::form_of)?;
+        }
+    }
+    for snapshot in store.snapshots(&Scope::All)? {
+        if writer.holds_erased(&format!("{} {}", snapshot.name, snapshot.note)) {
+            store.drop_snapshot(&snapshot)?;
+        }
+    }
+    Ok(())
+}
+
+/// A statement goes whole. A document or conversation loses only the passages that hold the text.
+fn clear_episode(writer: &Writer, episode: &Episode, receipt: &mut Receipt) -> Result<()> {
+    let store = writer.store;
+    for fact in store.facts_of(episode)? {
+        if fact.relation.is_some_and(|name| writer.holds_erased(&format!("{name} {}", name.replace('_', " ")))) {
+            store.delete_fact(&fact.id)?;
+        }
+    }
+    let stored = store.passages(episode)?;
+    let mut passages = stored.clone();
+    let quotes = store.supports_of(episode)?.into_iter().map(|support| support.quote);
+    let mut others = [episode.name.clone(), episode.source.clone(), store.body(episode)?].into_iter().chain(quotes);
+    if !writer.leave_out_erased(&mut passages) && !others.any(|text| writer.holds_erased(&text)) {
+        return Ok(());
+    }
+    receipt.note(store, episode)?;
+    if matches!(episode.role, Role::Note | Role::Fact) || passages.is_empty() {
+        return destroy(writer, episode);
+    }
+    let kept: BTreeSet<_> = passages.iter().map(|passage| passage.serial).collect();
+    for gone in stored.iter().filter(|passage| !kept.contains(&passage.serial)) {
+        remove::bury_derived(writer, episode, Some(gone.serial), "erased")?;
+    }
+    let mut cleared = Episode {
+        name: writer.clean_label(&episode.name),
+        source: writer.clean_label(&episode.source),
+        ..episode.clone()
+    };
+    writer.revise(episode, &mut cleared, passages, None)?;
+    if cleared.hash == episode.hash {
+        writer.replace_copies(episode)?;
+    }
+    store.log("erased", episode, "")
+}
+
+/// Removes the traces of an erasure that is committed, if there is one.
+pub fn finish(home: &Home, store: &Store) -> Result<()> {
+    let Some(group) = store.setting(UNFINISHED)? else { return Ok(()) };
+    let writer = Writer::new(store)?;
+    for log in files::entries(&home.logs()).into_iter().filter(|log| log.is_file()) {
+        let lines = String::from_utf8_lossy(&fs::read(&log)?).into_owned();
+        // A line may hold only part of a group's text, with nothing to tell whose it is.
+        let kept: String =
+            lines.split_inclusive('\n').filter(|line| group.is_empty() && !writer.holds_erased(line)).collect();
+        if kept != lines {
+            files::publish(&log, kept.as_bytes())?;
+        }
+    }
+    let cached = files::entries(&Remote::folder(home))
+        .into_iter()
+        .chain(["unreported", "reported"].map(|name| home.state(name)));
+    cached.into_iter().try_for_each(|file| files::remove(&file))?;
+    store.scrub()?;
+    store.drop_settings(UNFINISHED)
+}
+
+impl std::fmt::Display for Receipt {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let amounts = [
+            (self.passages as usize, "passage"),
+            (self.episodes as usize, "whole episode"),
+            (self.entities, "entity"),
+            (self.facts, "fact"),
+            (self.snapshots, "snapshot"),
+        ];
+        f.write_str(&amounts.map(|(number, noun)| text::count(number, noun)).join(", "))
+    }
+}

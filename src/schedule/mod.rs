@@ -1,0 +1,187 @@
+//! Keeps sources current: the schedule in cron, and what a scheduled run does.
+
+pub mod run;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+
+use crate::config::Config;
+use crate::files;
+use crate::process::{self, shell_word};
+use crate::scope::{Checkout, Group};
+use crate::text::named_enum;
+
+/// A Docker volume that DDEV mounts in every web container, and that outlives it.
+const DDEV_VOLUME: &str = "/mnt/ddev-global-cache/pb-graphiti";
+const ENV_TEMPLATE: &str = "# Variables for scheduled runs. docs/sources.md lists them all.\n\
+    # GH_TOKEN=''\n# IMAP_HOST=''\n# IMAP_USER=''\n# IMAP_PASSWORD=''\n# PB_ADDRESSES='@client.example'\n";
+
+named_enum!(Task, "a scheduled task" {
+    Tickets = "tickets",
+    Email = "email",
+    Sessions = "sessions",
+    Backup = "backup",
+});
+
+impl Task {
+    pub const USUAL: [Self; 3] = [Self::Tickets, Self::Email, Self::Sessions];
+
+    fn when(self) -> &'static str {
+        match self {
+            Self::Tickets => "0 */6 * * *",
+            Self::Email => "0 2 * * *",
+            Self::Sessions => "30 2 * * *",
+            Self::Backup => "0 3 * * *",
+        }
+    }
+
+    /// What marks its line as pbg's. Tickets and mail are a project's; the others cover the whole store.
+    fn mark(self, group: &Group) -> String {
+        if matches!(self, Self::Tickets | Self::Email) {
+            format!("# pbg:{self}:{group}")
+        } else {
+            format!("# pbg:{self}")
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Schedule {
+    pub lines: Vec<String>,
+    /// The file that the lines go to inside DDEV; elsewhere they go to the user's crontab.
+    pub file: Option<PathBuf>,
+    pub home: PathBuf,
+    pub env_file: PathBuf,
+    #[serde(skip)]
+    marks: Vec<String>,
+}
+
+impl Schedule {
+    pub fn plan(config: &Config, group: &Group, tasks: &[Task]) -> Result<Self> {
+        let (environment, place) = (&config.environment, config.place(None));
+        let project =
+            place.folder.ancestors().find(|folder| folder.join(".ddev/config.yaml").exists()).map(Path::to_owned);
+        let project = project.or(Checkout::around(&place.folder).map(|checkout| checkout.root)).unwrap_or(place.folder);
+        let ddev = place.ddev_project.as_deref().map(Group::from_name);
+        // The container's own home is lost at a restart, and the project is a bind mount, where WAL is unsafe.
+        let fragile =
+            config.home.root().starts_with(&environment.user_home) || config.home.root().starts_with(&project);
+        let home = ddev
+            .as_ref()
+            .filter(|_| fragile)
+            .map_or_else(|| config.home.root().to_owned(), |name| Path::new(DDEV_VOLUME).join(name.as_str()));
+        let env_file = environment
+            .path("PB_GRAPHITI_ENV")
+            .unwrap_or_else(|| if ddev.is_some() { project.join(".ddev/pb-graphiti/env") } else { home.join("env") });
+        let word = |path: &Path| shell_word(&path.to_string_lossy());
+        // cron's PATH is bare, and a whole PATH can pass its limit on a line's length.
+        let tools = ["gh", "claude"]
+            .iter()
+            .filter_map(|tool| Some(files::folder_of(&environment.find_program(tool)?).to_string_lossy().into_owned()));
+        let mut path: Vec<_> = tools.chain(["/usr/local/bin", "/usr/bin", "/bin"].map(String::from)).collect();
+        path.dedup();
+        let mut variables = format!(
+            "PB_GRAPHITI_HOME={} PB_GRAPHITI_ENV={} PATH={}",
+            word(&home),
+            word(&env_file),
+            shell_word(&path.join(":"))
+        );
+        for name in
+            ["CLAUDE_CONFIG_DIR", "DDEV_PROJECT", "PB_GRAPHITI_MODELS", "PB_GRAPHITI_LLM", "PB_GRAPHITI_EMBEDDER"]
+        {
+            variables.extend(environment.get(name).map(|value| format!(" {name}={}", shell_word(value))));
+        }
+        let command = format!("cd {} && {variables} {} scheduled", word(&project), word(&std::env::current_exe()?));
+        ensure!(!command.contains(['\n', '\r']), "a path holds a line break, which cron cannot take: rename it");
+        // cron reads a bare % as the end of the command.
+        let line = |task: &Task| {
+            format!(
+                "{} {} {task} --group-id={group} >/dev/null {}",
+                task.when(),
+                command.replace('%', "\\%"),
+                task.mark(group)
+            )
+        };
+        let file = ddev.map(|_| project.join(".ddev/web-build/pb-graphiti.cron"));
+        Ok(Self {
+            lines: tasks.iter().map(line).collect(),
+            marks: tasks.iter().map(|task| task.mark(group)).collect(),
+            file,
+            home,
+            env_file,
+        })
+    }
+
+    /// Replaces these tasks' lines, or with `wanted` false removes them. Every other line stays as it is.
+    pub fn apply(&self, config: &Config, wanted: bool) -> Result<()> {
+        let before = match &self.file {
+            Some(file) => {
+                if file.exists() {
+                    std::fs::read(file)?
+                } else {
+                    Vec::new()
+                }
+            }
+            None => read_crontab(config)?,
+        };
+        let ours = |line: &[u8]| self.marks.iter().any(|mark| line.trim_ascii_end().ends_with(mark.as_bytes()));
+        let mut after: Vec<u8> =
+            before.split_inclusive(|byte| *byte == b'\n').filter(|line| !ours(line)).flatten().copied().collect();
+        after.extend(after.last().filter(|last| **last != b'\n').map(|_| b'\n'));
+        after.extend(self.lines.iter().filter(|_| wanted).flat_map(|line| format!("{line}\n").into_bytes()));
+        match &self.file {
+            Some(file) => self.write_for_ddev(file, &after)?,
+            None => {
+                let done = crontab(config, "-", &after)?;
+                ensure!(done.status.success(), "crontab refused the schedule: {}", done.stderr);
+            }
+        }
+        if wanted && !self.env_file.exists() {
+            files::publish_durably(&self.env_file, ENV_TEMPLATE.as_bytes())?;
+        }
+        Ok(())
+    }
+
+    /// The variable in DDEV's configuration is what gives hooks the same home as cron.
+    fn write_for_ddev(&self, file: &Path, lines: &[u8]) -> Result<()> {
+        if lines.is_empty() {
+            return files::remove(file);
+        }
+        let ddev = files::folder_of(files::folder_of(file));
+        files::create_private_dir(&ddev.join("pb-graphiti"))?;
+        std::fs::create_dir_all(files::folder_of(file))?;
+        let variable = serde_json::to_string(&format!("PB_GRAPHITI_HOME={}", self.home.display()))?;
+        std::fs::write(ddev.join("pb-graphiti/.gitignore"), "*\n")?;
+        std::fs::write(ddev.join("config.pb-graphiti.yaml"), format!("web_environment:\n  - {variable}\n"))?;
+        std::fs::write(file, lines).with_context(|| format!("cannot write {}", file.display()))
+    }
+}
+
+fn crontab(config: &Config, argument: &str, input: &[u8]) -> Result<process::Finished> {
+    let program = config
+        .environment
+        .find_program("crontab")
+        .context("there is no crontab here: give the lines of `pbg automate --dry-run` to your scheduler")?;
+    process::run(Command::new(program).arg(argument).env("LC_ALL", "C"), input, Duration::from_secs(30))
+}
+
+/// Any failure but "there is none yet" must stop the edit, or the user's own lines would be lost.
+fn read_crontab(config: &Config) -> Result<Vec<u8>> {
+    let done = crontab(config, "-l", b"")?;
+    let none_yet =
+        done.stderr.is_empty() || ["no crontab", "No such file"].iter().any(|sign| done.stderr.contains(sign));
+    ensure!(
+        done.status.success() || (none_yet && done.stdout.is_empty()),
+        "cannot read the crontab, so it was left alone: {}",
+        done.stderr
+    );
+    Ok(done.stdout)
+}
+
+pub fn is_installed(config: &Config) -> bool {
+    read_crontab(config).is_ok_and(|lines| String::from_utf8_lossy(&lines).contains("# pbg:"))
+}

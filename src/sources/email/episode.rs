@@ -1,0 +1,161 @@
+//! Makes one episode of a thread's new mails and of what is stored of it already. A run sees only
+//! a window of dates, so the rest of a thread is known only from the store.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::Options;
+use super::message::{self, Head};
+use crate::memory::{Channel, Content, Draft, Episode, Kind, Outcome, Turn, Written, remove};
+use crate::scope::Scope;
+use crate::sources::Ingest;
+use crate::sources::list::keyword_objection;
+use crate::text;
+
+pub struct Mail {
+    head: Head,
+    id: String,
+    words: usize,
+    text: String,
+}
+
+impl Mail {
+    pub fn parse(raw: &[u8], time: crate::time::Time) -> Result<Self> {
+        let head = Head::parse(raw, time)?;
+        let (written, attachments) = message::body(raw, head.is_forward)?;
+        let made_up = || {
+            format!(
+                "{}@pbg.invalid",
+                text::fingerprint(&[
+                    &head.sender,
+                    &head.subject,
+                    &(if head.dated { head.time } else { Default::default() }).to_string(),
+                    &written
+                ])
+            )
+        };
+        let id = head.id.clone().unwrap_or_else(made_up);
+        let attached =
+            if attachments.is_empty() { String::new() } else { format!("\n[attached: {}]", attachments.join(", ")) };
+        Ok(Self { head, id, words: text::word_count(&written), text: written + &attached })
+    }
+
+    /// The name, and the address that `erase` can find its writer by.
+    fn speaker(&self) -> String {
+        let Head { sender, sender_name, .. } = &self.head;
+        if sender.is_empty() || sender_name == sender {
+            sender_name.clone()
+        } else {
+            format!("{} ({sender})", text::headline(sender_name, 50))
+        }
+    }
+}
+
+fn key(id: &str) -> String {
+    format!("thread:{id}")
+}
+
+/// `known` holds the rows of episodes that have mails of this thread.
+pub fn add(ingest: &mut Ingest, options: &Options, mut mails: Vec<Mail>, known: &[i64]) -> Result<()> {
+    let (store, scope) = (ingest.writer.store, Scope::one(&ingest.group));
+    let ids: Vec<_> = mails.iter().flat_map(|mail| mail.head.references.iter().chain([&mail.id])).cloned().collect();
+    let mut stored = Vec::new();
+    for row in known {
+        stored.extend(store.episode_at(&scope, *row)?);
+    }
+    for id in ids.iter().collect::<HashSet<_>>() {
+        stored.extend(store.episode_keyed(&ingest.group, &Episode::key_for(&key(id)))?);
+        stored.extend(store.episode_linking(&ingest.group, &message::link(id))?);
+    }
+    stored.sort_by_key(|episode| episode.row);
+    stored.dedup_by_key(|episode| episode.row);
+    let before = mails.len();
+    mails.retain(|mail| mail.words >= options.min_words && !mail.text.is_empty());
+    ingest.dropped("messages under --min-words", before - mails.len());
+    let mut seen = HashSet::new();
+    mails.retain(|mail| seen.insert((mail.id.clone(), text::sha256(&mail.text))));
+    if mails.is_empty() && stored.len() < 2 {
+        ingest.count(stored.pop().map_or(Written::Skipped("threads with no message left"), |episode| {
+            Written::Stored(Outcome::Unchanged, Box::new(episode))
+        }));
+        return Ok(());
+    }
+    let fresh: HashSet<_> = mails.iter().map(|mail| Some(message::link(&mail.id))).collect();
+    let mut turns = Vec::new();
+    for episode in &stored {
+        let passages = store.passages(episode)?.into_iter().filter(|passage| !fresh.contains(&passage.link));
+        turns.extend(passages.map(|passage| Turn {
+            speaker: passage.speaker,
+            time: Some(passage.time),
+            link: passage.link,
+            text: passage.text,
+        }));
+    }
+    turns.extend(mails.iter().map(|mail| Turn {
+        speaker: Some(mail.speaker()),
+        time: Some(mail.head.time),
+        link: Some(message::link(&mail.id)),
+        text: mail.text.clone(),
+    }));
+    turns.sort_by(|a, b| (a.time, &a.link).cmp(&(b.time, &b.link)));
+    let (source, time) = (turns[0].link.clone().unwrap_or_default(), turns[0].time.unwrap_or_default());
+    let stored_subject = || {
+        stored
+            .iter()
+            .min_by_key(|episode| episode.time)
+            .and_then(|episode| episode.name.trim_start_matches("📧 ").rsplit_once(" ("))
+            .map_or("", |(subject, _)| subject)
+    };
+    let subject = mails
+        .iter()
+        .find(|mail| message::link(&mail.id) == source)
+        .map_or_else(stored_subject, |mail| &mail.head.subject);
+    let count = turns.iter().map(|turn| &turn.link).collect::<HashSet<_>>().len();
+    let said = turns.iter().flat_map(|turn| [turn.speaker.as_deref().unwrap_or(""), &turn.text]);
+    let rendered = [subject]
+        .into_iter()
+        .chain(mails.iter().map(|mail| mail.head.subject.as_str()))
+        .chain(said)
+        .collect::<Vec<_>>()
+        .join("\n");
+    let (include, exclude) =
+        (options.include_keywords.clone().unwrap_or_default(), options.exclude_keywords.clone().unwrap_or_default());
+    if let Some(reason) = (count < options.min_thread_messages)
+        .then_some("threads under --min-thread-messages")
+        .or(keyword_objection(&include, &exclude, &rendered))
+    {
+        ingest.skip(reason);
+        return Ok(());
+    }
+    // A forgotten thread stays forgotten under whichever of its ids it was stored.
+    let mut buried = None;
+    for id in ids.iter().filter(|_| stored.is_empty()) {
+        buried = buried.or(store.is_buried(&ingest.group, &Episode::key_for(&key(id)))?.then_some(id));
+    }
+    let name = format!(
+        "📧 {} ({count} msg)",
+        text::cut(&ingest.writer.clean(if subject.is_empty() { "(no subject)" } else { subject }), 120)
+    );
+    let draft = Draft::document(
+        &ingest.group,
+        Channel::Email,
+        key(buried.or(ids.first()).map_or("", String::as_str)),
+        name,
+        source,
+        Content::Turns(turns),
+    );
+    ingest.add(Draft {
+        kind: Kind::Message,
+        time,
+        key: stored.first().map(|episode| episode.key.clone()).or(draft.key.clone()),
+        ..draft
+    })?;
+    if !stored.is_empty() {
+        // The next thread may be another branch of this one, and must find it as it now is.
+        ingest.flush()?;
+        ingest
+            .in_store(|writer| stored[1..].iter().try_for_each(|joined| remove::take_out(writer, joined, "merged")))?;
+    }
+    Ok(())
+}

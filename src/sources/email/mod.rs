@@ -1,0 +1,278 @@
+//! Mail, from IMAP or from files: one episode for each thread.
+
+mod connection;
+mod episode;
+mod mailbox;
+mod message;
+mod noise;
+pub mod quotes;
+mod server;
+mod threads;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use self::connection::Account;
+use self::episode::Mail;
+use self::mailbox::{Mailbox, Window};
+use self::threads::Entry;
+use super::{BadInput, Ingest, List, require};
+use crate::config::Config;
+use crate::memory::Channel;
+use crate::time::{DAY, Time};
+
+const FETCHED_AT_ONCE: usize = 200;
+const BYTES_AT_ONCE: u64 = 16 << 20;
+
+#[derive(clap::Args, Clone)]
+pub struct Options {
+    /// An mbox, a Maildir, .eml files or a folder of them [default: the IMAP account]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// [default: IMAP_HOST, the plugin option, or host under [imap]]
+    #[arg(long, value_name = "HOST", conflicts_with = "paths")]
+    imap_host: Option<String>,
+    /// [default: IMAP_USER, the plugin option, or user under [imap]]
+    #[arg(long, value_name = "USER")]
+    imap_user: Option<String>,
+    /// TLS from the start, or STARTTLS if the server expects it [default: 993]
+    #[arg(long, value_name = "PORT")]
+    imap_port: Option<u16>,
+    /// The name of the variable that holds the password [default: IMAP_PASSWORD]
+    #[arg(long, value_name = "NAME")]
+    password_env: Option<String>,
+    /// That variable holds an OAuth access token
+    #[arg(long)]
+    pub xoauth2: bool,
+    /// A PEM file of further certificates to trust
+    #[arg(long, value_name = "FILE")]
+    pub ca_file: Option<PathBuf>,
+    /// [default: INBOX]
+    #[arg(long)]
+    folder: Option<String>,
+    /// Only messages from or to these addresses or @domains
+    #[arg(long, alias = "address", value_name = "LIST")]
+    pub addresses: Option<List>,
+    /// Refuse to run without --addresses or --include-keywords
+    #[arg(long)]
+    pub require_relevance: bool,
+    /// Only mail from this day on. IMAP needs it, outside backlog mode
+    #[arg(long, value_name = "DATE")]
+    pub since: Option<Time>,
+    /// Write at most this many threads, the newest first; 0 is no cap
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub max_threads: usize,
+    /// Read the window of days before where the last such run stopped
+    #[arg(long)]
+    pub backlog_mode: bool,
+    #[arg(long, value_name = "N", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..=36500))]
+    pub backlog_window_days: u32,
+    /// Only threads that hold one of these
+    #[arg(long, value_name = "LIST")]
+    pub include_keywords: Option<List>,
+    /// No threads that hold one of these
+    #[arg(long, value_name = "LIST")]
+    exclude_keywords: Option<List>,
+    /// Leave out messages with fewer words of their own
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    min_words: usize,
+    /// Leave out threads with fewer messages
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    min_thread_messages: usize,
+    /// Let extraction make entities of files, classes and modules
+    #[arg(long)]
+    include_code_entities: bool,
+    /// No messages whose sender holds one of these
+    #[arg(long, value_name = "LIST")]
+    exclude_from: Option<List>,
+    /// No messages whose subject holds one of these
+    #[arg(long, value_name = "LIST")]
+    exclude_subjects: Option<List>,
+    /// Keep bounces, auto-replies and no-reply mail
+    #[arg(long)]
+    no_default_noise_filter: bool,
+    /// A file of `from PATTERN` and `subject PATTERN` lines
+    #[arg(long, value_name = "FILE")]
+    pub exclude_list_file: Option<PathBuf>,
+    /// Days of mail to list in one request
+    #[arg(long, value_name = "N", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..=36500))]
+    pub batch_days: u32,
+    /// IMAP connections to use at once
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=32))]
+    pub parallel_workers: u8,
+    /// The folder for a dry run's suggestions.
+    #[arg(skip)]
+    pub suggestions_in: PathBuf,
+}
+
+pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
+    ingest.code_entities = options.include_code_entities;
+    let gated = [&options.addresses, &options.include_keywords].into_iter().flatten().any(|list| !list.is_empty());
+    require!(gated || !options.require_relevance, "--require-relevance needs --addresses or --include-keywords");
+    let filter = noise::Filter::new(options)?;
+    let mut mailbox: Box<dyn Mailbox> = if options.paths.is_empty() {
+        let account = account(&ingest.workspace.config, options)?;
+        Box::new(server::Server::open(account, options.batch_days, options.parallel_workers.into())?)
+    } else {
+        Box::new(mailbox::Files::open(&options.paths)?)
+    };
+    let name = mailbox.name();
+    let window = if options.backlog_mode {
+        let to = ingest
+            .cursor(Channel::Email, &[&name])?
+            .and_then(|at| at.parse().ok())
+            .unwrap_or_else(|| Time::midnight(Time::now().date()).plus(DAY));
+        Window { from: Some(to.plus(-i64::from(options.backlog_window_days) * DAY)), to: Some(to) }
+    } else {
+        Window { from: options.since, to: None }
+    };
+    let (mut entries, mut suggestions) = (Vec::new(), noise::Suggestions::default());
+    ingest.progress.begin("Listing mail", None);
+    let older = mailbox.scan(ingest, window, &mut |ingest, place, head| {
+        if ingest.report.dry_run && filter.concerns_us(&head) {
+            suggestions.observe(&head);
+        }
+        let objection = filter.objection(&head).inspect(|reason| ingest.dropped(reason, 1));
+        let stored = head
+            .id
+            .as_ref()
+            .filter(|_| !ingest.from_scratch)
+            .and_then(|id| ingest.writer.store.episode_linking(&ingest.group, &message::link(id)).ok()?);
+        entries.push(Entry::new(place, &head, objection.is_none(), stored.map(|episode| episode.row)));
+    })?;
+    let complete = store_threads(ingest, options, &mut *mailbox, threads::assemble(entries))?;
+    if ingest.report.dry_run {
+        let file = options.suggestions_in.join(format!("suggested-excludes-{}.txt", ingest.group));
+        let written = suggestions
+            .write(&file)
+            .map_or_else(|error| format!("{error:#}."), |()| format!("Suggested excludes are in {}.", file.display()));
+        ingest.report.notices.push(written);
+    }
+    match window.from.filter(|_| options.backlog_mode && complete) {
+        Some(from) if older => ingest.advance(Channel::Email, &[&name], &from.to_string())?,
+        Some(_) => ingest.report.notices.push("The backlog has reached the oldest mail.".into()),
+        None => {}
+    }
+    Ok(())
+}
+
+fn account(config: &Config, options: &Options) -> Result<Account> {
+    let imap = &config.settings.imap;
+    let needed = |value: Option<&String>, what: &str| {
+        value.cloned().ok_or_else(|| {
+            BadInput(format!(
+                "there is no IMAP {what}: give --imap-{what}, or the path of an mbox, a Maildir or .eml files"
+            ))
+        })
+    };
+    let (host, user) = (
+        needed(options.imap_host.as_ref().or(imap.host.as_ref()), "host")?,
+        needed(options.imap_user.as_ref().or(imap.user.as_ref()), "user")?,
+    );
+    require!(
+        options.since.is_some() || options.backlog_mode,
+        "give --since DATE, or --backlog-mode to work back through the mailbox"
+    );
+    let variable = options.password_env.as_deref().or(imap.password_env.as_deref()).unwrap_or("IMAP_PASSWORD");
+    // Someone who gave the password itself must not see it repeated in a log.
+    let shown = if variable.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_') {
+        variable
+    } else {
+        "that --password-env names"
+    };
+    let secret = config
+        .environment
+        .get(variable)
+        .ok_or_else(|| BadInput(format!("the variable {shown} is not set: put the password in it")))?;
+    let port = imap
+        .port
+        .as_ref()
+        .map(|port| {
+            port.to_string()
+                .trim_matches(['"', ' '])
+                .parse()
+                .map_err(|_| BadInput(format!("the IMAP port {port} is no port number")))
+        })
+        .transpose()?;
+    let folder = options.folder.clone().or(imap.folder.clone()).unwrap_or_else(|| "INBOX".into());
+    Ok(Account {
+        host,
+        port: options.imap_port.or(port).unwrap_or(993),
+        user,
+        secret: secret.to_owned(),
+        oauth: options.xoauth2,
+        folder,
+        extra_roots: options.ca_file.clone(),
+    })
+}
+
+/// Says whether it got through them all.
+fn store_threads(
+    ingest: &mut Ingest,
+    options: &Options,
+    mailbox: &mut dyn Mailbox,
+    threads: Vec<Vec<Entry>>,
+) -> Result<bool> {
+    ingest.progress.begin("Reading threads", Some(threads.len() as u64));
+    let room = |ingest: &Ingest| {
+        if options.max_threads == 0 {
+            usize::MAX
+        } else {
+            options.max_threads.saturating_sub(ingest.report.added + ingest.report.updated)
+        }
+    };
+    let mut rest = &threads[..];
+    while !rest.is_empty() && room(ingest) > 0 {
+        let (mut mails, mut bytes) = (0, 0);
+        let fitting = rest.iter().take(room(ingest)).take_while(|thread| {
+            let had_room = mails < FETCHED_AT_ONCE && bytes < BYTES_AT_ONCE;
+            (mails, bytes) = (mails + thread.len(), bytes + thread.iter().map(|entry| entry.place.size).sum::<u64>());
+            had_room
+        });
+        let batch;
+        (batch, rest) = rest.split_at(fitting.count());
+        store_batch(ingest, options, mailbox, batch)?;
+        if options.max_threads > 0 {
+            ingest.flush()?;
+        }
+    }
+    rest.iter().for_each(|_| ingest.skip("threads beyond --max-threads"));
+    Ok(rest.is_empty())
+}
+
+fn store_batch(
+    ingest: &mut Ingest,
+    options: &Options,
+    mailbox: &mut dyn Mailbox,
+    threads: &[Vec<Entry>],
+) -> Result<()> {
+    // A mail never changes, so a stored one is not fetched again.
+    let unread: Vec<_> = threads
+        .iter()
+        .enumerate()
+        .flat_map(|(number, thread)| {
+            thread.iter().filter(|entry| entry.wanted && entry.stored.is_none()).map(move |entry| (number, entry))
+        })
+        .collect();
+    let mut mails: Vec<Vec<Mail>> = threads.iter().map(|_| Vec::new()).collect();
+    let mut bytes = 0;
+    let fits = |a: &(usize, &Entry), _: &(usize, &Entry)| {
+        bytes += a.1.place.size;
+        bytes < BYTES_AT_ONCE || std::mem::take(&mut bytes) == 0
+    };
+    for part in unread.chunk_by(fits) {
+        let fetched = mailbox.fetch(&part.iter().map(|(_, entry)| entry.place).collect::<Vec<_>>());
+        for ((number, entry), raw) in part.iter().zip(fetched) {
+            match raw.and_then(|raw| raw.map(|raw| Mail::parse(&raw, entry.time)).transpose()) {
+                Ok(mail) => mails[*number].extend(mail),
+                Err(error) => ingest.fail(&format!("the mail of {}", entry.time), &error),
+            }
+        }
+    }
+    for (thread, mails) in threads.iter().zip(mails) {
+        episode::add(ingest, options, mails, &thread.iter().filter_map(|entry| entry.stored).collect::<Vec<_>>())?;
+        ingest.progress.advance(1);
+    }
+    Ok(())
+}

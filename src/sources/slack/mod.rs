@@ -1,0 +1,234 @@
+//! A Slack export: one episode for each channel and day.
+
+mod archive;
+mod history;
+pub mod markup;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use chrono::NaiveDate;
+
+use self::archive::{Archive, normal};
+use self::history::{History, Message};
+use self::markup::{Names, first_text};
+use super::list::keyword_objection;
+use super::{Ingest, List, require};
+use crate::memory::{Channel, Content, Draft, Kind, Turn};
+use crate::text;
+use crate::time::Time;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The export, as a zip or a folder
+    #[arg(value_name = "EXPORT", required_unless_present = "export", conflicts_with = "export")]
+    given: Option<PathBuf>,
+    /// The same as EXPORT
+    #[arg(long, value_name = "EXPORT")]
+    export: Option<PathBuf>,
+    /// Only these channels
+    #[arg(long, value_name = "LIST")]
+    channels: Option<List>,
+    /// Only days from this one on
+    #[arg(long, value_name = "DATE")]
+    since: Option<Time>,
+    /// The first part of the workspace's address, which turns on links
+    #[arg(long, value_name = "SLUG")]
+    workspace_slug: Option<String>,
+    /// Leave out shorter messages
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    min_words: usize,
+    /// Only messages from these ids or display names
+    #[arg(long, value_name = "LIST")]
+    include_users: Option<List>,
+    /// No messages from these ids or display names
+    #[arg(long, value_name = "LIST")]
+    exclude_users: Option<List>,
+    /// Only days that hold one of these
+    #[arg(long, value_name = "LIST")]
+    include_keywords: Option<List>,
+    /// No days that hold one of these
+    #[arg(long, value_name = "LIST")]
+    exclude_keywords: Option<List>,
+    /// Leave out days on which fewer messages remain
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    min_day_messages: usize,
+    /// Also read private channels
+    #[arg(long)]
+    include_private: bool,
+    /// Also read direct messages and group chats
+    #[arg(long)]
+    include_dms: bool,
+    /// Let extraction make entities of files, classes and modules
+    #[arg(long)]
+    include_code_entities: bool,
+}
+
+fn bare(list: &Option<List>) -> List {
+    list.as_ref().map(List::bare).unwrap_or_default()
+}
+
+struct Conversation {
+    id: Option<String>,
+    name: String,
+    /// Why it is not read, if it is not.
+    withheld: Option<&'static str>,
+}
+
+pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
+    ingest.code_entities = options.include_code_entities;
+    let slug = options
+        .workspace_slug
+        .as_deref()
+        .map(|slug| slug.trim_start_matches("https://").trim_end_matches('/').trim_end_matches(".slack.com"));
+    let slug = slug.filter(|slug| !slug.is_empty());
+    require!(
+        slug.is_none_or(|slug| slug.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))),
+        "--workspace-slug is the acme of acme.slack.com"
+    );
+    let mut archive = Archive::open(&super::existing(options.given.as_ref().or(options.export.as_ref()))?)?;
+    let (names, conversations) = directory(&mut archive, options)?;
+    let mut days = archive.days();
+    let wanted: Vec<_> = bare(&options.channels).0.iter().map(|name| normal(name)).collect();
+    let unknown: Vec<_> =
+        wanted.iter().filter(|name| !days.contains_key(*name) && !conversations.contains_key(*name)).cloned().collect();
+    require!(
+        unknown.len() < wanted.len().max(1),
+        "the export has no channel {}: it has {}",
+        unknown.join(", "),
+        text::headline(&days.keys().cloned().collect::<Vec<_>>().join(", "), 300)
+    );
+    ingest.report.notices.extend(unknown.iter().map(|name| format!("The export has no channel {name}.")));
+    days.retain(|folder, _| wanted.is_empty() || wanted.contains(folder));
+    ingest.progress.begin("Reading Slack", Some(days.values().map(|days| days.len() as u64).sum()));
+    for (folder, days) in days {
+        // A folder that no index lists may be a private one, in an export that has any.
+        let secretive = conversations.values().any(|known| known.withheld.is_some())
+            || folder.starts_with("mpdm-")
+            || folder.starts_with('D');
+        let unlisted = Conversation {
+            id: None,
+            name: folder.clone(),
+            withheld: (secretive && !options.include_private)
+                .then_some("folders that no index lists (--include-private)"),
+        };
+        let conversation = conversations.get(&folder).unwrap_or(&unlisted);
+        if let Some(reason) = conversation.withheld {
+            days.iter().for_each(|_| ingest.skip(reason));
+            ingest.progress.advance(days.len() as u64);
+            continue;
+        }
+        let (mut history, mut broken) = (History::default(), Vec::new());
+        for day in days {
+            let file = format!("{folder}/{day}.json");
+            match archive.list(&file) {
+                Ok(rows) => rows.iter().for_each(|row| history.add(row, day, &names)),
+                Err(error) => {
+                    ingest.fail(&file, &error);
+                    broken.push(day);
+                }
+            }
+            ingest.progress.advance(1);
+        }
+        ingest.dropped("joins, leaves and other events", history.noise);
+        // Replies to a day that could not be read must not replace what is stored of it.
+        for (day, messages) in
+            history.by_day(options.since.map(Time::date)).into_iter().filter(|(day, _)| !broken.contains(day))
+        {
+            add_day(ingest, options, slug, conversation, day, messages)?;
+        }
+    }
+    Ok(())
+}
+
+/// Everyone's names, and each conversation by its folder.
+fn directory(archive: &mut Archive, options: &Options) -> Result<(Names, HashMap<String, Conversation>)> {
+    let (mut names, mut conversations) = (Names::default(), HashMap::new());
+    let mut list = |file: &str| archive.list(file).with_context(|| format!("cannot read the export's {file}"));
+    for user in [list("org_users.json")?, list("users.json")?].concat() {
+        let name = first_text([
+            &user["profile"]["display_name"],
+            &user["profile"]["real_name"],
+            &user["real_name"],
+            &user["name"],
+        ]);
+        names.0.extend(user["id"].as_str().zip(name).map(|(id, name)| (id.to_owned(), name.to_owned())));
+    }
+    let private = (!options.include_private).then_some("private channels (--include-private)");
+    let direct = (!options.include_dms).then_some("direct messages (--include-dms)");
+    for (file, withheld) in
+        [("channels.json", None), ("groups.json", private), ("mpims.json", direct), ("dms.json", direct)]
+    {
+        for entry in list(file)? {
+            let (id, Some(folder)) =
+                (entry["id"].as_str().map(String::from), first_text([&entry["name"], &entry["id"]]).map(normal))
+            else {
+                continue;
+            };
+            let members =
+                entry["members"].as_array().into_iter().flatten().filter_map(|id| names.0.get(id.as_str()?).cloned());
+            let name = if entry["name"].is_string() {
+                folder.clone()
+            } else {
+                ["dm".to_owned()].into_iter().chain(members).collect::<Vec<_>>().join("-")
+            };
+            names.0.extend(id.clone().map(|id| (id, name.clone())));
+            let withheld = withheld.or(private.filter(|_| file == "channels.json" && entry["is_private"] == true));
+            conversations.insert(folder, Conversation { id, name, withheld });
+        }
+    }
+    Ok((names, conversations))
+}
+
+fn add_day(
+    ingest: &mut Ingest,
+    options: &Options,
+    slug: Option<&str>,
+    conversation: &Conversation,
+    day: NaiveDate,
+    mut messages: Vec<Message>,
+) -> Result<()> {
+    if options.since.is_some_and(|since| day < since.date()) {
+        ingest.skip("days before --since");
+        return Ok(());
+    }
+    let (include, exclude) = (bare(&options.include_users), bare(&options.exclude_users));
+    messages.retain(|message| {
+        let among = |users: &List| users.0.contains(&message.user_id) || users.0.contains(&message.author);
+        let objections = [
+            (message.text.is_empty(), "deleted and empty messages"),
+            (among(&exclude) || !(include.is_empty() || among(&include)), "messages by other users"),
+            (text::word_count(&message.text) < options.min_words, "messages under --min-words"),
+        ];
+        objections.iter().find(|(applies, _)| *applies).inspect(|(_, reason)| ingest.dropped(reason, 1)).is_none()
+    });
+    let rendered: String = messages.iter().map(|message| format!("{}: {}\n", message.author, message.text)).collect();
+    let sparse = (messages.len() < options.min_day_messages.max(1)).then_some("days under --min-day-messages");
+    if let Some(reason) =
+        sparse.or(keyword_objection(&bare(&options.include_keywords), &bare(&options.exclude_keywords), &rendered))
+    {
+        ingest.skip(reason);
+        return Ok(());
+    }
+    let Conversation { id, name, .. } = conversation;
+    let address = slug.zip(id.as_ref()).map(|(slug, id)| (format!("https://{slug}.slack.com/archives/{id}"), id));
+    let turn = |message: Message| {
+        let link = address.as_ref().map(|(address, id)| {
+            let thread =
+                message.parent.as_ref().map(|parent| format!("?thread_ts={parent}&cid={id}")).unwrap_or_default();
+            format!("{address}/p{}{thread}", message.ts.replace('.', ""))
+        });
+        Turn { time: Some(message.time()), speaker: Some(message.author), link, text: message.text }
+    };
+    let (channel, source) = match &address {
+        Some((address, _)) => (Channel::SlackPermalinked, format!("{address} ({day})")),
+        None => (Channel::SlackOpaque, format!("slack:{name}:{day}")),
+    };
+    let (key, content) = (
+        format!("slack:{}:{day}", id.as_ref().unwrap_or(name)),
+        Content::Turns(messages.into_iter().map(turn).collect()),
+    );
+    let draft = Draft::document(&ingest.group, channel, key, format!("#{name} {day}"), source, content);
+    ingest.add(Draft { kind: Kind::Message, time: Time::midnight(day), ..draft })
+}
