@@ -11,6 +11,8 @@ mod doctor;
 mod extract;
 mod failures;
 mod files;
+#[cfg(test)]
+mod fuzz;
 mod graphiti;
 mod hook;
 mod http;

@@ -62,7 +62,13 @@ pub fn take(writer: &Writer, taking: &Taking, reading: Reading) -> Result<Option
     let Some(opening) = turns.iter().find(|turn| turn.speaker.as_deref() == Some(super::USER)).or(turns.first()) else {
         return Ok(None);
     };
-    let (name, time) = (text::headline(&writer.clean(&opening.text), 60), opening.time.unwrap_or_else(Time::now));
+    // Without a name, the episode gets the first words of what is kept.
+    let name = if writer.holds_erased(&opening.text) {
+        String::new()
+    } else {
+        text::headline(&writer.clean(&opening.text), 60)
+    };
+    let time = opening.time.unwrap_or_else(Time::now);
     let project_dir =
         taking.transcript.ancestors().skip(1).find(|folder| !session.starts_with("agent-") || !is_nested(folder));
     let project_dir = project_dir.and_then(Path::file_name).unwrap_or_default().to_string_lossy();

@@ -222,7 +222,7 @@ impl Route<'_> {
             .store
             .deliveries(self.destination, self.group)?
             .into_iter()
-            .filter(|delivery| delivery.state != State::Listed)
+            .filter(|delivery| !matches!(delivery.state, State::Listed | State::Withdrawn))
         {
             open.extend(
                 self.store.episode_at(&Scope::one(self.group), delivery.episode)?.map(|episode| (delivery, episode)),

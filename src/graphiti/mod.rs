@@ -5,6 +5,6 @@ pub mod delivery;
 mod listing;
 pub mod lookup;
 mod pull;
-mod sse;
+pub mod sse;
 
 pub use client::Client;

@@ -1,13 +1,13 @@
 //! Claude Code's hooks. Whatever happens, a hook exits 0 in time, with valid output or none.
 
 mod capture;
-mod frame;
+pub mod frame;
 pub mod notes;
 mod nudge;
 mod recall;
 mod start;
 mod tool;
-mod wire;
+pub mod wire;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Read, Write};

@@ -162,6 +162,7 @@ pub fn set(store: &Store, memory: &mut Episode, state: State, invalid_at: Option
     (standing.state, standing.invalid_at) = (state, invalid_at);
     standing.expired_at = invalid_at.map(|_| standing.expired_at.unwrap_or_else(Time::now));
     store.save_episode(memory)?;
+    super::revise::follow_state(store, memory)?;
     store.log(if state == State::Current { "restored" } else { state.as_str() }, memory, detail)
 }
 

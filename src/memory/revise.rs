@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
 
-use super::{Episode, Passage, Role, Writer, join, remove};
+use super::{Episode, Passage, Role, State, Writer, join, remove};
 use crate::search::index;
-use crate::store::{Delivery, Removal};
+use crate::store::{Delivery, DeliveryState, Removal, Store};
 use crate::text;
 use crate::time::Time;
 
@@ -35,6 +35,14 @@ impl Writer<'_> {
     ) -> Result<()> {
         let store = self.store;
         let old = store.passages(before)?;
+        // A name made of a passage's first words must not outlive them.
+        let gives_name = |passage: &Passage| {
+            text::one_line(text::cut(&passage.text, 400)).starts_with(episode.name.trim_end_matches('…'))
+        };
+        if before.name == episode.name && old.iter().take(8).any(gives_name) && !passages.iter().take(8).any(gives_name)
+        {
+            episode.name = text::headline(passages.first().map_or("", |first| &first.text), 60);
+        }
         let indexed_alike = (&before.name, &before.group) == (&episode.name, &episode.group);
         let same = |(a, b): &(&Passage, &Passage)| (&a.speaker, &a.link, &a.text) == (&b.speaker, &b.link, &b.text);
         let kept = if indexed_alike { old.iter().zip(&passages).take_while(same).count() } else { 0 };
@@ -76,18 +84,38 @@ impl Writer<'_> {
 
     /// Has each server drop its copy of an episode, and get it again if it is still stored by then.
     pub(super) fn replace_copies(&self, episode: &Episode) -> Result<()> {
-        for delivery in self.store.deliveries_of(episode)? {
+        for delivery in
+            self.store.deliveries_of(episode)?.iter().filter(|delivery| delivery.state != DeliveryState::Withdrawn)
+        {
+            ask_removal(self.store, episode, delivery)?;
             self.store.put_delivery(&Delivery::waiting(episode, &delivery.destination))?;
-            let Delivery { destination, print: Some(print), state, .. } = delivery else { continue };
-            let seen = state == crate::store::DeliveryState::Listed;
-            self.store.put_removal(&Removal {
-                destination,
-                group: episode.group.clone(),
-                print,
-                asked: Time::now(),
-                seen,
-            })?;
         }
         Ok(())
     }
+}
+
+fn ask_removal(store: &Store, episode: &Episode, delivery: &Delivery) -> Result<()> {
+    let Delivery { destination, print: Some(print), state, .. } = delivery.clone() else { return Ok(()) };
+    store.put_removal(&Removal {
+        destination,
+        group: episode.group.clone(),
+        print,
+        asked: Time::now(),
+        seen: state == DeliveryState::Listed,
+    })
+}
+
+/// A server's list cannot say that a note is no longer true, and teammates would go on recalling
+/// it. So one of ours is withdrawn from there while it is retired, and sent again if it is restored.
+pub(super) fn follow_state(store: &Store, memory: &Episode) -> Result<()> {
+    let retired = matches!(memory.standing.state, State::Superseded | State::Expired) && !memory.holds(None);
+    for delivery in store.deliveries_of(memory)?.into_iter().filter(|_| memory.role == Role::Note && !memory.shared) {
+        if retired {
+            ask_removal(store, memory, &delivery)?;
+            store.put_delivery(&Delivery { state: DeliveryState::Withdrawn, print: None, ..delivery })?;
+        } else if delivery.state == DeliveryState::Withdrawn && memory.holds(None) {
+            store.put_delivery(&Delivery::waiting(memory, &delivery.destination))?;
+        }
+    }
+    Ok(())
 }

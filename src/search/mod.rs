@@ -149,6 +149,14 @@ impl<'a> Search<'a> {
             if refused || self.as_of.is_some_and(|moment| passage.time > moment) {
                 continue;
             }
+            // A bare "Done." is no result merely for standing beside one.
+            if parts.keywords == 0.0
+                && parts.speaker == 0.0
+                && passage.text.len() < 60
+                && terms::asked(&passage.text).iter().all(|term| terms::is_everyday(term))
+            {
+                continue;
+            }
             let statement = matches!(episode.role, Role::Note | Role::Fact);
             evidence.judge(
                 self.query,

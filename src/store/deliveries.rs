@@ -16,6 +16,8 @@ named_enum!(DeliveryState, "a delivery state" {
     /// Sent, to a server that cannot list the group.
     Unconfirmed = "unconfirmed",
     Listed = "listed",
+    /// Taken off the server, because it is no longer true.
+    Withdrawn = "withdrawn",
 });
 
 #[derive(Clone, serde::Serialize, serde::Deserialize)]

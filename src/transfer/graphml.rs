@@ -76,15 +76,6 @@ pub fn write(store: &Store, scope: &Scope, out: &mut dyn Write) -> Result<usize>
 
 /// The edges that still hold, each with the id of its memory if the file gives one.
 pub fn read(xml: &str, default_group: &Group) -> Result<Vec<(Option<String>, Statement)>> {
-    // The parser recurses, and GraphML is a few levels deep.
-    let step = |depth: usize, tag: &str| match tag.split('>').next().unwrap_or("") {
-        tag if tag.starts_with('/') => depth.saturating_sub(1),
-        tag => depth + usize::from(!tag.ends_with('/') && !tag.starts_with(['?', '!'])),
-    };
-    xml.split('<')
-        .skip(1)
-        .try_fold(0, |depth, tag| Some(step(depth, tag)).filter(|depth| *depth <= 128))
-        .context("it nests deeper than the limit of 128")?;
     let options = roxmltree::ParsingOptions { nodes_limit: 4_000_000, ..Default::default() };
     let document =
         roxmltree::Document::parse_with_options(xml.trim_start(), options).context("it is not well-formed XML")?;

@@ -1,0 +1,91 @@
+//! Mail from files. IMAP is tested against Dovecot, in the second tier.
+
+use std::fs;
+
+use crate::sandbox::{Sandbox, assert_has, assert_lacks, counts};
+
+pub fn mail(id: &str, day: u32, from: &str, headers: &str, body: &str) -> String {
+    format!(
+        "From x Mon Mar {day} 10:00:00 2026\nMessage-ID: <{id}@x.example>\nDate: {day} Mar 2026 10:00:00 -0000\nFrom: {from}\nTo: us@agency.example\n{headers}\n\n{body}\n\n"
+    )
+}
+
+const ANA: &str = "Ana Ruiz <ana@client.example>";
+
+fn ingest(sandbox: &Sandbox, mbox: &str, flags: &[&str]) -> [u64; 5] {
+    sandbox.write("mail.mbox", mbox);
+    counts(&sandbox.json(&[&["ingest", "email", "mail.mbox", "--min-words", "1"], flags].concat()))
+}
+
+#[test]
+fn a_thread_is_one_episode_that_grows_in_any_order() {
+    let sandbox = Sandbox::new();
+    let opening = mail("1", 2, ANA, "Subject: Shipping", "Use Parcelhop.\n>From March on.");
+    let reply = mail(
+        "2",
+        3,
+        "bo@agency.example",
+        "Subject: Re: Shipping\nIn-Reply-To: <1@x.example>",
+        "Agreed.\n\nOn Mon, 2 Mar 2026, Ana <ana@client.example>\nwrote:\n> Use Parcelhop.\n\n-- \nBo",
+    );
+    let namesake = mail("3", 4, "cy@else.example", "Subject: Shipping", "Unrelated offer.");
+    assert_eq!(ingest(&sandbox, &reply, &[]), [1, 0, 0, 0, 0]);
+    assert_eq!(ingest(&sandbox, &format!("{opening}{namesake}"), &[]), [1, 1, 0, 0, 0]);
+    assert_eq!(ingest(&sandbox, &format!("{opening}{reply}{namesake}"), &[]), [0, 0, 2, 0, 0]);
+    assert_eq!(sandbox.listed("name"), ["📧 Shipping (1 msg)", "📧 Shipping (2 msg)"]);
+    let found = sandbox.json(&["recall", "agreed"])["results"][0].clone();
+    assert_eq!([&found["text"], &found["source"]], ["Agreed.", "mid:2@x.example"]);
+    let thread = sandbox.json(&["show", found["episode_id"].as_str().unwrap()]);
+    assert_eq!(
+        thread["text"],
+        "Ana Ruiz (ana@client.example): Use Parcelhop.\nFrom March on.\nbo@agency.example: Agreed."
+    );
+}
+
+#[test]
+fn html_is_converted_and_attachments_are_named() {
+    let sandbox = Sandbox::new();
+    let body = "--b\nContent-Type: text/html; charset=iso-8859-1\nContent-Transfer-Encoding: quoted-printable\n\n<style>p{}</style>Caf=E9<br>costs =8010<blockquote type=3Dcite>old</blockquote>\n--b\nContent-Type: application/pdf\nContent-Disposition: attachment; filename=offer.pdf\n\nxx\n--b--";
+    sandbox.write(
+        "Maildir/cur/1.host,S",
+        mail("1", 2, ANA, "Subject: Offer\nContent-Type: multipart/mixed; boundary=b", body),
+    );
+    sandbox.ok(&["ingest", "email", "Maildir", "--min-words", "1"]);
+    assert_eq!(sandbox.recall(&["costs"]), ["Café\ncosts €10\n[attached: offer.pdf]"]);
+}
+
+#[test]
+fn gates_and_the_noise_filter() {
+    let sandbox = Sandbox::new();
+    let mbox = [
+        mail("1", 2, ANA, "Subject: Checkout", "It is broken."),
+        mail("2", 2, "eve@client.example.evil.example", "Subject: Checkout offer", "Buy now."),
+        mail("3", 2, ANA, "Subject: Away\nAuto-Submitted: auto-replied", "Back soon."),
+    ]
+    .concat();
+    let added = |flags: &[&str]| ingest(&sandbox, &mbox, &[flags, &["--dry-run"]].concat())[0];
+    assert_eq!(added(&[]), 2);
+    assert_eq!(added(&["--addresses", "@CLIENT.example"]), 1);
+    assert_eq!(added(&["--include-keywords", "offer"]), 1);
+    assert_eq!(added(&["--no-default-noise-filter"]), 3);
+    assert_eq!(added(&["--max-threads", "1"]), 1);
+    assert_eq!(added(&["--since", "2026-03-03"]), 0);
+    assert_has(&sandbox.fails(2, &["ingest", "email", "mail.mbox", "--require-relevance"]), "--addresses");
+}
+
+#[test]
+fn a_dry_runs_suggestions_can_be_given_back() {
+    let sandbox = Sandbox::new();
+    let builds = (1..=3)
+        .map(|nth| mail(&format!("b{nth}"), 2, "robot@ci.example", &format!("Subject: build #{nth} passed"), "Green."));
+    let others = [
+        mail("s", 2, "alerts@sentry.io", "Subject: TypeError", "In checkout."),
+        mail("p", 2, ANA, "Subject: build the importer", "Please."),
+    ];
+    let mbox: String = builds.chain(others).collect();
+    ingest(&sandbox, &mbox, &["--dry-run"]);
+    let suggested = fs::read_to_string(sandbox.project.join("suggested-excludes-shop.txt")).unwrap();
+    assert_has(&suggested, "# flagged: from alerts@sentry.io");
+    assert_lacks(&suggested, "ana@");
+    assert_eq!(ingest(&sandbox, &mbox, &["--exclude-list-file", "suggested-excludes-shop.txt"])[0], 2);
+}

@@ -1,0 +1,23 @@
+//! The first tier: the real binary, in a scratch home with an empty environment. It needs only Rust.
+
+mod sandbox;
+mod standin;
+
+mod capture;
+mod erase;
+mod faults;
+mod history;
+mod hooks;
+mod limits;
+mod mail;
+mod mcp;
+mod properties;
+mod providers;
+mod recall;
+mod recovery;
+#[cfg(unix)]
+mod schedule;
+mod scopes;
+mod sharing;
+mod sources;
+mod transfer;

@@ -1,0 +1,143 @@
+//! The model providers, the daily cap, and jobs that fail.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Sandbox, assert_has, assert_lacks};
+use crate::standin::{StandIn, anthropic_answer};
+
+const SAID: &str =
+    "We decided to shard the Typesense catalogue by locale, because Danish stemming broke German ranking.";
+
+fn memories() -> Value {
+    json!([{"name": "sharding", "text": "The catalogue is sharded by locale.", "quote": "shard the Typesense catalogue by locale"}])
+}
+
+fn completion(content: &str, reason: &str) -> (u16, Value) {
+    (
+        200,
+        json!({"choices": [{"message": {"content": content}, "finish_reason": reason}], "usage": {"prompt_tokens": 900, "completion_tokens": 100}}),
+    )
+}
+
+/// A home with one conversation that waits for a model.
+fn waiting(provider: &str, server: &StandIn) -> Sandbox {
+    let mut sandbox = Sandbox::new();
+    sandbox
+        .set("PB_GRAPHITI_LLM", provider)
+        .set("ANTHROPIC_API_KEY", "dummy")
+        .set("ANTHROPIC_BASE_URL", &server.url)
+        .set("OPENAI_BASE_URL", &format!("{}/v1", server.url));
+    sandbox.talk("a", &[SAID, "Done."]);
+    sandbox.hook("session-end", "a", json!({}));
+    sandbox
+}
+
+#[test]
+fn each_api_is_retried_when_overloaded_and_its_tokens_are_booked() {
+    let fenced = format!("```json\n{}\n```", json!({"memories": memories()}));
+    for (provider, answer, sent) in [
+        ("anthropic", anthropic_answer(memories()), "x-api-key: dummy"),
+        ("openai-compatible", completion(&fenced, "stop"), "post /v1/chat/completions "),
+    ] {
+        let server = StandIn::new(move |_, nth| if nth == 0 { (529, json!({})) } else { answer.clone() });
+        let sandbox = waiting(provider, &server);
+        sandbox.ok(&["sync"]);
+        assert_eq!(sandbox.recall(&["sharded"]), ["The catalogue is sharded by locale."]);
+        assert_eq!(sandbox.json(&["status"])["llm"]["today"], json!({"calls": 1, "tokens": 1000}));
+        assert_has(&server.requests()[1].head, sent);
+        assert_eq!(server.requests()[1].head.contains("dummy"), provider == "anthropic");
+    }
+}
+
+#[test]
+fn a_bad_answer_leaves_the_job_queued_and_the_text_searchable() {
+    let cut_off =
+        (200, json!({"content": [{"type": "tool_use", "input": {"memories": []}}], "stop_reason": "max_tokens"}));
+    for (provider, answer, cause) in [
+        ("anthropic", cut_off, "cut off"),
+        ("anthropic", (401, json!({"error": {"message": "invalid x-api-key"}})), "Check the key"),
+        ("anthropic", (200, json!({"content": [{"type": "text", "text": "Hello"}]})), "prose"),
+        ("openai-compatible", completion("{\"memories\": [", "length"), "cut off"),
+        ("openai-compatible", completion("Sure!", "stop"), "not JSON"),
+    ] {
+        let server = StandIn::new(move |_, _| answer.clone());
+        let sandbox = waiting(provider, &server);
+        assert_has(&sandbox.fails(1, &["sync"]), cause);
+        assert_eq!((server.requests().len(), sandbox.status("pending_jobs")), (1, 1));
+        assert_eq!(sandbox.recall(&["Typesense"])[0], SAID);
+    }
+}
+
+#[test]
+fn a_job_that_keeps_failing_is_parked() {
+    let server = StandIn::new(|_, nth| if nth < 5 { (400, json!({})) } else { anthropic_answer(memories()) });
+    let sandbox = waiting("anthropic", &server);
+    (0..7).for_each(|_| drop(sandbox.fails(1, &["sync"])));
+    assert_eq!(server.requests().len(), 5);
+    assert_has(&sandbox.ok(&["status"]), "pbg sync --retry");
+    sandbox.ok(&["sync", "--retry"]);
+    assert_eq!(sandbox.status("pending_jobs"), 0);
+}
+
+#[test]
+fn at_the_cap_work_waits_and_small_talk_costs_no_call() {
+    let server = StandIn::new(|_, _| anthropic_answer(memories()));
+    let sandbox = waiting("anthropic", &server);
+    for cap in ["daily_calls = 0", "daily_tokens = 100"] {
+        sandbox.configure(&format!("[llm]\n{cap}\n"));
+        assert_has(&sandbox.fails(1, &["sync"]), "daily cap");
+    }
+    assert!(server.requests().is_empty());
+    sandbox.configure("");
+    sandbox.talk("b", &["thanks", "You are welcome."]);
+    sandbox.end("b");
+    assert_eq!((server.requests().len(), sandbox.status("pending_jobs")), (1, 0));
+}
+
+#[test]
+fn extraction_is_quoted_first_and_follows_the_settings() {
+    let server = StandIn::new(|_, _| anthropic_answer(json!([])));
+    let mut sandbox = Sandbox::new();
+    sandbox.set("PB_GRAPHITI_LLM", "auto").set("ANTHROPIC_API_KEY", "dummy").set("ANTHROPIC_BASE_URL", &server.url);
+    sandbox.configure("[extraction]\nexcluded_types = [\"Topic\"]\ngroups.shop = \"Mind the depots.\"\nentity_types.Depot.description = \"A warehouse\"\n");
+    sandbox.write("docs/a.md", SAID);
+    sandbox.ok(&["ingest", "folder", "docs"]);
+    sandbox.ok(&["sync"]);
+    assert_has(&sandbox.fails(1, &["extract"]), "takes 1 call to anthropic");
+    assert!(server.requests().is_empty());
+    sandbox.ok(&["extract", "--yes"]);
+    sandbox.ok(&["extract", "--yes"]);
+    let [request] = &server.requests()[..] else { panic!("not one call") };
+    let instructions = request.body["system"].as_str().unwrap();
+    ["Mind the depots.", "- Depot: A warehouse"].iter().for_each(|part| assert_has(instructions, part));
+    assert_lacks(instructions, "- Topic:");
+    sandbox.configure("[extraction.entity_types.Depot]\nattributes.summary = \"x\"\n");
+    assert_has(&sandbox.fails(1, &["status"]), "reserved");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_claude_that_fails_hangs_or_prints_rubbish_never_moves_spending_to_the_api() {
+    let server = StandIn::new(|_, _| anthropic_answer(memories()));
+    let sandbox = waiting("auto", &server);
+    sandbox.configure("[llm]\ntimeout_seconds = 2\n");
+    let recorded = |name: &str| {
+        format!("cat '{}'; exit 1", crate::sandbox::data(&format!("claude-code/extraction/{name}.json")).display())
+    };
+    for (script, cause) in [
+        (recorded("api-error"), "claude failed"),
+        (recorded("schema-failure"), "structured_output_retries"),
+        ("head -c 9999 /dev/urandom".into(), "no JSON"),
+        ("exec sleep 600".into(), "was stopped"),
+    ] {
+        sandbox.program("claude", &script);
+        assert_has(&sandbox.fails(1, &["sync"]), cause);
+    }
+    sandbox.program(
+        "claude",
+        &format!("[ \"$PB_GRAPHITI_NESTED\" ] && echo '{}'", json!({"structured_output": {"memories": memories()}})),
+    );
+    sandbox.ok(&["sync"]);
+    assert_eq!(sandbox.listed("channel"), ["session-end-hook", "sessions"]);
+    assert!(server.requests().is_empty());
+}

@@ -1,0 +1,101 @@
+//! Searching by hand.
+
+use serde_json::json;
+
+use crate::sandbox::{Sandbox, assert_has};
+use crate::standin::StandIn;
+
+fn holding(notes: &[&str]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.import(notes.iter().map(|note| json!({"episode_body": note})));
+    sandbox
+}
+
+#[test]
+fn keywords_suit_programmers() {
+    let cases = [
+        ("quote totals", "collectQuoteTotals runs twice"),
+        ("maxRetryCount", "set max_retry_count to 4"),
+        ("di.xml", "see app/etc/di.xml"),
+        ("ECONNRESET", "Error: read ECONNRESET at TLSWrap"),
+        ("cafe", "Das Café öffnet früh"),
+        ("数据库", "我们决定使用数据库迁移工具"),
+        ("請求書", "請求書は毎月送ります"),
+    ];
+    let sandbox = holding(&cases.map(|(_, note)| note));
+    for (query, note) in cases {
+        assert_eq!(sandbox.recall(&[query])[0], note);
+    }
+}
+
+#[test]
+fn only_keyword_mode_reads_operators() {
+    let sandbox = holding(&["redis cache eviction", "varnish cache purge", "purge redis queue"]);
+    let found = |query: &str| {
+        let mut found = sandbox.recall(&[query, "--mode", "keyword"]);
+        found.sort();
+        found
+    };
+    assert_eq!(found("redis AND cache"), ["redis cache eviction"]);
+    assert_eq!(found("cache NOT redis"), ["varnish cache purge"]);
+    assert_eq!(found("eviction OR queue"), ["purge redis queue", "redis cache eviction"]);
+    assert_eq!(found("\"purge redis\""), ["purge redis queue"]);
+    assert_has(&sandbox.fails(2, &["recall", "\"purge", "--mode", "keyword"]), "never closes");
+    assert_eq!(sandbox.recall(&["cache NOT \"redis ('; DROP TABLE episodes"]).len(), 3);
+}
+
+#[test]
+fn results_have_the_promised_fields_and_the_project_comes_before_fleet() {
+    let sandbox = Sandbox::new();
+    sandbox.remember(&["Deploys use Capistrano", "--group-id", "fleet"]);
+    sandbox.remember(&["Deploys use Deployer"]);
+    let results = sandbox.json(&["recall", "deploys", "--explain"])["results"].clone();
+    assert_eq!([&results[0]["group_id"], &results[1]["group_id"]], ["shop", "fleet"]);
+    assert!(["id", "kind", "name", "text", "source", "time"].iter().all(|field| results[0][field].is_string()));
+    assert!(results[0]["score"].as_f64() > results[1]["score"].as_f64());
+    assert_has(results[0]["explain"]["hook"].as_str().unwrap(), "relevance");
+}
+
+#[test]
+fn a_message_is_found_by_its_turn() {
+    let sandbox = Sandbox::new();
+    sandbox.import([json!({"name": "standup", "source": "message", "episode_body": "Ana: the importer is slow\nBo: Elasticsearch needs more heap\nAna: ok"})]);
+    let best = sandbox.json(&["recall", "elasticsearch heap"])["results"][0].clone();
+    assert_eq!([&best["text"], &best["speaker"]], ["Elasticsearch needs more heap", "Bo"]);
+    assert_eq!(sandbox.json(&["show", best["id"].as_str().unwrap()])["text"], best["text"]);
+}
+
+#[test]
+fn an_embedding_server_adds_meaning_and_its_failure_leaves_keywords() {
+    let server = StandIn::new(|request, _| {
+        let vector = |text: &serde_json::Value| {
+            let text = text.as_str().unwrap();
+            let axis = if text.contains("automobile") || text.contains("car ") { 0 } else { 1 + text.len() % 63 };
+            json!({"embedding": (0..64).map(|at| if at == axis { 1.0 } else { -0.01 }).collect::<Vec<_>>()})
+        };
+        let inputs = request.body["input"].as_array().unwrap();
+        (if inputs[0] == "garage" { 500 } else { 200 }, json!({"data": inputs.iter().map(vector).collect::<Vec<_>>()}))
+    });
+    let mut sandbox = holding(&["The car stands in the garage", "Lunch is at noon"]);
+    sandbox.set("PB_GRAPHITI_EMBEDDER", "toy").configure(&format!("[embedder]\nurl = \"{}/v1\"\n", server.url));
+    assert_eq!(sandbox.status("unembedded"), 2);
+    sandbox.ok(&["sync"]);
+    assert_eq!(sandbox.recall(&["automobile"]), ["The car stands in the garage"]);
+    assert_eq!(sandbox.recall(&["garage"]), ["The car stands in the garage"]);
+    sandbox.ok(&["verify", "--repair"]);
+    assert_eq!((sandbox.status("unembedded"), sandbox.recall(&["automobile"]).len()), (0, 1));
+
+    let asked = server.requests().len();
+    assert_eq!(sandbox.prompt("a", "yes go on"), "");
+    assert_eq!(server.requests().len(), asked);
+    assert_eq!(sandbox.set("PB_GRAPHITI_EMBEDDER", "another").status("unembedded"), 2);
+}
+
+#[test]
+fn without_the_model_keywords_work_and_doctor_says_so() {
+    let mut sandbox = holding(&["Lunch is at noon"]);
+    sandbox.set("PB_GRAPHITI_EMBEDDER", "");
+    assert_eq!(sandbox.recall(&["lunch"]).len(), 1);
+    sandbox.ok(&["sync"]);
+    assert_has(&sandbox.ok(&["doctor"]), "keywords only: run `pbg model install`");
+}

@@ -1,0 +1,155 @@
+//! Homes that share through `pbg serve`, and what that server refuses. Real Graphiti is in the second tier.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+
+use serde_json::json;
+
+use crate::sandbox::{Sandbox, Served, assert_has, assert_lacks, texts};
+
+const DECISION: &str = "Checkout uses Mollie, because Adyen settles too slowly.";
+
+#[test]
+fn two_homes_share_decisions_and_pins_and_keep_them_offline() {
+    let host = Sandbox::new();
+    let server = host.serve(&[]);
+    let (ana, bo) = (Sandbox::joining(&server), Sandbox::joining(&server));
+    ana.remember(&[DECISION]);
+    ana.remember(&["--pin", "Never push to main."]);
+    assert_eq!(ana.status("undelivered"), 2);
+    ana.ok(&["sync"]);
+    ana.ok(&["sync", "--resend"]);
+    assert_eq!((ana.status("undelivered"), ana.status("episodes"), host.status("episodes")), (0, 2, 2));
+
+    assert_eq!(bo.recall(&["Mollie"]), [DECISION]);
+    assert_has(&bo.start("live"), "Never push to main.");
+    bo.ok(&["sync"]);
+    assert_eq!(bo.recall(&["Mollie"]), [DECISION]);
+    drop(server);
+    assert_has(&bo.prompt("a", "does checkout use Mollie or Adyen?"), "(shared, ");
+    assert_has(&bo.start("b"), "Never push to main.");
+    assert_eq!(bo.listed("trust"), ["agent", "agent"]);
+    bo.remember(&["Written while the server is down"]);
+    assert_has(&bo.fails(1, &["sync"]), "Nothing is lost");
+    assert_eq!((bo.status("undelivered"), bo.status("episodes")), (1, 3));
+}
+
+#[test]
+fn updates_moves_and_removals_reach_the_server_and_the_teammate() {
+    let host = Sandbox::new();
+    let server = host.serve(&[]);
+    let (ana, bo) = (Sandbox::joining(&server), Sandbox::joining(&server));
+    let settle = || [&ana, &ana, &bo].iter().for_each(|home| drop(home.ok(&["sync"])));
+    let (moved, forgotten) = (ana.remember(&[DECISION]), ana.remember(&["Solr needs more heap"]));
+    for day in ["Tuesdays", "Mondays"] {
+        ana.write("docs/a.md", format!("Releases leave on {day}."));
+        ana.ok(&["ingest", "folder", "docs"]);
+        settle();
+    }
+    assert_eq!(bo.recall(&["releases"]), ["Releases leave on Mondays."]);
+    ana.ok(&["move", &moved, "--to", "fleet"]);
+    assert_has(&ana.run(&["forget", &forgotten, "--yes"]).stderr, "Removed from");
+    settle();
+    for home in [&ana, &bo, &host] {
+        assert_eq!(home.listed("group_id"), ["fleet", "shop"]);
+    }
+}
+
+#[test]
+fn a_correction_reaches_the_teammate() {
+    let host = Sandbox::new();
+    let server = host.serve(&[]);
+    let (ana, bo) = (Sandbox::joining(&server), Sandbox::joining(&server));
+    let settle = || [&ana, &ana, &bo].iter().for_each(|home| drop(home.ok(&["sync"])));
+    let old = ana.remember(&["Sessions last 30 minutes"]);
+    settle();
+    ana.ok(&["update", &old, "Sessions last 45 minutes"]);
+    settle();
+    assert_eq!(bo.recall(&["sessions"]), ["Sessions last 45 minutes"]);
+    assert_eq!(ana.listed("state"), ["current", "superseded"]);
+    ana.ok(&["restore", &old]);
+    settle();
+    assert_eq!((bo.status("episodes"), ana.status("undelivered")), (2, 0));
+}
+
+#[test]
+fn what_must_stay_here_stays_here() {
+    let host = Sandbox::new();
+    host.talk("own", &["The host's own conversation", "Yes."]);
+    host.end("own");
+    let server = host.serve(&[]);
+    let mut ana = Sandbox::joining(&server);
+    let url = ana.variables["GRAPHITI_URL"].clone();
+    ana.set("GRAPHITI_URL", "").remember(&["Stored before there was a server"]);
+    ana.set("GRAPHITI_URL", &url).configure("[graphiti]\nlocal_groups = [\"diary\"]\n");
+    ana.remember(&["A local group", "--group-id", "diary"]);
+    ana.ok(&["profile", "skills", "Writes Rust"]);
+    ana.talk("a", &["A conversation word for word", "Yes."]);
+    ana.end("a");
+    assert_eq!((host.status("episodes"), ana.status("episodes")), (1, 4));
+    assert_has(&ana.ok(&["status"]), "pbg sync --send shop");
+    ana.ok(&["sync", "--send", "shop"]);
+    assert_eq!(host.listed("name"), ["Stored before there was a server", "The host's own conversation"]);
+}
+
+#[test]
+fn what_the_server_has_from_a_source_is_adopted_and_what_is_forgotten_is_not_pulled_again() {
+    let host = Sandbox::new();
+    host.import([
+        json!({"name": "📧 Shipping (1 msg)", "episode_body": "As the Python plugin wrote it", "source_description": "mid:1@x.example"}),
+        json!({"name": "rumour", "episode_body": "Solr is going away"}),
+    ]);
+    let server = host.serve(&[]);
+    let ana = Sandbox::joining(&server);
+    ana.write("a.eml", crate::mail::mail("1", 2, "ana@client.example", "Subject: Shipping", "Use Parcelhop."));
+    ana.ok(&["ingest", "email", "a.eml", "--min-words", "1"]);
+    ana.ok(&["sync"]);
+    assert_eq!((ana.status("undelivered"), ana.status("episodes"), host.status("episodes")), (0, 2, 2));
+    ana.ok(&["forget", "--yes", &texts(&ana.json(&["recall", "Solr"])["results"], "id")[0]]);
+    host.remember(&["Solr is going away", "--name", "rumour"]);
+    ana.ok(&["sync"]);
+    assert_lacks(&ana.listed("name").join(" "), "rumour");
+}
+
+fn status_of(server: &Served, request: &str, headers: &[&str], body: &str) -> u16 {
+    let mut stream = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+    let usual = [
+        "Host: localhost".into(),
+        format!("Authorization: Bearer {}", server.token),
+        "Content-Type: application/json".into(),
+        format!("Content-Length: {}", body.len()),
+    ];
+    let name = |header: &str| header.split(':').next().unwrap().to_owned();
+    let kept =
+        usual.iter().map(String::as_str).filter(|header| headers.iter().all(|given| name(given) != name(header)));
+    let head: String = kept.chain(headers.iter().copied()).map(|header| format!("{header}\r\n")).collect();
+    write!(stream, "{request} HTTP/1.1\r\n{head}\r\n{body}").unwrap();
+    BufReader::new(stream).lines().next().unwrap().unwrap()[9..12].parse().unwrap()
+}
+
+#[test]
+fn the_server_checks_token_host_origin_and_size() {
+    let host = Sandbox::new();
+    let forget = json!({"id": host.remember(&["Keep me"])}).to_string();
+    let server = host.serve(&["--allow-host", "host.docker.internal"]);
+    assert!(server.url.starts_with("http://127.0.0.1:"));
+    let ping = r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#;
+    for (request, header, body, status) in [
+        ("POST /mcp", "Host: host.docker.internal:7475", ping, 200),
+        ("POST /mcp", "Origin: http://localhost", ping, 200),
+        ("POST /mcp", "Authorization: Bearer wrong", ping, 401),
+        ("GET /api/overview", "Authorization: ", "", 401),
+        ("POST /ticket?guess", "Authorization: ", "", 401),
+        ("GET /", "Authorization: ", "", 200),
+        ("GET /", "Host: rebound.example", "", 421),
+        ("POST /api/forget", "Origin: http://localhost:3000", &forget, 403),
+        ("POST /api/forget", "Origin: null", &forget, 403),
+        ("POST /api/forget", "Content-Type: text/plain", &forget, 400),
+        ("POST /mcp", "Content-Length: 9999999999", "", 413),
+        ("POST /mcp", "Accept: */*", "{", 400),
+        ("GET /../token", "Accept: */*", "", 404),
+    ] {
+        assert_eq!(status_of(&server, request, &[header], body), status, "{request} {header}");
+    }
+    assert_eq!(host.status("episodes"), 1);
+}
