@@ -32,6 +32,7 @@ mod store;
 mod text;
 mod time;
 mod transfer;
+mod usage;
 mod worker;
 mod workspace;
 

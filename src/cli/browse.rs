@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::Within;
 use super::console::{Console, bold, dim, labels, plain};
-use crate::graphiti::lookup::Remote;
+use crate::graphiti::Remote;
 use crate::memory::story::{self, Listed, Shown};
 use crate::memory::{self, Channels, Episode};
 use crate::store::{Event, Selection};

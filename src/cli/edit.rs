@@ -17,6 +17,7 @@ use crate::scope::{Group, Scope};
 use crate::store::Selection;
 use crate::text::{count, headline};
 use crate::time::Time;
+use crate::usage::require;
 
 /// Keep a note
 #[derive(clap::Args)]
@@ -52,7 +53,7 @@ impl Remember {
             std::io::stdin().take(65 << 20).read_to_end(&mut bytes)?;
             text = crate::files::decode(&bytes).context("standard input is not text")?.trim().to_owned();
         }
-        crate::sources::require!(!text.trim().is_empty(), "the note is empty: say what to remember");
+        require!(!text.trim().is_empty(), "the note is empty: say what to remember");
         let group = if self.pin { Some(Group::pins()) } else { self.group_id };
         remember(
             console,

@@ -12,6 +12,7 @@ use crate::memory::walk::{self, Stated};
 use crate::scope::Group;
 use crate::text::{headline, one_line};
 use crate::time::Time;
+use crate::usage::require;
 use crate::workspace::Workspace;
 
 /// Show an entity and what was true of it when, or list the entities
@@ -95,7 +96,7 @@ impl Link {
         let end = |name: String, kind: Option<String>| -> Result<Mention> {
             let known =
                 kind.as_ref().and_then(|kind| types.iter().find(|known| known.eq_ignore_ascii_case(kind)).cloned());
-            crate::sources::require!(
+            require!(
                 known.is_some() == kind.is_some(),
                 "{:?} is no entity type: use one of {}",
                 kind.unwrap_or_default(),

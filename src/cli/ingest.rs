@@ -102,7 +102,7 @@ impl<T: clap::Args> With<T> {
             console.tell(&(), format!("WRITTEN={}", report.added + report.updated))?;
         }
         if self.extract && !self.dry_run {
-            console.fail_on(&super::upkeep::extract_ingested(console, &workspace, &scope, channels, self.yes)?)?;
+            console.fail_on(&super::extract::after_ingest(console, &workspace, &scope, channels, self.yes)?)?;
         }
         outcome
     }

@@ -4,6 +4,7 @@ mod automate;
 mod browse;
 mod console;
 mod edit;
+mod extract;
 mod graph;
 mod ingest;
 mod manual;
@@ -27,8 +28,8 @@ use crate::config::{Config, Environment};
 use crate::memory::edit::Change;
 use crate::progress::Progress;
 use crate::scope::{Group, Scope};
-use crate::sources::BadInput;
 use crate::store::explain;
+use crate::usage::BadInput;
 use crate::workspace::{Actor, Workspace};
 use crate::{failures, mcp, worker};
 
@@ -93,7 +94,7 @@ enum Command {
     Scheduled(automate::Scheduled),
     WipeChannel(remove::WipeChannel),
     Move(edit::Move),
-    Extract(upkeep::Extract),
+    Extract(extract::Extract),
     Update(edit::Update),
     /// Keep the first memory, and archive the others in its favour
     Merge {

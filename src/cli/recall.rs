@@ -8,8 +8,8 @@ use crate::memory::Channels;
 use crate::progress::Progress;
 use crate::search::Query;
 use crate::search::recall::{Ask, Explanation, Mode, Recalled};
-use crate::sources::BadInput;
 use crate::time::Time;
+use crate::usage::BadInput;
 
 /// Search the memory
 #[derive(clap::Args)]

@@ -9,9 +9,9 @@ use super::console::Console;
 use crate::memory::edit::Change;
 use crate::memory::verify;
 use crate::progress::Progress;
-use crate::sources::require;
 use crate::text::{count, headline};
 use crate::transfer::backup::{self, Replaced};
+use crate::usage::require;
 
 /// Write a checked copy of the store, while hooks go on working
 #[derive(clap::Args)]

@@ -5,8 +5,7 @@ use serde_json::json;
 
 use super::browse;
 use super::console::Console;
-use crate::graphiti::delivery;
-use crate::graphiti::lookup::Remote;
+use crate::graphiti::{Remote, delivery};
 use crate::memory::erase::{self, Subject};
 use crate::memory::story::Listed;
 use crate::memory::{self, Channels, remove};
@@ -14,6 +13,7 @@ use crate::progress::Progress;
 use crate::scope::{Group, Scope};
 use crate::store::Selection;
 use crate::text::{count, headline};
+use crate::usage::require;
 use crate::workspace::Workspace;
 
 /// Remove a memory, so that no ingest or pull brings it back
@@ -161,7 +161,7 @@ impl Erase {
         let workspace = super::workspace()?;
         let (config, store) = (&workspace.config, &workspace.store);
         let long_enough = self.matching.iter().chain(&self.person).all(|text| text.trim().len() >= erase::SHORTEST);
-        crate::sources::require!(
+        require!(
             long_enough,
             "so short a text is part of too many others: give {} characters or more",
             erase::SHORTEST

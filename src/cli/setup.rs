@@ -12,8 +12,9 @@ use crate::extract::Distiller;
 use crate::plugin::{self, Client};
 use crate::progress::Progress;
 use crate::search::embed::{Embedder, install};
-use crate::sources::{BadInput, Ingest, sessions};
+use crate::sources::{Ingest, sessions};
 use crate::text::count;
+use crate::usage::BadInput;
 
 const PYTHON_DEFAULT_URL: &str = "http://localhost:8765/mcp";
 

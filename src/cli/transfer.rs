@@ -12,11 +12,12 @@ use crate::files;
 use crate::memory::snapshot;
 use crate::scope::{Group, Scope};
 use crate::search::Query;
-use crate::sources::{BadInput, Ingest, require};
+use crate::sources::Ingest;
 use crate::text::{count, headline};
 use crate::transfer::envelope::{self, Keys, Lock};
 use crate::transfer::export::{self, Format};
 use crate::transfer::{graphml, import, markdown};
+use crate::usage::{BadInput, require};
 
 /// Write out the memory, as JSON Lines that `import` restores exactly or in another format
 #[derive(clap::Args)]

@@ -1,4 +1,4 @@
-//! `sync`, `status`, `scope`, `pause`, `resume`, `extract` and `curate`.
+//! `sync`, `status`, `scope`, `pause`, `resume` and `curate`.
 
 use anyhow::Result;
 use serde_json::json;
@@ -6,11 +6,9 @@ use serde_json::json;
 use super::Within;
 use super::console::{Console, bold, dim, plain};
 use crate::capture::pause;
-use crate::config::Provider;
-use crate::extract::{self, plan};
+use crate::extract;
 use crate::graphiti::delivery;
 use crate::memory::curate::{self, Finding};
-use crate::memory::{Channel, Channels};
 use crate::progress::Progress;
 use crate::scope::{self, Group, Scope};
 use crate::status::Status;
@@ -173,87 +171,6 @@ impl Where {
         };
         console.tell(&json!({"paused": places}), line)
     }
-}
-
-/// Extract entities and facts from what was ingested, after a quote of the cost
-#[derive(clap::Args)]
-pub struct Extract {
-    #[command(flatten)]
-    within: Within,
-    /// Only what came by this channel. Conversations are extracted only with `--channel sessions`
-    #[arg(long)]
-    channel: Option<Channels>,
-    /// Include what a Graphiti server gets, and extracts for itself
-    #[arg(long)]
-    force: bool,
-    /// Only show the quote
-    #[arg(long)]
-    dry_run: bool,
-    /// Do not ask
-    #[arg(long, short)]
-    yes: bool,
-}
-
-impl Extract {
-    pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace()?;
-        let quote =
-            plan::quote(&workspace, &self.within.scope(&workspace), &self.channel.unwrap_or_default().0, self.force)?;
-        if quote.left_to_graphiti > 0 {
-            console.say(&format!(
-                "Graphiti extracts {} itself; --force does them here too.",
-                count(quote.left_to_graphiti, "episode")
-            ));
-        }
-        if self.dry_run || quote.episodes == 0 {
-            return console.tell(&quote, quoted(&workspace, &quote));
-        }
-        let Some(problems) = accept(console, &workspace, &quote, self.yes)? else { return Ok(()) };
-        let (entities, facts) = workspace.store.count_graph()?;
-        console.tell(&quote, format!("The graph has {} and {}.", count(entities, "entity"), count(facts, "fact")))?;
-        console.fail_on(&problems)
-    }
-}
-
-fn quoted(workspace: &Workspace, quote: &plan::Quote) -> String {
-    let (llm, episodes) = (&workspace.config.settings.llm, count(quote.episodes, "episode"));
-    match quote.provider {
-        Provider::Off => "Extraction is off: set PB_GRAPHITI_LLM to a provider.".into(),
-        _ if quote.episodes == 0 => "There is nothing to extract.".into(),
-        Provider::Rules => format!("Extracting {episodes} by rules takes 0 calls and 0 tokens."),
-        provider => format!(
-            "Extracting {episodes} takes {} to {provider} and about {} tokens. The cap is {} calls and {} tokens a day; the rest waits.",
-            count(quote.calls, "call"),
-            quote.tokens,
-            llm.daily_calls,
-            llm.daily_tokens
-        ),
-    }
-}
-
-/// Shows a quote and, if it is free or agreed to, does the work. Returns what could not be done.
-fn accept(console: &Console, workspace: &Workspace, quote: &plan::Quote, yes: bool) -> Result<Option<Vec<String>>> {
-    console.say(&quoted(workspace, quote));
-    if !console.confirm(yes || quote.calls == 0, "Go ahead?")? {
-        return Ok(None);
-    }
-    quote.accept(workspace)?;
-    let lock = worker::exclude(&workspace.config, console)?;
-    let problems = extract::run_jobs(&workspace.config, &workspace.store, true, console, &mut || {})?;
-    drop(lock);
-    workspace.wake_worker();
-    Ok(Some(problems))
-}
-
-/// `--extract` after an ingest.
-pub fn extract_ingested(
-    console: &Console,
-    workspace: &Workspace,
-    scope: &Scope,
-    channels: &[Channel],
-    yes: bool,
-) -> Result<Vec<String>> {
-    Ok(accept(console, workspace, &plan::quote(workspace, scope, channels, true)?, yes)?.unwrap_or_default())
 }
 
 /// Merge clear duplicates, archive cold memories and flag contradictions. The worker does this daily

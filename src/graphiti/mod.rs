@@ -5,6 +5,9 @@ pub mod delivery;
 mod listing;
 pub mod lookup;
 mod pull;
+mod remote;
+mod route;
 pub mod sse;
 
 pub use client::Client;
+pub use remote::{Remote, RemoteKind};

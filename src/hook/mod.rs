@@ -15,7 +15,7 @@ use std::process::ExitCode;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 pub use wire::Event;
 
@@ -111,6 +111,7 @@ fn read_payload() -> Result<Payload> {
     if !io::stdin().is_terminal() {
         io::stdin().take(MAX_INPUT_BYTES).read_to_end(&mut bytes)?;
     }
+    ensure!((bytes.len() as u64) < MAX_INPUT_BYTES, "its input is longer than the limit of 64 MiB");
     if bytes.trim_ascii().is_empty() {
         return Ok(Payload::default());
     }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::capture::pause;
 use crate::config::Home;
-use crate::graphiti::lookup::Remote;
+use crate::graphiti::Remote;
 use crate::store::{Injection, Store};
 use crate::time::{DAY, HOUR, Time};
 use crate::{files, text};

@@ -9,7 +9,7 @@ use super::notes::{Note, Notes};
 use super::recall::View;
 use super::{Call, Reply};
 use crate::config::PLUGIN_OPTIONS;
-use crate::graphiti::lookup::{self, RemoteKind};
+use crate::graphiti::{RemoteKind, lookup};
 use crate::memory::{Role, Trust};
 use crate::search::recall::Recalled;
 use crate::search::{Hit, briefing};

@@ -1,7 +1,6 @@
 //! The Model Context Protocol: one JSON-RPC message in, at most one out, over stdio or HTTP.
 
 mod graphiti;
-mod payloads;
 mod tools;
 mod upkeep;
 

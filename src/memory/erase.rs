@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::erasure::Erasure;
 use super::{Episode, Role, Writer, graph, remove};
 use crate::config::{Config, Home};
-use crate::graphiti::lookup::Remote;
+use crate::graphiti::Remote;
 use crate::scope::{Group, Scope};
 use crate::store::Store;
 use crate::transfer::backup;

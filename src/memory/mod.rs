@@ -12,6 +12,7 @@ pub mod lifecycle;
 pub mod profile;
 pub mod relocate;
 pub mod remove;
+mod restore;
 mod revise;
 pub mod similar;
 pub mod snapshot;

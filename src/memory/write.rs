@@ -236,7 +236,7 @@ impl<'a> Writer<'a> {
         Ok(episode)
     }
 
-    fn insert(&self, episode: &mut Episode, mut passages: Vec<Passage>, body: &str) -> Result<()> {
+    pub(super) fn insert(&self, episode: &mut Episode, mut passages: Vec<Passage>, body: &str) -> Result<()> {
         self.store.save_episode(episode)?;
         for (passage, position) in passages.iter_mut().zip(0..) {
             passage.position = position;
@@ -283,68 +283,6 @@ impl<'a> Writer<'a> {
         }
         // A folder that moved, or a section that was renumbered, is the same item at a new address.
         Ok((if changed { Outcome::Updated } else { Outcome::Unchanged }, episode))
-    }
-
-    /// Stores an exported episode under its own ids. Of two versions, the one changed last stays.
-    pub fn restore(&self, mut episode: Episode, mut passages: Vec<Passage>, body: Option<String>) -> Result<Written> {
-        let store = self.store;
-        let known = store.episode(&Scope::All, &episode.id)?.or(store.episode_keyed(&episode.group, &episode.key)?);
-        for passage in &mut passages {
-            [&mut passage.text]
-                .into_iter()
-                .chain(&mut passage.speaker)
-                .chain(&mut passage.link)
-                .for_each(|text| *text = self.clean(text));
-        }
-        let thinned = self.leave_out_erased(&mut passages)
-            | remove::leave_out_forgotten(store, &episode.group, &episode.key, &mut passages)?;
-        let body = body
-            .filter(|body| !thinned && !self.holds_erased(body))
-            .map_or_else(|| join(episode.kind, &passages), |body| self.clean(&body));
-        (episode.name, episode.source, episode.hash) =
-            (self.clean_label(&episode.name), self.clean_label(&episode.source), text::sha256(&body));
-        let buried = store.is_buried(&episode.group, &episode.key)?
-            || store.is_buried(&episode.group, &remove::mark(&[&body]))?;
-        let lineage = episode.standing.lineage.clone();
-        let (outcome, mut stored) = match known {
-            Some(known)
-                if known.hash == episode.hash
-                    || known.updated >= episode.updated
-                    || known.trust > episode.trust
-                    || passages.is_empty() =>
-            {
-                (Outcome::Unchanged, known)
-            }
-            Some(known) => {
-                let mut revised =
-                    Episode { name: episode.name, source: episode.source, time: episode.time, ..known.clone() };
-                self.revise(
-                    &known,
-                    &mut revised,
-                    passages.into_iter().map(|passage| Passage { serial: 0, ..passage }).collect(),
-                    Some(&body),
-                )?;
-                (Outcome::Updated, revised)
-            }
-            None if buried || passages.is_empty() => return Ok(Written::Skipped("it was forgotten or erased")),
-            None => {
-                self.insert(&mut episode, passages, &body)?;
-                (Outcome::Added, episode)
-            }
-        };
-        // A correction made elsewhere retires the memory here too.
-        if let Some(lineage) = lineage {
-            let joins = stored.standing.lineage.is_none();
-            if joins {
-                stored.standing.lineage = Some(lineage.clone());
-                store.save_episode(&mut stored)?;
-            }
-            let members = store.lineage(&Scope::All, &lineage)?;
-            if members.iter().filter(|member| member.standing.state == State::Current).count() > 1 {
-                super::lifecycle::settle(store, &lineage)?;
-            }
-        }
-        Ok(Written::Stored(outcome, Box::new(stored)))
     }
 }
 

@@ -7,10 +7,11 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use super::{Ingest, require};
+use super::Ingest;
 use crate::files;
 use crate::memory::{Channel, Content, Draft};
 use crate::time::Time;
+use crate::usage::require;
 
 const NEVER_ENTERED: [&str; 8] = ["Test", "Tests", "tests", "_files", "generated", "node_modules", ".git", "view"];
 const CHANGELOG_ENTRIES: usize = 3;

@@ -20,6 +20,7 @@ use crate::memory::{Channel, Draft, Episode, Outcome, Prepared, Role, Writer, Wr
 use crate::progress::Progress;
 use crate::scope::{Group, Scope};
 use crate::store::{Selection, explain};
+use crate::usage::BadInput;
 use crate::workspace::Workspace;
 use crate::{redact, text};
 
@@ -251,23 +252,3 @@ pub fn existing(path: Option<&PathBuf>) -> Result<PathBuf> {
     Ok(dunce::canonicalize(&path)
         .map_err(|error| BadInput(format!("cannot read {}: {error}. Check the path", path.display())))?)
 }
-
-/// The input is not what the command needs, which is bad usage rather than a failure.
-#[derive(Debug)]
-pub struct BadInput(pub String);
-
-impl std::fmt::Display for BadInput {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for BadInput {}
-
-/// Like `ensure!`, for input that is missing or of the wrong kind.
-macro_rules! require {
-    ($condition:expr, $($message:tt)+) => {
-        anyhow::ensure!($condition, $crate::sources::BadInput(format!($($message)+)))
-    };
-}
-pub(crate) use require;

@@ -7,13 +7,14 @@ use anyhow::Result;
 use globset::Glob;
 use walkdir::WalkDir;
 
-use super::{BadInput, Ingest, is_full, require};
+use super::{Ingest, is_full};
 use crate::capture::transcript::{self, Reading};
 use crate::capture::{self, Taking};
 use crate::files;
 use crate::memory::{Outcome, Writer, Written};
 use crate::scope::{Group, project_of_past};
 use crate::time::{MINUTE, Time};
+use crate::usage::{BadInput, require};
 
 #[derive(clap::Args, Clone)]
 pub struct Options {

@@ -70,8 +70,21 @@ impl Store {
     }
 
     fn connect(path: &Path, patience: Duration) -> Result<Self> {
-        let db =
-            Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        let store = Self::connect_to(path, patience)?;
+        let refusal = store.db.execute_batch("PRAGMA schema_version").err().and_then(|error| error.sqlite_error_code());
+        // Even a reader must create the log. Where it cannot and there is none, the file alone is the store.
+        if matches!(refusal, Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen))
+            && !path.with_extension("db-wal").metadata().is_ok_and(|log| log.len() > 0)
+            && let Ok(url) = url::Url::from_file_path(path)
+        {
+            return Self::connect_to(format!("{url}?immutable=1&mode=ro").as_ref(), patience);
+        }
+        Ok(store)
+    }
+
+    fn connect_to(path: &Path, patience: Duration) -> Result<Self> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_URI;
+        let db = Connection::open_with_flags(path, flags)?;
         // Until the file is known to be ours and current, closing it must not write to it.
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, true)?;

@@ -7,7 +7,7 @@ use age::secrecy::SecretString;
 use anyhow::{Context, Result, anyhow};
 use flate2::Compression;
 
-use crate::sources::BadInput;
+use crate::usage::BadInput;
 
 pub enum Lock {
     None,

@@ -17,15 +17,16 @@ use crate::files;
 use crate::memory::erasure::Erasure;
 use crate::memory::{Draft, Outcome, Written, erase};
 use crate::scope::Scope;
-use crate::sources::{Ingest, require};
+use crate::sources::Ingest;
+use crate::usage::{BadInput, require};
 
 /// An exported episode may hold its text twice: as passages and as a body.
 const MAX_LINE_BYTES: usize = 160 << 20;
 const BATCH_ITEMS: usize = 5000;
 const BATCH_BYTES: usize = 6 << 20;
 
+/// What is stored in batches of its own. A plain draft goes straight to the [`Ingest`].
 enum Item {
-    Draft(Draft),
     Statement(Box<Statement>),
     Record(Record),
 }
@@ -45,9 +46,10 @@ pub fn read(ingest: &mut Ingest, path: &Path, keys: &Keys, one_group: bool) -> R
     } else if path.is_dir() || files::has_extension(path, "md") {
         return markdown::read(ingest, &crate::sources::existing(Some(&path.to_owned()))?, one_group);
     } else {
-        Box::new(File::open(path).map_err(|error| {
-            crate::sources::BadInput(format!("cannot read {}: {error}. Check the path", path.display()))
-        })?)
+        Box::new(
+            File::open(path)
+                .map_err(|error| BadInput(format!("cannot read {}: {error}. Check the path", path.display())))?,
+        )
     };
     let (start, source) = envelope::peek(envelope::unwrap(source, keys)?, 16)?;
     require!(!start.starts_with(b"SQLite format"), "{} is a backup: `pbg restore` takes those", path.display());
@@ -154,6 +156,10 @@ impl Reader<'_, '_> {
                 }
                 return Ok(());
             }
+            Ok(value) if value.get("episode_body").is_some() => match self.draft(value) {
+                Ok(draft) => self.ingest.add(draft).map(|()| Ok(Vec::new()))?,
+                Err(error) => Err(error),
+            },
             value => value.and_then(|value| self.items(value)),
         };
         self.ingest.progress.advance(1);
@@ -173,13 +179,15 @@ impl Reader<'_, '_> {
             .try_for_each(|(value, number)| self.take(&format!("{place} {number}"), Ok(value), 0))
     }
 
+    fn draft(&self, value: Value) -> Result<Draft> {
+        AddMemory::deserialize(value)?.draft(&self.ingest.group)
+    }
+
     fn items(&self, value: Value) -> Result<Vec<Item>> {
         let (group, has) = (&self.ingest.group, |field: &str| value.get(field).is_some());
         Ok(if has("record") {
             let record = Record::deserialize(value)?;
             record.check().map(|()| vec![Item::Record(record)])?
-        } else if has("episode_body") {
-            vec![Item::Draft(AddMemory::deserialize(value)?.draft(group)?)]
         } else if has("observations") || has("entityType") || value["type"] == "entity" {
             foreign::observations(&value, group)?.into_iter().map(|one| Item::Statement(one.into())).collect()
         } else if has("relationType") || has("relation_type") || has("from") {
@@ -191,7 +199,6 @@ impl Reader<'_, '_> {
 
     fn push(&mut self, item: Item) -> Result<()> {
         match item {
-            Item::Draft(draft) => return self.ingest.add(draft),
             Item::Record(Record::Erasure(erasure)) => self.erasures.push(erasure),
             item => self.batch.push(item),
         }
@@ -209,7 +216,6 @@ impl Reader<'_, '_> {
                     statement.draft.destination = workspace.config.destination(&statement.draft.group);
                     statement.store(writer).map(Some)
                 }
-                Item::Draft(draft) => writer.write(draft).map(Some),
             };
             batch.into_iter().map(store).collect::<Result<Vec<_>>>()
         })?;

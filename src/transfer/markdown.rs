@@ -12,8 +12,9 @@ use crate::capture::transcript;
 use crate::memory::graph::Entity;
 use crate::memory::{Channel, Draft, Episode, Role, Trust, lifecycle};
 use crate::scope::{Group, Scope, project_of_past};
-use crate::sources::{Ingest, require};
+use crate::sources::Ingest;
 use crate::store::Store;
+use crate::usage::require;
 use crate::{files, text};
 
 /// A name that every file system takes and a wikilink can hold. The id keeps it unique.

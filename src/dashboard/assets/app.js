@@ -2,7 +2,7 @@
 import { health, injected, overview } from "./activity.js";
 import { graph, timeline } from "./graph.js";
 import { conflicts, memory, search, written } from "./memories.js";
-import { Unauthorized, address, card, el, empty } from "./parts.js";
+import { address, card, el, empty, Unauthorized } from "./parts.js";
 
 const REFRESH_MS = 3000;
 
@@ -40,7 +40,17 @@ function tokenForm() {
     sessionStorage.setItem("token", token.value.trim());
     show();
   };
-  return card("This page needs the token", el("p", {}, "Run ", el("code", {}, "pbg dashboard"), " for a link that has it, or paste it from the file token in pbg's home."), form);
+  return card(
+    "This page needs the token",
+    el(
+      "p",
+      {},
+      "Run ",
+      el("code", {}, "pbg dashboard"),
+      " for a link that has it, or paste it from the file token in pbg's home.",
+    ),
+    form,
+  );
 }
 
 /** @param {boolean} [refreshing] the page is open already, and changes only if its content has */
@@ -63,11 +73,15 @@ async function show(refreshing = false) {
   // Focus returns to the same link or field, so that the keyboard keeps its place.
   /** @param {Element} element */
   const identity = (element) => element.getAttribute(refreshing ? "href" : "name");
-  const same = [...main.querySelectorAll("a, input, select")].find((other) => focused && identity(focused) && identity(other) === identity(focused));
+  const same = [...main.querySelectorAll("a, input, select")].find(
+    (other) => focused && identity(focused) && identity(other) === identity(focused),
+  );
   if (refreshing) return void (/** @type {HTMLElement | undefined} */ (same)?.focus());
   document.title = `${page.title || "Memory"} · pbg`;
-  [...nav.children].forEach((link) => (link.ariaCurrent = link.textContent === page.title ? "page" : null));
-  /** @type {HTMLElement} */ (same ?? main.querySelector("[name=q], [type=password]") ?? main).focus({ preventScroll: true });
+  for (const link of nav.children) link.ariaCurrent = link.textContent === page.title ? "page" : null;
+  /** @type {HTMLElement} */ (same ?? main.querySelector("[name=q], [type=password]") ?? main).focus({
+    preventScroll: true,
+  });
   scrollTo(0, 0);
 }
 
@@ -78,7 +92,11 @@ function refresh(own) {
   else show(true);
 }
 
-nav.append(...Object.entries(PAGES).filter(([, page]) => page.title).map(([name, page]) => el("a", { href: address(name) }, page.title)));
+nav.append(
+  ...Object.entries(PAGES)
+    .filter(([, page]) => page.title)
+    .map(([name, page]) => el("a", { href: address(name) }, page.title)),
+);
 document.querySelector(".skip")?.addEventListener("click", () => main.focus());
 addEventListener("hashchange", () => show());
 addEventListener("keydown", (event) => {

@@ -4,7 +4,13 @@ import { api, card, day, el, empty, facts, filters, memoryLink, rows, tags, toas
 /** @typedef {import("./parts.js").Json} Json */
 
 const COLOURS = /** @type {Record<string, string>} */ ({
-  Decision: "#0d9488", Incident: "#e5484d", Vendor: "#8e6bd8", Person: "#e08a1e", Client: "#2f81d8", Component: "#64748b", Procedure: "#65a30d",
+  Decision: "#0d9488",
+  Incident: "#e5484d",
+  Vendor: "#8e6bd8",
+  Person: "#e08a1e",
+  Client: "#2f81d8",
+  Component: "#64748b",
+  Procedure: "#65a30d",
 });
 
 /** The library is large, so only this page loads it. @returns {Promise<any>} */
@@ -12,7 +18,10 @@ const library = () =>
   new Promise((resolve, reject) => {
     const loaded = () => Reflect.get(window, "cytoscape");
     if (loaded()) resolve(loaded());
-    else document.head.append(el("script", { src: "vendor/cytoscape.min.js", onload: () => resolve(loaded()), onerror: reject }));
+    else
+      document.head.append(
+        el("script", { src: "vendor/cytoscape.min.js", onload: () => resolve(loaded()), onerror: reject }),
+      );
   });
 
 /** @param {Json} fact */
@@ -25,23 +34,61 @@ const dated = (fact) => [
 function style() {
   /** @param {string} name */
   const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(name);
-  const label = { label: "data(label)", "text-background-color": colour("--card"), "text-background-opacity": 0.9, "text-background-padding": 1 };
-  const node = { ...label, "background-color": "data(colour)", color: colour("--text"), "font-size": 13, "text-valign": "bottom", "text-margin-y": 4, width: 22, height: 22 };
-  const line = { width: 1.2, "curve-style": "bezier", "line-color": colour("--muted"), "target-arrow-color": colour("--muted"), "target-arrow-shape": "triangle" };
+  const label = {
+    label: "data(label)",
+    "text-background-color": colour("--card"),
+    "text-background-opacity": 0.9,
+    "text-background-padding": 1,
+  };
+  const node = {
+    ...label,
+    "background-color": "data(colour)",
+    color: colour("--text"),
+    "font-size": 13,
+    "text-valign": "bottom",
+    "text-margin-y": 4,
+    width: 22,
+    height: 22,
+  };
+  const line = {
+    width: 1.2,
+    "curve-style": "bezier",
+    "line-color": colour("--muted"),
+    "target-arrow-color": colour("--muted"),
+    "target-arrow-shape": "triangle",
+  };
   return [
     { selector: "node", style: node },
     { selector: "node:selected", style: { "border-width": 3, "border-color": colour("--text") } },
-    { selector: "edge", style: { ...label, ...line, color: colour("--muted"), "font-size": 10, "text-rotation": "autorotate" } },
+    {
+      selector: "edge",
+      style: { ...label, ...line, color: colour("--muted"), "font-size": 10, "text-rotation": "autorotate" },
+    },
   ];
 }
 
 /** @param {URLSearchParams} query */
 export async function graph(query) {
-  const [form, first, cytoscape] = await Promise.all([filters("graph", query, ["id", "group", "as_of"]), api(`graph?${query}`), library()]);
-  if (!first.nodes.length) return [form, empty("No entities yet", "They come from distilled conversations. For ingested sources, run:", "pbg extract")];
-  const canvas = el("div.card.canvas", { role: "img", ariaLabel: "The entity graph. The buttons beside it do the same as its nodes." });
+  const [form, first, cytoscape] = await Promise.all([
+    filters("graph", query, ["id", "group", "as_of"]),
+    api(`graph?${query}`),
+    library(),
+  ]);
+  if (!first.nodes.length)
+    return [
+      form,
+      empty("No entities yet", "They come from distilled conversations. For ingested sources, run:", "pbg extract"),
+    ];
+  const canvas = el("div.card.canvas", {
+    role: "img",
+    ariaLabel: "The entity graph. The buttons beside it do the same as its nodes.",
+  });
   const chips = el("div.chips");
-  const details = el("div", { ariaLive: "polite" }, card("Details", el("p.muted", {}, "Choose an entity to add its neighbours and read what is known of it.")));
+  const details = el(
+    "div",
+    { ariaLive: "polite" },
+    card("Details", el("p.muted", {}, "Choose an entity to add its neighbours and read what is known of it.")),
+  );
   const picture = cytoscape({ style: style(), minZoom: 0.2, maxZoom: 1.4 });
 
   /** @param {Json} found */
@@ -58,7 +105,17 @@ export async function graph(query) {
     }
     if (newNodes.length) {
       picture.layout({ name: "circle" }).run();
-      picture.layout({ name: "cose", animate: false, padding: 40, idealEdgeLength: 110, nodeRepulsion: 20000, componentSpacing: 70, nodeDimensionsIncludeLabels: true }).run();
+      picture
+        .layout({
+          name: "cose",
+          animate: false,
+          padding: 40,
+          idealEdgeLength: 110,
+          nodeRepulsion: 20000,
+          componentSpacing: 70,
+          nodeDimensionsIncludeLabels: true,
+        })
+        .run();
     }
   }
 
@@ -70,7 +127,9 @@ export async function graph(query) {
       add(around);
       picture.nodes().unselect();
       picture.getElementById(id).select();
-      details.replaceChildren(card(entity.name, facts(entity.type, entity.group_id, ...entity.aliases), rows(entity.facts, dated)));
+      details.replaceChildren(
+        card(entity.name, facts(entity.type, entity.group_id, ...entity.aliases), rows(entity.facts, dated)),
+      );
     } catch (error) {
       toast(/** @type {Error} */ (error).message);
     }
@@ -95,11 +154,18 @@ export async function timeline(query) {
   const [form, found] = await Promise.all([filters("timeline", query, ["id", "group"]), api(`${page}?${query}`)]);
   /** @type {Json[]} */
   const stated = found.facts;
-  if (!stated.length) return [form, empty("No statements yet", "Notes and facts show here, each for as long as it held.", 'pbg remember "…"')];
+  if (!stated.length)
+    return [
+      form,
+      empty("No statements yet", "Notes and facts show here, each for as long as it held.", 'pbg remember "…"'),
+    ];
   const start = Math.min(Date.now() - 864e5, ...stated.map((fact) => Date.parse(fact.valid_at)));
   /** @param {string | null} time */
   const place = (time) => (time ? Math.min(1, (Date.parse(time) - start) / (Date.now() - start)) : 1);
-  const list = rows(stated, (fact) => [el("div", {}, dated(fact)), track(place(fact.valid_at), place(fact.invalid_at), Boolean(fact.invalid_at))]);
+  const list = rows(stated, (fact) => [
+    el("div", {}, dated(fact)),
+    track(place(fact.valid_at), place(fact.invalid_at), Boolean(fact.invalid_at)),
+  ]);
   const axis = el("div.axis.muted", {}, el("span", {}, day(new Date(start).toISOString())), el("span", {}, "now"));
   list.prepend(el("li", {}, el("div"), axis));
   return [form, el("section.card.timeline", {}, list)];

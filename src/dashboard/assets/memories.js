@@ -1,5 +1,21 @@
 // The pages that show memories: search, one memory, what Claude wrote, and conflicts.
-import { address, ago, api, card, changeButton, count, day, el, empty, facts, filters, listCard, memoryLink, source, tags } from "./parts.js";
+import {
+  address,
+  ago,
+  api,
+  card,
+  changeButton,
+  count,
+  day,
+  el,
+  empty,
+  facts,
+  filters,
+  listCard,
+  memoryLink,
+  source,
+  tags,
+} from "./parts.js";
 
 /** @typedef {import("./parts.js").Json} Json */
 
@@ -9,17 +25,26 @@ const summary = (memory, button) =>
     "article.card",
     {},
     el("h2", {}, memoryLink(memory.id, memory.name), tags(memory.labels)),
-    el("p.text.clamped", {}, memory.speaker && el("b", {}, `${memory.speaker}: `), memory.text),
+    memory.text !== memory.name &&
+      el("p.text.clamped", {}, memory.speaker && el("b", {}, `${memory.speaker}: `), memory.text),
     facts(day(memory.time), memory.group_id, source(memory.source)),
     button,
   );
 
 /** @param {Json[]} results */
-const summaries = (results) => el("div.stack", {}, results.map((result) => summary(result)));
+const summaries = (results) =>
+  el(
+    "div.stack",
+    {},
+    results.map((result) => summary(result)),
+  );
 
 /** @param {URLSearchParams} query */
 export async function search(query) {
-  const [form, { results }] = await Promise.all([filters("search", query, ["q", "group", "channel", "as_of"]), api(`search?${query}`)]);
+  const [form, { results }] = await Promise.all([
+    filters("search", query, ["q", "group", "channel", "as_of"]),
+    api(`search?${query}`),
+  ]);
   const nothing = empty("Nothing was found", "Try other words or fewer filters, or keep a note:", 'pbg remember "…"');
   return [form, results.length ? summaries(results) : nothing];
 }
@@ -27,39 +52,92 @@ export async function search(query) {
 /** @param {URLSearchParams} query */
 export async function written(query) {
   const [form, { results }] = await Promise.all([filters("written", query, ["group"]), api(`written?${query}`)]);
-  const nothing = empty("Claude has written nothing yet", "What a conversation settles is distilled when it ends, and shows up here.");
-  return [el("p.muted", {}, "What was distilled from conversations, or saved by Claude itself."), form, results.length ? summaries(results) : nothing];
+  const nothing = empty(
+    "Claude has written nothing yet",
+    "What a conversation settles is distilled when it ends, and shows up here.",
+  );
+  return [
+    el("p.muted", {}, "What was distilled from conversations, or saved by Claude itself."),
+    form,
+    results.length ? summaries(results) : nothing,
+  ];
 }
 
 export async function conflicts() {
   const found = (await api("conflicts")).conflicts;
   /** @param {Json} memory */
   const side = (memory) =>
-    summary(memory, changeButton({ label: "This one holds", action: "resolve", id: memory.id, question: "Keep this one, and retire the other?", next: address("conflicts") }));
+    summary(
+      memory,
+      changeButton({
+        label: "This one holds",
+        action: "resolve",
+        id: memory.id,
+        question: "Keep this one, and retire the other?",
+        next: address("conflicts"),
+      }),
+    );
   /** @param {Json} conflict */
   const pair = (conflict) => [
-    el("p.muted", {}, conflict.kind === "disputed" ? "A less trusted source claims to replace a memory." : "Two memories disagree."),
+    el(
+      "p.muted",
+      {},
+      conflict.kind === "disputed" ? "A less trusted source claims to replace a memory." : "Two memories disagree.",
+    ),
     el("div.pair", {}, side(conflict.standing), side(conflict.claim)),
   ];
-  return [found.length ? el("div.stack", {}, found.flatMap(pair)) : empty("Nothing to settle", "When two memories contradict each other, you choose between them here.")];
+  return [
+    found.length
+      ? el("div.stack", {}, found.flatMap(pair))
+      : empty("Nothing to settle", "When two memories contradict each other, you choose between them here."),
+  ];
 }
 
 /** @param {Json} story @param {string[]} groups */
 function actions(story, groups) {
   const { id } = story;
-  const text = el("label", {}, "What is true now", el("textarea", { name: "text", rows: 6, required: true, value: story.text }));
+  const text = el(
+    "label",
+    {},
+    "What is true now",
+    el("textarea", { name: "text", rows: 6, required: true, value: story.text }),
+  );
   const target = el("input", { name: "group_id", required: true, autocomplete: "off" });
   target.setAttribute("list", "groups");
-  const known = el("datalist", { id: "groups" }, [...new Set(["fleet", ...groups])].map((value) => el("option", { value })));
+  const known = el(
+    "datalist",
+    { id: "groups" },
+    [...new Set(["fleet", ...groups])].map((value) => el("option", { value })),
+  );
   const pinnable = story.group_id !== "initial_ingest" && story.trust !== "external";
   return el(
     "div.bar",
     {},
-    pinnable && changeButton({ label: "Pin", action: "pin", id, question: "Show this at the start of every conversation?" }),
-    changeButton({ label: "Correct", action: "correct", id, question: "The old text is retired, and stays in the history.", field: text }),
-    changeButton({ label: "Move", action: "move", id, question: "Move its episode to another group", field: el("label", {}, "Group", target, known) }),
-    ["archived", "expired"].includes(story.state) && changeButton({ label: "Restore", action: "restore", id, question: "Let this be recalled again?" }),
-    changeButton({ label: "Forget", action: "forget", id, question: "Forget this, and what was distilled from it, for good?", next: address("search") }),
+    pinnable &&
+      changeButton({ label: "Pin", action: "pin", id, question: "Show this at the start of every conversation?" }),
+    changeButton({
+      label: "Correct",
+      action: "correct",
+      id,
+      question: "The old text is retired, and stays in the history.",
+      field: text,
+    }),
+    changeButton({
+      label: "Move",
+      action: "move",
+      id,
+      question: "Move its episode to another group",
+      field: el("label", {}, "Group", target, known),
+    }),
+    ["archived", "expired"].includes(story.state) &&
+      changeButton({ label: "Restore", action: "restore", id, question: "Let this be recalled again?" }),
+    changeButton({
+      label: "Forget",
+      action: "forget",
+      id,
+      question: "Forget this, and what was distilled from it, for good?",
+      next: address("search"),
+    }),
   );
 }
 
@@ -68,7 +146,11 @@ function body(story) {
   const spoken = story.more || story.passages.some((/** @type {Json} */ passage) => passage.speaker);
   if (!spoken) return card("Text", el("p.text", {}, story.text));
   const turns = listCard("Text", story.passages, (passage) => [
-    facts(memoryLink(passage.id, passage.speaker ?? passage.id), day(passage.time), passage.link && source(passage.link)),
+    facts(
+      memoryLink(passage.id, passage.speaker ?? passage.id),
+      day(passage.time),
+      passage.link && source(passage.link),
+    ),
     el("p.text", {}, passage.text),
   ]);
   return el("div", {}, turns, story.more > 0 && facts(`${count(story.more, "more passage")}: pbg show ${story.id}`));
@@ -80,7 +162,10 @@ export async function memory(query) {
   const whole = story.id !== story.episode_id && memoryLink(story.episode_id, "the whole episode");
   const main = [
     body(story),
-    listCard("Rests on", story.quotes, (one) => [el("blockquote", {}, one.quote), facts(one.passage && memoryLink(one.passage, "In context"), one.source && source(one.source))]),
+    listCard("Rests on", story.quotes, (one) => [
+      el("blockquote", {}, one.quote),
+      facts(one.passage && memoryLink(one.passage, "In context"), one.source && source(one.source)),
+    ]),
     listCard("History", story.history, (one) => [
       memoryLink(one.id, one.text.slice(0, 300)),
       ...tags(one.labels),
@@ -88,8 +173,18 @@ export async function memory(query) {
     ]),
   ];
   const side = [
-    card("Source", el("p", {}, source(story.source || "None was given")), facts(`trust: ${story.trust}`, `importance ${story.importance} of 10`, `confidence ${story.confidence.toFixed(2)}`)),
-    listCard("About", story.entities, (entity) => [el("a", { href: address("graph", { id: entity.id }) }, entity.name)]),
+    card(
+      "Source",
+      el("p", {}, source(story.source || "None was given")),
+      facts(
+        `trust: ${story.trust}`,
+        `importance ${story.importance} of 10`,
+        `confidence ${story.confidence.toFixed(2)}`,
+      ),
+    ),
+    listCard("About", story.entities, (entity) => [
+      el("a", { href: address("graph", { id: entity.id }) }, entity.name),
+    ]),
     listCard("Distilled into", story.distilled, (id) => [memoryLink(id, id)]),
     listCard("Recalled", story.recalled, (one) => [one.hook, facts(ago(one.time), one.session)]),
     listCard("Changes", story.events.slice(-20), (event) => [event.kind, facts(ago(event.time), event.detail)]),

@@ -67,7 +67,12 @@ export function ago(time) {
 export const tags = (labels) => labels.map((label) => el("span.tag", {}, label));
 
 /** @param {Child[]} parts */
-export const facts = (...parts) => el("p.muted", {}, parts.filter(Boolean).flatMap((part, at) => (at ? [" · ", part] : [part])));
+export const facts = (...parts) =>
+  el(
+    "p.muted",
+    {},
+    parts.filter(Boolean).flatMap((part, at) => (at ? [" · ", part] : [part])),
+  );
 
 /** @param {Child} title @param {(Child | Child[])[]} content */
 export const card = (title, ...content) => el("section.card", {}, el("h2", {}, title), ...content);
@@ -76,7 +81,12 @@ export const card = (title, ...content) => el("section.card", {}, el("h2", {}, t
 export const listCard = (title, items, row) => items.length > 0 && card(title, rows(items, row));
 
 /** @param {any[]} items @param {(item: any) => Child[]} row */
-export const rows = (items, row) => el("ul.rows", {}, items.map((item) => el("li", {}, row(item))));
+export const rows = (items, row) =>
+  el(
+    "ul.rows",
+    {},
+    items.map((item) => el("li", {}, row(item))),
+  );
 
 /** @param {string} title @param {string} advice @param {string} [command] */
 export const empty = (title, advice, command) =>
@@ -84,7 +94,11 @@ export const empty = (title, advice, command) =>
 
 /** @param {[string, number][]} pairs */
 export const figures = (pairs) =>
-  el("div.figures", {}, pairs.map(([name, amount]) => el("div", {}, el("b", {}, number(amount)), el("span.muted", {}, name))));
+  el(
+    "div.figures",
+    {},
+    pairs.map(([name, amount]) => el("div", {}, el("b", {}, number(amount)), el("span.muted", {}, name))),
+  );
 
 /** A bar between two shares of its width. @param {number} from @param {number} to @param {boolean} [ended] */
 export function track(from, to, ended = false) {
@@ -95,23 +109,43 @@ export function track(from, to, ended = false) {
 }
 
 /** @param {Child} name @param {string} value @param {number} part */
-export const share = (name, value, part) => el("div.share", {}, el("span", {}, name), el("span.muted", {}, value), track(0, part));
+export const share = (name, value, part) =>
+  el("div.share", {}, el("span", {}, name), el("span.muted", {}, value), track(0, part));
 
 /** A form that reopens `page` with its values. @param {string} page @param {URLSearchParams} query @param {string[]} fields */
 export async function filters(page, query, fields) {
   const { groups, channels } = await api("groups");
   /** @param {string} name @param {string[]} values */
   const select = (name, values) =>
-    el("select", { name }, ["", ...values].map((value) => el("option", { value, selected: value === query.get(name) }, value || "All")));
+    el(
+      "select",
+      { name },
+      ["", ...values].map((value) => el("option", { value, selected: value === query.get(name) }, value || "All")),
+    );
   /** @type {Record<string, HTMLElement>} */
   const controls = {
-    q: el("label.wide", {}, "Words", el("input", { name: "q", type: "search", value: query.get("q") ?? "", placeholder: "Press / to search" })),
-    id: el("label.wide", {}, "Entity", el("input", { name: "id", type: "search", value: query.get("id") ?? "", placeholder: "Any of its names" })),
+    q: el(
+      "label.wide",
+      {},
+      "Words",
+      el("input", { name: "q", type: "search", value: query.get("q") ?? "", placeholder: "Press / to search" }),
+    ),
+    id: el(
+      "label.wide",
+      {},
+      "Entity",
+      el("input", { name: "id", type: "search", value: query.get("id") ?? "", placeholder: "Any of its names" }),
+    ),
     group: el("label", {}, "Group", select("group", groups)),
     channel: el("label", {}, "Channel", select("channel", channels)),
     as_of: el("label", {}, "As of", el("input", { name: "as_of", type: "date", value: query.get("as_of") ?? "" })),
   };
-  const form = el("form.bar", { role: "search" }, fields.map((field) => controls[field]), el("button.primary", {}, "Show"));
+  const form = el(
+    "form.bar",
+    { role: "search" },
+    fields.map((field) => controls[field]),
+    el("button.primary", {}, "Show"),
+  );
   form.onsubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
     go(address(page, Object.fromEntries(new FormData(form))));
@@ -134,7 +168,14 @@ export function changeButton({ label, action, id, question, field, next }) {
   const ask = () => {
     const problem = el("p.muted", { role: "alert" });
     const cancel = el("button", { type: "button", autofocus: !field, onclick: () => dialog.close() }, "Cancel");
-    const form = el("form", {}, el("h2", {}, question), field, problem, el("div.bar", {}, el("button.primary", {}, label), cancel));
+    const form = el(
+      "form",
+      {},
+      el("h2", {}, question),
+      field,
+      problem,
+      el("div.bar", {}, el("button.primary", {}, label), cancel),
+    );
     const dialog = el("dialog.card", { ariaLabel: question, onclose: () => dialog.remove() }, form);
     form.onsubmit = async (/** @type {Event} */ event) => {
       event.preventDefault();

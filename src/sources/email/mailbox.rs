@@ -9,8 +9,9 @@ use anyhow::{Context, Result};
 
 use super::message::{Head, MAX_BYTES};
 use crate::files;
-use crate::sources::{Ingest, require};
+use crate::sources::Ingest;
 use crate::time::Time;
+use crate::usage::require;
 
 const MAX_HEADER_BYTES: usize = 256 << 10;
 

@@ -17,10 +17,11 @@ use self::connection::Account;
 use self::episode::Mail;
 use self::mailbox::{Mailbox, Window};
 use self::threads::Entry;
-use super::{BadInput, Ingest, List, require};
+use super::{Ingest, List};
 use crate::config::Config;
 use crate::memory::Channel;
 use crate::time::{DAY, Time};
+use crate::usage::{BadInput, require};
 
 const FETCHED_AT_ONCE: usize = 200;
 const BYTES_AT_ONCE: u64 = 16 << 20;

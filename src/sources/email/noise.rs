@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 
 use super::Options;
 use super::message::Head;
-use crate::sources::{List, require};
+use crate::sources::List;
+use crate::usage::require;
 use crate::{files, redact, text};
 
 const SENDERS: &str = "mailer-daemon,postmaster@,noreply@,no-reply@,donotreply@,do-not-reply@,@uptimerobot.com,\

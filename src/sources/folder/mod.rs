@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use globset::{GlobBuilder, GlobSet};
 
-use super::{BadInput, Ingest, List, require};
+use super::{Ingest, List};
 use crate::memory::{Channel, Content, Draft};
 use crate::scope::{Checkout, Place, project_of};
 use crate::time::Time;
+use crate::usage::{BadInput, require};
 use crate::{files, text};
 
 const NEVER_ENTERED: [&str; 3] = [".git", "node_modules", "vendor"];

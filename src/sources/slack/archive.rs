@@ -11,7 +11,7 @@ use unicode_normalization::UnicodeNormalization;
 use zip::ZipArchive;
 
 use crate::files;
-use crate::sources::{BadInput, require};
+use crate::usage::{BadInput, require};
 
 const INDEXES: [&str; 4] = ["channels.json", "groups.json", "mpims.json", "dms.json"];
 

@@ -14,10 +14,11 @@ use self::archive::{Archive, normal};
 use self::history::{History, Message};
 use self::markup::{Names, first_text};
 use super::list::keyword_objection;
-use super::{Ingest, List, require};
+use super::{Ingest, List};
 use crate::memory::{Channel, Content, Draft, Kind, Turn};
 use crate::text;
 use crate::time::Time;
+use crate::usage::require;
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -8,11 +8,12 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use self::gh::Gh;
-use super::{BadInput, Ingest, List, require};
+use super::{Ingest, List};
 use crate::memory::{Channel, Content, Draft, Episode, Outcome, Turn, Written};
 use crate::scope::Checkout;
 use crate::text;
 use crate::time::Time;
+use crate::usage::{BadInput, require};
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -1,0 +1,273 @@
+//! Sends, confirms and removes one group's episodes at one server. Graphiti's "queued" promises
+//! nothing, so an episode counts as delivered only once the server lists it.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::client::Refused;
+use super::delivery::Effort;
+use super::listing::Listing;
+use super::{Client, pull};
+use crate::config::Config;
+use crate::memory::Episode;
+use crate::progress::Progress;
+use crate::scope::{Group, Scope};
+use crate::store::{Delivery, DeliveryState as State, Removal, Store};
+use crate::time::{DAY, HOUR, MINUTE, Time};
+
+pub const PULL_EVERY: i64 = 15 * MINUTE;
+const CONFIRM_EVERY: i64 = 2 * MINUTE;
+/// The first resend waits this long, and each further one four times as long.
+const RESEND_AFTER: i64 = HOUR;
+const MOST_SENDS: u32 = 4;
+/// The server's queue lives in its memory, so the worker keeps little in it.
+const SENT_PER_RUN: usize = 25;
+const IN_FLIGHT: usize = 100;
+
+pub fn listed_mark(destination: &str, group: &Group) -> String {
+    format!("listed {destination} {group}")
+}
+
+pub fn happened_within(store: &Store, mark: &str, seconds: i64) -> bool {
+    store.setting(mark).ok().flatten().and_then(|at| at.parse::<Time>().ok()).is_some_and(|at| at.is_within(seconds))
+}
+
+/// One group at one server, for one run.
+pub struct Route<'a> {
+    pub config: &'a Config,
+    pub store: &'a Store,
+    pub client: &'a Client,
+    pub destination: &'a str,
+    pub group: &'a Group,
+    pub effort: Effort,
+    /// The arguments that this server's `add_memory` knows.
+    pub accepted: &'a [String],
+    pub progress: &'a dyn Progress,
+}
+
+impl Route<'_> {
+    /// A listing downloads the whole group, so there is at most one: before sending if something
+    /// depends on it, else after, where it can confirm what was just sent.
+    pub fn run(&self, problems: &mut Vec<String>) -> Result<()> {
+        let open = self.open()?;
+        let mark = listed_mark(self.destination, self.group);
+        let awaited = open.iter().any(|(delivery, _)| delivery.state != State::Waiting) || !self.removals()?.is_empty();
+        let adoptable = open.iter().any(|(delivery, episode)| pull::may_adopt(delivery, episode));
+        let hurried = self.effort != Effort::Background;
+        let may_list = hurried || !happened_within(self.store, &mark, if awaited { CONFIRM_EVERY } else { PULL_EVERY });
+        let unlisted_since = |(delivery, episode): &(Delivery, Episode)| {
+            pull::may_adopt(delivery, episode)
+                && !happened_within(self.store, &mark, Time::now().since(episode.created))
+        };
+        if (may_list && (awaited || adoptable)) || open.iter().any(unlisted_since) {
+            let listable = match self.reconcile() {
+                Err(error) if error.is::<Refused>() => {
+                    problems.push(format!("group {}: {error:#}", self.group));
+                    None
+                }
+                outcome => Some(outcome?),
+            };
+            return self.send(listable, problems);
+        }
+        self.send(None, problems)?;
+        if may_list {
+            if hurried && !open.is_empty() {
+                std::thread::sleep(Duration::from_millis(300));
+            }
+            self.reconcile()?;
+        }
+        Ok(())
+    }
+
+    fn open(&self) -> Result<Vec<(Delivery, Episode)>> {
+        let mut open = Vec::new();
+        for delivery in self
+            .store
+            .deliveries(self.destination, self.group)?
+            .into_iter()
+            .filter(|delivery| !matches!(delivery.state, State::Listed | State::Withdrawn))
+        {
+            open.extend(
+                self.store.episode_at(&Scope::one(self.group), delivery.episode)?.map(|episode| (delivery, episode)),
+            );
+        }
+        Ok(open)
+    }
+
+    fn removals(&self) -> Result<Vec<Removal>> {
+        let mut removals = self.store.removals()?;
+        removals.retain(|removal| removal.destination == self.destination && removal.group == *self.group);
+        Ok(removals)
+    }
+
+    /// Lists the group and acts on it. Says whether the listing can be believed.
+    fn reconcile(&self) -> Result<bool> {
+        let listing = Listing::fetch(self.client, self.group)?;
+        let listable = self.can_list(&listing)?;
+        let doubles = self.store.transaction(|| {
+            let mut doubles = Vec::new();
+            for mut delivery in self.store.deliveries(self.destination, self.group)? {
+                let was = (delivery.state, delivery.uuid.clone());
+                match listing.0.get(delivery.print.as_deref().unwrap_or("")).map(Vec::as_slice) {
+                    Some([kept, more @ ..]) => {
+                        (delivery.state, delivery.uuid) = (State::Listed, Some(kept.uuid.clone()));
+                        doubles.extend(more.iter().filter(|_| delivery.attempts > 0).map(|copy| copy.uuid.clone()));
+                    }
+                    _ if delivery.state == State::Sent && !listable => delivery.state = State::Unconfirmed,
+                    _ if delivery.state == State::Unconfirmed && !listing.0.is_empty() => delivery.state = State::Sent,
+                    _ => {}
+                }
+                if was != (delivery.state, delivery.uuid.clone()) {
+                    self.store.put_delivery(&delivery)?;
+                }
+            }
+            self.store.put_setting(&listed_mark(self.destination, self.group), &Time::now().to_string())?;
+            Ok(doubles)
+        })?;
+        pull::absorb(self.store, self.destination, self.group, &listing, !self.config.is_local(self.group))?;
+        self.remove(&listing, listable)?;
+        doubles.iter().try_for_each(|uuid| self.client.call("delete_episode", json!({"uuid": uuid})).map(drop))?;
+        Ok(listable)
+    }
+
+    /// On FalkorDB only the group that was written last can be listed; the others look empty.
+    pub fn can_list(&self, listing: &Listing) -> Result<bool> {
+        let deliveries = self.store.deliveries(self.destination, self.group)?;
+        let awaited = deliveries.iter().rfind(|delivery| matches!(delivery.state, State::Sent | State::Unconfirmed));
+        if !listing.0.is_empty() || (awaited.is_none() && self.removals()?.is_empty()) {
+            return Ok(true);
+        }
+        if deliveries.iter().any(|delivery| delivery.state == State::Listed) {
+            return Ok(false);
+        }
+        let episode =
+            awaited.map(|delivery| self.store.episode_at(&Scope::All, delivery.episode)).transpose()?.flatten();
+        let words = episode
+            .map(|episode| self.store.body(&episode))
+            .transpose()?
+            .unwrap_or_else(|| super::lookup::BRIEFING_QUERY.into());
+        let found = self.client.call(
+            "search_nodes",
+            json!({"query": super::lookup::safe_query(&words), "group_ids": [self.group], "max_nodes": 1}),
+        );
+        Ok(!found.is_ok_and(|found| found["nodes"].get(0).is_some()))
+    }
+
+    pub fn remove(&self, listing: &Listing, listable: bool) -> Result<()> {
+        let wanted: BTreeSet<_> = self
+            .store
+            .deliveries(self.destination, self.group)?
+            .into_iter()
+            .filter_map(|delivery| delivery.print)
+            .collect();
+        for removal in self.removals()? {
+            let copies = listing.0.get(&removal.print).filter(|_| !wanted.contains(&removal.print));
+            for copy in copies.into_iter().flatten() {
+                self.client.call("delete_episode", json!({"uuid": copy.uuid}))?;
+            }
+            // One that was never seen may still be in the server's queue, and turn up later.
+            let absent = listable && (removal.seen || !removal.asked.is_within(DAY));
+            if copies.is_some() || absent || wanted.contains(&removal.print) {
+                self.store.drop_removal(&removal)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `listable` is what this run's listing showed, if there was one. Only then is anything resent.
+    fn send(&self, listable: Option<bool>, problems: &mut Vec<String>) -> Result<()> {
+        let open = if self.config.is_local(self.group) { Vec::new() } else { self.open()? };
+        let (waiting, sent): (Vec<_>, Vec<_>) =
+            open.into_iter().partition(|(delivery, _)| delivery.state == State::Waiting);
+        let overdue = |delivery: &Delivery| {
+            !delivery.sent.is_some_and(|at| at.is_within(RESEND_AFTER << (2 * delivery.attempts.clamp(1, 8) - 2)))
+        };
+        let in_flight = sent.iter().filter(|(delivery, _)| delivery.state == State::Sent && !overdue(delivery)).count();
+        let again: Vec<_> = match (self.effort, listable) {
+            (Effort::Resend, Some(true)) => sent,
+            // One write makes the group listable again, and the next run sees what is really missing.
+            (Effort::Resend, Some(false)) if waiting.is_empty() => {
+                sent.into_iter().min_by_key(|(delivery, _)| delivery.attempts).into_iter().collect()
+            }
+            (_, Some(true)) => sent
+                .into_iter()
+                .filter(|(delivery, _)| {
+                    delivery.state == State::Sent && delivery.attempts < MOST_SENDS && overdue(delivery)
+                })
+                .collect(),
+            _ => Vec::new(),
+        };
+        let room = if self.effort == Effort::Background {
+            IN_FLIGHT.saturating_sub(in_flight).min(SENT_PER_RUN)
+        } else {
+            usize::MAX
+        };
+        let batch: Vec<_> = waiting.into_iter().chain(again).take(room).collect();
+        self.progress.begin(&format!("Sending {} to Graphiti", self.group), Some(batch.len() as u64));
+        let mut refusals = 0;
+        for (delivery, episode) in batch {
+            match self.send_one(&delivery, &episode) {
+                // One episode that the server dislikes must not hold up the rest.
+                Err(error) if error.is::<Refused>() && refusals < 2 => {
+                    refusals += 1;
+                    problems.push(format!("episode {}: {error:#}", episode.id));
+                }
+                outcome => outcome?,
+            }
+            self.progress.advance(1);
+        }
+        self.progress.end();
+        Ok(())
+    }
+
+    fn send_one(&self, delivery: &Delivery, episode: &Episode) -> Result<()> {
+        let knows = |argument: &str| self.accepted.iter().any(|known| known == argument);
+        // Marked before the call, so that a process that dies in it finds the episode instead of sending it twice.
+        let marked = self.store.transaction(|| {
+            let now = self.store.episode_at(&Scope::one(self.group), episode.row)?;
+            let Some(episode) = now.filter(|now| now.hash == episode.hash) else { return Ok(None) };
+            let mut body = self.store.body(&episode)?;
+            if !knows("reference_time") && episode.kind != crate::memory::Kind::Json {
+                body = format!("[Dated {}]\n{body}", episode.time);
+            }
+            let (print, hash) = (Some(Episode::print(&episode.name, &episode.source, &body)), Some(episode.hash));
+            let sent = Delivery {
+                state: State::Sent,
+                attempts: delivery.attempts + 1,
+                sent: Some(Time::now()),
+                print,
+                hash,
+                ..delivery.clone()
+            };
+            self.store.put_delivery(&sent).map(|()| Some(body))
+        })?;
+        let Some(body) = marked else { return Ok(()) };
+        let extraction = &self.config.settings.extraction;
+        // A type that the server does not know makes it drop the episode, so after one loss none is named.
+        let excluded = if delivery.attempts == 0 { extraction.excluded(episode.code_entities) } else { Vec::new() };
+        let guidance = extraction.guidance(episode.channel, self.group);
+        let mut arguments = json!({
+            "name": episode.name, "episode_body": body, "group_id": self.group,
+            "source": episode.kind, "source_description": episode.source,
+        });
+        for (name, value, given) in [
+            ("reference_time", json!(episode.time), true),
+            ("excluded_entity_types", json!(excluded), !excluded.is_empty()),
+            ("custom_extraction_instructions", json!(guidance), !guidance.is_empty()),
+        ] {
+            if given && knows(name) {
+                arguments[name] = value;
+            }
+        }
+        let outcome = self.client.call("add_memory", arguments).map(drop);
+        if outcome.as_ref().is_err_and(|error| error.is::<Refused>())
+            && self.store.episode_at(&Scope::All, episode.row)?.is_some()
+        {
+            self.store.put_delivery(delivery)?;
+        }
+        outcome
+    }
+}

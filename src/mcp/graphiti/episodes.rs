@@ -1,0 +1,149 @@
+//! The tools that add, list and remove episodes.
+
+use anyhow::{Result, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{listing, payloads, ten};
+use crate::graphiti::{Remote, delivery};
+use crate::mcp::Call;
+use crate::mcp::tools::{Effect, Groups, Tool, time};
+use crate::memory::edit::{self, Note};
+use crate::memory::{self, Channel, Draft, Role, Trust, remove};
+use crate::scope::Scope;
+use crate::store::Selection;
+use crate::transfer::arguments::AddMemory;
+
+/// Stores a memory: a decision with its reason, a root cause, a vendor verdict, a client's
+/// preference. Confirm the scope with the user before writing to `fleet` or the pins.
+#[derive(Deserialize, JsonSchema)]
+pub struct Add {
+    #[serde(flatten)]
+    memory: AddMemory,
+    /// The ids of memories that this one corrects.
+    #[serde(default)]
+    supersedes: Option<Vec<String>>,
+    /// From 1 to 10.
+    importance: Option<u8>,
+    /// `Component` here keeps files and classes out of extraction.
+    excluded_entity_types: Option<Vec<String>>,
+}
+
+impl Tool for Add {
+    const NAME: &str = "add_memory";
+    const EFFECT: Effect = Effect::Writes;
+
+    fn run(self, call: &Call) -> Result<Value> {
+        let (workspace, given) = (call.workspace, &self.memory);
+        let (text, group, supersedes) = (given.body()?, given.group()?, self.supersedes.unwrap_or_default());
+        let note = Note {
+            text,
+            name: given.name.clone(),
+            group,
+            supersedes,
+            importance: self.importance,
+            time: time(&given.reference_time)?,
+        };
+        let stored = edit::remember_as(workspace, note, |own| {
+            let read = given.draft(&own.group)?;
+            let code_entities = !self.excluded_entity_types.iter().flatten().any(|kind| kind == "Component");
+            let draft = Draft { kind: read.kind, role: read.role, code_entities, ..own };
+            if !call.remote && (read.source.is_empty() || draft.channel == Channel::Profile) {
+                return Ok(draft);
+            }
+            let wide = draft.group.is_pins() || draft.group.is_fleet();
+            ensure!(
+                call.remote || !wide || read.trust > Trust::External,
+                "text from mail, chat or tickets cannot be pinned or put in fleet: keep it in the project"
+            );
+            // Another pbg knows its episode again only if it is listed exactly as it was sent.
+            Ok(Draft { source: read.source, channel: read.channel, trust: read.trust, verbatim: call.remote, ..draft })
+        })?;
+        let disputed = if stored.state == memory::State::Disputed {
+            ". It contradicts something of higher trust, which stands until the user runs `pbg resolve`"
+        } else {
+            ""
+        };
+        let message = format!("Episode {} stored in group '{}'{disputed}", stored.id, stored.group_id);
+        Ok(
+            json!({"message": message, "uuid": stored.id, "id": stored.id, "group_id": stored.group_id, "state": stored.state}),
+        )
+    }
+}
+
+/// Lists episodes with their text, the newest first.
+#[derive(Deserialize, JsonSchema)]
+pub struct GetEpisodes {
+    #[serde(default, alias = "group_id")]
+    group_ids: Groups,
+    #[serde(default = "ten")]
+    max_episodes: usize,
+}
+
+impl Tool for GetEpisodes {
+    const NAME: &str = "get_episodes";
+    const EFFECT: Effect = Effect::Reads;
+
+    fn run(self, call: &Call) -> Result<Value> {
+        let store = &call.workspace.store;
+        let selection = if call.remote {
+            Selection::of(&[Role::Note, Role::Document])
+        } else {
+            Selection::listed().first(self.max_episodes)
+        };
+        let episodes = store.episodes(&self.group_ids.scope(call)?, &selection)?;
+        let visible = episodes.iter().filter(|episode| call.may_see(episode)).take(self.max_episodes);
+        Ok(listing("episodes", visible.map(|episode| payloads::episode(store, episode)).collect::<Result<_>>()?))
+    }
+}
+
+/// Forgets an episode or a passage for good, with what was derived from it. It takes any id that
+/// pbg shows. Ask the user first.
+#[derive(Deserialize, JsonSchema)]
+pub struct DeleteEpisode {
+    #[serde(alias = "id")]
+    pub(super) uuid: String,
+}
+
+impl Tool for DeleteEpisode {
+    const NAME: &str = "delete_episode";
+    const EFFECT: Effect = Effect::Destroys;
+
+    fn run(self, call: &Call) -> Result<Value> {
+        let workspace = call.workspace;
+        let (config, store) = (&workspace.config, &workspace.store);
+        if let Some(remote) = Remote::kept(&config.home, &self.uuid) {
+            return Ok(json!({"message": remote.forget(config, store)?}));
+        }
+        remove::forget(&workspace.writer()?, &self.uuid)?;
+        Ok(
+            json!({"message": format!("Episode with UUID {} deleted successfully. {}", self.uuid, delivery::remove_now(config, store)?.join(" ")).trim_end()}),
+        )
+    }
+}
+
+/// Removes everything in the named groups. Ask the user first.
+#[derive(Deserialize, JsonSchema)]
+pub struct ClearGraph {
+    /// Required: there is no default.
+    #[serde(default, alias = "group_id")]
+    group_ids: Groups,
+}
+
+impl Tool for ClearGraph {
+    const NAME: &str = "clear_graph";
+    const EFFECT: Effect = Effect::Destroys;
+
+    fn run(self, call: &Call) -> Result<Value> {
+        let (workspace, groups) = (call.workspace, self.group_ids.parse()?);
+        ensure!(!groups.is_empty(), "name the groups to clear in group_ids");
+        let episodes = workspace.store.episodes(&Scope::Only(groups.clone()), &Selection::default())?;
+        remove::wipe(&workspace.writer()?, &episodes)?;
+        let names: Vec<_> = groups.iter().map(ToString::to_string).collect();
+        let notices = delivery::remove_now(&workspace.config, &workspace.store)?.join(" ");
+        Ok(
+            json!({"message": format!("Graph data cleared successfully for group IDs: {}. {notices}", names.join(", ")).trim_end()}),
+        )
+    }
+}
