@@ -12,7 +12,7 @@ pub mod wire;
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Read, Write};
 use std::process::ExitCode;
-use std::sync::mpsc;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -29,6 +29,9 @@ const DEADLINE: Duration = Duration::from_millis(850);
 /// Session start may also wait for a Graphiti server.
 const DEADLINE_WITH_SERVER: Duration = Duration::from_millis(1450);
 const MAX_INPUT_BYTES: u64 = 64 << 20;
+
+/// Taken for good by the work or by its deadline, whichever ends first, so output is never cut short.
+static SPEAKING: Mutex<()> = Mutex::new(());
 
 /// One call of a hook.
 struct Call<'a> {
@@ -66,17 +69,20 @@ pub fn run(args: &[OsString]) -> ExitCode {
             return ExitCode::SUCCESS;
         }
     };
-    let (sender, receiver) = mpsc::channel();
-    let own = config.clone();
-    let work = move || {
-        sender
-            .send(read_payload().and_then(|payload| Ok((respond(&own, event, &payload, began)?, payload.session_id))))
-            .is_ok()
-    };
-    let _ = std::thread::Builder::new().spawn(work);
     let deadline =
         if event == Event::SessionStart && config.graphiti.is_some() { DEADLINE_WITH_SERVER } else { DEADLINE };
-    match receiver.recv_timeout(deadline.saturating_sub(began.elapsed())) {
+    let home = config.home.clone();
+    // The work stays on this thread, whose memory is the cheapest to grow.
+    let _ = std::thread::Builder::new().spawn(move || {
+        std::thread::sleep(deadline.saturating_sub(began.elapsed()));
+        let _speaking = SPEAKING.lock();
+        failures::record(&home, &format!("hook {event}"), "it ran out of time and said nothing");
+        std::process::exit(0);
+    });
+    let work = || read_payload().and_then(|payload| Ok((respond(&config, event, &payload, began)?, payload.session_id)));
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+    std::mem::forget(SPEAKING.lock());
+    match outcome {
         Ok(Ok((reply, session))) => {
             if wire::output(event, &reply.context, reply.message.as_deref())
                 .is_none_or(|json| writeln!(io::stdout(), "{json}").is_ok())
@@ -85,8 +91,7 @@ pub fn run(args: &[OsString]) -> ExitCode {
             }
         }
         Ok(Err(error)) => fail(&store::explain(&error)),
-        Err(mpsc::RecvTimeoutError::Timeout) => fail("it ran out of time and said nothing"),
-        Err(mpsc::RecvTimeoutError::Disconnected) => fail("it crashed and said nothing"),
+        Err(_) => fail("it crashed and said nothing"),
     }
     ExitCode::SUCCESS
 }

@@ -8,7 +8,7 @@ use super::query::Query;
 use super::terms;
 use crate::memory::Episode;
 use crate::scope::Group;
-use crate::store::Store;
+use crate::store::{Packed, Store};
 
 const K1: f32 = 1.2;
 const B: f32 = 0.6;
@@ -20,7 +20,9 @@ const EVERYDAY_SHARE: f32 = 0.15;
 
 /// Past this many postings, a query's commonest terms no longer choose candidates. They still
 /// count as evidence for those that the rarer terms chose.
-const POSTINGS_BUDGET: usize = 20_000;
+const POSTINGS_BUDGET: usize = 12_000;
+/// The multiplier of Fibonacci hashing.
+const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 
 #[derive(Clone, Copy, Default)]
 pub struct Match {
@@ -45,6 +47,10 @@ pub struct EpisodeMatch {
 struct Entry(u64);
 
 impl Entry {
+    fn new(key: i64, posting: [u8; 2]) -> Self {
+        Self(key.cast_unsigned() << 16 | u64::from(u16::from_le_bytes(posting)))
+    }
+
     fn key(self) -> i64 {
         (self.0 >> 16).cast_signed()
     }
@@ -67,6 +73,9 @@ pub struct Matches {
     entries: Vec<Entry>,
     /// Each term's part of `entries`.
     lists: Vec<std::ops::Range<usize>>,
+    packed: Packed,
+    /// The terms beyond the budget. Until [`Self::look_up`], they have no entries and no rarity.
+    deferred: Vec<usize>,
 }
 
 /// A term's entries that have not been scored yet, and its weight in a passage and in an episode.
@@ -79,38 +88,34 @@ struct Cursor<'a> {
 impl Matches {
     pub fn find(store: &Store, groups: &[Group], query: &Query, admits_row: &dyn Fn(i64) -> bool) -> Result<Self> {
         let totals = store.totals(groups)?;
-        let all = totals.passages as f32 + IMAGINED_PASSAGES;
-        let usual_length = (totals.words as f32 / totals.passages.max(1) as f32).max(1.0);
-        // One allocation for all: growing a list for each term costs more in fresh pages than the search.
-        let (mut entries, mut lists, mut rarity) =
-            (Vec::with_capacity(totals.passages.clamp(64, 1 << 21) as usize * 4), Vec::new(), Vec::new());
-        for term in &query.terms {
-            let first = entries.len();
-            for group in groups {
-                store.scan(group, term, 2, |key, payload| {
-                    entries.push(Entry(
-                        key.cast_unsigned() << 16 | u64::from(u16::from_le_bytes([payload[0], payload[1]])),
-                    ));
-                })?;
+        let mut found = Self {
+            rarity: vec![0.0; query.terms.len()],
+            size: (totals.passages as f32 + IMAGINED_PASSAGES).ln(),
+            usual_length: (totals.words as f32 / totals.passages.max(1) as f32).max(1.0),
+            entries: Vec::with_capacity(2 * POSTINGS_BUDGET),
+            lists: vec![0..0; query.terms.len()],
+            packed: store.packed(groups, &query.terms)?,
+            ..Self::default()
+        };
+        let mut rarest_first: Vec<_> = (0..query.terms.len()).collect();
+        rarest_first.sort_by_cached_key(|term| found.packed.size(*term));
+        let (whole, mut scoring) = (query.wanted <= 4 || query.condition.is_some(), Vec::new());
+        for term in rarest_first {
+            let before = found.entries.len();
+            if before > POSTINGS_BUDGET && !whole {
+                found.deferred.push(term);
+                continue;
             }
-            if groups.len() > 1 {
-                entries[first..].sort();
+            found.unpack(query, term, |_| true)?;
+            if term < query.wanted && (whole || before == 0 || found.entries.len() <= POSTINGS_BUDGET) {
+                scoring.push(found.lists[term].clone());
             }
-            let imagined = if terms::is_everyday(term) { EVERYDAY_SHARE * all } else { 1.0 };
-            rarity.push((all / ((entries.len() - first) as f32).max(imagined)).ln());
-            lists.push(first..entries.len());
         }
-        let mut scoring: Vec<_> = lists[..query.wanted].iter().map(|list| &entries[list.clone()]).collect();
-        scoring.sort_by_key(|list| list.len());
-        let mut postings = 0;
-        scoring.retain(|list| {
-            postings += list.len();
-            postings <= POSTINGS_BUDGET || postings == list.len() || query.wanted <= 4 || query.condition.is_some()
-        });
+        let entries = std::mem::take(&mut found.entries);
         let idf = |holders: usize, all: i64| {
             (1.0 + ((all as f32 - holders as f32).max(0.0) + 0.5) / (holders as f32 + 0.5)).ln()
         };
-        let cursors = scoring.into_iter().map(|list| {
+        let cursors = scoring.into_iter().map(|list| &entries[list]).map(|list| {
             let episodes = list.chunk_by(|a, b| row_of(a.key()) == row_of(b.key())).count();
             Cursor {
                 rest: list,
@@ -118,9 +123,36 @@ impl Matches {
                 episode_idf: idf(episodes, totals.episodes),
             }
         });
-        let mut found = Self { rarity, size: all.ln(), usual_length, ..Self::default() };
         found.score(cursors.collect(), admits_row);
-        Ok(Self { entries, lists, ..found })
+        Ok(Self { entries, ..found })
+    }
+
+    /// Works out a term's rarity, and keeps the entries whose keys are wanted.
+    #[inline(always)]
+    fn unpack(&mut self, query: &Query, term: usize, mut wanted: impl FnMut(i64) -> bool) -> Result<()> {
+        let (first, mut holders, all) = (self.entries.len(), 0, self.size.exp());
+        self.packed.each(term, |key, posting| {
+            holders += 1;
+            if wanted(key) {
+                self.entries.push(Entry::new(key, posting));
+            }
+        })?;
+        self.entries[first..].sort();
+        self.lists[term] = first..self.entries.len();
+        let imagined = if terms::is_everyday(&query.terms[term]) { EVERYDAY_SHARE * all } else { 1.0 };
+        self.rarity[term] = (all / (holders as f32).max(imagined)).ln();
+        Ok(())
+    }
+
+    /// Finds out which of these passages have the query's commonest terms.
+    pub fn look_up(&mut self, query: &Query, keys: impl Iterator<Item = i64>) -> Result<()> {
+        // A bit for each hash of a key. An entry that slips through does no harm.
+        let (mut bits, place) = ([0_u64; 1024], |key: i64| (key.cast_unsigned().wrapping_mul(GOLDEN) >> 48) as usize);
+        keys.map(place).for_each(|at| bits[at / 64] |= 1 << (at % 64));
+        for term in std::mem::take(&mut self.deferred) {
+            self.unpack(query, term, |key| bits[place(key) / 64] >> (place(key) % 64) & 1 == 1)?;
+        }
+        Ok(())
     }
 
     /// Walks all lists together, one episode at a time.

@@ -77,7 +77,7 @@ impl<'a> Search<'a> {
                 |row: i64| !self.without.contains(&row) && allowed.as_ref().is_none_or(|rows| rows.contains(&row));
             let mut dated = self.rows(store, &groups, &self.query.periods)?;
             dated.retain(|row| admits(*row));
-            let matches = Matches::find(store, &groups, self.query, &|row| self.use_keywords && admits(row))?;
+            let mut matches = Matches::find(store, &groups, self.query, &|row| self.use_keywords && admits(row))?;
             let count = self.limit.saturating_mul(4).saturating_add(if self.threshold.is_some() { 40 } else { 120 });
             let meaning = meaning();
             let by_meaning = match &meaning {
@@ -85,7 +85,8 @@ impl<'a> Search<'a> {
                 None => HashMap::default(),
             };
             let candidates = candidates::choose(self.query, &matches, &by_meaning, &dated, count);
-            let mut hits = self.read(store, candidates, &matches, meaning.as_ref(), count.saturating_mul(3))?;
+            matches.look_up(self.query, candidates.iter().map(|candidate| candidate.key))?;
+ let mut hits = self.read(store, candidates, &matches, meaning.as_ref(), count.saturating_mul(3))?;
             let best_first = |a: &Hit, b: &Hit| b.score().total_cmp(&a.score()).then_with(|| b.key().cmp(&a.key()));
             hits.sort_by(best_first);
             if self.statements_only {

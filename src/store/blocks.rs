@@ -5,6 +5,7 @@
 //! key before it, as a varint, followed by its payload.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
@@ -27,6 +28,30 @@ pub struct Totals {
     pub episodes: i64,
     pub passages: i64,
     pub words: i64,
+}
+
+/// Keyword lists as they are stored, to be unpacked only as far as a search needs them.
+#[derive(Default)]
+pub struct Packed {
+    bytes: Vec<u8>,
+    /// For each term, the first key and the bytes of each of its blocks.
+    blocks: Vec<Vec<(i64, Range<usize>)>>,
+}
+
+impl Packed {
+    /// In bytes, which grow in step with the entries.
+    pub fn size(&self, term: usize) -> usize {
+        self.blocks[term].iter().map(|(_, bytes)| bytes.len()).sum()
+    }
+
+    /// Calls `visit` with each of a term's keys and postings: a group at a time, in key order.
+    #[inline(always)]
+    pub fn each(&self, term: usize, mut visit: impl FnMut(i64, [u8; 2])) -> Result<()> {
+        for (first, bytes) in &self.blocks[term] {
+            unpack(*first, &self.bytes[bytes.clone()], 2, |key, payload| visit(key, [payload[0], payload[1]]))?;
+        }
+        Ok(())
+    }
 }
 
 impl Store {
@@ -61,15 +86,36 @@ impl Store {
         Ok(totals.unwrap_or_default())
     }
 
-    /// Calls `visit` with each entry of a list, in key order.
-    pub fn scan(&self, group: &Group, term: &str, width: usize, mut visit: impl FnMut(i64, &[u8])) -> Result<()> {
+    fn each_block(&self, group: &Group, term: &str, mut visit: impl FnMut(i64, &[u8]) -> Result<()>) -> Result<()> {
         let mut statement =
             self.db.prepare_cached("SELECT first, entries FROM blocks WHERE group_id = ? AND term = ?")?;
         let mut rows = statement.query(params![group, term])?;
         while let Some(row) = rows.next()? {
-            unpack(row.get(0)?, row.get_ref(1)?.as_blob()?, width, &mut visit)?;
+            visit(row.get(0)?, row.get_ref(1)?.as_blob()?)?;
         }
         Ok(())
+    }
+
+    /// Calls `visit` with each entry of a list, in key order.
+    pub(super) fn scan(&self, group: &Group, term: &str, width: usize, mut visit: impl FnMut(i64, &[u8])) -> Result<()> {
+        self.each_block(group, term, |first, block| unpack(first, block, width, &mut visit))
+    }
+
+    pub fn packed(&self, groups: &[Group], terms: &[impl AsRef<str>]) -> Result<Packed> {
+        // Room that is never written costs nothing, and growing would copy.
+        let mut packed = Packed { bytes: Vec::with_capacity(4 << 20), blocks: Vec::new() };
+        for term in terms {
+            let mut blocks = Vec::new();
+            for group in groups {
+                self.each_block(group, term.as_ref(), |first, block| {
+                    blocks.push((first, packed.bytes.len()..packed.bytes.len() + block.len()));
+                    packed.bytes.extend_from_slice(block);
+                    Ok(())
+                })?;
+            }
+            packed.blocks.push(blocks);
+        }
+        Ok(packed)
     }
 
     /// Calls `visit` with every entry of the keyword index.

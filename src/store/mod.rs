@@ -21,7 +21,7 @@ use anyhow::Result;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Params, Row, ToSql};
 
-pub use blocks::Totals;
+pub use blocks::{Packed, Totals};
 pub use conversations::{Conversation, Pause};
 pub use deliveries::{Delivery, DeliveryState, Removal};
 pub use episodes::{Count, Selection};

@@ -136,8 +136,10 @@ impl Model {
         let inputs = input.len() / tokens;
         let weight = Matrix::try_from_data([bias.len(), inputs], weight)
             .with_context(|| format!("{name} has the wrong size"))?;
-        let options = GemmOptions { bias: Some(BiasVector::Row(bias)), ..GemmOptions::default() };
-        multiply(Matrix::from_data([tokens, inputs], input), weight.transposed(), options)
+        // The right-hand matrix gets repacked, so the weights, which are far larger, go on the left.
+        let options = GemmOptions { bias: Some(BiasVector::Column(bias)), ..GemmOptions::default() };
+        let product = multiply(weight, Matrix::from_data([tokens, inputs], input).transposed(), options)?;
+        Ok(Matrix::from_data([bias.len(), tokens], &product[..]).transposed().to_vec())
     }
 
     /// Adds `change` to the state and normalises each token's vector.

@@ -24,10 +24,10 @@ use crate::scope::Group;
 use crate::store::Store;
 
 /// A query's time grows with its tokens, and a prompt's point is seldom far from its two ends.
-const QUERY_TOKENS: usize = 96;
+const QUERY_TOKENS: usize = 64;
 const PASSAGE_TOKENS: usize = 256;
 /// Sketches only shortlist; this many times as many as are wanted are then compared in full.
-const SHORTLIST: usize = 8;
+const SHORTLIST: usize = 4;
 
 /// Where vectors come from.
 #[derive(Clone)]
