@@ -61,7 +61,7 @@ impl Store {
             }
             store
                 .db
-                .execute_batch("PRAGMA synchronous = OFF; PRAGMA wal_autocheckpoint = 0; PRAGMA cache_size = 64")?;
+                .execute_batch("PRAGMA synchronous = OFF; PRAGMA wal_autocheckpoint = 0; PRAGMA cache_size = 24")?;
             // In WAL mode only a write can be kept waiting from here on, and a hook's writes are optional.
             store.db.busy_timeout(Duration::from_millis(2))?;
             Ok(Some(store))

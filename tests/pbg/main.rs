@@ -10,6 +10,7 @@ mod history;
 mod hooks;
 mod limits;
 mod mail;
+mod manual;
 mod mcp;
 mod properties;
 mod providers;
