@@ -126,6 +126,13 @@ fn contents(config: &Config, checks: &mut Checks) -> Result<()> {
         Level::Ok,
         format!("{} in {}", count(status.episodes, "episode"), config.home.database().display()),
     );
+    if let Some(backup) = crate::transfer::backup::newest(&config.home).filter(|_| status.episodes == 0) {
+        checks.add(
+            "store",
+            Level::Warning,
+            format!("it is empty; `pbg restore {}` goes back to the last backup", backup.display()),
+        );
+    }
     match scope::project_of(&workspace.store, &config.place(None))?.displaced_from {
         None => checks.add("project", Level::Ok, status.group_id.as_str()),
         Some(name) => checks.add("project", Level::Warning, format!(

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use sha2::{Digest, Sha256};
 
@@ -129,7 +129,15 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
 fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
-    detector.guess(None, Utf8Detection::Deny)
+    let guess = detector.guess(None, Utf8Detection::Deny);
+    if !guess.is_single_byte() {
+        return guess;
+    }
+    // A sign that stands apart, as in "£50", is no evidence of another alphabet.
+    let (guessed, western) = (guess.decode(bytes).0, WINDOWS_1252.decode(bytes).0);
+    let is_letter = |at: usize| bytes.get(at).is_some_and(|byte| byte.is_ascii_alphabetic() || *byte >= 0xc0);
+    let mut differences = guessed.chars().zip(western.chars()).enumerate().filter(|(_, (a, b))| a != b);
+    if differences.any(|(at, _)| is_letter(at.wrapping_sub(1)) || is_letter(at + 1)) { guess } else { WINDOWS_1252 }
 }
 
 /// UTF-16 without a byte order mark shows as a zero in most second bytes.
@@ -230,9 +238,16 @@ mod tests {
             utf16(&format!("\u{feff}{crlf}"), u16::to_le_bytes),
             utf16(text, u16::to_le_bytes),
             utf16(text, u16::to_be_bytes),
-            encoding_rs::WINDOWS_1252.encode(text).0.into_owned(),
+            WINDOWS_1252.encode(text).0.into_owned(),
         ] {
             assert_eq!(decode(&bytes).unwrap(), text);
+        }
+        for (text, encoding) in [
+            ("Delivery is free for orders over £50. Below that the courier charges £4.95.", WINDOWS_1252),
+            ("Доставка бесплатна для заказов дороже ста рублей.", encoding_rs::WINDOWS_1251),
+            ("Dostawa jest bezpłatna dla zamówień powyżej stu złotych.", encoding_rs::WINDOWS_1250),
+        ] {
+            assert_eq!(decode(&encoding.encode(text).0).unwrap(), text);
         }
         assert_eq!(decode(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"), None);
     }

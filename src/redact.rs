@@ -40,6 +40,8 @@ const PROVIDER_TOKENS: &[&str] = &[
 /// Patterns whose one capture group is the secret.
 const SECRET_PLACES: &[&str] = &[
     r#"://[^ \t\r\n/:@"'<>]*:([^ \t\r\n/"'<>]+)@"#,
+    // With a slash in the password, which a port and a path must not be taken for.
+    r#"://[^ \t\r\n/:@"'<>\[]+:([0-9]*[^0-9 \t\r\n/"'<>@?#][^ \t\r\n"'<>@]*)@"#,
     r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{20,})",
     r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{20,})",
     r#"(?i:authorization)["']?[ \t]*[:=][ \t]*["']?(?i:bearer|basic|token)[ \t]+([\w.~+/=-]{6,})"#,
@@ -49,8 +51,11 @@ const SECRET_PLACES: &[&str] = &[
     r"<(?i:password|secret|api_?key|token)>(?:<!\[CDATA\[)?([^<\]\n]{3,})(?:\]\]>)?</",
 ];
 
-const SECRET_WORDS: &str = "password|passwd|passphrase|pass|pwd|secret|token|credentials?|\
-    (?:api|access|account|auth|private|secret|signing|encryption|crypt|license|master|app|client)[_ -]?key";
+const SECRET_WORDS: &str = "(?:api|access|account|auth|private|secret|signing|encryption|crypt|license|master|app|client)[_ -]?key|\
+    password|passwd|passphrase|pass|pwd|secret|token|credentials?|key";
+/// What follows `password:` in code and prose.
+const NO_PASSWORDS: &[&str] =
+    &["string", "boolean", "required", "optional", "missing", "invalid", "incorrect", "hashed"];
 
 /// Compiles a pattern in which `\w`, `\d`, `\b` and caseless letters mean ASCII only, which keeps
 /// it on the fast engine.
@@ -97,14 +102,20 @@ pub fn clean(text: &str) -> String {
     mask_assignments(&text)
 }
 
-/// Spans nest, and one that is never closed runs to the end.
+/// Spans nest, and one that is never closed runs to the end, unless its tag is only mentioned in backticks.
 pub fn drop_private(text: &str) -> Cow<'_, str> {
     if !text.contains('<') {
         return Cow::Borrowed(text);
     }
     let (mut kept, mut from, mut depth) = (String::new(), 0, 0usize);
+    let last_closing = PRIVATE_TAG.find_iter(text).filter(|tag| tag.as_str().starts_with("</")).last();
+    let last_closing = last_closing.map(|tag| tag.start());
     for tag in PRIVATE_TAG.captures_iter(text) {
         let whole = tag.get_match();
+        let in_code = text[..whole.start()].ends_with('`') && text[whole.end()..].starts_with('`');
+        if in_code && last_closing.is_none_or(|at| at < whole.start()) {
+            continue;
+        }
         if depth == 0 {
             kept.push_str(&text[from..whole.start()]);
         }
@@ -125,7 +136,7 @@ fn mask_assignments(text: &str) -> String {
             continue;
         }
         let (offset, value, quoted) = value_at(&text[whole.end()..]);
-        if is_secret(&text[..whole.start()], &name, value, quoted) {
+        if is_secret(text, &name, value, quoted) {
             masked.push_str(&text[from..whole.end() + offset]);
             masked.push_str(MASK);
             from = whole.end() + offset + value.len();
@@ -139,7 +150,8 @@ fn value_at(rest: &str) -> (usize, &str, bool) {
     let rest = &rest[..rest.floor_char_boundary(4096)];
     for quote in ["\\\"", "\"", "'", "`"] {
         if let Some(inner) = rest.strip_prefix(quote) {
-            return match inner.find(quote).filter(|&end| !inner[..end].contains('\n')) {
+            let end = inner.match_indices(quote).map(|(end, _)| end).find(|&end| !inner[..end].ends_with('\\'));
+            return match end.filter(|&end| !inner[..end].contains('\n')) {
                 Some(end) => (quote.len(), &inner[..end], true),
                 None => (quote.len(), inner.split(char::is_whitespace).next().unwrap_or(""), false),
             };
@@ -149,48 +161,59 @@ fn value_at(rest: &str) -> (usize, &str, bool) {
     (0, word.trim_end_matches([',', ';', '.', ')', '}', '\\']), false)
 }
 
-fn is_secret(before: &str, name: &Captures, value: &str, quoted: bool) -> bool {
-    let (word, link) = (name["word"].to_ascii_lowercase(), &name["link"]);
-    if value.len() < 4 || is_placeholder(value) || (!quoted && is_code(value)) {
+fn is_secret(text: &str, name: &Captures, value: &str, quoted: bool) -> bool {
+    let (word, link, whole) = (name["word"].to_ascii_lowercase(), &name["link"], name.get_match());
+    // `NAME=value` is a line of a shell or an env file, where nothing is an expression.
+    let is_variable = link == "=" && !whole.as_str().contains(char::is_lowercase);
+    if value.len() < 4 || is_placeholder(value) || (!quoted && !is_variable && is_code(value)) {
         return false;
     }
     let has = |test: fn(&u8) -> bool| value.as_bytes().iter().any(test);
     let mixed = has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic) && !value.contains(' ');
-    let random = mixed && value.len() >= 16 && !value.starts_with(['/', '.', '~']) && !value.contains("://");
-    let is_password = word.starts_with("pass") || word == "pwd";
-    let stem = before.rsplit(|c: char| !(c.is_ascii_alphanumeric() || matches!(c, '_' | '-'))).next().unwrap_or("");
+    let located = value.starts_with(['/', '.', '~']) || value.contains("://");
+    let random = mixed && value.len() >= 16 && !located;
+    let odd = mixed || value.trim_end_matches(['!', '?', ':']).contains(['!', '@', '#', '$', '%', '^', '&', '*', '+']);
+    let (is_password, assigned) = (word.starts_with("pass") || word == "pwd", link.contains([':', '=']));
+    let stem = text[..whole.start()].rsplit(|c: char| !(c.is_ascii_alphanumeric() || "_-".contains(c))).next();
+    let stem = stem.unwrap_or("");
     // "bypass: true", "first pass: 12ms" and "PWD=/srv" hold no password; "DB_PASS=…" does.
     if (word == "pass" && !stem.ends_with(['_', '-']) && !(stem.is_empty() && (quoted || link == "=")))
         || (word == "pwd" && value.starts_with('/'))
     {
         return false;
     }
-    if let Some(suffix) = name.name("suffix") {
-        let names_something_else = ["id", "commit", "sha", "hash", "name", "env", "file", "path", "url"];
-        let last = suffix.as_str().rsplit(['_', '-']).next().unwrap_or("").to_ascii_lowercase();
-        let numbered = last.bytes().all(|byte| byte.is_ascii_digit());
-        if !numbered {
-            return random && link.contains([':', '=']) && !names_something_else.contains(&last.as_str());
-        }
+    let suffix = name.name("suffix").map_or("", |suffix| suffix.as_str());
+    let last = suffix.rsplit(['_', '-']).next().unwrap_or("").to_ascii_lowercase();
+    let renamed = !last.bytes().all(|byte| byte.is_ascii_digit())
+        && !["key", "token", "secret", "password"].contains(&last.as_str());
+    if ["id", "commit", "sha", "hash", "name", "env", "file", "path", "url"].contains(&last.as_str()) {
+        return false;
     }
-    let odd = mixed || value.trim_end_matches(['!', '?', ':']).contains(['!', '@', '#', '$', '%', '^', '&', '*', '+']);
+    // Most keys are those of a map or a cache.
+    if word == "key" && (renamed || last.is_empty() || last == "key") {
+        let unbroken = value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
+        return assigned && random && unbroken && value.len() >= 20 && !is_hash_or_uuid(value);
+    }
+    if renamed {
+        return assigned && (random || (odd && !located && value.len() >= 8 && !value.contains(' ')));
+    }
     let numeric = value.bytes().all(|byte| byte.is_ascii_digit());
+    let ends_line = || text[whole.end() + value.len()..].chars().next().is_none_or(|next| "\r\n".contains(next));
+    let plain_word = || {
+        let is_word = value.len() >= 6 && value.bytes().all(|byte| byte.is_ascii_alphabetic());
+        let keyed = !stem.is_empty() && !value.contains(char::is_uppercase);
+        is_word && (keyed || ends_line()) && !NO_PASSWORDS.contains(&value.to_ascii_lowercase().as_str())
+    };
     match link.trim() {
         "" => stem.starts_with("--") && !value.starts_with('-') && (odd || quoted),
         "is" | "was" => (is_password && (odd || quoted)) || (random && !is_hash_or_uuid(value)),
-        _ if is_password => quoted || odd || numeric || link == "=" || !stem.is_empty() && is_lowercase_word(value),
+        _ if is_password => quoted || odd || numeric || link == "=" || plain_word(),
         _ => {
             !numeric
                 && value.len() >= 8
                 && (odd || (!value.contains(' ') && (quoted || link == "=" || value.len() >= 20)))
         }
     }
-}
-
-fn is_lowercase_word(value: &str) -> bool {
-    value.len() >= 7
-        && value.bytes().all(|byte| byte.is_ascii_lowercase())
-        && !["boolean", "required", "optional"].contains(&value)
 }
 
 fn is_hash_or_uuid(value: &str) -> bool {
@@ -256,6 +279,14 @@ mod tests {
         ("mysql -u root -p{} shop", 8),
         ("<password><![CDATA[{}]]></password>", 8),
         ("DB_PASSWORD={}", 8),
+        ("DB_PASSWORD_PROD={}", 10),
+        ("DB_PASSWORD=Kx({}", 8),
+        ("PASSWORD=\"ab\\\"{}\"", 8),
+        ("SECRET_KEY={}", 10),
+        ("AWS_SECRET_ACCESS_KEY=/{}", 39),
+        ("STRIPE_KEY={}", 24),
+        ("'crypt' => ['key' => '{}']", 32),
+        ("postgres://app:ab/{}@db.example/x", 8),
         ("export DB_PASS={}", 8),
         ("aws_secret_access_key = {}", 40),
         ("SECRET_KEY_BASE={}", 40),
@@ -285,7 +316,9 @@ mod tests {
             }
         }
         assert_eq!(clean(&format!("id AKIA{}.", "Q7".repeat(8))), "id [REDACTED].");
-        assert_eq!(clean("PASSWORD=swordfish"), "PASSWORD=[REDACTED]");
+        for line in ["PASSWORD=swordfish", "password: swordfish", "db_password: SwordFish", "DB_PASS=sword.fish"] {
+            assert!(clean(line).ends_with(MASK), "{line}");
+        }
     }
 
     #[test]
@@ -306,6 +339,8 @@ mod tests {
             "first pass: 120ms, bypass=enabled, PWD=/srv/shop",
             "task-runner-for-the-nightly-import and disk-usage-report-generator",
             "if token == expected_value2",
+            "cache_key=product_1234_store_5_v2 and sort key: created_at, TOKEN_TTL=3600",
+            "Wrap it in a `<private>` tag. password: String",
         ] {
             assert_eq!(clean(text), text);
         }

@@ -11,8 +11,8 @@ use super::transcript::Reading;
 use crate::memory::{Channel, Content, Draft, Episode, Kind, Role, Writer, Written};
 use crate::scope::Group;
 use crate::store::{Conversation, Store};
-use crate::text;
 use crate::time::Time;
+use crate::{files, text};
 
 pub struct Taking<'a> {
     pub session: &'a str,
@@ -46,7 +46,7 @@ pub fn take(writer: &Writer, taking: &Taking, reading: Reading) -> Result<Option
         last_turn: Time(0),
     };
     let mut conversation = store.conversation(session)?.unwrap_or_else(fresh);
-    let pauses = Pauses::of(store, &conversation.group)?;
+    let pauses = Pauses::of(store, &conversation.group)?.and_at(store, reading.folder.as_deref())?;
     let mut records = Vec::new();
     for record in reading.records {
         let wanted = !taking.discard && !record.moment.is_some_and(|moment| pauses.cover(moment));
@@ -69,10 +69,7 @@ pub fn take(writer: &Writer, taking: &Taking, reading: Reading) -> Result<Option
         text::headline(&writer.clean(&opening.text), 60)
     };
     let time = opening.time.unwrap_or_else(Time::now);
-    let project_dir =
-        taking.transcript.ancestors().skip(1).find(|folder| !session.starts_with("agent-") || !is_nested(folder));
-    let project_dir = project_dir.and_then(Path::file_name).unwrap_or_default().to_string_lossy();
-    let source = format!("claude-session://{project_dir}/{session}");
+    let source = format!("claude-session://{}/{session}", project_dir(taking.transcript));
     let draft = Draft {
         kind: Kind::Message,
         role: Role::Conversation,
@@ -84,7 +81,9 @@ pub fn take(writer: &Writer, taking: &Taking, reading: Reading) -> Result<Option
     writer.append(writer.prepare(draft)?).map(Some)
 }
 
-/// Whether this is one of the two folders between a project's and a subagent's transcript.
-fn is_nested(folder: &Path) -> bool {
-    folder.ends_with("subagents") || folder.join("subagents").is_dir()
+/// The name of Claude Code's folder for a transcript's project. A subagent's may lie two folders deeper.
+pub fn project_dir(transcript: &Path) -> String {
+    let folder = files::folder_of(transcript);
+    let project = folder.ancestors().nth(if folder.ends_with("subagents") { 2 } else { 0 });
+    project.and_then(Path::file_name).unwrap_or_default().to_string_lossy().into_owned()
 }

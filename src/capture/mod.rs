@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 pub use condense::{ASSISTANT, USER, condense, prose};
-pub use conversation::{Taking, conversation_of, take};
+pub use conversation::{Taking, conversation_of, project_dir, take};
 
 use self::spool::{Capture, Trigger};
 use crate::config::Config;

@@ -1,8 +1,10 @@
 //! Pausing. What is said during a pause is never captured, not even by a later ingest.
 
+use std::path::Path;
+
 use anyhow::Result;
 
-use crate::scope::Group;
+use crate::scope::{Group, project_of_past};
 use crate::store::{Pause, Store};
 
 /// This moment, in milliseconds.
@@ -22,6 +24,15 @@ impl Pauses {
                 .filter(|pause| pause.group.as_ref().is_none_or(|group| group == project))
                 .collect(),
         ))
+    }
+
+    /// Adds those of the project in `folder`, for a conversation that is stored in another group.
+    pub fn and_at(mut self, store: &Store, folder: Option<&Path>) -> Result<Self> {
+        let of_projects = store.pauses()?.iter().any(|pause| pause.group.is_some());
+        if let Some(folder) = folder.filter(|_| of_projects) {
+            self.0.extend(Self::of(store, &project_of_past(store, folder)?)?.0);
+        }
+        Ok(self)
     }
 
     pub fn cover(&self, moment: i64) -> bool {

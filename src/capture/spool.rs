@@ -1,5 +1,6 @@
 //! The job files that capture hooks leave for the worker. They name transcripts and hold no text.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -82,4 +83,10 @@ pub fn close(home: &Home, session: &str) -> Result<()> {
 
 pub fn opened(home: &Home) -> Vec<Capture> {
     files::entries(&home.context().join("open")).iter().filter_map(|marker| read(marker)).collect()
+}
+
+/// The conversations that hooks have seen and the worker has not finished with.
+pub fn sessions(home: &Home) -> HashSet<String> {
+    let waiting = files::entries(&home.spool()).into_iter().filter_map(|file| read(&file));
+    waiting.chain(opened(home)).map(|job| job.session).collect()
 }

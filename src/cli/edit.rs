@@ -97,7 +97,7 @@ pub fn report_remembered(console: &Console, stored: &Remembered) -> Result<()> {
     let verb = if *outcome == Outcome::Unchanged { "Already known" } else { "Remembered" };
     let effect = match state {
         State::Disputed => " It contradicts something of higher trust: see `pbg conflicts`.".into(),
-        State::Superseded => " Something newer has replaced it already.".into(),
+        State::Superseded => " It is history: something with a later date replaces it. `pbg why` shows what.".into(),
         _ if supersedes.is_empty() => String::new(),
         _ => format!(" It replaces {}.", supersedes.join(", ")),
     };

@@ -44,7 +44,14 @@ impl Forget {
                 console.say(&format!("{id}  {}{also}", headline(&text, 200)));
             }
         }
-        if !console.confirm(self.yes, "Forget this for good?")? {
+        if !console.confirm(
+            self.yes,
+            if config.graphiti.is_some() {
+                "Forget this for good, for your teammates too?"
+            } else {
+                "Forget this for good?"
+            },
+        )? {
             return Ok(());
         }
         let mut gone = Vec::new();
@@ -61,6 +68,13 @@ impl Forget {
         }
         let notices = reach_servers(console, &workspace)?;
         console.tell(&json!({"forgotten": gone, "notices": notices}), format!("Forgot {}.", gone.join(", ")))
+    }
+}
+
+/// What only a server holds must be here to be removed from both.
+fn pull_first(console: &Console, workspace: &Workspace, groups: &[Group]) {
+    if let Err(error) = delivery::pull_now(&workspace.config, &workspace.store, groups) {
+        console.say(&format!("Warning: {error:#}. What only the server holds is not included."));
     }
 }
 
@@ -108,9 +122,7 @@ impl WipeChannel {
         if self.neo4j_url.or(self.neo4j_user).or(self.neo4j_password_env).is_some() {
             console.say("The --neo4j flags are ignored: pbg does not talk to Neo4j, and Graphiti since mid-2026 removes such entities itself.");
         }
-        if let Err(error) = delivery::pull_now(&workspace.config, &workspace.store, &group) {
-            console.say(&format!("Warning: {error:#}. What only the server holds is not in this list."));
-        }
+        pull_first(console, &workspace, std::slice::from_ref(&group));
         let selection =
             Selection { channels: self.given.or(self.channel).unwrap_or_default().0, ..Selection::listed() };
         let episodes = workspace.store.episodes(&Scope::one(&group), &selection)?;
@@ -168,12 +180,17 @@ impl Erase {
         );
         let subject = match (self.group_id, &self.person) {
             (Some(group), _) => Subject::Group(group),
-            (_, Some(person)) => Subject::Texts(erase::names_of(store, person)?),
-            _ => Subject::Texts(self.matching.into_iter().collect()),
+            (_, Some(person)) => Subject::Names(erase::names_of(store, person)?),
+            _ => Subject::Text(self.matching.unwrap_or_default()),
         };
-        if let (Subject::Texts(names), true) = (&subject, self.person.is_some()) {
+        if let Subject::Names(names) = &subject {
             console.say(&format!("Looking for {}.", names.join(", ")));
         }
+        let groups = match &subject {
+            Subject::Group(group) => vec![group.clone()],
+            _ => [store.groups(&Scope::All)?, vec![workspace.project.clone(), Group::fleet()]].concat(),
+        };
+        pull_first(console, &workspace, &groups);
         if self.dry_run || !self.yes {
             let plan = erase::preview(config, store, &subject)?;
             plan.examples.iter().for_each(|episode| console.say(&::console::strip_ansi_codes(&browse::row(episode))));

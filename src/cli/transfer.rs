@@ -1,7 +1,7 @@
 //! `export`, `import` and `snapshot`.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::json;
@@ -69,6 +69,11 @@ impl Export {
             _ if self.encrypt || name.ends_with(".age") => Lock::Passphrase(passphrase(&workspace.config, true)?),
             _ => Lock::None,
         };
+        let real = |path: &Path| path.canonicalize().ok();
+        require!(
+            self.output.as_deref().and_then(real) != real(&workspace.config.home.database()),
+            "that is the store itself: give another --output"
+        );
         let is_text = !gzip && matches!(lock, Lock::None);
         let write = |out: &mut dyn Write| {
             envelope::wrap(out, gzip, lock, |out| match format {

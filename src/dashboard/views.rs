@@ -129,7 +129,7 @@ impl View<'_> {
         let mut spans = Vec::new();
         let mut seen = foldhash::HashSet::default();
         for newest in self.store.episodes(&self.scope, &Selection::of(&[Role::Note, Role::Fact]).first(2 * LISTED))? {
-            let versions = memory::lifecycle::history(self.store, &newest)?.into_iter().rev();
+            let versions = memory::lineage::history(self.store, &newest)?.into_iter().rev();
             for memory in versions.filter(|memory| self.scope.allows(&memory.group) && seen.insert(memory.row)) {
                 let text = text::headline(&self.store.body(&memory)?, 300);
                 spans.push(walk::Stated::new(memory::graph::Fact::statement(&memory), memory, text));

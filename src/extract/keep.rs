@@ -172,7 +172,7 @@ fn was_recalled(config: &Config, store: &Store, slice: &Slice, quote: &str) -> R
     let (query, scope) = (Query::plain(quote), Scope::around(&slice.group));
     let own: Vec<_> = slice.episode.iter().map(|episode| episode.row).collect();
     let hits = Search { without: &own, ..Search::new(&query, &scope, 3, &config.settings) }.run(store, || None)?;
-    Ok(hits.iter().any(|hit| similar::restates(quote, &hit.passage.text)))
+    Ok(super::rules::is_retold(quote) || hits.iter().any(|hit| similar::restates(quote, &hit.passage.text)))
 }
 
 /// The passage's own words for a quote. Case, spacing and punctuation may differ; no letter may.

@@ -32,6 +32,12 @@ static UNSURE: LazyLock<Regex> = LazyLock::new(|| {
         r"\b(maybe|perhaps|probably|possibly|likely|might|suspect|guess|unclear|unknown|not sure|not yet|i think|let me|i'll|i will)\b|\b(if|whether|unless|once|until|before|suppose|assuming|what|why|when|how) (we|i|the|it)('ve| have)? (decided|agreed|chose|root cause|decision)|^(if|suppose|imagine|say)\b|\b(according to|as recalled|from memory|my memory|pbg)\b",
     )
 });
+/// An assistant that says this is telling of something settled before.
+static RETOLD: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\b(earlier|previously|last time|as you may recall)\b[ -~]{0,20}\b(we|decided|agreed|chose)\b|\bsource: |\bclaude-[a-z-]+://",
+    )
+});
 static REASON: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^(because|the reason|reason:|that is because|that's because|this is because|otherwise)")
 });
@@ -63,7 +69,12 @@ pub fn announced(passage: &Passage) -> Vec<&str> {
             let plain = line[from..to].replace('’', "'").replace("**", "");
             let announces = SETTLED.is_match(&plain) || (by_person && INSTRUCTED.is_match(&plain));
             let telling = || terms::asked(&plain).iter().filter(|term| !terms::is_everyday(term)).count();
-            if announces && !plain.ends_with(['?', ':']) && !UNSURE.is_match(&plain) && telling() >= 2 {
+            if announces
+                && !plain.ends_with(['?', ':'])
+                && !UNSURE.is_match(&plain)
+                && (by_person || !is_retold(&plain))
+                && telling() >= 2
+            {
                 let reason = sentences
                     .get(at + 1)
                     .filter(|(from, to)| REASON.is_match(&line[*from..*to]) && to - from < LONGEST);
@@ -72,6 +83,10 @@ pub fn announced(passage: &Passage) -> Vec<&str> {
         }
     }
     found
+}
+
+pub fn is_retold(sentence: &str) -> bool {
+    RETOLD.is_match(sentence)
 }
 
 /// The paragraphs and list items outside code blocks and quotations.
@@ -152,6 +167,8 @@ mod tests {
             "> We decided to round tax per line.",
             "Remember that you can restart the container with ddev.",
             "We decided to do it.",
+            "Earlier we decided to round tax per line for the ledger.",
+            "We decided to round tax per line (claude-code-session://s1).",
         ] {
             assert_eq!(picked("assistant", text), [""; 0], "{text}");
         }

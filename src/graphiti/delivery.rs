@@ -99,10 +99,9 @@ pub fn remove_now(config: &Config, store: &Store) -> Result<Vec<String>> {
             let client = Client::connect(&config.server(destination)?, Some(Duration::from_secs(30)))?;
             let (progress, effort) = (&crate::progress::Unwatched, Effort::Now);
             let route = Route { config, store, client: &client, destination, group, effort, accepted: &[], progress };
-            let listing = Listing::fetch(&client, group)?;
-            route.remove(&listing, route.can_list(&listing)?)
+            route.remove(&Listing::fetch(&client, group)?)
         };
-        let cause = remove().map_or_else(|error| format!("{error:#}"), |()| "it does not list them now".into());
+        let cause = remove().map_or_else(|error| format!("{error:#}"), |()| "its list cannot show that yet".into());
         let left = store
             .removals()?
             .iter()
@@ -119,16 +118,14 @@ pub fn remove_now(config: &Config, store: &Store) -> Result<Vec<String>> {
     Ok(notices)
 }
 
-/// Brings one group up to date from the server that is set, if there is one.
-pub fn pull_now(config: &Config, store: &Store, group: &Group) -> Result<()> {
-    let Some(server) = config.graphiti.as_ref().filter(|_| !config.is_local(group)) else { return Ok(()) };
-    pull::absorb(
-        store,
-        &server.url,
-        group,
-        &Listing::fetch(&Client::connect(server, Some(Duration::from_secs(120)))?, group)?,
-        true,
-    )
+/// Brings groups up to date from the server that is set, if there is one.
+pub fn pull_now(config: &Config, store: &Store, groups: &[Group]) -> Result<()> {
+    let shared: BTreeSet<_> = groups.iter().filter(|group| !config.is_local(group)).collect();
+    let Some(server) = config.graphiti.as_ref().filter(|_| !shared.is_empty()) else { return Ok(()) };
+    let client = Client::connect(server, Some(Duration::from_secs(120)))?;
+    shared
+        .into_iter()
+        .try_for_each(|group| pull::absorb(store, &server.url, group, &Listing::fetch(&client, group)?, true))
 }
 
 /// Queues what was stored in `groups` before a server was set. Returns how many episodes that is.

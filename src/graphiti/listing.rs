@@ -27,6 +27,9 @@ pub struct Listed {
     pub source_description: Option<String>,
     #[serde(default)]
     created_at: Option<String>,
+    /// Only another pbg gives this.
+    #[serde(default)]
+    valid_at: Option<String>,
     #[serde(default)]
     group_id: Option<String>,
 }
@@ -46,6 +49,10 @@ impl Listed {
 
     pub fn print(&self) -> String {
         Episode::print(self.name(), self.citation(), self.body())
+    }
+
+    pub fn time(&self) -> Time {
+        self.valid_at.as_deref().and_then(|at| at.parse().ok()).unwrap_or_else(|| self.created())
     }
 
     pub fn created(&self) -> Time {

@@ -5,10 +5,11 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use super::listing::{Listed, Listing};
-use crate::memory::{Channel, Content, Draft, Episode, Kind, Role, Writer, Written, remove};
+use crate::memory::{Channel, Content, Draft, Episode, Kind, Passage, Role, Writer, Written, remove};
 use crate::scope::{Group, Scope};
-use crate::store::{Delivery, DeliveryState, Store};
+use crate::store::{Delivery, DeliveryState, Removal, Store};
 use crate::text;
+use crate::time::Time;
 
 const BATCH: usize = 200;
 
@@ -29,6 +30,15 @@ fn is_same_item(listed: &Listed, episode: &Episode, body: &str) -> bool {
         || text::letters(listed.body()).contains(&text::letters(body))
 }
 
+/// Whether ours says something that is newer than the server's copy and is not in it. A module's
+/// date is only that of its files, and the Python plugin words it otherwise.
+fn is_outdated(store: &Store, listed: &Listed, episode: &Episode) -> Result<bool> {
+    let theirs = text::letters(listed.body());
+    let is_news =
+        |passage: &Passage| passage.time > listed.created() && !theirs.contains(&text::letters(&passage.text));
+    Ok(episode.channel != Channel::MagentoModule && store.passages(episode)?.iter().any(is_news))
+}
+
 fn listed_as(episode: &Episode, destination: &str, listed: &Listed) -> Delivery {
     let (print, hash, uuid) = (Some(listed.print()), Some(episode.hash.clone()), Some(listed.uuid.clone()));
     Delivery { state: DeliveryState::Listed, print, hash, uuid, ..Delivery::waiting(episode, destination) }
@@ -40,9 +50,16 @@ pub fn absorb(store: &Store, destination: &str, group: &Group, listing: &Listing
         return Ok(());
     }
     let writer = Writer::new(store)?;
-    let doomed: HashSet<_> =
-        store.removals()?.into_iter().filter(|removal| removal.group == *group).map(|removal| removal.print).collect();
-    store.transaction(|| adopt(&writer, destination, group, listing, &doomed))?;
+    let doomed = || -> Result<HashSet<_>> {
+        Ok(store
+            .removals()?
+            .into_iter()
+            .filter(|removal| removal.group == *group)
+            .map(|removal| removal.print)
+            .collect())
+    };
+    store.transaction(|| adopt(&writer, destination, group, listing, &doomed()?))?;
+    let doomed = doomed()?;
     let held: HashSet<_> =
         store.deliveries(destination, group)?.into_iter().filter_map(|delivery| delivery.print).collect();
     let fresh = listing.0.iter().filter(|(print, _)| pull && !held.contains(*print) && !doomed.contains(*print));
@@ -74,7 +91,19 @@ fn adopt(writer: &Writer, destination: &str, group: &Group, listing: &Listing, d
         {
             let body = store.body(&episode)?;
             if let Some(listed) = candidates.iter().find(|listed| is_same_item(listed, &episode, &body)) {
-                store.put_delivery(&listed_as(&episode, destination, listed))?;
+                if is_outdated(store, listed, &episode)? {
+                    let (destination, group, print) = (destination.to_owned(), group.clone(), listed.print());
+                    store.put_removal(&Removal {
+                        destination,
+                        group,
+                        print,
+                        asked: Time::now(),
+                        seen: true,
+                        resent: false,
+                    })?;
+                } else {
+                    store.put_delivery(&listed_as(&episode, destination, listed))?;
+                }
                 ours.insert(listed.print());
             }
         }
@@ -107,7 +136,7 @@ fn take(writer: &Writer, destination: &str, group: &Group, print: &str, listed: 
     let kind = listed.source.as_deref().and_then(|kind| kind.parse().ok()).unwrap_or(Kind::Text);
     let role = if is_source(plain.channel) || kind == Kind::Message { Role::Document } else { Role::Note };
     // One that cannot be stored, such as an oversized one, costs only itself.
-    let Ok(prepared) = writer.prepare(Draft { kind, role, time: listed.created(), shared: true, ..plain }) else {
+    let Ok(prepared) = writer.prepare(Draft { kind, role, time: listed.time(), shared: true, ..plain }) else {
         return Ok(());
     };
     match writer.commit(prepared)? {

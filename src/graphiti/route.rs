@@ -54,7 +54,9 @@ impl Route<'_> {
     pub fn run(&self, problems: &mut Vec<String>) -> Result<()> {
         let open = self.open()?;
         let mark = listed_mark(self.destination, self.group);
-        let awaited = open.iter().any(|(delivery, _)| delivery.state != State::Waiting) || !self.removals()?.is_empty();
+        let awaited = (self.effort == Effort::Resend && open.is_empty())
+            || open.iter().any(|(delivery, _)| delivery.state != State::Waiting)
+            || !self.removals()?.is_empty();
         let adoptable = open.iter().any(|(delivery, episode)| pull::may_adopt(delivery, episode));
         let hurried = self.effort != Effort::Background;
         let may_list = hurried || !happened_within(self.store, &mark, if awaited { CONFIRM_EVERY } else { PULL_EVERY });
@@ -116,6 +118,9 @@ impl Route<'_> {
                         (delivery.state, delivery.uuid) = (State::Listed, Some(kept.uuid.clone()));
                         doubles.extend(more.iter().filter(|_| delivery.attempts > 0).map(|copy| copy.uuid.clone()));
                     }
+                    _ if delivery.state == State::Listed && self.is_lost(&delivery, &listing)? => {
+                        delivery.state = State::Sent
+                    }
                     _ if delivery.state == State::Sent && !listable => delivery.state = State::Unconfirmed,
                     _ if delivery.state == State::Unconfirmed && !listing.0.is_empty() => delivery.state = State::Sent,
                     _ => {}
@@ -128,16 +133,24 @@ impl Route<'_> {
             Ok(doubles)
         })?;
         pull::absorb(self.store, self.destination, self.group, &listing, !self.config.is_local(self.group))?;
-        self.remove(&listing, listable)?;
+        self.remove(&listing)?;
         doubles.iter().try_for_each(|uuid| self.client.call("delete_episode", json!({"uuid": uuid})).map(drop))?;
         Ok(listable)
     }
 
+    /// One of ours that the server no longer lists may have been removed by a teammate, so it
+    /// counts as lost only when the user asks to resend.
+    fn is_lost(&self, delivery: &Delivery, listing: &Listing) -> Result<bool> {
+        let asked = self.effort == Effort::Resend && !listing.0.is_empty();
+        Ok(asked
+            && self.store.episode_at(&Scope::All, delivery.episode)?.is_some_and(|own| !own.shared && own.holds(None)))
+    }
+
     /// On FalkorDB only the group that was written last can be listed; the others look empty.
-    pub fn can_list(&self, listing: &Listing) -> Result<bool> {
+    fn can_list(&self, listing: &Listing) -> Result<bool> {
         let deliveries = self.store.deliveries(self.destination, self.group)?;
         let awaited = deliveries.iter().rfind(|delivery| matches!(delivery.state, State::Sent | State::Unconfirmed));
-        if !listing.0.is_empty() || (awaited.is_none() && self.removals()?.is_empty()) {
+        if !listing.0.is_empty() || awaited.is_none() {
             return Ok(true);
         }
         if deliveries.iter().any(|delivery| delivery.state == State::Listed) {
@@ -156,7 +169,7 @@ impl Route<'_> {
         Ok(!found.is_ok_and(|found| found["nodes"].get(0).is_some()))
     }
 
-    pub fn remove(&self, listing: &Listing, listable: bool) -> Result<()> {
+    pub fn remove(&self, listing: &Listing) -> Result<()> {
         let wanted: BTreeSet<_> = self
             .store
             .deliveries(self.destination, self.group)?
@@ -168,9 +181,10 @@ impl Route<'_> {
             for copy in copies.into_iter().flatten() {
                 self.client.call("delete_episode", json!({"uuid": copy.uuid}))?;
             }
-            // One that was never seen may still be in the server's queue, and turn up later.
-            let absent = listable && (removal.seen || !removal.asked.is_within(DAY));
-            if copies.is_some() || absent || wanted.contains(&removal.print) {
+            // A copy may still be in the server's queue, and an empty list may hide one.
+            let settled = !removal.asked.is_within(DAY) || (!removal.resent && (removal.seen || copies.is_some()));
+            let given_up = !removal.asked.is_within(30 * DAY);
+            if (settled && !listing.0.is_empty()) || given_up || wanted.contains(&removal.print) {
                 self.store.drop_removal(&removal)?;
             }
         }

@@ -79,7 +79,8 @@ pub fn run(args: &[OsString]) -> ExitCode {
         failures::record(&home, &format!("hook {event}"), "it ran out of time and said nothing");
         std::process::exit(0);
     });
-    let work = || read_payload().and_then(|payload| Ok((respond(&config, event, &payload, began)?, payload.session_id)));
+    let work =
+        || read_payload().and_then(|payload| Ok((respond(&config, event, &payload, began)?, payload.session_id)));
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
     std::mem::forget(SPEAKING.lock());
     match outcome {

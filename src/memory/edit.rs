@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::graph::{self, Entity, Fact, Mention};
 use super::lifecycle::{self, Remembered};
-use super::{Channel, Draft, Episode, Role, State, Support, Trust, find};
+use super::{Channel, Draft, Episode, Role, State, Support, Trust, find, lineage};
 use crate::scope::{Group, Scope};
 use crate::text::named_enum;
 use crate::time::Time;
@@ -57,7 +57,9 @@ named_enum!(Change, "a change" {
 pub fn change(workspace: &Workspace, id: &str, change: Change, at: Option<Time>) -> Result<Episode> {
     let store = &workspace.store;
     store.transaction(|| {
-        let mut memory = if change == Change::Reinforce { find(store, id)?.episode } else { yielding(workspace, id)? };
+        let found = find(store, id)?.episode;
+        let only_confirms = change == Change::Reinforce && found.standing.state != State::Archived;
+        let mut memory = if only_confirms { found } else { yielding(workspace, id)? };
         match change {
             Change::Reinforce => {
                 lifecycle::reinforce(store, &mut memory, Time::now(), workspace.config.settings.memory.half_life_days)?
@@ -77,12 +79,17 @@ pub fn change(workspace: &Workspace, id: &str, change: Change, at: Option<Time>)
                 let state = memory.standing.state;
                 ensure!(state != State::Current, "{id} is current already");
                 ensure!(state != State::Disputed, "{id} disputes another memory: settle that with `pbg resolve`");
-                let left = if state == State::Superseded { memory.standing.lineage.take() } else { None };
+                let before = memory.clone();
+                if state == State::Superseded {
+                    (memory.standing.lineage, memory.standing.replaces) = (None, Vec::new());
+                }
                 lifecycle::set(store, &mut memory, State::Current, None, "")?;
-                left.map_or(Ok(()), |lineage| lifecycle::settle(store, &lineage))?;
+                if state == State::Superseded {
+                    lineage::close_gap(store, &before, true)?;
+                }
             }
         }
-        memory.standing.lineage.as_ref().map_or(Ok(()), |lineage| lifecycle::settle(store, lineage))?;
+        memory.standing.lineage.as_ref().map_or(Ok(()), |lineage| lineage::settle(store, lineage))?;
         Ok(find(store, &memory.id)?.episode)
     })
 }
@@ -215,8 +222,7 @@ pub fn conflicts(workspace: &Workspace, scope: &Scope) -> Result<Vec<Conflict>> 
     let store = &workspace.store;
     let mut pairs = Vec::new();
     for claim in store.episodes_in_state(scope, State::Disputed)? {
-        let rule =
-            lifecycle::history(store, &claim)?.into_iter().find(|member| member.standing.state == State::Current);
+        let rule = lineage::rule_against(store, &claim)?;
         pairs.extend(rule.map(|rule| ("disputed", rule, claim)));
     }
     for (newer, older) in store.flagged()? {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Channel;
 use crate::scope::Group;
 use crate::text::named_enum;
-use crate::time::{DAY, Time};
+use crate::time::{DAY, HOUR, Time};
 
 named_enum!(
     /// In rising order. It comes from the way that something arrived, never from its text.
@@ -83,6 +83,9 @@ pub struct Episode {
 pub struct Standing {
     pub state: State,
     pub lineage: Option<String>,
+    /// The ids of the earlier members of its lineage that it was said to replace.
+    #[serde(default)]
+    pub replaces: Vec<String>,
     /// When it stopped being true.
     pub invalid_at: Option<Time>,
     /// When pbg learnt that.
@@ -121,7 +124,12 @@ impl Episode {
         let ended = |at: Time| self.standing.invalid_at.is_some_and(|end| end <= at);
         match moment {
             Some(moment) => self.time <= moment && !ended(moment),
-            None => !matches!(self.standing.state, State::Superseded | State::Archived) && !ended(Time::now()),
+            None => {
+                let Standing { state, invalid_at, expired_at, .. } = self.standing;
+                // A change that is announced for a later date leaves this in force until then.
+                let announced = invalid_at > expired_at.map(|learnt| learnt.plus(HOUR));
+                state != State::Archived && (state != State::Superseded || announced) && !ended(Time::now())
+            }
         }
     }
 

@@ -25,7 +25,9 @@ const SHOWN: usize = 15;
 pub const SHORTEST: usize = 3;
 
 pub enum Subject {
-    Texts(Vec<String>),
+    Text(String),
+    /// All that a person goes by.
+    Names(Vec<String>),
     Group(Group),
 }
 
@@ -81,11 +83,17 @@ pub fn again(home: &Home, store: &Store, erasures: &[Erasure]) -> Result<()> {
     if erasures.iter().all(|erasure| known.iter().any(|known| known.digest == erasure.digest)) {
         return Ok(());
     }
-    store.transaction(|| {
-        store.put_setting(UNFINISHED, "")?;
-        remove_holders(store, erasures, &mut Receipt::default())
-    })?;
+    store.transaction(|| remove_holders(store, erasures, &mut Receipt::default()))?;
     finish(home, store)
+}
+
+/// Whether applying these erasures would remove anything.
+pub fn would_remove(store: &Store, erasures: &[Erasure]) -> Result<bool> {
+    let mut receipt = Receipt::default();
+    if !erasures.is_empty() {
+        store.rehearse(|| remove_holders(store, erasures, &mut receipt))?;
+    }
+    Ok(!receipt.examples.is_empty())
 }
 
 fn remove_all(config: &Config, store: &Store, subject: &Subject) -> Result<Receipt> {
@@ -96,9 +104,9 @@ fn remove_all(config: &Config, store: &Store, subject: &Subject) -> Result<Recei
     let (before, graph_before, snapshots_before) = measure()?;
     let mut receipt = Receipt::default();
     match subject {
-        Subject::Texts(texts) => {
-            remove_holders(store, &texts.iter().map(|text| Erasure::of(text)).collect::<Vec<_>>(), &mut receipt)?;
-            store.put_setting(UNFINISHED, &store.setting(UNFINISHED)?.unwrap_or_default())?;
+        Subject::Text(text) => remove_holders(store, &[Erasure::of(text, false)], &mut receipt)?,
+        Subject::Names(names) => {
+            remove_holders(store, &names.iter().map(|name| Erasure::of(name, true)).collect::<Vec<_>>(), &mut receipt)?;
         }
         Subject::Group(group) => {
             let (writer, scope) = (Writer::new(store)?, Scope::one(group));
@@ -141,6 +149,7 @@ fn destroy(writer: &Writer, episode: &Episode) -> Result<()> {
 
 fn remove_holders(store: &Store, erasures: &[Erasure], receipt: &mut Receipt) -> Result<()> {
     erasures.iter().try_for_each(|erasure| store.add_erasure(erasure))?;
+    store.put_setting(UNFINISHED, &store.setting(UNFINISHED)?.unwrap_or_default())?;
     let writer = Writer::new(store)?;
     store.each_episode(&Scope::All, |episode| clear_episode(&writer, &episode, receipt))?;
     for mut entity in store.entities(&Scope::All, usize::MAX)? {

@@ -6,7 +6,9 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::char::{decompose_canonical, is_combining_mark};
 
+use crate::search::terms::is_unspaced;
 use crate::text;
 
 const BASE: u32 = 16_777_619;
@@ -16,9 +18,13 @@ pub struct Erasure {
     pub digest: String,
     pub length: usize,
     pub rolling: u32,
+    /// A name, which is not erased as part of a longer word.
+    #[serde(default)]
+    pub whole_words: bool,
 }
 
-/// Text in lower case with each run of white space as one space, and where each byte came from.
+/// Text in lower case, with accents apart, JSON's `\u` escapes undone and each run of white space
+/// as one space; and where each byte came from.
 struct Folded {
     text: String,
     origins: Vec<usize>,
@@ -26,9 +32,12 @@ struct Folded {
 
 fn fold(text: &str) -> Folded {
     let mut folded = Folded { text: String::with_capacity(text.len()), origins: Vec::with_capacity(text.len() + 1) };
-    for (at, c) in text.char_indices() {
+    let mut letters = text.char_indices();
+    while let Some((at, c)) = letters.next() {
+        let escaped = || char::from_u32(u32::from_str_radix(text[at..].strip_prefix("\\u")?.get(..4)?, 16).ok()?);
+        let c = escaped().and_then(|meant| letters.nth(4).map(|_| meant)).unwrap_or(c);
         if !c.is_whitespace() {
-            folded.text.extend(c.to_lowercase());
+            decompose_canonical(c, |part| folded.text.extend(part.to_lowercase()));
         } else if !folded.text.ends_with(' ') {
             folded.text.push(' ');
         }
@@ -43,9 +52,9 @@ fn roll(hash: u32, byte: u8) -> u32 {
 }
 
 impl Erasure {
-    pub fn of(text: &str) -> Self {
+    pub fn of(text: &str, whole_words: bool) -> Self {
         let folded = fold(text.trim()).text;
-        Self { digest: text::sha256(&folded), length: folded.len(), rolling: folded.bytes().fold(0, roll) }
+        Self { digest: text::sha256(&folded), length: folded.len(), rolling: folded.bytes().fold(0, roll), whole_words }
     }
 }
 
@@ -66,6 +75,7 @@ pub fn occurrences(erasures: &[Erasure], text: &str) -> Vec<Range<usize>> {
             if hash == erasure.rolling
                 && at + 1 >= length
                 && text::sha256(&bytes[at + 1 - length..=at]) == erasure.digest
+                && (!erasure.whole_words || stands_apart(&folded.text, at + 1 - length..at + 1))
             {
                 found.push(folded.origins[at + 1 - length]..folded.origins[at + 1]);
             }
@@ -73,6 +83,13 @@ pub fn occurrences(erasures: &[Erasure], text: &str) -> Vec<Range<usize>> {
     }
     found.sort_by_key(|range| range.start);
     found
+}
+
+fn stands_apart(text: &str, part: Range<usize>) -> bool {
+    let mut beside = text[..part.start].chars().next_back().into_iter().chain(text[part.end..].chars().next());
+    // The `n` of an escaped line break is no letter.
+    text[..part.start].ends_with("\\n")
+        || !beside.any(|c| (c.is_alphanumeric() || is_combining_mark(c)) && !is_unspaced(c))
 }
 
 /// The text with a gap for each erased part.
@@ -91,8 +108,10 @@ mod tests {
 
     #[test]
     fn finds_the_text_whatever_its_case_and_spacing() {
-        let erasures = [Erasure::of(" Zoë Müller "), Erasure::of("müll")];
+        let erasures = [Erasure::of(" Zoë  Müller ", false), Erasure::of("müll", false)];
         assert_eq!(blank(&erasures[..1], "İ ask ZOË\n  müller, zoë müller."), "İ ask […], […].");
+        assert_eq!(blank(&erasures[..1], "Zoe\u{308} Müller, Zo\\u00eb Müller"), "[…], […]");
+        assert_eq!(blank(&[Erasure::of("Ann", true)], "Ann's annual plan, Joanna"), "[…]'s annual plan, Joanna");
         assert!(occurrences(&erasures, "Zoe Miller").is_empty());
         assert!(!blank(&erasures, "Zoë Müller").contains("ler"));
     }

@@ -112,7 +112,11 @@ pub fn resolve(store: &Store, group: &Group, name: &str) -> Result<Option<Entity
     let entity = similar.map(|similar| store.entity_called(group, &similar)).transpose()?.flatten();
     // "Tenant A" and "Tenant B" are two things, and so are Daniel and Daniela Costa.
     let labelled = |name: &str| name.split([' ', '-', '_']).any(|word| word.chars().count() <= 2);
-    Ok(entity.filter(|entity| entity.kind.as_deref() != Some("Person") && !labelled(name) && !labelled(&entity.name)))
+    let may_be_person = |entity: &Entity| match entity.kind.as_deref() {
+        None | Some("Topic") => entity.name.contains(' '),
+        Some(kind) => kind == "Person",
+    };
+    Ok(entity.filter(|entity| !may_be_person(entity) && !labelled(name) && !labelled(&entity.name)))
 }
 
 /// Connects a memory to the entity of this name, which is created if it is new. `None` if the

@@ -1,13 +1,10 @@
 //! What is still true: corrections, disputes, and the changes that a memory can go through.
-//!
-//! Memories that replace one another share a lineage. Within it nothing points at anything: each
-//! member's state follows from the members' dates and trust alone. So the order of ingestion cannot
-//! matter, and a loop of replacements cannot exist.
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::{Content, Draft, Episode, Outcome, Role, State, Support, Target, Trust, Writer, find, graph, similar};
+use super::lineage::{self, link};
+use super::{Content, Draft, Episode, Outcome, Role, State, Support, Target, Writer, find, graph, similar};
 use crate::config::Settings;
 use crate::scope::{Group, Scope};
 use crate::store::Store;
@@ -48,9 +45,12 @@ pub fn remember(writer: &Writer, mut draft: Draft, supersedes: &[String], settin
             let earlier = memory;
             draft.key = Some(format!("{} again {}", earlier.key, store.last_event()?));
             memory = writer.write(draft.clone())?.required()?.1;
-            link(store, &memory, &earlier)?;
+            go_back(store, &memory, &earlier)?;
         } else if outcome == Outcome::Unchanged {
             reinforce(store, &mut memory, Time::now(), settings.memory.half_life_days)?;
+        }
+        if outcome == Outcome::Added && replaced.is_empty() && !draft.verbatim {
+            retired_twins(store, &memory, settings)?.iter().try_for_each(|twin| go_back(store, &memory, twin))?;
         }
         graph::mention_known(store, &memory)?;
         for old in &replaced {
@@ -68,6 +68,34 @@ pub fn remember(writer: &Writer, mut draft: Draft, supersedes: &[String], settin
             supersedes: replaced.into_iter().map(|old| old.id).collect(),
         })
     })
+}
+
+/// Saying again what was retired goes against all that has come since.
+fn go_back(store: &Store, memory: &Episode, retired: &Episode) -> Result<()> {
+    let since = lineage::history(store, retired)?.into_iter().skip_while(|member| member.row != retired.row);
+    since.filter(|member| member.row != memory.row).try_for_each(|member| link(store, memory, &member))
+}
+
+fn retired_twins(store: &Store, memory: &Episode, settings: &Settings) -> Result<Vec<Episode>> {
+    let text = store.body(memory)?;
+    let mut hits = similar::statements(store, &Scope::one(&memory.group), &text, settings)?;
+    hits.retain(|hit| hit.episode.standing.state == State::Superseded && similar::duplicates(&text, &hit.passage.text));
+    Ok(hits.into_iter().map(|hit| hit.episode).collect())
+}
+
+/// A source's item that changes after it was retired holds again. Only its old passages stay retired.
+pub(super) fn reopen(writer: &Writer, item: Episode) -> Result<Episode> {
+    if !matches!(item.standing.state, State::Superseded | State::Expired) {
+        return Ok(item);
+    }
+    let (store, mut reopened) = (writer.store, item.clone());
+    for passage in store.passages(&item)? {
+        let mut statement = as_statement(writer, Target { episode: item.clone(), passage: Some(passage) })?;
+        set(store, &mut statement, State::Expired, item.standing.invalid_at, &item.id)?;
+    }
+    (reopened.standing.lineage, reopened.standing.replaces) = (None, Vec::new());
+    set(store, &mut reopened, State::Current, None, "")?;
+    lineage::close_gap(store, &item, true).map(|()| reopened)
 }
 
 /// Makes sure that `memory` comes after `old`, when someone has just said that it replaces it.
@@ -110,50 +138,6 @@ pub fn contradict(store: &Store, memory: &Episode, id: &str) -> Result<()> {
         Some(other) if other.row != memory.row && other.role != Role::Conversation => link(store, memory, &other),
         _ => Ok(()),
     }
-}
-
-/// Puts two memories in one lineage.
-pub fn link(store: &Store, a: &Episode, b: &Episode) -> Result<()> {
-    let mut members = history(store, a)?;
-    members.extend(history(store, b)?);
-    let lineage = members.iter().find_map(|member| member.standing.lineage.clone()).unwrap_or_else(|| b.id.clone());
-    for member in &mut members {
-        member.standing.lineage = Some(lineage.clone());
-        store.save_episode(member)?;
-    }
-    settle(store, &lineage)
-}
-
-/// A memory with all that it replaced and all that replaced it, oldest first.
-pub fn history(store: &Store, memory: &Episode) -> Result<Vec<Episode>> {
-    let Some(now) = store.episode_at(&Scope::All, memory.row)? else { return Ok(Vec::new()) };
-    now.standing.lineage.clone().map_or(Ok(vec![now]), |lineage| store.lineage(&Scope::All, &lineage))
-}
-
-/// Whether `newer` has the standing to retire `older`. Only the user can reach across groups.
-fn outranks(newer: &Episode, older: &Episode) -> bool {
-    newer.trust >= older.trust && (newer.group == older.group || newer.trust == Trust::User)
-}
-
-/// Works out each member's state again.
-pub fn settle(store: &Store, lineage: &str) -> Result<()> {
-    let members = store.lineage(&Scope::All, lineage)?;
-    let successor = |at: usize| members[at + 1..].iter().find(|later| outranks(later, &members[at]));
-    for (at, member) in members.iter().enumerate() {
-        let stands = |earlier: usize| successor(earlier).is_none() && members[earlier].standing.state != State::Expired;
-        let (state, cause) = match (successor(at), (0..at).find(|earlier| stands(*earlier))) {
-            (Some(next), _) => (State::Superseded, Some(next)),
-            (None, _) if matches!(member.standing.state, State::Expired | State::Archived) => continue,
-            (None, Some(rule)) => (State::Disputed, Some(&members[rule])),
-            (None, None) => (State::Current, None),
-        };
-        let invalid_at = cause.filter(|_| state == State::Superseded).map(|next| next.time);
-        let expired_sooner = member.standing.state == State::Expired && member.standing.invalid_at < invalid_at;
-        if (state, invalid_at) != (member.standing.state, member.standing.invalid_at) && !expired_sooner {
-            set(store, &mut member.clone(), state, invalid_at, cause.map_or("", |cause| &cause.id))?;
-        }
-    }
-    Ok(())
 }
 
 /// Changes a memory's state, and logs it under the state's name.

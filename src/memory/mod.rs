@@ -9,6 +9,7 @@ pub mod erase;
 pub mod erasure;
 pub mod graph;
 pub mod lifecycle;
+pub mod lineage;
 pub mod profile;
 pub mod relocate;
 pub mod remove;

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::graph::{self, Mention};
-use super::{Channel, Episode, Role, Trust, Writer, lifecycle, remove};
+use super::{Channel, Episode, Role, Trust, Writer, lineage, remove};
 use crate::scope::{Group, Scope};
 use crate::store::Totals;
 use crate::workspace::Workspace;
@@ -76,5 +76,5 @@ fn move_one(workspace: &Workspace, writer: &Writer, row: i64, to: &Group) -> Res
             move_one(workspace, writer, support.memory, to)?;
         }
     }
-    episode.standing.lineage.map_or(Ok(()), |lineage| lifecycle::settle(store, &lineage))
+    episode.standing.lineage.map_or(Ok(()), |lineage| lineage::settle(store, &lineage))
 }

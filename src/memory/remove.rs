@@ -58,6 +58,10 @@ pub(super) fn bury(writer: &Writer, episode: &Episode, why: &str) -> Result<()> 
     for mark in prints.chain([episode.key.clone(), mark(&[&body])]) {
         store.bury(&episode.group, &mark)?;
     }
+    // Its source still names the group that it was moved from.
+    for moved in store.events_of(episode)?.iter().filter(|event| event.kind == "moved") {
+        moved.detail.parse().iter().try_for_each(|group| store.bury(group, &episode.key))?;
+    }
     take_out(writer, episode, why)
 }
 
@@ -125,9 +129,7 @@ pub fn take_out(writer: &Writer, episode: &Episode, why: &str) -> Result<()> {
         }
         writer.replace_copies(episode)?;
         store.delete_episode(episode)?;
-        if let Some(lineage) = &episode.standing.lineage {
-            super::lifecycle::settle(store, lineage)?;
-        }
+        super::lineage::close_gap(store, episode, why != "erased")?;
         store.log(why, episode, "")
     })
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Episode, Outcome, Passage, State, Writer, Written, join, remove};
+use super::{Episode, Outcome, Passage, Standing, State, Writer, Written, join, remove};
 use crate::scope::Scope;
 use crate::text;
 
@@ -27,7 +27,8 @@ impl Writer<'_> {
             (self.clean_label(&episode.name), self.clean_label(&episode.source), text::sha256(&body));
         let buried = store.is_buried(&episode.group, &episode.key)?
             || store.is_buried(&episode.group, &remove::mark(&[&body]))?;
-        let lineage = episode.standing.lineage.clone();
+        let Standing { lineage, replaces, state, invalid_at, .. } = episode.standing.clone();
+        let trust = episode.trust;
         let (outcome, mut stored) = match known {
             Some(known)
                 if known.hash == episode.hash
@@ -54,16 +55,24 @@ impl Writer<'_> {
                 (Outcome::Added, episode)
             }
         };
+        let restored_here =
+            || Ok::<_, anyhow::Error>(store.events_of(&stored)?.iter().any(|event| event.kind == "restored"));
+        if (state, stored.standing.state) == (State::Expired, State::Current)
+            && trust >= stored.trust
+            && !restored_here()?
+        {
+            super::lifecycle::set(store, &mut stored, state, invalid_at, "")?;
+        }
         // A correction made elsewhere retires the memory here too.
         if let Some(lineage) = lineage {
             let joins = stored.standing.lineage.is_none();
             if joins {
-                stored.standing.lineage = Some(lineage.clone());
+                (stored.standing.lineage, stored.standing.replaces) = (Some(lineage.clone()), replaces);
                 store.save_episode(&mut stored)?;
             }
             let members = store.lineage(&Scope::All, &lineage)?;
             if members.iter().filter(|member| member.standing.state == State::Current).count() > 1 {
-                super::lifecycle::settle(store, &lineage)?;
+                super::lineage::settle(store, &lineage)?;
             }
         }
         Ok(Written::Stored(outcome, Box::new(stored)))

@@ -102,6 +102,7 @@ fn ask_removal(store: &Store, episode: &Episode, delivery: &Delivery) -> Result<
         print,
         asked: Time::now(),
         seen: state == DeliveryState::Listed,
+        resent: delivery.attempts > 1,
     })
 }
 

@@ -17,8 +17,10 @@ const NEGATIONS: &[&str] = &[
 /// Little words that the index leaves out, though they can turn a statement round.
 const PIVOTS: &[&str] = &[
     "before", "after", "above", "below", "over", "under", "off", "up", "down", "more", "less", "only", "all", "some",
-    "must", "may",
+    "must", "may", "or",
 ];
+/// Any other sign, such as `<`, `+` or `€`, is part of what is said.
+const PUNCTUATION: &str = ".,;:?'\"‘’“”()[]*_`/-–—…。，、";
 /// Words that only frame a statement.
 const FRAMING: &str = "decided decision agreed chose remember recall note noted memory earlier previously always please \
     going forward use uses using team root cause caused reason";
@@ -43,11 +45,28 @@ impl Statement {
             .split(|c: char| !(c.is_ascii_digit() || c == '.'))
             .map(|run| run.trim_matches('.'))
             .filter(|run| !run.is_empty());
-        let pivots = words.into_iter().filter(|word| PIVOTS.contains(&word.as_str()));
-        Self {
-            terms,
-            marks: numbers.map(String::from).chain(pivots).chain((1..=negations).map(|n| format!("not {n}"))).collect(),
-        }
+        let origins = words.windows(2).filter(|pair| pair[0] == "from").map(|pair| pair.join(" "));
+        let pivots = words.iter().filter(|word| PIVOTS.contains(&word.as_str())).cloned();
+        let symbols = text
+            .split(|c: char| c.is_alphanumeric() || c.is_whitespace() || PUNCTUATION.contains(c))
+            .filter(|run| !run.trim_matches('!').is_empty());
+        // A flag or a negative number, in which even the case counts.
+        let dashed = text
+            .split([' ', '`', '(', '\n'])
+            .map(|word| word.trim_end_matches(|c| PUNCTUATION.contains(c)))
+            .filter(|word| word.starts_with('-'));
+        // "US" and "IT" are names, though the index takes them for little words.
+        let capitals = text
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| word.len() > 1 && !word.contains(char::is_lowercase) && terms::asked(word).is_empty());
+        let denied = (0..words.len()).filter(|at| NEGATIONS.contains(&words[*at].as_str())).map(|at| {
+            let next = words[at + 1..].iter().find_map(|word| terms::asked(word).pop());
+            format!("no {}", next.unwrap_or_default())
+        });
+        let written = numbers.chain(symbols).chain(dashed).chain(capitals).map(String::from);
+        let marks =
+            written.chain(origins).chain(denied).chain(pivots).chain((1..=negations).map(|n| format!("not {n}")));
+        Self { terms, marks: marks.collect() }
     }
 
     fn beyond(&self, other: &Self) -> Vec<&Term> {
@@ -80,6 +99,11 @@ pub fn restates(said: &str, known: &str) -> bool {
         && !adds
         && said.marks.is_subset(&known.marks)
         && (negated(&said) == negated(&known) || known.terms.len() > 2 * said.terms.len())
+}
+
+/// The words of a statement that say what it is about.
+pub fn subjects(text: &str) -> BTreeSet<Term> {
+    Statement::of(text).terms.into_iter().filter(|term| !terms::is_everyday(term)).collect()
 }
 
 /// Alike in nearly every word, yet no duplicates: one may contradict the other.
@@ -132,6 +156,22 @@ mod tests {
             rule.replace("Stripe", "x").replace("Ana", "Stripe").replace(" x ", " Ana "),
         ] {
             assert!(!duplicates(rule, &other), "{other}");
+        }
+        for (one, other) in [
+            ("PHP >= 8.2", "PHP < 8.2"),
+            ("C++", "C#"),
+            ("a host in the US", "a host in IT"),
+            ("no cache and a queue", "a cache and no queue"),
+            ("offset 5", "offset -5"),
+            ("$50", "€50"),
+            ("rsync -v", "rsync -V"),
+            ("Friday or Monday", "Friday and Monday"),
+            ("stock from Akeneo to Magento", "stock to Akeneo from Magento"),
+        ] {
+            assert!(
+                !duplicates(&format!("The importer needs {one}."), &format!("The importer needs {other}.")),
+                "{one}"
+            );
         }
         assert!(at_odds(rule, &rule.replace('3', "4")) && !at_odds(rule, "The exporter is written in Go."));
     }

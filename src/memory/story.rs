@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::graph::Entity;
-use super::{Episode, Passage, Target, lifecycle};
+use super::{Episode, Passage, Target, lineage};
 use crate::scope::Scope;
 use crate::store::{Event, Store};
 use crate::time::Time;
@@ -139,7 +139,7 @@ pub fn tell(workspace: &Workspace, id: &str) -> Result<Story> {
     for support in store.supports_from(&episode, serial)? {
         distilled.extend(store.episode_at(&Scope::All, support.memory)?.map(|memory| memory.id));
     }
-    let history = episode.standing.lineage.as_ref().map_or(Ok(Vec::new()), |_| lifecycle::history(store, &episode))?;
+    let history = episode.standing.lineage.as_ref().map_or(Ok(Vec::new()), |_| lineage::history(store, &episode))?;
     let injections = store
         .injections(Some(&episode.id), 50)?
         .into_iter()

@@ -220,6 +220,7 @@ impl<'a> Writer<'a> {
             standing: Standing {
                 state: State::Current,
                 lineage: None,
+                replaces: Vec::new(),
                 invalid_at: None,
                 expired_at: None,
                 confidence,
@@ -256,6 +257,8 @@ impl<'a> Writer<'a> {
         body: &str,
         append: bool,
     ) -> Result<(Outcome, Episode)> {
+        let changed = known.hash != text::sha256(body);
+        let known = if changed && draft.key.is_some() { super::lifecycle::reopen(self, known)? } else { known };
         let mut episode = known.clone();
         if draft.deliberate && draft.trust > known.trust {
             (episode.trust, episode.channel, episode.shared) = (draft.trust, draft.channel, false);
@@ -267,7 +270,6 @@ impl<'a> Writer<'a> {
             (episode.channel, episode.collection) = (draft.channel, draft.collection.clone());
             episode.code_entities = draft.code_entities;
         }
-        let changed = known.hash != text::sha256(body);
         if changed && !append {
             episode.time = draft.time;
         }

@@ -73,7 +73,14 @@ pub fn project_of_past(store: &Store, folder: &Path) -> Result<Group> {
     }
     let path = folder.to_string_lossy();
     let Some(name) = path.rsplit(['/', '\\']).find(|part| !part.is_empty()) else { return Ok(Group::host()) };
-    Ok(free_id(&claims, name, &path))
+    // It makes no claim, since a checkout that moved should find its history. But two that are gone stay apart.
+    let (group, holder) = (free_id(&claims, name, &path), format!("gone {name}"));
+    match store.setting(&holder)? {
+        Some(first) if first != path => return Ok(suffixed(&Group::from_name(name), &path)),
+        Some(_) => {}
+        None => store.put_setting(&holder, &path)?,
+    }
+    Ok(group)
 }
 
 /// Makes `group` the id of the checkout at `place`, or with `None` lets it be worked out again.
@@ -81,9 +88,17 @@ pub fn assign(store: &Store, place: &Place, group: Option<Group>) -> Result<()> 
     ensure!(place.ddev_project.is_none(), "DDEV_PROJECT sets the id here: change or unset that variable");
     let Checkout { root, origin, mark } =
         Checkout::around(&place.folder).context("this folder is in no git checkout: run this inside the project")?;
-    let Some(group) = group else { return store.drop_claim(&root) };
-    ensure!(!group.is_reserved(), "{group} is reserved and cannot be a project's id: choose another");
-    store.put_claim(&Claim { root, origin, mark, group, chosen: true })
+    if let Some(group) = &group {
+        ensure!(!group.is_reserved(), "{group} is reserved and cannot be a project's id: choose another");
+    }
+    store.transaction(|| {
+        let before = project_of(store, place)?.group;
+        match group {
+            Some(group) => store.put_claim(&Claim { root, origin, mark, group, chosen: true })?,
+            None => store.drop_claim(&root)?,
+        }
+        store.copy_pauses(&before, &project_of(store, place)?.group)
+    })
 }
 
 fn claim_for(claims: &[Claim], checkout: &Checkout) -> Claim {

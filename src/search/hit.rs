@@ -6,7 +6,7 @@ use super::gate::Evidence;
 use super::rank::Parts;
 use super::{Search, briefing};
 use crate::memory::remove::GAP;
-use crate::memory::{Episode, Passage, Role, State, lifecycle};
+use crate::memory::{Episode, Passage, Role, State, lineage};
 use crate::scope::Scope;
 use crate::store::Store;
 
@@ -98,9 +98,7 @@ pub fn show_once(store: &Store, hits: Vec<Hit>, search: &Search) -> Result<Vec<H
 
 /// The memory that a disputed claim is set against, which must come before it.
 fn disputed_rule(store: &Store, claim: &Episode, search: &Search) -> Result<Option<Hit>> {
-    let members = if claim.standing.state == State::Disputed { lifecycle::history(store, claim)? } else { Vec::new() };
-    let stands = |member: &Episode| {
-        member.standing.state == State::Current && search.scope.allows(&member.group) && search.channels.is_empty()
-    };
-    members.into_iter().find(stands).map_or(Ok(None), |rule| briefing::whole(store, rule, 0.0))
+    let disputed = claim.standing.state == State::Disputed && search.channels.is_empty();
+    let rule = if disputed { lineage::rule_against(store, claim)? } else { None };
+    rule.filter(|rule| search.scope.allows(&rule.group)).map_or(Ok(None), |rule| briefing::whole(store, rule, 0.0))
 }

@@ -52,10 +52,14 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
         root.display()
     );
     let entered = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || !NEVER_ENTERED.iter().chain(&["vendor"]).any(|name| entry.file_name() == *name)
+        // A vendor or a module may itself be called Test.
+        let is_name = entry.depth() <= 2 && !entry.path().parent().is_some_and(|above| above.join("etc").exists());
+        entry.depth() == 0
+            || (is_name && entry.file_name() == "Test")
+            || !NEVER_ENTERED.iter().chain(&["vendor"]).any(|name| entry.file_name() == *name)
     };
     let walks = places.iter().flat_map(|place| {
-        WalkDir::new(place).follow_links(true).max_depth(6).sort_by_file_name().into_iter().filter_entry(entered)
+        WalkDir::new(place).follow_links(true).max_depth(8).sort_by_file_name().into_iter().filter_entry(entered)
     });
     let folders: Vec<_> = walks
         .flatten()
@@ -95,12 +99,10 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
         }
         ingest.progress.advance(1);
     }
-    let is_gone = |source: &str| {
-        source.strip_prefix("file://").map(Path::new).is_some_and(|folder| {
-            places.iter().any(|place| folder.starts_with(place)) && !folder.join("etc/module.xml").exists()
-        })
-    };
-    ingest.remove_missing(&collection, |episode| is_gone(&episode.source))
+    let complete = ingest.report.failed == 0;
+    ingest.remove_missing(Channel::MagentoModule, &collection, |episode, in_collection| {
+        complete && in_collection && (options.include_vendor || !episode.source.replace('\\', "/").contains("/vendor/"))
+    })
 }
 
 fn json(path: &Path) -> Result<Value> {

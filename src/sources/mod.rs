@@ -203,13 +203,22 @@ impl<'a> Ingest<'a> {
         format!("{}{}", cursor_prefix(&self.group, channel), text::fingerprint(parts))
     }
 
-    /// Removes the episodes of a collection that this run did not offer and that `is_gone` confirms.
-    pub fn remove_missing(&mut self, collection: &str, is_gone: impl Fn(&Episode) -> bool) -> Result<()> {
+    /// Removes the items that this run did not offer and that `is_gone` confirms. That is told
+    /// whether an item is of `collection`.
+    pub fn remove_missing(
+        &mut self,
+        channel: Channel,
+        collection: &str,
+        is_gone: impl Fn(&Episode, bool) -> bool,
+    ) -> Result<()> {
         self.flush()?;
-        let selection =
-            Selection { collection: Some(Episode::key_for(collection)), ..Selection::of(&[Role::Document]) };
-        let mut missing = self.writer.store.episodes(&Scope::one(&self.group), &selection)?;
-        missing.retain(|episode| !self.offered.contains(&episode.key) && is_gone(episode));
+        let selection = Selection { channels: vec![channel], ..Selection::of(&[Role::Document]) };
+        let (mut missing, own) =
+            (self.writer.store.episodes(&Scope::one(&self.group), &selection)?, Episode::key_for(collection));
+        missing.retain(|episode| {
+            !self.offered.contains(&episode.key)
+                && episode.collection.as_ref().is_some_and(|collection| is_gone(episode, *collection == own))
+        });
         self.report.removed += missing.len();
         self.in_store(|writer| missing.iter().try_for_each(|episode| remove::take_out(writer, episode, "removed")))
     }

@@ -88,13 +88,7 @@ pub fn read(ingest: &mut Ingest, options: &Options, one_group: bool) -> Result<(
         .map_err(|error| BadInput(format!("--project is no glob: {error}")))?;
     let glob = glob.map(|glob| glob.compile_matcher());
     let mut paths = transcripts(&root);
-    let in_project = |path: &PathBuf| {
-        path.ancestors()
-            .skip(1)
-            .take(3)
-            .filter_map(Path::file_name)
-            .any(|name| glob.as_ref().is_none_or(|glob| glob.is_match(name)))
-    };
+    let in_project = |path: &PathBuf| glob.as_ref().is_none_or(|glob| glob.is_match(capture::project_dir(path)));
     paths.retain(|path| in_project(path) && (options.include_sidechains || !session_id(path).starts_with("agent-")));
     if options.max_sessions > 0 {
         paths.reverse();
@@ -189,9 +183,10 @@ fn past_project(ingest: &Ingest, folder: &Path) -> Result<Group> {
 
 fn store(ingest: &mut Ingest, options: &Options, batch: Vec<Session>) -> Result<()> {
     let config = &ingest.workspace.config;
+    let hooked = capture::spool::sessions(&config.home);
     let one = |writer: &Writer, Session { id, path, group, reading }: Session| -> Result<Written> {
         let store = writer.store;
-        let is_new = store.conversation(&id)?.is_none();
+        let is_history = store.conversation(&id)?.is_none() && !hooked.contains(&id);
         let taking = Taking {
             session: &id,
             transcript: &path,
@@ -210,7 +205,7 @@ fn store(ingest: &mut Ingest, options: &Options, batch: Vec<Session>) -> Result<
         };
         if let (Written::Stored(_, episode), Some(mut conversation)) = (&written, store.conversation(&id)?) {
             // An imported history costs no model call, not even if it is resumed one day.
-            if is_new {
+            if is_history {
                 (conversation.distilled, conversation.prompts) = (episode.serials, 0);
                 store.put_conversation(&conversation)?;
             }

@@ -97,7 +97,13 @@ impl Store {
     }
 
     /// Calls `visit` with each entry of a list, in key order.
-    pub(super) fn scan(&self, group: &Group, term: &str, width: usize, mut visit: impl FnMut(i64, &[u8])) -> Result<()> {
+    pub(super) fn scan(
+        &self,
+        group: &Group,
+        term: &str,
+        width: usize,
+        mut visit: impl FnMut(i64, &[u8]),
+    ) -> Result<()> {
         self.each_block(group, term, |first, block| unpack(first, block, width, &mut visit))
     }
 

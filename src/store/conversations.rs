@@ -107,6 +107,10 @@ impl Store {
         self.run(sql, params![group, now])
     }
 
+    pub fn copy_pauses(&self, from: &Group, to: &Group) -> Result<()> {
+        self.run("INSERT INTO pauses SELECT ?2, began, ended FROM pauses WHERE group_id = ?1 AND ?1 != ?2", [from, to])
+    }
+
     /// Ends one project's pause, or with `None` every pause.
     pub fn end_pause(&self, group: Option<&Group>, now: i64) -> Result<()> {
         let sql = "UPDATE pauses SET ended = max(?2, began) WHERE ended IS NULL AND (?1 IS NULL OR group_id = ?1)";

@@ -55,6 +55,7 @@ pub struct Removal {
     pub print: String,
     pub asked: Time,
     pub seen: bool,
+    pub resent: bool,
 }
 
 const SELECT: &str = "SELECT episode, destination, d.state, attempts, sent, print, d.hash, uuid FROM deliveries d";
@@ -130,20 +131,24 @@ impl Store {
     }
 
     pub fn removals(&self) -> Result<Vec<Removal>> {
-        self.all("SELECT destination, group_id, print, asked, seen FROM removals", [], |row| {
+        self.all("SELECT destination, group_id, print, asked, seen, resent FROM removals", [], |row| {
             Ok(Removal {
                 destination: row.get(0)?,
                 group: row.get(1)?,
                 print: row.get(2)?,
                 asked: row.get(3)?,
                 seen: row.get(4)?,
+                resent: row.get(5)?,
             })
         })
     }
 
     pub fn put_removal(&self, removal: &Removal) -> Result<()> {
-        let Removal { destination, group, print, asked, seen } = removal;
-        self.run("REPLACE INTO removals VALUES (?, ?, ?, ?, ?)", params![destination, group, print, asked, seen])
+        let Removal { destination, group, print, asked, seen, resent } = removal;
+        self.run(
+            "REPLACE INTO removals VALUES (?, ?, ?, ?, ?, ?)",
+            params![destination, group, print, asked, seen, resent],
+        )
     }
 
     pub fn drop_removal(&self, removal: &Removal) -> Result<()> {

@@ -13,14 +13,14 @@ use crate::time::Time;
 const SELECT: &str =
     "SELECT row, id, group_id, key, name, source, kind, channel, trust, role, hash, time, created, updated,
     importance, serials, session, collection, shared, code_entities, state, lineage, invalid_at, expired_at, confidence,
-    confirmed, used FROM episodes";
+    confirmed, used,
+    replaces FROM episodes";
 
 /// Which episodes to list. Empty lists and `None` do not narrow it.
 #[derive(Clone, Default)]
 pub struct Selection {
     pub roles: Vec<Role>,
     pub channels: Vec<Channel>,
-    pub collection: Option<String>,
     pub until: Option<Time>,
     pub limit: Option<usize>,
 }
@@ -80,6 +80,7 @@ fn read(row: &Row) -> rusqlite::Result<Episode> {
             confidence: row.get(24)?,
             confirmed: row.get(25)?,
             used: row.get(26)?,
+            replaces: row.get_ref(27)?.as_str()?.split_whitespace().map(String::from).collect(),
         },
     })
 }
@@ -113,13 +114,21 @@ impl Store {
         self.episodes_where(scope, "state != 'current' AND state = ? ORDER BY time DESC", [state])
     }
 
-    /// The thread that holds the mail with this link.
-    pub fn episode_linking(&self, group: &Group, link: &str) -> Result<Option<Episode>> {
-        let condition = "row IN (SELECT key >> 20 FROM passages WHERE link GLOB 'mid:*' AND link = ?)";
+    /// The thread that holds the mail with this link, and this time if one is given.
+    pub fn episode_linking(&self, group: &Group, link: &str, time: Option<Time>) -> Result<Option<Episode>> {
+        let condition =
+            "row IN (SELECT key >> 20 FROM passages WHERE link GLOB 'mid:*' AND link = ? AND time = coalesce(?, time))";
         Ok(self
-            .episodes_where(&Scope::one(group), condition, [link])?
+            .episodes_where(&Scope::one(group), condition, params![link, time])?
             .into_iter()
             .find(|episode| episode.role == Role::Document))
+    }
+
+    /// Those of a period whose names begin with `prefix`, newest first.
+    pub fn documents_named(&self, group: &Group, prefix: &str, from: Time, to: Time) -> Result<Vec<Episode>> {
+        let condition =
+            "group_id = ? AND role = 'document' AND time BETWEEN ? AND ? AND instr(name, ?) = 1 ORDER BY time DESC";
+        self.episodes_where(&Scope::All, condition, params![group, from, to, prefix])
     }
 
     pub fn episodes_citing(&self, group: &Group, source: &str) -> Result<Vec<Episode>> {
@@ -139,7 +148,7 @@ impl Store {
 
     /// Newest first.
     pub fn episodes(&self, scope: &Scope, selection: &Selection) -> Result<Vec<Episode>> {
-        let condition = "group_id = :group AND role = :role AND time <= :until AND (:collection IS NULL OR collection = :collection)
+        let condition = "group_id = :group AND role = :role AND time <= :until 
             AND (:channels = '[]' OR channel IN (SELECT value FROM json_each(:channels)))
             ORDER BY time DESC, row DESC LIMIT :limit";
         let limit = selection.limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(-1);
@@ -147,7 +156,7 @@ impl Store {
         for group in self.groups(scope)? {
             for role in if selection.roles.is_empty() { Role::ALL } else { &selection.roles } {
                 let params = named_params! {
-                    ":group": group, ":role": role, ":until": selection.until.unwrap_or(Time(i64::MAX)), ":collection": selection.collection,
+                    ":group": group, ":role": role, ":until": selection.until.unwrap_or(Time(i64::MAX)),
                     ":channels": json_list(&selection.channels), ":limit": limit,
                 };
                 episodes.extend(self.episodes_where(scope, condition, params)?);
@@ -177,17 +186,16 @@ impl Store {
         let (e, s) = (&*episode, &episode.standing);
         let row = self.value(
             "INSERT INTO episodes VALUES (nullif(?1, 0), ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16,
-                ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27)
+                ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28)
              ON CONFLICT (row) DO UPDATE SET group_id = ?3, key = ?4, name = ?5, source = ?6, kind = ?7, channel = ?8,
                 trust = ?9, role = ?10, hash = ?11, time = ?12, created = ?13, updated = ?14, importance = ?15,
                 serials = ?16, session = ?17, collection = ?18, shared = ?19, code_entities = ?20, state = ?21,
-                lineage = ?22, invalid_at = ?23, expired_at = ?24, confidence = ?25, confirmed = ?26, used = ?27
+                lineage = ?22, invalid_at = ?23, expired_at = ?24, confidence = ?25, confirmed = ?26, used = ?27, replaces = ?28
              RETURNING row",
             params![
                 e.row, e.id, e.group, e.key, e.name, e.source, e.kind, e.channel, e.trust, e.role, e.hash, e.time,
                 e.created, e.updated, e.importance, e.serials, e.session, e.collection, e.shared, e.code_entities,
-                s.state, s.lineage, s.invalid_at, s.expired_at, s.confidence, s.confirmed, s.used
-            ],
+                s.state, s.lineage, s.invalid_at, s.expired_at, s.confidence, s.confirmed, s.used, s.replaces.join(" ")],
         )?;
         if std::mem::replace(&mut episode.row, row) == 0 {
             self.tally(&episode.group, Totals { episodes: 1, ..Totals::default() });

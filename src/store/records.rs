@@ -74,15 +74,15 @@ impl Store {
     }
 
     pub fn erasures(&self) -> Result<Vec<Erasure>> {
-        self.all("SELECT digest, length, rolling FROM erasures", [], |row| {
-            Ok(Erasure { digest: row.get(0)?, length: row.get(1)?, rolling: row.get(2)? })
+        self.all("SELECT * FROM erasures", [], |row| {
+            Ok(Erasure { digest: row.get(0)?, length: row.get(1)?, rolling: row.get(2)?, whole_words: row.get(3)? })
         })
     }
 
     pub fn add_erasure(&self, erasure: &Erasure) -> Result<()> {
         self.run(
-            "INSERT OR IGNORE INTO erasures VALUES (?, ?, ?)",
-            params![erasure.digest, erasure.length, erasure.rolling],
+            "INSERT INTO erasures VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET whole_words = whole_words AND ?4",
+            params![erasure.digest, erasure.length, erasure.rolling, erasure.whole_words],
         )
     }
 }

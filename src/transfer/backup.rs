@@ -129,12 +129,14 @@ fn set_aside(home: &Home) -> Result<PathBuf> {
     Ok(kept)
 }
 
-/// Puts a backup in the store's place. What has been erased since then stays erased.
+/// Puts a backup in the store's place. Text and names that were erased since then stay erased.
 pub fn restore(config: &Config, backup: &Path, progress: &dyn Progress) -> Result<Replaced> {
     let home = &config.home;
     check(backup)?;
     let _no_worker = worker::exclude(config, progress)?;
     let existed = home.database().exists();
+    // Even a damaged store may still know them.
+    let erasures = Store::open(home).and_then(|store| store.erasures());
     let (mut store, previous) = match open_sound(home)? {
         Some(store) => {
             let previous = existed.then(|| unused_name(&home.backups(), "before-restore"));
@@ -146,7 +148,10 @@ pub fn restore(config: &Config, backup: &Path, progress: &dyn Progress) -> Resul
             (Store::open(home)?, Some(kept))
         }
     };
-    let erasures = store.erasures()?;
+    let erasures = erasures.unwrap_or_else(|_| {
+        progress.say("The damaged store cannot say what was erased since this backup: run those erasures again.");
+        Vec::new()
+    });
     store.replace_with(backup)?;
     let store = Store::open(home)?;
     erase::again(home, &store, &erasures)?;

@@ -15,7 +15,7 @@ use super::record::{Record, Restoring};
 use super::{graphml, markdown};
 use crate::files;
 use crate::memory::erasure::Erasure;
-use crate::memory::{Draft, Outcome, Written, erase};
+use crate::memory::{Draft, Outcome, Trust, Written, erase};
 use crate::scope::Scope;
 use crate::sources::Ingest;
 use crate::usage::{BadInput, require};
@@ -58,7 +58,11 @@ pub fn read(ingest: &mut Ingest, path: &Path, keys: &Keys, one_group: bool) -> R
     reader.ingest.progress.begin("Importing", None);
     let outcome = reader.read(files::decoding(source)?).with_context(|| format!("cannot read {}", path.display()));
     reader.flush()?;
-    if !reader.ingest.report.dry_run {
+    // An import only adds, so it never erases what is here.
+    if erase::would_remove(reader.ingest.writer.store, &reader.erasures)? {
+        let notice = "Text that was erased where this export was made is still stored here: `pbg erase` removes it.";
+        reader.ingest.report.notices.push(notice.into());
+    } else if !reader.ingest.report.dry_run {
         erase::again(&reader.ingest.workspace.config.home, reader.ingest.writer.store, &reader.erasures)?;
     }
     outcome
@@ -179,8 +183,13 @@ impl Reader<'_, '_> {
             .try_for_each(|(value, number)| self.take(&format!("{place} {number}"), Ok(value), 0))
     }
 
-    fn draft(&self, value: Value) -> Result<Draft> {
-        AddMemory::deserialize(value)?.draft(&self.ingest.group)
+    fn draft(&mut self, value: Value) -> Result<Draft> {
+        let mut draft = AddMemory::deserialize(value)?.draft(&self.ingest.group)?;
+        if draft.group.is_pins() && draft.trust == Trust::External {
+            self.ingest.dropped("pins of mail, chat or tickets, which went to the project instead", 1);
+            draft.group = self.ingest.workspace.project.clone();
+        }
+        Ok(draft)
     }
 
     fn items(&self, value: Value) -> Result<Vec<Item>> {

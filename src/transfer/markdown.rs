@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::arguments::AddMemory;
 use crate::capture::transcript;
 use crate::memory::graph::Entity;
-use crate::memory::{Channel, Draft, Episode, Role, Trust, lifecycle};
+use crate::memory::{Channel, Draft, Episode, Role, Trust, lineage};
 use crate::scope::{Group, Scope, project_of_past};
 use crate::sources::Ingest;
 use crate::store::Store;
@@ -72,7 +72,7 @@ fn episode_page(store: &Store, scope: &Scope, episode: &Episode) -> Result<Strin
         body = format!("{fence}text\n{body}\n{fence}");
     }
     let entities: Vec<_> = store.entities_in(episode)?.iter().map(|entity| link(&entity.name, &entity.id)).collect();
-    let versions = lifecycle::history(store, episode)?
+    let versions = lineage::history(store, episode)?
         .into_iter()
         .filter(|other| other.row != episode.row && scope.allows(&other.group));
     let versions: Vec<_> = versions.map(|other| link(&other.name, &other.id)).collect();

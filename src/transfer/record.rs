@@ -102,7 +102,7 @@ impl Record {
                     .collect();
                 is_hex(&episode.id, 10)
                     && is_hex(&episode.key, 32)
-                    && episode.standing.lineage.as_deref().is_none_or(is_id)
+                    && episode.standing.lineage.iter().chain(&episode.standing.replaces).all(|id| is_id(id))
                     && (1..=10).contains(&episode.importance)
                     && episode.serials < 1 << 30
                     && serials.len() == passages.len()

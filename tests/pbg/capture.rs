@@ -166,3 +166,26 @@ fn a_forgotten_decision_does_not_come_back_from_its_transcript() {
     assert!(sandbox.recall(&["Datev"]).is_empty());
     assert_lacks(&sandbox.start("b"), "round tax per invoice");
 }
+
+#[test]
+fn a_projects_pause_holds_under_another_group_or_id() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["pause", "--project"]);
+    sandbox.talk("a", &["The merger is called Nightjar.", "Noted."]);
+    sandbox.ok(&["resume"]);
+    sandbox.ok(&["scope", "--set", "acme"]);
+    sandbox.ok(&["ingest", "sessions", "--group-id", "team", "--settle-minutes", "0", "--min-user-turns", "1"]);
+    assert_eq!(sandbox.status("episodes"), 0);
+}
+
+#[test]
+fn an_ingest_does_not_keep_a_hooked_conversation_from_being_distilled() {
+    let sandbox = Sandbox::new();
+    sandbox.start("a");
+    sandbox.talk("a", &["We decided that the warehouse gateway speaks Kafka.", "Done."]);
+    let ingest = ["ingest", "sessions", "--settle-minutes", "0", "--min-user-turns", "1"];
+    assert_eq!(sandbox.json(&[&ingest[..], &["--project=*claude*"]].concat())["added"], 0);
+    assert_eq!(sandbox.json(&ingest)["added"], 1);
+    sandbox.end("a");
+    assert_eq!(sandbox.listed("channel"), ["session-end-hook", "sessions"]);
+}

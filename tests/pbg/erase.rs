@@ -90,3 +90,23 @@ fn the_receipt_names_backups_and_servers_and_a_restore_does_not_bring_it_back() 
     assert_gone(&sandbox, "Gwendolyn");
     assert_lacks(&sandbox.ok(&["list"]), "leaving");
 }
+
+#[test]
+fn a_name_is_not_erased_inside_other_words_and_no_stale_memory_returns() {
+    let sandbox = Sandbox::new();
+    let old = sandbox.remember(&["The annual audit is in May.", "--at", "2026-01-01"]);
+    sandbox.remember(&["Ann moved the audit to June.", "--supersedes", &old]);
+    sandbox.ok(&["erase", "--person", "Ann", "--yes"]);
+    assert_eq!(sandbox.listed("state"), ["expired"]);
+    sandbox.remember(&["We cannot scan barcodes."]);
+}
+
+#[test]
+fn an_import_erases_nothing() {
+    let (first, second) = (Sandbox::new(), Sandbox::new());
+    first.ok(&["erase", "--matching", "Stripe", "--yes"]);
+    second.remember(&["We take cards through Stripe."]);
+    second.write("a.jsonl", first.ok(&["export"]));
+    assert_has(second.json(&["import", "a.jsonl"])["notices"][0].as_str().unwrap(), "pbg erase");
+    assert_eq!(second.status("episodes"), 1);
+}

@@ -185,3 +185,44 @@ fn upkeep_merges_twins_flags_contradictions_and_archives_only_cold_trivia() {
     assert_eq!(sandbox.listed("state"), ["archived", "archived", "current", "current", "current"]);
     assert_eq!(sandbox.json(&["conflicts"])["conflicts"][0]["kind"], "contradiction");
 }
+
+#[test]
+fn corrections_of_different_parts_of_a_memory_both_stand() {
+    let sandbox = Sandbox::new();
+    let both = sandbox.remember(&["Redis holds the carts and Varnish the catalogue.", "--at", "2026-01-01"]);
+    let carts = sandbox.remember(&["Memcached holds the carts.", "--at", "2026-02-01", "--supersedes", &both]);
+    sandbox.remember(&["Fastly serves the catalogue.", "--at", "2026-03-01", "--supersedes", &both]);
+    assert_eq!(sandbox.recall(&["carts"]), ["Memcached holds the carts."]);
+    let next = sandbox.remember(&["Valkey took over.", "--at", "2026-04-01", "--supersedes", &carts]);
+    sandbox.remember(&["Dragonfly it is.", "--supersedes", &next]);
+    sandbox.ok(&["forget", &next, "--yes"]);
+    assert_eq!(sandbox.recall(&["carts catalogue"]), ["Fastly serves the catalogue."]);
+}
+
+#[test]
+fn a_change_announced_for_later_leaves_the_rule_in_force() {
+    let sandbox = Sandbox::new();
+    let now = sandbox.remember(&["VAT is 19 percent."]);
+    sandbox.remember(&["VAT is 21 percent.", "--at", "2999-01-01", "--supersedes", &now]);
+    assert!(sandbox.recall(&["VAT"]).contains(&"VAT is 19 percent.".into()));
+}
+
+#[test]
+fn claude_saying_again_what_the_user_corrected_is_a_dispute() {
+    let mut sandbox = Sandbox::new();
+    let old = sandbox.remember(&["Backups run weekly.", "--at", "2026-01-01"]);
+    sandbox.remember(&["Snapshots are nightly.", "--at", "2026-02-01", "--supersedes", &old]);
+    sandbox.set("CLAUDECODE", "1").remember(&["Backups run weekly."]);
+    assert_eq!(sandbox.json(&["conflicts"])["conflicts"][0]["standing"]["text"], "Snapshots are nightly.");
+}
+
+#[test]
+fn a_retired_document_that_changes_is_found_again() {
+    let sandbox = Sandbox::new();
+    sandbox.write("docs/a.md", "The gateway port is 8001.");
+    sandbox.ok(&["ingest", "folder", "docs"]);
+    sandbox.remember(&["It is 9002 now.", "--supersedes", &sandbox.listed("id")[0]]);
+    sandbox.write("docs/a.md", "The gateway speaks gRPC.");
+    sandbox.ok(&["ingest", "folder", "docs"]);
+    assert_eq!(sandbox.recall(&["gateway"]), ["The gateway speaks gRPC."]);
+}

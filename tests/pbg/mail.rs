@@ -89,3 +89,22 @@ fn a_dry_runs_suggestions_can_be_given_back() {
     assert_lacks(&suggested, "ana@");
     assert_eq!(ingest(&sandbox, &mbox, &["--exclude-list-file", "suggested-excludes-shop.txt"])[0], 2);
 }
+
+#[test]
+fn a_later_run_keeps_a_repeated_id_and_joins_a_reply_without_references() {
+    let sandbox = Sandbox::new();
+    ingest(&sandbox, &mail("1", 2, ANA, "Subject: Shipping", "Use Parcelhop."), &[]);
+    assert_eq!(ingest(&sandbox, &mail("1", 3, ANA, "Subject: Shipping", "And insure it."), &[]), [0, 1, 0, 0, 0]);
+    let reply = mail("2", 4, "us@agency.example", "Subject: Re: Shipping\nCc: ana@client.example", "Agreed.");
+    assert_eq!(ingest(&sandbox, &reply, &[]), [0, 1, 0, 0, 0]);
+    assert_eq!(sandbox.listed("name"), ["📧 Shipping (3 msg)"]);
+}
+
+#[test]
+fn a_blockquote_that_quotes_no_mail_stays_and_a_gmail_quote_goes() {
+    let sandbox = Sandbox::new();
+    let html = |id, subject, body| mail(id, 2, ANA, &format!("Subject: {subject}\nContent-Type: text/html"), body);
+    let clause = html("1", "Terms", "<blockquote>The penalty is 400.</blockquote>See?");
+    ingest(&sandbox, &(clause + &html("2", "Re: Other", "Fine.<div class=\"gmail_quote\">No penalty</div>")), &[]);
+    assert_eq!(sandbox.recall(&["penalty"]), ["The penalty is 400.\nSee?"]);
+}

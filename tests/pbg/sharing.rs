@@ -153,3 +153,54 @@ fn the_server_checks_token_host_origin_and_size() {
     }
     assert_eq!(host.status("episodes"), 1);
 }
+
+#[test]
+fn what_the_host_corrects_is_no_longer_handed_out() {
+    let host = Sandbox::new();
+    let old = host.remember(&["VAT is 19 percent.", "--at", "2026-01-01"]);
+    let server = host.serve(&[]);
+    let guest = Sandbox::joining(&server);
+    guest.ok(&["sync"]);
+    assert_eq!(guest.listed("time"), ["2026-01-01T00:00:00Z"]);
+    host.ok(&["update", &old, "VAT is 21 percent."]);
+    guest.ok(&["sync"]);
+    assert_eq!(guest.recall(&["VAT"]), ["VAT is 21 percent."]);
+}
+
+#[test]
+fn erasing_a_group_reaches_what_was_not_pulled_yet() {
+    let host = Sandbox::new();
+    host.remember(&["The client pays late."]);
+    let server = host.serve(&[]);
+    Sandbox::joining(&server).ok(&["erase", "--group-id", "shop", "--yes"]);
+    assert_eq!(host.status("episodes"), 0);
+}
+
+#[test]
+fn a_section_that_changed_replaces_the_servers_copy_instead_of_adopting_it() {
+    let host = Sandbox::new();
+    let server = host.serve(&[]);
+    let mut guest = Sandbox::joining(&server);
+    for (home, text, date) in [("first", "The port is 8001.", "2026"), ("second", "The port is 9002.", "2999")] {
+        let home = guest.home.join(home);
+        guest.set("PB_GRAPHITI_HOME", home.to_str().unwrap()).write("docs/a.md", text);
+        guest.ok(&["ingest", "folder", "docs", "--reference-time", date]);
+        guest.ok(&["sync"]);
+        assert_eq!(host.recall(&["port"]), [text]);
+    }
+}
+
+#[test]
+fn resend_mends_what_the_server_lost_after_listing_it() {
+    let host = Sandbox::new();
+    let server = host.serve(&[]);
+    let guest = Sandbox::joining(&server);
+    guest.remember(&["The client pays late."]);
+    guest.ok(&["sync"]);
+    host.ok(&["wipe-channel", "other", "--yes"]);
+    host.remember(&["Lunch is at noon."]);
+    guest.ok(&["sync"]);
+    assert_eq!(host.status("episodes"), 1);
+    guest.ok(&["sync", "--resend"]);
+    assert_eq!(host.status("episodes"), 2);
+}

@@ -139,7 +139,7 @@ fn slack_threads_names_and_links() {
             "#payments",
             "--dry-run"
         ])),
-        [0, 0, 0, 1, 0]
+        [0, 1, 0, 0, 0]
     );
 }
 
@@ -190,4 +190,41 @@ fn a_documented_module_is_one_episode_wherever_the_checkout_is() {
     fs::rename(&sandbox.project, sandbox.home.join("moved")).unwrap();
     sandbox.project = sandbox.home.join("moved");
     assert_eq!(counts(&sandbox.json(&["ingest", "magento-modules", "--include-vendor"])), [0, 0, 2, 1, 0]);
+}
+
+#[test]
+fn a_stored_slack_day_survives_a_bad_file_and_a_later_since_and_follows_deletions() {
+    let sandbox = Sandbox::new();
+    let write = || {
+        slack_export().iter().for_each(|(name, json)| drop(sandbox.write(&format!("export/{name}"), json.to_string())))
+    };
+    write();
+    sandbox.ok(&["ingest", "slack", "export"]);
+    sandbox.write("export/payments/2026-03-03.json", "[{");
+    sandbox.partly(&["ingest", "slack", "export"]);
+    write();
+    let since = sandbox.json(&["ingest", "slack", "export", "--since", "2026-03-03", "--min-day-messages", "1"]);
+    assert_eq!(counts(&since), [0, 0, 1, 1, 0]);
+    let deleted = ["1772445800.000100", "1772445900.000100"]
+        .map(|ts| json!({"ts": format!("9{ts}"), "subtype": "message_deleted", "deleted_ts": ts}));
+    sandbox.write("export/payments/2026-03-04.json", json!(deleted).to_string());
+    sandbox.write("export/D0123/2026-03-02.json", slack_export()[5].1.to_string());
+    sandbox.ok(&["ingest", "slack", "export", "--include-private"]);
+    assert_eq!(sandbox.recall(&["lunch"]), [""; 0]);
+    assert_eq!(sandbox.listed("name"), ["#leads 2026-03-02", "#payments 2026-03-02"]);
+}
+
+#[test]
+fn a_folder_is_the_same_one_after_gaining_an_origin_or_being_read_in_part() {
+    let sandbox = Sandbox::new();
+    sandbox.write("../.gitignore", "*");
+    sandbox.write("docs/a.md", "The port is 8001.");
+    let part = sandbox.write("docs/adr/b.md", "The port was 80.");
+    sandbox.ok(&["ingest", "folder", "docs"]);
+    sandbox.ok(&["ingest", "folder", "docs/adr/b.md"]);
+    sandbox.checkout("shop", Some("git@github.com:acme/shop.git"));
+    sandbox.write("docs/a.md", "The port is 9002.");
+    fs::remove_file(part).unwrap();
+    assert_eq!(counts(&sandbox.json(&["ingest", "folder", "docs"])), [0, 1, 0, 0, 0]);
+    assert_eq!(sandbox.recall(&["port"]), ["The port is 9002."]);
 }

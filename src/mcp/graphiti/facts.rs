@@ -51,7 +51,14 @@ impl Tool for DeleteEdge {
         let store = &call.workspace.store;
         let others =
             |fact: &Fact| Ok::<_, anyhow::Error>(store.facts_of(&memory::find(store, &fact.id)?.episode)?.len() > 1);
-        match store.fact(&self.uuid)? {
+        let is_whole = |target: memory::Target| target.passage.is_none() && target.episode.serials > 1;
+        let fact = store.fact(&self.uuid)?;
+        ensure!(
+            fact.is_some() || !memory::find(store, &self.uuid).is_ok_and(is_whole),
+            "{} is a whole episode: delete_episode removes those",
+            self.uuid
+        );
+        match fact {
             Some(fact) if others(&fact)? => store.delete_fact(&fact.id)?,
             // Its wording is all that its memory holds, and would otherwise still be found.
             _ => drop(DeleteEpisode { uuid: self.uuid.clone() }.run(call)?),

@@ -7,7 +7,8 @@ use anyhow::Result;
 
 use super::Options;
 use super::message::{self, Head};
-use crate::memory::{Channel, Content, Draft, Episode, Kind, Outcome, Turn, Written, remove};
+use super::threads::ANSWERED_WITHIN;
+use crate::memory::{Channel, Content, Draft, Episode, Kind, Outcome, Passage, Turn, Written, remove};
 use crate::scope::Scope;
 use crate::sources::Ingest;
 use crate::sources::list::keyword_objection;
@@ -23,7 +24,7 @@ pub struct Mail {
 impl Mail {
     pub fn parse(raw: &[u8], time: crate::time::Time) -> Result<Self> {
         let head = Head::parse(raw, time)?;
-        let (written, attachments) = message::body(raw, head.is_forward)?;
+        let (written, attachments) = message::body(raw, &head)?;
         let made_up = || {
             format!(
                 "{}@pbg.invalid",
@@ -56,6 +57,22 @@ fn key(id: &str) -> String {
     format!("thread:{id}")
 }
 
+/// The stored thread that a reply without references belongs to: a recent one of its subject, in
+/// which someone whom it addresses has written.
+fn answered_by(ingest: &Ingest, reply: &Head) -> Result<Option<Episode>> {
+    let (store, name) = (ingest.writer.store, format!("📧 {} (", text::cut(&reply.subject, 120)));
+    let addressed = |passage: &Passage| {
+        let speaker = passage.speaker.as_deref().unwrap_or("").trim_end_matches(')').rsplit('(').next();
+        reply.addresses.iter().any(|address| Some(address.as_str()) == speaker)
+    };
+    for thread in store.documents_named(&ingest.group, &name, reply.time.plus(-ANSWERED_WITHIN), reply.time)? {
+        if !thread.shared && store.passages(&thread)?.iter().any(addressed) {
+            return Ok(Some(thread));
+        }
+    }
+    Ok(None)
+}
+
 /// `known` holds the rows of episodes that have mails of this thread.
 pub fn add(ingest: &mut Ingest, options: &Options, mut mails: Vec<Mail>, known: &[i64]) -> Result<()> {
     let (store, scope) = (ingest.writer.store, Scope::one(&ingest.group));
@@ -66,7 +83,10 @@ pub fn add(ingest: &mut Ingest, options: &Options, mut mails: Vec<Mail>, known: 
     }
     for id in ids.iter().collect::<HashSet<_>>() {
         stored.extend(store.episode_keyed(&ingest.group, &Episode::key_for(&key(id)))?);
-        stored.extend(store.episode_linking(&ingest.group, &message::link(id))?);
+        stored.extend(store.episode_linking(&ingest.group, &message::link(id), None)?);
+    }
+    for mail in mails.iter().filter(|mail| mail.head.is_reply && mail.head.references.is_empty()) {
+        stored.extend(answered_by(ingest, &mail.head)?);
     }
     stored.sort_by_key(|episode| episode.row);
     stored.dedup_by_key(|episode| episode.row);
@@ -75,23 +95,26 @@ pub fn add(ingest: &mut Ingest, options: &Options, mut mails: Vec<Mail>, known: 
     ingest.dropped("messages under --min-words", before - mails.len());
     let mut seen = HashSet::new();
     mails.retain(|mail| seen.insert((mail.id.clone(), text::sha256(&mail.text))));
+    let mut passages = Vec::new();
+    for episode in &stored {
+        passages.extend(store.passages(episode)?);
+    }
+    // An id can be repeated. With another date and other words, it is another mail.
+    mails.retain(|mail| {
+        let link = Some(message::link(&mail.id));
+        let mut earlier = passages.iter().filter(|passage| passage.link == link && passage.time != mail.head.time);
+        earlier.next().is_none_or(|first| !ingest.writer.clean(&mail.text).starts_with(&first.text))
+    });
     if mails.is_empty() && stored.len() < 2 {
         ingest.count(stored.pop().map_or(Written::Skipped("threads with no message left"), |episode| {
             Written::Stored(Outcome::Unchanged, Box::new(episode))
         }));
         return Ok(());
     }
-    let fresh: HashSet<_> = mails.iter().map(|mail| Some(message::link(&mail.id))).collect();
-    let mut turns = Vec::new();
-    for episode in &stored {
-        let passages = store.passages(episode)?.into_iter().filter(|passage| !fresh.contains(&passage.link));
-        turns.extend(passages.map(|passage| Turn {
-            speaker: passage.speaker,
-            time: Some(passage.time),
-            link: passage.link,
-            text: passage.text,
-        }));
-    }
+    let fresh: HashSet<_> = mails.iter().map(|mail| (Some(message::link(&mail.id)), mail.head.time)).collect();
+    passages.retain(|passage| !fresh.contains(&(passage.link.clone(), passage.time)));
+    let as_turn = |Passage { speaker, time, link, text, .. }| Turn { speaker, time: Some(time), link, text };
+    let mut turns: Vec<_> = passages.into_iter().map(as_turn).collect();
     turns.extend(mails.iter().map(|mail| Turn {
         speaker: Some(mail.speaker()),
         time: Some(mail.head.time),
@@ -111,7 +134,7 @@ pub fn add(ingest: &mut Ingest, options: &Options, mut mails: Vec<Mail>, known: 
         .iter()
         .find(|mail| message::link(&mail.id) == source)
         .map_or_else(stored_subject, |mail| &mail.head.subject);
-    let count = turns.iter().map(|turn| &turn.link).collect::<HashSet<_>>().len();
+    let count = turns.iter().map(|turn| (&turn.link, turn.time)).collect::<HashSet<_>>().len();
     let said = turns.iter().flat_map(|turn| [turn.speaker.as_deref().unwrap_or(""), &turn.text]);
     let rendered = [subject]
         .into_iter()

@@ -15,6 +15,9 @@ use crate::usage::require;
 
 const MAX_HEADER_BYTES: usize = 256 << 10;
 
+/// Maildir folders that are read only when they are named themselves.
+const UNSENT_OR_UNWANTED: [&str; 4] = [".Drafts", ".Junk", ".Spam", ".Trash"];
+
 /// Where one mail is: a file's number and an offset in it, or a UID.
 #[derive(Clone, Copy)]
 pub struct Place {
@@ -77,6 +80,9 @@ impl Files {
             let found = walkdir::WalkDir::new(&root)
                 .sort_by_file_name()
                 .into_iter()
+                .filter_entry(|entry| {
+                    entry.depth() == 0 || !UNSENT_OR_UNWANTED.iter().any(|name| entry.file_name() == *name)
+                })
                 .flatten()
                 .map(walkdir::DirEntry::into_path);
             let before = paths.len();

@@ -155,7 +155,7 @@ impl Head {
 }
 
 /// What the sender wrote, and the names of what was attached.
-pub fn body(raw: &[u8], is_forward: bool) -> Result<(String, Vec<String>)> {
+pub fn body(raw: &[u8], head: &Head) -> Result<(String, Vec<String>)> {
     let lower = raw.to_ascii_lowercase();
     let count = |needle: &str| memchr::memmem::find_iter(&lower, needle).count();
     ensure!(
@@ -167,28 +167,28 @@ pub fn body(raw: &[u8], is_forward: bool) -> Result<(String, Vec<String>)> {
     let raw = with_decoded_headers(raw);
     let message = MessageParser::default().parse(&*raw).context("it is not a mail")?;
     let mut attachments = Vec::new();
-    Ok((text_of(&message, is_forward, &mut attachments), attachments))
+    Ok((text_of(&message, head, &mut attachments), attachments))
 }
 
-fn text_of(message: &Message, is_forward: bool, attachments: &mut Vec<String>) -> String {
+fn text_of(message: &Message, head: &Head, attachments: &mut Vec<String>) -> String {
     let read = |ids: &[u32]| {
         let parts: Vec<_> = ids
             .iter()
             .filter_map(|id| message.parts.get(*id as usize))
-            .map(|part| part_text(message, part, is_forward))
+            .map(|part| part_text(message, part, head))
             .collect();
         parts.join("\n\n").replace("\r\n", "\n").replace('\u{a0}', " ")
     };
     let plain = read(&message.text_body);
     let own = if plain.trim().is_empty() { read(&message.html_body) } else { plain };
     let own = if own.trim_start().starts_with("-----BEGIN PGP MESSAGE") { "[encrypted]".into() } else { own };
-    let mut texts = vec![quotes::trim(&own, is_forward)];
+    let mut texts = vec![quotes::trim(&own, head.is_forward)];
     for part in message.attachments() {
         match &part.body {
             PartType::Message(enclosed) => texts.push(format!(
                 "Forwarded, {}:\n{}",
                 enclosed.subject().unwrap_or(""),
-                text_of(enclosed, false, attachments)
+                text_of(enclosed, &Head::default(), attachments)
             )),
             _ => attachments.extend(part.attachment_name().map(|name| text::headline(name, 120))),
         }
@@ -196,7 +196,7 @@ fn text_of(message: &Message, is_forward: bool, attachments: &mut Vec<String>) -
     texts.join("\n\n").trim().to_owned()
 }
 
-fn part_text(message: &Message, part: &MessagePart, is_forward: bool) -> String {
+fn part_text(message: &Message, part: &MessagePart, head: &Head) -> String {
     let parameter = |name: &str| part.content_type().and_then(|kind| kind.attribute(name)).map(str::to_lowercase);
     let (PartType::Text(parsed) | PartType::Html(parsed)) = &part.body else { return String::new() };
     // These labels are the ones that are often wrong, so the bytes decide.
@@ -218,7 +218,7 @@ fn part_text(message: &Message, part: &MessagePart, is_forward: bool) -> String 
     let text =
         bytes.and_then(|bytes| western(&bytes).or_else(|| files::decode(&bytes))).unwrap_or_else(|| parsed.to_string());
     match part.body {
-        PartType::Html(_) => from_html(&text, is_forward),
+        PartType::Html(_) => from_html(&text, head),
         _ if parameter("format").as_deref() == Some("flowed") => {
             unflow(&text, parameter("delsp").as_deref() == Some("yes"))
         }
@@ -242,9 +242,19 @@ fn unflow(text: &str, space_was_added: bool) -> String {
 }
 
 /// A `blockquote` comes out with `>` before its lines, so it is trimmed like a quote in plain text.
-pub fn from_html(html: &str, is_forward: bool) -> String {
-    let outlook = ["divRplyFwdMsg", "stopSpelling"].iter().filter_map(|mark| html[..html.find(mark)?].rfind('<')).min();
-    let html = &html[..outlook.filter(|_| !is_forward).unwrap_or(html.len())];
+fn from_html(html: &str, head: &Head) -> String {
+    // These open a quote that has no such marks, and runs to the end.
+    let unmarked = |mark: &&str| {
+        let at = html.find(mark)?;
+        let marked =
+            *mark == "gmail_quote" && ["<blockquote", "Forwarded message"].iter().any(|sign| html.contains(sign));
+        html[..at].rfind('<').filter(|_| !marked && !head.is_forward)
+    };
+    let html = &html
+        [..["divRplyFwdMsg", "stopSpelling", "gmail_quote"].iter().filter_map(unmarked).min().unwrap_or(html.len())];
+    // In a mail that answers none, a plain `blockquote` is part of what is said.
+    let opens_thread = !head.is_reply && head.references.is_empty() && !html.contains("<blockquote ");
+    let html = &if opens_thread { html.replace("blockquote>", "div>") } else { html.to_owned() };
     // The parser's time grows with the square of the depth.
     let step = |depth: usize, tag: &str| match tag.as_bytes() {
         [b'/', ..] => depth.saturating_sub(1),

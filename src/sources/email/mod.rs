@@ -135,11 +135,13 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
             suggestions.observe(&head);
         }
         let objection = filter.objection(&head).inspect(|reason| ingest.dropped(reason, 1));
-        let stored = head
-            .id
-            .as_ref()
-            .filter(|_| !ingest.from_scratch)
-            .and_then(|id| ingest.writer.store.episode_linking(&ingest.group, &message::link(id)).ok()?);
+        let stored = head.id.as_ref().filter(|_| !ingest.from_scratch).and_then(|id| {
+            ingest
+                .writer
+                .store
+                .episode_linking(&ingest.group, &message::link(id), head.dated.then_some(head.time))
+                .ok()?
+        });
         entries.push(Entry::new(place, &head, objection.is_none(), stored.map(|episode| episode.row)));
     })?;
     let complete = store_threads(ingest, options, &mut *mailbox, threads::assemble(entries))?;

@@ -59,7 +59,7 @@ const FORWARDED: &[&str] =
     &["forwarded message", "weitergeleitete nachricht", "message transféré", "mensaje reenviado"];
 
 fn is_quote(line: &str) -> bool {
-    line.trim_start().starts_with('>')
+    line.trim_start().strip_prefix('>').is_some_and(|rest| !rest.starts_with('='))
 }
 
 fn header_of(line: &str) -> Option<String> {
@@ -81,12 +81,16 @@ fn opens_unmarked_quote(lines: &[&str]) -> bool {
     let opening = block.next().unwrap_or_default();
     let names: Vec<_> = [opening.clone()].into_iter().chain(block).collect();
     let among = |known: &[&str]| names.iter().filter(|name| known.contains(&name.as_str())).count();
+    // A journey, too, has a From, a To and a Date.
+    let of_mail = among(HEADERS) > among(&["to", "date", "an", "datum", "à"])
+        || lines.iter().take(4).any(|line| line.contains('@'));
     let titled = first.starts_with("--") && ORIGINAL.iter().any(|title| first.contains(title));
     titled
         || (!first.is_empty()
             && (FROM.contains(&opening.as_str()) || HEADERS.contains(&opening.as_str()))
             && among(FROM) >= 1
-            && among(HEADERS) >= 2)
+            && among(HEADERS) >= 2
+            && of_mail)
 }
 
 /// How many lines at the start of `lines` are "On …, someone wrote:", which may wrap.
@@ -164,7 +168,7 @@ mod tests {
             ("Done.\n-- \nBo, Acme Ltd\n", "Done."),
             ("On 3 May we ship.\nAna wrote:\n> When?", "On 3 May we ship."),
             ("Here is what the vendor wrote:\nPrices rise.", "Here is what the vendor wrote:\nPrices rise."),
-            ("From: Berlin\nTo: Paris\nby train.", "From: Berlin\nTo: Paris\nby train."),
+            ("Go\nFrom: Bern\nTo: Rome\nDate: 3 May\n>= 2 bags", "Go\nFrom: Bern\nTo: Rome\nDate: 3 May\n>= 2 bags"),
             ("> only a quote", "> only a quote"),
         ] {
             assert_eq!(trim(mail, false), own);

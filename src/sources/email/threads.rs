@@ -7,7 +7,7 @@ use super::message::Head;
 use crate::time::{DAY, Time};
 
 /// How long after a mail one that merely shares its subject can be an answer to it.
-const ANSWERED_WITHIN: i64 = 30 * DAY;
+pub const ANSWERED_WITHIN: i64 = 30 * DAY;
 
 /// What threading needs of a mail. It is kept for every mail of a run, so it holds only hashes.
 pub struct Entry {

@@ -55,7 +55,12 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
     require!(!globs.is_empty(), "--include names no glob");
     let included = |path: &Path| path == root || globs.is_match(path.file_name().unwrap_or_default());
     let mut walk = ignore::WalkBuilder::new(&root);
-    walk.require_git(false).add_custom_ignore_filename(".pbgignore").sort_by_file_path(Ord::cmp);
+    // Ignore files count as far up as the checkout's top, and without a checkout only within the folder.
+    let in_checkout = Checkout::around(&root).is_some();
+    walk.require_git(in_checkout)
+        .parents(in_checkout)
+        .add_custom_ignore_filename(".pbgignore")
+        .sort_by_file_path(Ord::cmp);
     walk.filter_entry(|entry| entry.depth() == 0 || !NEVER_ENTERED.iter().any(|name| entry.file_name() == *name));
     let (mut paths, mut unreadable, mut walked_fully) = (Vec::new(), Vec::new(), true);
     for entry in walk.build() {
@@ -77,14 +82,17 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
     }
     let (base, home) = (if root.is_dir() { &root } else { files::folder_of(&root) }, identity(ingest, &root)?);
     ingest.progress.begin("Reading documents", Some(paths.len() as u64));
-    for path in paths {
-        match files::read_text(&path) {
+    if paths.is_empty() {
+        ingest.report.notices.push("No file matches --include, apart from hidden and ignored ones.".into());
+    }
+    for path in &paths {
+        match files::read_text(path) {
             Ok(None) => ingest.skip("binary files"),
             Ok(Some(text)) => {
-                let relative = path.strip_prefix(base).unwrap_or(&path).to_string_lossy().replace('\\', "/");
+                let relative = path.strip_prefix(base).unwrap_or(path).to_string_lossy().replace('\\', "/");
                 let file =
                     if root.is_dir() { format!("{}/{relative}", home.trim_end_matches('/')) } else { home.clone() };
-                add_file(ingest, options, &path, &text, [&home, &file, &relative])?;
+                add_file(ingest, options, path, &text, [&home, &file, &relative])?;
             }
             Err(error) => {
                 ingest.fail(&path.to_string_lossy(), &error);
@@ -94,22 +102,26 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
         ingest.progress.advance(1);
     }
     // A narrower --include, or a file that could not be read, is no reason to forget anything.
-    ingest.remove_missing(&home, |episode| {
+    ingest.remove_missing(Channel::FolderDoc, &home, |episode, in_collection| {
         let path = Path::new(episode.source.split_once("file://").map_or("", |(_, path)| path));
-        walked_fully && !unreadable.iter().any(|file| file == path) && (included(path) || !path.exists())
+        // A run on a part of this folder, or on one around it, may have stored it.
+        let was_read = || paths.binary_search_by(|read| read.as_path().cmp(path)).is_ok();
+        let gone = if in_collection {
+            included(path) || !path.exists()
+        } else {
+            path.starts_with(&root) && (was_read() || !path.exists())
+        };
+        gone && walked_fully && !unreadable.iter().any(|file| *file == path)
     })
 }
 
 /// A name for a path that stays the same when its checkout moves or is mounted in a container.
 pub(super) fn identity(ingest: &Ingest, path: &Path) -> Result<String> {
-    let Some(checkout) = Checkout::around(path) else { return Ok(path.to_string_lossy().replace('\\', "/")) };
-    let top = path.ancestors().find(|top| top.join(".git").exists()).unwrap_or(path);
-    let project = || {
-        project_of(ingest.writer.store, &Place { folder: top.to_owned(), ddev_project: None })
-            .map(|project| project.group.into())
+    let Some(top) = path.ancestors().find(|top| top.join(".git").exists()) else {
+        return Ok(path.to_string_lossy().replace('\\', "/"));
     };
-    let inside = path.strip_prefix(top).unwrap_or(path).to_string_lossy().replace('\\', "/");
-    Ok(format!("{}:/{inside}", checkout.origin.map_or_else(project, Ok)?))
+    let project = project_of(ingest.writer.store, &Place { folder: top.to_owned(), ddev_project: None })?.group;
+    Ok(format!("{project}:/{}", path.strip_prefix(top)?.to_string_lossy().replace('\\', "/")))
 }
 
 fn add_file(

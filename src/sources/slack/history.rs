@@ -24,6 +24,11 @@ pub struct Message {
 }
 
 impl Message {
+    /// Its place in reading order: by thread, then by time.
+    pub fn place(&self) -> impl Ord {
+        (order(self.parent.as_ref().unwrap_or(&self.ts)), order(&self.ts))
+    }
+
     pub fn time(&self) -> Time {
         self.ts.split('.').next().and_then(|seconds| seconds.parse().ok()).map_or(Time::midnight(self.day), Time)
     }
@@ -82,9 +87,9 @@ impl History {
         self.messages.entry(ts.clone()).or_insert(Message { ts, parent, day, user_id, author, text });
     }
 
-    /// Each day's messages in reading order. A reply goes to its parent's day, unless that is before
-    /// `since`. A deleted message stays, without text, to hold its replies.
-    pub fn by_day(mut self, since: Option<NaiveDate>) -> BTreeMap<NaiveDate, Vec<Message>> {
+    /// Each day's messages in reading order. A reply goes to its parent's day.
+    /// A deleted message stays, without text, to hold its replies.
+    pub fn by_day(mut self) -> BTreeMap<NaiveDate, Vec<Message>> {
         self.edits.sort_by(|a, b| order(&a.0).cmp(&order(&b.0)));
         for (_, about, text) in self.edits {
             if let Some(message) =
@@ -93,24 +98,14 @@ impl History {
                 message.text = text.unwrap_or_default();
             }
         }
-        let wanted = |day: &NaiveDate| since.is_none_or(|since| *day >= since);
         let days: HashMap<_, _> = self.messages.values().map(|message| (message.ts.clone(), message.day)).collect();
         let mut by_day = BTreeMap::<_, Vec<_>>::new();
         for message in self.messages.into_values() {
-            let day = message
-                .parent
-                .as_ref()
-                .and_then(|parent| days.get(parent))
-                .copied()
-                .filter(wanted)
-                .unwrap_or(message.day);
+            let day = message.parent.as_ref().and_then(|parent| days.get(parent)).copied().unwrap_or(message.day);
             by_day.entry(day).or_default().push(message);
         }
         for messages in by_day.values_mut() {
-            messages.sort_by(|a, b| {
-                let thread = |message: &'_ Message| message.parent.clone().unwrap_or_else(|| message.ts.clone());
-                (order(&thread(a)), order(&a.ts)).cmp(&(order(&thread(b)), order(&b.ts)))
-            });
+            messages.sort_by(|a, b| a.place().cmp(&b.place()));
         }
         by_day
     }

@@ -1,6 +1,7 @@
 //! A Slack export: one episode for each channel and day.
 
 mod archive;
+mod days;
 mod history;
 pub mod markup;
 
@@ -8,17 +9,17 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use chrono::NaiveDate;
 
 use self::archive::{Archive, normal};
-use self::history::{History, Message};
+use self::days::Days;
+use self::history::History;
 use self::markup::{Names, first_text};
-use super::list::keyword_objection;
 use super::{Ingest, List};
-use crate::memory::{Channel, Content, Draft, Kind, Turn};
 use crate::text;
 use crate::time::Time;
 use crate::usage::require;
+
+const DIRECT: &str = "direct messages (--include-dms)";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -105,15 +106,15 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
     ingest.progress.begin("Reading Slack", Some(days.values().map(|days| days.len() as u64).sum()));
     for (folder, days) in days {
         // A folder that no index lists may be a private one, in an export that has any.
-        let secretive = conversations.values().any(|known| known.withheld.is_some())
-            || folder.starts_with("mpdm-")
-            || folder.starts_with('D');
-        let unlisted = Conversation {
-            id: None,
-            name: folder.clone(),
-            withheld: (secretive && !options.include_private)
-                .then_some("folders that no index lists (--include-private)"),
+        let is_direct =
+            folder.starts_with("mpdm-") || (folder.starts_with('D') && !folder.contains(char::is_lowercase));
+        let withheld = if is_direct {
+            (!options.include_dms).then_some(DIRECT)
+        } else {
+            (!options.include_private && conversations.values().any(|known| known.withheld.is_some()))
+                .then_some("folders that no index lists (--include-private)")
         };
+        let unlisted = Conversation { id: None, name: folder.clone(), withheld };
         let conversation = conversations.get(&folder).unwrap_or(&unlisted);
         if let Some(reason) = conversation.withheld {
             days.iter().for_each(|_| ingest.skip(reason));
@@ -133,12 +134,7 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
             ingest.progress.advance(1);
         }
         ingest.dropped("joins, leaves and other events", history.noise);
-        // Replies to a day that could not be read must not replace what is stored of it.
-        for (day, messages) in
-            history.by_day(options.since.map(Time::date)).into_iter().filter(|(day, _)| !broken.contains(day))
-        {
-            add_day(ingest, options, slug, conversation, day, messages)?;
-        }
+        Days { options, slug, conversation, broken }.add(ingest, history.by_day())?;
     }
     Ok(())
 }
@@ -157,7 +153,7 @@ fn directory(archive: &mut Archive, options: &Options) -> Result<(Names, HashMap
         names.0.extend(user["id"].as_str().zip(name).map(|(id, name)| (id.to_owned(), name.to_owned())));
     }
     let private = (!options.include_private).then_some("private channels (--include-private)");
-    let direct = (!options.include_dms).then_some("direct messages (--include-dms)");
+    let direct = (!options.include_dms).then_some(DIRECT);
     for (file, withheld) in
         [("channels.json", None), ("groups.json", private), ("mpims.json", direct), ("dms.json", direct)]
     {
@@ -180,56 +176,4 @@ fn directory(archive: &mut Archive, options: &Options) -> Result<(Names, HashMap
         }
     }
     Ok((names, conversations))
-}
-
-fn add_day(
-    ingest: &mut Ingest,
-    options: &Options,
-    slug: Option<&str>,
-    conversation: &Conversation,
-    day: NaiveDate,
-    mut messages: Vec<Message>,
-) -> Result<()> {
-    if options.since.is_some_and(|since| day < since.date()) {
-        ingest.skip("days before --since");
-        return Ok(());
-    }
-    let (include, exclude) = (bare(&options.include_users), bare(&options.exclude_users));
-    messages.retain(|message| {
-        let among = |users: &List| users.0.contains(&message.user_id) || users.0.contains(&message.author);
-        let objections = [
-            (message.text.is_empty(), "deleted and empty messages"),
-            (among(&exclude) || !(include.is_empty() || among(&include)), "messages by other users"),
-            (text::word_count(&message.text) < options.min_words, "messages under --min-words"),
-        ];
-        objections.iter().find(|(applies, _)| *applies).inspect(|(_, reason)| ingest.dropped(reason, 1)).is_none()
-    });
-    let rendered: String = messages.iter().map(|message| format!("{}: {}\n", message.author, message.text)).collect();
-    let sparse = (messages.len() < options.min_day_messages.max(1)).then_some("days under --min-day-messages");
-    if let Some(reason) =
-        sparse.or(keyword_objection(&bare(&options.include_keywords), &bare(&options.exclude_keywords), &rendered))
-    {
-        ingest.skip(reason);
-        return Ok(());
-    }
-    let Conversation { id, name, .. } = conversation;
-    let address = slug.zip(id.as_ref()).map(|(slug, id)| (format!("https://{slug}.slack.com/archives/{id}"), id));
-    let turn = |message: Message| {
-        let link = address.as_ref().map(|(address, id)| {
-            let thread =
-                message.parent.as_ref().map(|parent| format!("?thread_ts={parent}&cid={id}")).unwrap_or_default();
-            format!("{address}/p{}{thread}", message.ts.replace('.', ""))
-        });
-        Turn { time: Some(message.time()), speaker: Some(message.author), link, text: message.text }
-    };
-    let (channel, source) = match &address {
-        Some((address, _)) => (Channel::SlackPermalinked, format!("{address} ({day})")),
-        None => (Channel::SlackOpaque, format!("slack:{name}:{day}")),
-    };
-    let (key, content) = (
-        format!("slack:{}:{day}", id.as_ref().unwrap_or(name)),
-        Content::Turns(messages.into_iter().map(turn).collect()),
-    );
-    let draft = Draft::document(&ingest.group, channel, key, format!("#{name} {day}"), source, content);
-    ingest.add(Draft { kind: Kind::Message, time: Time::midnight(day), ..draft })
 }

@@ -114,7 +114,8 @@ fn labels(ticket: &Value) -> Vec<&str> {
         .collect()
 }
 
-fn objection(options: &Options, ticket: &Value) -> Option<&'static str> {
+/// Labels keep a ticket out, but one that is stored already must not go stale.
+fn objection(options: &Options, ticket: &Value, is_stored: bool) -> Option<&'static str> {
     let has_one = |list: &List| {
         labels(ticket).iter().any(|label| list.0.iter().any(|item| item.to_lowercase() == label.to_lowercase()))
     };
@@ -125,9 +126,9 @@ fn objection(options: &Options, ticket: &Value) -> Option<&'static str> {
             options.state != "all" && ticket["state"].as_str().is_some_and(|state| state != options.state),
             "another --state",
         ),
-        (has_one(&options.exclude_labels), "one of --exclude-labels"),
+        (!is_stored && has_one(&options.exclude_labels), "one of --exclude-labels"),
         (
-            options.include_labels.as_ref().is_some_and(|list| !list.is_empty() && !has_one(list)),
+            !is_stored && options.include_labels.as_ref().is_some_and(|list| !list.is_empty() && !has_one(list)),
             "none of --include-labels",
         ),
     ];
@@ -136,10 +137,6 @@ fn objection(options: &Options, ticket: &Value) -> Option<&'static str> {
 
 /// The outer error is the store's, and ends the run. The inner one is this ticket's.
 fn add(ingest: &mut Ingest, options: &Options, gh: &Gh, repo: &str, ticket: &Value) -> Result<Result<()>> {
-    if let Some(reason) = objection(options, ticket) {
-        ingest.skip(reason);
-        return Ok(Ok(()));
-    }
     let (Some(number), Some(url)) = (ticket["number"].as_u64(), ticket["html_url"].as_str()) else {
         return Ok(None.context("it has no number or no address"));
     };
@@ -147,6 +144,10 @@ fn add(ingest: &mut Ingest, options: &Options, gh: &Gh, repo: &str, ticket: &Val
     // A ticket that has not changed since it was stored costs no further call.
     let version = text::fingerprint(&[&ticket.to_string(), if options.include_bots { "bots" } else { "" }]);
     let stored = ingest.writer.store.episode_keyed(&ingest.group, &Episode::key_for(&key))?;
+    if let Some(reason) = objection(options, ticket, stored.is_some()) {
+        ingest.skip(reason);
+        return Ok(Ok(()));
+    }
     if let Some(stored) =
         stored.filter(|_| ingest.cursor(Channel::Tickets, &[&key]).is_ok_and(|at| at.as_ref() == Some(&version)))
     {
@@ -232,7 +233,11 @@ fn turn(item: &Value, opening: &str) -> Turn {
     let mut parts = body.split("<!--");
     let first = parts.next().unwrap_or("").to_owned();
     let body = parts.fold(first, |kept, part| {
-        kept + &part.split_once("-->").map_or_else(|| format!("<!--{part}"), |(_, after)| after.to_owned())
+        let in_code = kept.matches('`').count() % 2 == 1;
+        kept + &part
+            .split_once("-->")
+            .filter(|_| !in_code)
+            .map_or_else(|| format!("<!--{part}"), |(_, after)| after.to_owned())
     });
     Turn {
         speaker: Some(item["user"]["login"].as_str().unwrap_or("ghost").to_owned()),

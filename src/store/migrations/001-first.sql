@@ -46,6 +46,7 @@ CREATE TABLE episodes (
     confidence REAL NOT NULL,
     confirmed INTEGER NOT NULL,
     used INTEGER,
+    replaces TEXT NOT NULL, -- the ids of the earlier members of its lineage that it was said to replace
     UNIQUE (group_id, key)
 );
 CREATE INDEX episodes_by_role ON episodes (group_id, role, time);
@@ -168,6 +169,7 @@ CREATE TABLE removals (
     print TEXT NOT NULL,
     asked INTEGER NOT NULL,
     seen INTEGER NOT NULL,          -- the server is known to have stored it
+    resent INTEGER NOT NULL, -- so more than one copy may turn up
     PRIMARY KEY (destination, group_id, print)
 ) WITHOUT ROWID;
 
@@ -226,7 +228,12 @@ CREATE TABLE injections (
 ) WITHOUT ROWID;
 
 -- What was erased, as hashes that find it again in new text: see `memory/erasure.rs`.
-CREATE TABLE erasures (digest TEXT PRIMARY KEY, length INTEGER NOT NULL, rolling INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE erasures (
+    digest TEXT PRIMARY KEY,
+    length INTEGER NOT NULL,
+    rolling INTEGER NOT NULL,
+    whole_words INTEGER NOT NULL
+) WITHOUT ROWID;
 
 -- A checkpoint of a group's working context. It holds ids, so what is removed leaves it too.
 CREATE TABLE snapshots (

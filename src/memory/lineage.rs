@@ -1,0 +1,124 @@
+//! Memories that replace one another share a lineage. Each member's state follows from the members'
+//! dates and trust, so the order of ingestion cannot matter, and a loop of replacements cannot exist.
+//!
+//! Two members are rivals if one was said to replace the other, directly or through a third, or if
+//! they have a subject in common. So two corrections of different parts of one memory both stand.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::lifecycle::set;
+use super::{Episode, State, Trust, similar};
+use crate::scope::Scope;
+use crate::search::terms::Term;
+use crate::store::Store;
+
+struct Lineage {
+    /// Oldest first.
+    members: Vec<Episode>,
+    /// For each member, the places of all that it replaces.
+    replaced: Vec<BTreeSet<usize>>,
+    subjects: Vec<BTreeSet<Term>>,
+}
+
+impl Lineage {
+    fn of(store: &Store, members: Vec<Episode>) -> Result<Self> {
+        let (mut replaced, mut subjects) = (Vec::<BTreeSet<usize>>::new(), Vec::new());
+        for (at, member) in members.iter().enumerate() {
+            let names = |a: &Episode, b: &Episode| a.standing.replaces.contains(&b.id);
+            let direct =
+                (0..at).filter(|earlier| names(member, &members[*earlier]) || names(&members[*earlier], member));
+            replaced.push(direct.flat_map(|earlier| replaced[earlier].iter().copied().chain([earlier])).collect());
+            subjects.push(similar::subjects(&store.body(member)?));
+        }
+        Ok(Self { members, replaced, subjects })
+    }
+
+    fn are_rivals(&self, earlier: usize, later: usize) -> bool {
+        self.replaced[later].contains(&earlier) || !self.subjects[earlier].is_disjoint(&self.subjects[later])
+    }
+
+    /// The first later rival with the standing to retire a member. Only the user can reach across groups.
+    fn successor(&self, at: usize) -> Option<&Episode> {
+        let older = &self.members[at];
+        let outranks =
+            |newer: &&Episode| newer.trust >= older.trust && (newer.group == older.group || newer.trust == Trust::User);
+        (at + 1..self.members.len())
+            .filter(|later| self.are_rivals(at, *later))
+            .map(|later| &self.members[later])
+            .find(outranks)
+    }
+
+    /// The earlier rival that still stands against a member.
+    fn rule_against(&self, at: usize) -> Option<&Episode> {
+        let stands = |earlier: &usize| {
+            self.successor(*earlier).is_none() && self.members[*earlier].standing.state != State::Expired
+        };
+        (0..at).filter(|earlier| self.are_rivals(*earlier, at)).find(stands).map(|earlier| &self.members[earlier])
+    }
+}
+
+/// Records that two memories cannot both hold.
+pub fn link(store: &Store, a: &Episode, b: &Episode) -> Result<()> {
+    let (earlier, later) = if (a.time, a.row) < (b.time, b.row) { (a, b) } else { (b, a) };
+    let mut members = history(store, a)?;
+    members.extend(history(store, b)?);
+    let lineage = members.iter().find_map(|member| member.standing.lineage.clone()).unwrap_or_else(|| b.id.clone());
+    for member in &mut members {
+        member.standing.lineage = Some(lineage.clone());
+        if member.row == later.row && !member.standing.replaces.contains(&earlier.id) {
+            member.standing.replaces.push(earlier.id.clone());
+        }
+        store.save_episode(member)?;
+    }
+    settle(store, &lineage)
+}
+
+/// A memory with all that it replaced and all that replaced it, oldest first.
+pub fn history(store: &Store, memory: &Episode) -> Result<Vec<Episode>> {
+    let Some(now) = store.episode_at(&Scope::All, memory.row)? else { return Ok(Vec::new()) };
+    now.standing.lineage.clone().map_or(Ok(vec![now]), |lineage| store.lineage(&Scope::All, &lineage))
+}
+
+/// The memory that a disputed claim is set against.
+pub fn rule_against(store: &Store, claim: &Episode) -> Result<Option<Episode>> {
+    let lineage = Lineage::of(store, history(store, claim)?)?;
+    let at = lineage.members.iter().position(|member| member.row == claim.row);
+    Ok(at.and_then(|at| lineage.rule_against(at)).filter(|rule| rule.standing.state == State::Current).cloned())
+}
+
+/// Closes the gap that a member leaves, once it is out of the lineage. What it had replaced holds
+/// again, unless `revive` is false.
+pub fn close_gap(store: &Store, gone: &Episode, revive: bool) -> Result<()> {
+    let Some(lineage) = &gone.standing.lineage else { return Ok(()) };
+    for mut member in store.lineage(&Scope::All, lineage)? {
+        if member.standing.replaces.contains(&gone.id) {
+            member.standing.replaces.retain(|id| *id != gone.id);
+            member.standing.replaces.extend(gone.standing.replaces.clone());
+            store.save_episode(&mut member)?;
+        }
+        if !revive && (member.standing.state, member.standing.invalid_at) == (State::Superseded, Some(gone.time)) {
+            set(store, &mut member, State::Expired, Some(gone.time), "")?;
+        }
+    }
+    settle(store, lineage)
+}
+
+/// Works out each member's state again.
+pub fn settle(store: &Store, lineage: &str) -> Result<()> {
+    let lineage = Lineage::of(store, store.lineage(&Scope::All, lineage)?)?;
+    for (at, member) in lineage.members.iter().enumerate() {
+        let (state, cause) = match lineage.successor(at) {
+            Some(next) => (State::Superseded, Some(next)),
+            None if matches!(member.standing.state, State::Expired | State::Archived) => continue,
+            None => lineage.rule_against(at).map_or((State::Current, None), |rule| (State::Disputed, Some(rule))),
+        };
+        let invalid_at = cause.filter(|_| state == State::Superseded).map(|next| next.time);
+        let expired_sooner = member.standing.state == State::Expired && member.standing.invalid_at < invalid_at;
+        if (state, invalid_at) != (member.standing.state, member.standing.invalid_at) && !expired_sooner {
+            set(store, &mut member.clone(), state, invalid_at, cause.map_or("", |cause| &cause.id))?;
+        }
+    }
+    Ok(())
+}
