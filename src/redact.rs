@@ -41,7 +41,7 @@ const PROVIDER_TOKENS: &[&str] = &[
 const SECRET_PLACES: &[&str] = &[
     r#"://[^ \t\r\n/:@"'<>]*:([^ \t\r\n/"'<>]+)@"#,
     // With a slash in the password, which a port and a path must not be taken for.
-    r#"://[^ \t\r\n/:@"'<>\[]+:([0-9]*[^0-9 \t\r\n/"'<>@?#][^ \t\r\n"'<>@]*)@"#,
+    r#"://[^ \t\r\n/:@"'<>\[]+:([0-9]*[^0-9. \t\r\n/"'<>@?#][^ \t\r\n"'<>@]*[^ \t\r\n/"'<>@])@"#,
     r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{20,})",
     r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{20,})",
     r#"(?i:authorization)["']?[ \t]*[:=][ \t]*["']?(?i:bearer|basic|token)[ \t]+([\w.~+/=-]{6,})"#,
@@ -52,10 +52,11 @@ const SECRET_PLACES: &[&str] = &[
 ];
 
 const SECRET_WORDS: &str = "(?:api|access|account|auth|private|secret|signing|encryption|crypt|license|master|app|client)[_ -]?key|\
-    password|passwd|passphrase|pass|pwd|secret|token|credentials?|key";
+    password|passwd|passphrase|pass|pwd|secret|token|credentials?";
+/// After a secret's name, these only say which one it is.
+const QUALIFIERS: &[&str] = &["prod", "production", "live", "staging", "stage", "dev", "test", "local", "old", "new"];
 /// What follows `password:` in code and prose.
-const NO_PASSWORDS: &[&str] =
-    &["string", "boolean", "required", "optional", "missing", "invalid", "incorrect", "hashed"];
+const NO_PASSWORDS: &[&str] = &["string", "boolean", "optional", "missing", "invalid", "incorrect"];
 
 /// Compiles a pattern in which `\w`, `\d`, `\b` and caseless letters mean ASCII only, which keeps
 /// it on the fast engine.
@@ -80,7 +81,7 @@ static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(&SECRET_PLACES.join("|"
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     let link = r#"[ \t]*(?:=>|:=|[:=])[ \t]*|[ \t]+(?:is|was)[ \t]+|[ \t]+"#;
     pattern(&format!(
-        r#"(?<word>(?i:{SECRET_WORDS}))(?<suffix>[_-][\w-]{{1,20}}|\d{{1,3}})?(?:\\?["'`\]*]){{0,2}}(?<link>{link})"#
+        r#"(?:(?<word>(?i:{SECRET_WORDS}))(?<suffix>[_-][\w-]{{1,20}}|\d{{1,3}})?|[_"'-](?i:key))(?:\\?["'`\]*]){{0,2}}(?<link>{link})"#
     ))
 });
 
@@ -150,7 +151,9 @@ fn value_at(rest: &str) -> (usize, &str, bool) {
     let rest = &rest[..rest.floor_char_boundary(4096)];
     for quote in ["\\\"", "\"", "'", "`"] {
         if let Some(inner) = rest.strip_prefix(quote) {
-            let end = inner.match_indices(quote).map(|(end, _)| end).find(|&end| !inner[..end].ends_with('\\'));
+            let unescaped =
+                |end: &usize| inner[..*end].bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 0;
+            let end = inner.match_indices(quote).map(|(end, _)| end).find(unescaped);
             return match end.filter(|&end| !inner[..end].contains('\n')) {
                 Some(end) => (quote.len(), &inner[..end], true),
                 None => (quote.len(), inner.split(char::is_whitespace).next().unwrap_or(""), false),
@@ -162,9 +165,9 @@ fn value_at(rest: &str) -> (usize, &str, bool) {
 }
 
 fn is_secret(text: &str, name: &Captures, value: &str, quoted: bool) -> bool {
-    let (word, link, whole) = (name["word"].to_ascii_lowercase(), &name["link"], name.get_match());
+    let (link, whole) = (&name["link"], name.get_match());
     // `NAME=value` is a line of a shell or an env file, where nothing is an expression.
-    let is_variable = link == "=" && !whole.as_str().contains(char::is_lowercase);
+    let is_variable = link == "=" && !whole.as_str().contains(char::is_lowercase) && !value.contains("env");
     if value.len() < 4 || is_placeholder(value) || (!quoted && !is_variable && is_code(value)) {
         return false;
     }
@@ -173,7 +176,10 @@ fn is_secret(text: &str, name: &Captures, value: &str, quoted: bool) -> bool {
     let located = value.starts_with(['/', '.', '~']) || value.contains("://");
     let random = mixed && value.len() >= 16 && !located;
     let odd = mixed || value.trim_end_matches(['!', '?', ':']).contains(['!', '@', '#', '$', '%', '^', '&', '*', '+']);
-    let (is_password, assigned) = (word.starts_with("pass") || word == "pwd", link.contains([':', '=']));
+    let assigned = link.contains([':', '=']);
+    let Some(word) = name.name("word").map(|word| word.as_str().to_ascii_lowercase()) else {
+        return assigned && is_key_material(value);
+    };
     let stem = text[..whole.start()].rsplit(|c: char| !(c.is_ascii_alphanumeric() || "_-".contains(c))).next();
     let stem = stem.unwrap_or("");
     // "bypass: true", "first pass: 12ms" and "PWD=/srv" hold no password; "DB_PASS=…" does.
@@ -184,25 +190,23 @@ fn is_secret(text: &str, name: &Captures, value: &str, quoted: bool) -> bool {
     }
     let suffix = name.name("suffix").map_or("", |suffix| suffix.as_str());
     let last = suffix.rsplit(['_', '-']).next().unwrap_or("").to_ascii_lowercase();
-    let renamed = !last.bytes().all(|byte| byte.is_ascii_digit())
-        && !["key", "token", "secret", "password"].contains(&last.as_str());
-    if ["id", "commit", "sha", "hash", "name", "env", "file", "path", "url"].contains(&last.as_str()) {
-        return false;
-    }
-    // Most keys are those of a map or a cache.
-    if word == "key" && (renamed || last.is_empty() || last == "key") {
-        let unbroken = value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
-        return assigned && random && unbroken && value.len() >= 20 && !is_hash_or_uuid(value);
-    }
-    if renamed {
-        return assigned && (random || (odd && !located && value.len() >= 8 && !value.contains(' ')));
+    let is_password = [&word, &last].iter().any(|part| part.starts_with("pass") || *part == "pwd");
+    let names_the_secret = last.bytes().all(|byte| byte.is_ascii_digit())
+        || ["key", "token", "secret", "password", "pass"].iter().chain(QUALIFIERS).any(|known| *known == last);
+    if !names_the_secret {
+        let names_something_else = ["id", "commit", "sha", "hash", "name", "env", "file", "path", "url"];
+        return assigned && random && !names_something_else.contains(&last.as_str());
     }
     let numeric = value.bytes().all(|byte| byte.is_ascii_digit());
-    let ends_line = || text[whole.end() + value.len()..].chars().next().is_none_or(|next| "\r\n".contains(next));
     let plain_word = || {
-        let is_word = value.len() >= 6 && value.bytes().all(|byte| byte.is_ascii_alphabetic());
-        let keyed = !stem.is_empty() && !value.contains(char::is_uppercase);
-        is_word && (keyed || ends_line()) && !NO_PASSWORDS.contains(&value.to_ascii_lowercase().as_str())
+        let is_word =
+            value.len() >= 6 && value.bytes().all(|byte| byte.is_ascii_alphabetic()) && !value.ends_with("ed");
+        let opens_line =
+            text[..whole.start()].trim_end_matches([' ', '\t', '-']).chars().next_back().is_none_or(|c| c == '\n');
+        let ends_line = text[whole.end() + value.len()..].chars().next().is_none_or(|next| "\r\n".contains(next));
+        let is_setting =
+            if stem.is_empty() { opens_line && ends_line } else { ends_line || !value.contains(char::is_uppercase) };
+        is_word && is_setting && !NO_PASSWORDS.contains(&value.to_ascii_lowercase().as_str())
     };
     match link.trim() {
         "" => stem.starts_with("--") && !value.starts_with('-') && (odd || quoted),
@@ -214,6 +218,18 @@ fn is_secret(text: &str, name: &Captures, value: &str, quoted: bool) -> bool {
                 && (odd || (!value.contains(' ') && (quoted || link == "=" || value.len() >= 20)))
         }
     }
+}
+
+/// Most things called a key belong to a map or a cache, so the value itself must look like a secret.
+fn is_key_material(value: &str) -> bool {
+    let count = |test: fn(&u8) -> bool| value.bytes().filter(test).count();
+    let (digits, letters) = (count(u8::is_ascii_digit), count(u8::is_ascii_alphabetic));
+    let is_base64 =
+        count(u8::is_ascii_uppercase) > 0 && digits + letters + count(|byte| b"+/=".contains(byte)) == value.len();
+    value.len() >= 20
+        && digits.min(letters) >= 3
+        && (is_base64 || digits + letters == value.len())
+        && !is_hash_or_uuid(value)
 }
 
 fn is_hash_or_uuid(value: &str) -> bool {
@@ -284,8 +300,11 @@ mod tests {
         ("PASSWORD=\"ab\\\"{}\"", 8),
         ("SECRET_KEY={}", 10),
         ("AWS_SECRET_ACCESS_KEY=/{}", 39),
-        ("STRIPE_KEY={}", 24),
-        ("'crypt' => ['key' => '{}']", 32),
+        ("STRIPE_KEY=42{}", 24),
+        ("SSH_KEY_PASSPHRASE={}", 8),
+        ("API_KEY_PASSWORD={}", 6),
+        ("{\"password\":\"a {}\\\\\"}", 6),
+        ("'crypt' => ['key' => '42{}']", 32),
         ("postgres://app:ab/{}@db.example/x", 8),
         ("export DB_PASS={}", 8),
         ("aws_secret_access_key = {}", 40),
@@ -339,6 +358,9 @@ mod tests {
             "first pass: 120ms, bypass=enabled, PWD=/srv/shop",
             "task-runner-for-the-nightly-import and disk-usage-report-generator",
             "if token == expected_value2",
+            "password_encryption = scram-sha-256, SECRET_REGION=eu-west-1, CACHE_KEY=CatalogProductListV2Store",
+            "DB_PASSWORD=process.env.DB_PASSWORD s3_key=exports/2026/03/orders1 Forgot password: broken",
+            "http://localhost:$PORT/@vite/client docker://alpine:3.19/foo@sha256:abcd",
             "cache_key=product_1234_store_5_v2 and sort key: created_at, TOKEN_TTL=3600",
             "Wrap it in a `<private>` tag. password: String",
         ] {

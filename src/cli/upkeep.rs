@@ -23,7 +23,7 @@ pub struct Sync {
     /// Send again what Graphiti took but does not list
     #[arg(long)]
     resend: bool,
-    /// Also send what this group held before a Graphiti URL was set; may be repeated
+    /// Also send what this group held before a Graphiti URL was set and, with --resend, what the server has lost; may be repeated
     #[arg(long, value_name = "GROUP")]
     send: Vec<Group>,
     /// Try the parked jobs again
@@ -42,7 +42,7 @@ impl Sync {
             extract::unpark(config, store, self.retry)?;
         }
         if !self.send.is_empty() {
-            store.transaction(|| delivery::send_stored(config, &workspace.writer()?, &self.send))?;
+            store.transaction(|| delivery::send_stored(config, &workspace.writer()?, &self.send, self.resend))?;
         }
         let problems = worker::sync(config, self.resend, console)?;
         let status = crate::status::status(&workspace)?;

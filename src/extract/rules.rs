@@ -35,7 +35,7 @@ static UNSURE: LazyLock<Regex> = LazyLock::new(|| {
 /// An assistant that says this is telling of something settled before.
 static RETOLD: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"\b(earlier|previously|last time|as you may recall)\b[ -~]{0,20}\b(we|decided|agreed|chose)\b|\bsource: |\bclaude-[a-z-]+://",
+        r"\b(earlier|previously|last time|as you may recall)\b[ -~]{0,20}\b(we|decided|agreed|chose)\b|\(source: |\bclaude-[a-z-]+://",
     )
 });
 static REASON: LazyLock<Regex> = LazyLock::new(|| {

@@ -13,7 +13,7 @@ use crate::config::Config;
 use crate::memory::{Channel, Role, Writer};
 use crate::progress::Progress;
 use crate::scope::{Group, Scope};
-use crate::store::{Selection, Store, explain};
+use crate::store::{Delivery, DeliveryState, Selection, Store, explain};
 use crate::text;
 use crate::time::{MINUTE, Time};
 
@@ -128,9 +128,10 @@ pub fn pull_now(config: &Config, store: &Store, groups: &[Group]) -> Result<()> 
         .try_for_each(|group| pull::absorb(store, &server.url, group, &Listing::fetch(&client, group)?, true))
 }
 
-/// Queues what was stored in `groups` before a server was set. Returns how many episodes that is.
-pub fn send_stored(config: &Config, writer: &Writer, groups: &[Group]) -> Result<usize> {
-    let mut queued = 0;
+/// Queues what was stored in `groups` before a server was set. With `doubt`, what the server has
+/// listed must be confirmed anew. That is not done unasked, since a teammate may have removed it.
+pub fn send_stored(config: &Config, writer: &Writer, groups: &[Group], doubt: bool) -> Result<()> {
+    let store = writer.store;
     for group in groups {
         config
             .graphiti
@@ -139,11 +140,17 @@ pub fn send_stored(config: &Config, writer: &Writer, groups: &[Group]) -> Result
         let destination = config
             .destination(group)
             .with_context(|| format!("{group} is marked local: take it out of local_groups in config.toml"))?;
-        for episode in writer.store.episodes(&Scope::one(group), &Selection::of(&[Role::Note, Role::Document]))? {
+        for episode in store.episodes(&Scope::one(group), &Selection::of(&[Role::Note, Role::Document]))? {
             if episode.channel != Channel::Profile && !episode.shared && episode.holds(None) {
-                queued += usize::from(writer.send(&episode, &destination)?);
+                writer.send(&episode, &destination)?;
+                let confirmed = |delivery: &Delivery| {
+                    delivery.destination == destination && delivery.state == DeliveryState::Listed
+                };
+                if let Some(delivery) = store.deliveries_of(&episode)?.into_iter().find(confirmed).filter(|_| doubt) {
+                    store.put_delivery(&Delivery { state: DeliveryState::Sent, ..delivery })?;
+                }
             }
         }
     }
-    Ok(queued)
+    Ok(())
 }

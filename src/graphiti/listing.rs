@@ -27,9 +27,11 @@ pub struct Listed {
     pub source_description: Option<String>,
     #[serde(default)]
     created_at: Option<String>,
-    /// Only another pbg gives this.
+    /// Only another pbg gives these two.
     #[serde(default)]
     valid_at: Option<String>,
+    #[serde(default)]
+    pub retired: bool,
     #[serde(default)]
     group_id: Option<String>,
 }

@@ -104,7 +104,7 @@ pub fn begin(
                         Listing::fetch(client, group)?
                             .0
                             .into_values()
-                            .filter_map(|copies| copies.into_iter().next())
+                            .filter_map(|copies| copies.into_iter().find(|pin| !pin.retired))
                             .collect(),
                     )),
                     _ if briefing && group.is_pins() => Ok(Part::Pins(Vec::new())),

@@ -62,7 +62,10 @@ pub fn absorb(store: &Store, destination: &str, group: &Group, listing: &Listing
     let doomed = doomed()?;
     let held: HashSet<_> =
         store.deliveries(destination, group)?.into_iter().filter_map(|delivery| delivery.print).collect();
-    let fresh = listing.0.iter().filter(|(print, _)| pull && !held.contains(*print) && !doomed.contains(*print));
+    let fresh = listing
+        .0
+        .iter()
+        .filter(|(print, copies)| pull && !copies[0].retired && !held.contains(*print) && !doomed.contains(*print));
     let mut fresh: Vec<_> = fresh.map(|(print, copies)| (print, &copies[0])).collect();
     fresh.sort_by_key(|(_, listed)| (listed.created(), &listed.uuid));
     for batch in fresh.chunks(BATCH) {
@@ -74,7 +77,7 @@ pub fn absorb(store: &Store, destination: &str, group: &Group, listing: &Listing
 }
 
 /// Marks our waiting items that the server has, and drops pulled copies that those make needless
-/// or that their authors have removed.
+/// or that their authors have removed or corrected.
 fn adopt(writer: &Writer, destination: &str, group: &Group, listing: &Listing, doomed: &HashSet<String>) -> Result<()> {
     let store = writer.store;
     let mut by_citation = HashMap::<&str, Vec<&Listed>>::new();
@@ -109,7 +112,7 @@ fn adopt(writer: &Writer, destination: &str, group: &Group, listing: &Listing, d
         }
     }
     for (delivery, episode) in pulled.iter().filter(|(delivery, _)| delivery.state == DeliveryState::Listed) {
-        if listing.first(delivery.print.as_ref()).is_none()
+        if listing.first(delivery.print.as_ref()).is_none_or(|listed| listed.retired)
             || delivery.print.as_ref().is_some_and(|print| ours.contains(print))
         {
             store.drop_delivery(delivery)?;

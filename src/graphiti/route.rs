@@ -54,9 +54,7 @@ impl Route<'_> {
     pub fn run(&self, problems: &mut Vec<String>) -> Result<()> {
         let open = self.open()?;
         let mark = listed_mark(self.destination, self.group);
-        let awaited = (self.effort == Effort::Resend && open.is_empty())
-            || open.iter().any(|(delivery, _)| delivery.state != State::Waiting)
-            || !self.removals()?.is_empty();
+        let awaited = open.iter().any(|(delivery, _)| delivery.state != State::Waiting) || !self.removals()?.is_empty();
         let adoptable = open.iter().any(|(delivery, episode)| pull::may_adopt(delivery, episode));
         let hurried = self.effort != Effort::Background;
         let may_list = hurried || !happened_within(self.store, &mark, if awaited { CONFIRM_EVERY } else { PULL_EVERY });
@@ -118,9 +116,6 @@ impl Route<'_> {
                         (delivery.state, delivery.uuid) = (State::Listed, Some(kept.uuid.clone()));
                         doubles.extend(more.iter().filter(|_| delivery.attempts > 0).map(|copy| copy.uuid.clone()));
                     }
-                    _ if delivery.state == State::Listed && self.is_lost(&delivery, &listing)? => {
-                        delivery.state = State::Sent
-                    }
                     _ if delivery.state == State::Sent && !listable => delivery.state = State::Unconfirmed,
                     _ if delivery.state == State::Unconfirmed && !listing.0.is_empty() => delivery.state = State::Sent,
                     _ => {}
@@ -136,14 +131,6 @@ impl Route<'_> {
         self.remove(&listing)?;
         doubles.iter().try_for_each(|uuid| self.client.call("delete_episode", json!({"uuid": uuid})).map(drop))?;
         Ok(listable)
-    }
-
-    /// One of ours that the server no longer lists may have been removed by a teammate, so it
-    /// counts as lost only when the user asks to resend.
-    fn is_lost(&self, delivery: &Delivery, listing: &Listing) -> Result<bool> {
-        let asked = self.effort == Effort::Resend && !listing.0.is_empty();
-        Ok(asked
-            && self.store.episode_at(&Scope::All, delivery.episode)?.is_some_and(|own| !own.shared && own.holds(None)))
     }
 
     /// On FalkorDB only the group that was written last can be listed; the others look empty.

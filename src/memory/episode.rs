@@ -127,7 +127,7 @@ impl Episode {
             None => {
                 let Standing { state, invalid_at, expired_at, .. } = self.standing;
                 // A change that is announced for a later date leaves this in force until then.
-                let announced = invalid_at > expired_at.map(|learnt| learnt.plus(HOUR));
+                let announced = invalid_at > expired_at.map(|learnt| learnt.max(self.time).plus(HOUR));
                 state != State::Archived && (state != State::Superseded || announced) && !ended(Time::now())
             }
         }

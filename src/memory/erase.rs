@@ -87,13 +87,18 @@ pub fn again(home: &Home, store: &Store, erasures: &[Erasure]) -> Result<()> {
     finish(home, store)
 }
 
-/// Whether applying these erasures would remove anything.
-pub fn would_remove(store: &Store, erasures: &[Erasure]) -> Result<bool> {
+/// Those of `erasures` that would remove nothing here.
+pub fn harmless(store: &Store, erasures: &[Erasure]) -> Result<Vec<Erasure>> {
     let mut receipt = Receipt::default();
     if !erasures.is_empty() {
         store.rehearse(|| remove_holders(store, erasures, &mut receipt))?;
     }
-    Ok(!receipt.examples.is_empty())
+    let (first, second) = erasures.split_at(erasures.len() / 2);
+    Ok(match receipt.examples.is_empty() {
+        true => erasures.to_vec(),
+        false if first.is_empty() => Vec::new(),
+        false => [harmless(store, first)?, harmless(store, second)?].concat(),
+    })
 }
 
 fn remove_all(config: &Config, store: &Store, subject: &Subject) -> Result<Receipt> {

@@ -30,6 +30,12 @@ struct Folded {
     origins: Vec<usize>,
 }
 
+impl Folded {
+    fn ends_letter(&self, end: usize) -> bool {
+        self.origins[end] != self.origins[end - 1] && !self.text[end..].starts_with(is_combining_mark)
+    }
+}
+
 fn fold(text: &str) -> Folded {
     let mut folded = Folded { text: String::with_capacity(text.len()), origins: Vec::with_capacity(text.len() + 1) };
     let mut letters = text.char_indices();
@@ -75,6 +81,7 @@ pub fn occurrences(erasures: &[Erasure], text: &str) -> Vec<Range<usize>> {
             if hash == erasure.rolling
                 && at + 1 >= length
                 && text::sha256(&bytes[at + 1 - length..=at]) == erasure.digest
+                && folded.ends_letter(at + 1)
                 && (!erasure.whole_words || stands_apart(&folded.text, at + 1 - length..at + 1))
             {
                 found.push(folded.origins[at + 1 - length]..folded.origins[at + 1]);
@@ -112,6 +119,7 @@ mod tests {
         assert_eq!(blank(&erasures[..1], "İ ask ZOË\n  müller, zoë müller."), "İ ask […], […].");
         assert_eq!(blank(&erasures[..1], "Zoe\u{308} Müller, Zo\\u00eb Müller"), "[…], […]");
         assert_eq!(blank(&[Erasure::of("Ann", true)], "Ann's annual plan, Joanna"), "[…]'s annual plan, Joanna");
+        assert!(occurrences(&[Erasure::of("김민수", false), Erasure::of("ハート", false)], "김민숙 ハード").is_empty());
         assert!(occurrences(&erasures, "Zoe Miller").is_empty());
         assert!(!blank(&erasures, "Zoë Müller").contains("ler"));
     }

@@ -83,11 +83,8 @@ fn retired_twins(store: &Store, memory: &Episode, settings: &Settings) -> Result
     Ok(hits.into_iter().map(|hit| hit.episode).collect())
 }
 
-/// A source's item that changes after it was retired holds again. Only its old passages stay retired.
+/// A retired item of a source that has changed holds again. Only its old passages stay retired.
 pub(super) fn reopen(writer: &Writer, item: Episode) -> Result<Episode> {
-    if !matches!(item.standing.state, State::Superseded | State::Expired) {
-        return Ok(item);
-    }
     let (store, mut reopened) = (writer.store, item.clone());
     for passage in store.passages(&item)? {
         let mut statement = as_statement(writer, Target { episode: item.clone(), passage: Some(passage) })?;

@@ -2,7 +2,8 @@
 //! dates and trust, so the order of ingestion cannot matter, and a loop of replacements cannot exist.
 //!
 //! Two members are rivals if one was said to replace the other, directly or through a third, or if
-//! they have a subject in common. So two corrections of different parts of one memory both stand.
+//! they have a subject in common. Two corrections of one memory both stand only if each takes up a
+//! different subject of it.
 
 use std::collections::BTreeSet;
 
@@ -36,7 +37,12 @@ impl Lineage {
     }
 
     fn are_rivals(&self, earlier: usize, later: usize) -> bool {
-        self.replaced[later].contains(&earlier) || !self.subjects[earlier].is_disjoint(&self.subjects[later])
+        let overlap = |a: usize, b: usize| !self.subjects[a].is_disjoint(&self.subjects[b]);
+        let replace_all_of = |parent: usize| {
+            let names_it = |at: &usize| self.members[*at].standing.replaces.contains(&self.members[parent].id);
+            [earlier, later].iter().all(names_it) && !(overlap(parent, earlier) && overlap(parent, later))
+        };
+        self.replaced[later].contains(&earlier) || overlap(earlier, later) || (0..earlier).any(replace_all_of)
     }
 
     /// The first later rival with the standing to retire a member. Only the user can reach across groups.

@@ -11,17 +11,16 @@ use crate::text;
 use crate::time::Time;
 
 impl Writer<'_> {
-    /// Puts an episode in the outbox, unless the server has it as it is now. Says whether it did.
-    pub fn send(&self, episode: &Episode, destination: &str) -> Result<bool> {
+    /// Puts an episode in the outbox, unless the server has it as it is now.
+    pub fn send(&self, episode: &Episode, destination: &str) -> Result<()> {
         let deliveries = self.store.deliveries_of(episode)?;
         match deliveries.iter().find(|delivery| delivery.destination == destination) {
-            None => self.store.put_delivery(&Delivery::waiting(episode, destination))?,
+            None => self.store.put_delivery(&Delivery::waiting(episode, destination)),
             Some(known) if known.hash.as_ref().is_some_and(|hash| *hash != episode.hash) => {
-                self.replace_copies(episode)?
+                self.replace_copies(episode)
             }
-            Some(_) => return Ok(false),
+            Some(_) => Ok(()),
         }
-        Ok(true)
     }
 
     /// Gives a stored episode new passages, which must be clean already. Those that stay keep

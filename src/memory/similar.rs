@@ -19,8 +19,8 @@ const PIVOTS: &[&str] = &[
     "before", "after", "above", "below", "over", "under", "off", "up", "down", "more", "less", "only", "all", "some",
     "must", "may", "or",
 ];
-/// Any other sign, such as `<`, `+` or `€`, is part of what is said.
-const PUNCTUATION: &str = ".,;:?'\"‘’“”()[]*_`/-–—…。，、";
+/// Signs that are part of what is said.
+const SIGNS: &str = "<>=!≤≥≠‹›+−±#%$€£¥₹^~|";
 /// Words that only frame a statement.
 const FRAMING: &str = "decided decision agreed chose remember recall note noted memory earlier previously always please \
     going forward use uses using team root cause caused reason";
@@ -45,27 +45,27 @@ impl Statement {
             .split(|c: char| !(c.is_ascii_digit() || c == '.'))
             .map(|run| run.trim_matches('.'))
             .filter(|run| !run.is_empty());
-        let origins = words.windows(2).filter(|pair| pair[0] == "from").map(|pair| pair.join(" "));
+        // What is denied, and where something comes from, can be swapped with the word beside it.
+        let directed = words.iter().enumerate().filter_map(|(at, word)| {
+            let kind =
+                if NEGATIONS.contains(&word.as_str()) { "no" } else { Some("from").filter(|from| from == word)? };
+            let next = words[at + 1..].iter().take(8).find_map(|word| terms::asked(word).pop());
+            Some(format!("{kind} {}", next.unwrap_or_default()))
+        });
         let pivots = words.iter().filter(|word| PIVOTS.contains(&word.as_str())).cloned();
-        let symbols = text
-            .split(|c: char| c.is_alphanumeric() || c.is_whitespace() || PUNCTUATION.contains(c))
-            .filter(|run| !run.trim_matches('!').is_empty());
+        let symbols = text.split(|c| !SIGNS.contains(c)).filter(|run| !run.trim_matches('!').is_empty());
         // A flag or a negative number, in which even the case counts.
         let dashed = text
             .split([' ', '`', '(', '\n'])
-            .map(|word| word.trim_end_matches(|c| PUNCTUATION.contains(c)))
+            .map(|word| word.trim_end_matches(|c: char| !c.is_alphanumeric()))
             .filter(|word| word.starts_with('-'));
         // "US" and "IT" are names, though the index takes them for little words.
         let capitals = text
             .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| word.len() > 1 && !word.contains(char::is_lowercase) && terms::asked(word).is_empty());
-        let denied = (0..words.len()).filter(|at| NEGATIONS.contains(&words[*at].as_str())).map(|at| {
-            let next = words[at + 1..].iter().find_map(|word| terms::asked(word).pop());
-            format!("no {}", next.unwrap_or_default())
-        });
+            .filter(|word| word.len() == 2 && word.bytes().all(|byte| byte.is_ascii_uppercase()))
+            .filter(|word| terms::asked(word).is_empty() && text.contains(char::is_lowercase));
         let written = numbers.chain(symbols).chain(dashed).chain(capitals).map(String::from);
-        let marks =
-            written.chain(origins).chain(denied).chain(pivots).chain((1..=negations).map(|n| format!("not {n}")));
+        let marks = written.chain(directed).chain(pivots).chain((1..=negations).map(|n| format!("not {n}")));
         Self { terms, marks: marks.collect() }
     }
 
@@ -146,6 +146,7 @@ mod tests {
     fn a_number_a_name_or_a_not_makes_a_different_statement() {
         let rule = "We decided that the exporter retries the Stripe webhook 3 times before paging Ana.";
         assert!(duplicates(rule, "The exporter retries Stripe webhooks 3 times before paging Ana"));
+        assert!(duplicates("Do NOT deploy from the main branch! 🚀", "Do not deploy from main branch."));
         for other in [
             rule.replace('3', "4"),
             rule.replace('3', "3.5"),

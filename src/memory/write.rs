@@ -5,7 +5,9 @@ use serde::Serialize;
 
 use super::erasure::{self, Erasure};
 use super::split::{self, PASSAGE_LENGTH};
-use super::{Content, Draft, Episode, Kind, Passage, Standing, State, Trust, Turn, join, remove};
+use super::{
+    Content, Draft, Episode, Kind, Passage, Standing, State, Trust, Turn, join, lifecycle, lineage, remove, similar,
+};
 use crate::scope::Scope;
 use crate::search::index;
 use crate::store::Store;
@@ -258,7 +260,12 @@ impl<'a> Writer<'a> {
         append: bool,
     ) -> Result<(Outcome, Episode)> {
         let changed = known.hash != text::sha256(body);
-        let known = if changed && draft.key.is_some() { super::lifecycle::reopen(self, known)? } else { known };
+        // A corrected text that is edited stays in its lineage, where its new date decides.
+        let is_retired = match known.standing.state {
+            State::Superseded => known.kind == Kind::Message,
+            state => state == State::Expired,
+        };
+        let known = if changed && is_retired && draft.key.is_some() { lifecycle::reopen(self, known)? } else { known };
         let mut episode = known.clone();
         if draft.deliberate && draft.trust > known.trust {
             (episode.trust, episode.channel, episode.shared) = (draft.trust, draft.channel, false);
@@ -270,7 +277,12 @@ impl<'a> Writer<'a> {
             (episode.channel, episode.collection) = (draft.channel, draft.collection.clone());
             episode.code_entities = draft.code_entities;
         }
-        if changed && !append {
+        // Mending a word does not make a corrected text the latest say.
+        let is_news = || {
+            let (old, new) = (similar::subjects(&self.store.body(&known)?), similar::subjects(body));
+            Ok::<_, anyhow::Error>(new.difference(&old).count() > 1)
+        };
+        if changed && !append && (known.standing.state != State::Superseded || is_news()?) {
             episode.time = draft.time;
         }
         let links = |passages: &[Passage]| passages.iter().map(|passage| passage.link.clone()).collect::<Vec<_>>();
@@ -282,6 +294,9 @@ impl<'a> Writer<'a> {
             != (episode.trust, &episode.source, &episode.collection)
         {
             self.store.save_episode(&mut episode)?;
+        }
+        if let Some(lineage) = episode.standing.lineage.as_ref().filter(|_| episode.time != known.time) {
+            lineage::settle(self.store, lineage)?;
         }
         // A folder that moved, or a section that was renumbered, is the same item at a new address.
         Ok((if changed { Outcome::Updated } else { Outcome::Unchanged }, episode))

@@ -59,11 +59,13 @@ pub fn read(ingest: &mut Ingest, path: &Path, keys: &Keys, one_group: bool) -> R
     let outcome = reader.read(files::decoding(source)?).with_context(|| format!("cannot read {}", path.display()));
     reader.flush()?;
     // An import only adds, so it never erases what is here.
-    if erase::would_remove(reader.ingest.writer.store, &reader.erasures)? {
+    let erasures = erase::harmless(reader.ingest.writer.store, &reader.erasures)?;
+    if erasures.len() < reader.erasures.len() {
         let notice = "Text that was erased where this export was made is still stored here: `pbg erase` removes it.";
         reader.ingest.report.notices.push(notice.into());
-    } else if !reader.ingest.report.dry_run {
-        erase::again(&reader.ingest.workspace.config.home, reader.ingest.writer.store, &reader.erasures)?;
+    }
+    if !reader.ingest.report.dry_run {
+        erase::again(&reader.ingest.workspace.config.home, reader.ingest.writer.store, &erasures)?;
     }
     outcome
 }

@@ -236,7 +236,7 @@ impl Stored {
         if let Some(destination) = workspace.config.destination(&episode.group).filter(|_| *outcome == Outcome::Added) {
             match deliveries.into_iter().find(|delivery| delivery.destination == destination) {
                 Some(delivery) => store.put_delivery(&Delivery { episode: episode.row, ..delivery })?,
-                None if shareable && episode.holds(None) => drop(writer.send(episode, &destination)?),
+                None if shareable && episode.holds(None) => writer.send(episode, &destination)?,
                 None => {}
             }
         }

@@ -105,8 +105,10 @@ fn a_name_is_not_erased_inside_other_words_and_no_stale_memory_returns() {
 fn an_import_erases_nothing() {
     let (first, second) = (Sandbox::new(), Sandbox::new());
     first.ok(&["erase", "--matching", "Stripe", "--yes"]);
+    first.ok(&["erase", "--matching", "Nightjar", "--yes"]);
     second.remember(&["We take cards through Stripe."]);
     second.write("a.jsonl", first.ok(&["export"]));
     assert_has(second.json(&["import", "a.jsonl"])["notices"][0].as_str().unwrap(), "pbg erase");
+    second.fails(1, &["remember", "Nightjar ships in May."]);
     assert_eq!(second.status("episodes"), 1);
 }

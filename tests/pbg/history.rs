@@ -217,12 +217,29 @@ fn claude_saying_again_what_the_user_corrected_is_a_dispute() {
 }
 
 #[test]
-fn a_retired_document_that_changes_is_found_again() {
+fn a_corrected_document_that_is_rewritten_disputes_its_correction() {
     let sandbox = Sandbox::new();
-    sandbox.write("docs/a.md", "The gateway port is 8001.");
-    sandbox.ok(&["ingest", "folder", "docs"]);
-    sandbox.remember(&["It is 9002 now.", "--supersedes", &sandbox.listed("id")[0]]);
-    sandbox.write("docs/a.md", "The gateway speaks gRPC.");
-    sandbox.ok(&["ingest", "folder", "docs"]);
-    assert_eq!(sandbox.recall(&["gateway"]), ["The gateway speaks gRPC."]);
+    let ingest = |text: &str, date: &str| {
+        sandbox.write("docs/a.md", text);
+        sandbox.ok(&["ingest", "folder", "docs", "--reference-time", date]);
+        sandbox.recall(&["gateway"])
+    };
+    ingest("The gateway port is 8001. Backups are nighly.", "2026-01-01");
+    sandbox.remember(&["The gateway is on 9002.", "--at", "2026-02-01", "--supersedes", &sandbox.listed("id")[0]]);
+    assert_eq!(ingest("The gateway port is 8001. Backups are nightly.", "2026-03-01"), ["The gateway is on 9002."]);
+    assert_eq!(
+        ingest("The gateway speaks gRPC.", "2026-04-01"),
+        ["The gateway is on 9002.", "The gateway speaks gRPC."]
+    );
+    assert_eq!(sandbox.json(&["conflicts"])["conflicts"][0]["claim"]["text"], "The gateway speaks gRPC.");
+}
+
+#[test]
+fn of_two_corrections_of_a_whole_memory_the_later_stands() {
+    let sandbox = Sandbox::new();
+    let old = sandbox.remember(&["We use npm."]);
+    for new in ["Use yarn.", "Use pnpm."] {
+        sandbox.remember(&[new, "--supersedes", &old]);
+    }
+    assert_eq!(sandbox.recall(&["npm yarn pnpm"]), ["Use pnpm."]);
 }

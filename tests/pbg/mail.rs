@@ -105,6 +105,16 @@ fn a_blockquote_that_quotes_no_mail_stays_and_a_gmail_quote_goes() {
     let sandbox = Sandbox::new();
     let html = |id, subject, body| mail(id, 2, ANA, &format!("Subject: {subject}\nContent-Type: text/html"), body);
     let clause = html("1", "Terms", "<blockquote>The penalty is 400.</blockquote>See?");
-    ingest(&sandbox, &(clause + &html("2", "Re: Other", "Fine.<div class=\"gmail_quote\">No penalty</div>")), &[]);
+    ingest(&sandbox, &(clause + &html("2", "Re: Other", "<div class=\"gmail_quote\">No penalty</div>Agreed.")), &[]);
     assert_eq!(sandbox.recall(&["penalty"]), ["The penalty is 400.\nSee?"]);
+    assert_eq!(sandbox.recall(&["agreed"]), ["Agreed."]);
+}
+
+#[test]
+fn a_reply_to_an_expired_mail_is_found_and_that_mail_is_not() {
+    let sandbox = Sandbox::new();
+    ingest(&sandbox, &mail("1", 2, ANA, "Subject: Offer", "Shipping costs 10 euros."), &[]);
+    sandbox.ok(&["expire", &sandbox.listed("id")[0]]);
+    ingest(&sandbox, &mail("2", 3, ANA, "Subject: Re: Offer\nReferences: <1@x.example>", "Shipping is free."), &[]);
+    assert_eq!(sandbox.recall(&["shipping"]), ["Shipping is free."]);
 }

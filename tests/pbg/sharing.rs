@@ -191,7 +191,7 @@ fn a_section_that_changed_replaces_the_servers_copy_instead_of_adopting_it() {
 }
 
 #[test]
-fn resend_mends_what_the_server_lost_after_listing_it() {
+fn what_the_server_lost_after_listing_it_is_resent_only_when_its_group_is_named() {
     let host = Sandbox::new();
     let server = host.serve(&[]);
     let guest = Sandbox::joining(&server);
@@ -199,8 +199,8 @@ fn resend_mends_what_the_server_lost_after_listing_it() {
     guest.ok(&["sync"]);
     host.ok(&["wipe-channel", "other", "--yes"]);
     host.remember(&["Lunch is at noon."]);
-    guest.ok(&["sync"]);
-    assert_eq!(host.status("episodes"), 1);
     guest.ok(&["sync", "--resend"]);
+    assert_eq!(host.status("episodes"), 1);
+    guest.ok(&["sync", "--resend", "--send", "shop"]);
     assert_eq!(host.status("episodes"), 2);
 }

@@ -139,7 +139,7 @@ fn slack_threads_names_and_links() {
             "#payments",
             "--dry-run"
         ])),
-        [0, 1, 0, 0, 0]
+        [0, 0, 0, 1, 0]
     );
 }
 

@@ -93,10 +93,7 @@ impl Tool for GetEpisodes {
             Selection::listed().first(self.max_episodes)
         };
         let episodes = store.episodes(&self.group_ids.scope(call)?, &selection)?;
-        let visible = episodes
-            .iter()
-            .filter(|episode| call.may_see(episode) && (!call.remote || episode.holds(None)))
-            .take(self.max_episodes);
+        let visible = episodes.iter().filter(|episode| call.may_see(episode)).take(self.max_episodes);
         Ok(listing("episodes", visible.map(|episode| payloads::episode(store, episode)).collect::<Result<_>>()?))
     }
 }

@@ -14,7 +14,8 @@ pub fn episode(store: &Store, episode: &Episode) -> Result<Value> {
     Ok(json!({
         "uuid": episode.id, "name": episode.name, "content": store.body(episode)?, "created_at": episode.created,
         "source": episode.kind, "source_description": episode.source, "group_id": episode.group,
-        "valid_at": episode.time, "labels": episode.labels(),
+        "valid_at": episode.time,
+        "retired": !episode.holds(None), "labels": episode.labels(),
     }))
 }
 

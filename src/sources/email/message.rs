@@ -243,18 +243,17 @@ fn unflow(text: &str, space_was_added: bool) -> String {
 
 /// A `blockquote` comes out with `>` before its lines, so it is trimmed like a quote in plain text.
 fn from_html(html: &str, head: &Head) -> String {
-    // These open a quote that has no such marks, and runs to the end.
-    let unmarked = |mark: &&str| {
-        let at = html.find(mark)?;
-        let marked =
-            *mark == "gmail_quote" && ["<blockquote", "Forwarded message"].iter().any(|sign| html.contains(sign));
-        html[..at].rfind('<').filter(|_| !marked && !head.is_forward)
-    };
-    let html = &html
-        [..["divRplyFwdMsg", "stopSpelling", "gmail_quote"].iter().filter_map(unmarked).min().unwrap_or(html.len())];
+    let outlook = ["divRplyFwdMsg", "stopSpelling"].iter().filter_map(|mark| html[..html.find(mark)?].rfind('<')).min();
+    let html = &html[..outlook.filter(|_| !head.is_forward).unwrap_or(html.len())];
     // In a mail that answers none, a plain `blockquote` is part of what is said.
     let opens_thread = !head.is_reply && head.references.is_empty() && !html.contains("<blockquote ");
-    let html = &if opens_thread { html.replace("blockquote>", "div>") } else { html.to_owned() };
+    let gmail = html.find(r#"<div class="gmail_quote"#).and_then(|at| Some(at + html[at..].find('>')? + 1));
+    let html = &match gmail.filter(|_| !html.contains("<blockquote") && !html.contains("Forwarded message")) {
+        // The `div`'s own end closes it.
+        Some(inside) => format!("{}<blockquote>{}", &html[..inside], &html[inside..]),
+        None if opens_thread => html.replace("blockquote>", "div>"),
+        None => html.to_owned(),
+    };
     // The parser's time grows with the square of the depth.
     let step = |depth: usize, tag: &str| match tag.as_bytes() {
         [b'/', ..] => depth.saturating_sub(1),

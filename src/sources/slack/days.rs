@@ -58,16 +58,13 @@ impl Days<'_> {
             ingest.report.removed += 1;
             return ingest.in_store(|writer| remove::take_out(writer, stored, "removed")).map(|()| Vec::new());
         }
-        let holds_deleted = stored.is_some() && messages.iter().any(|message| message.text.is_empty());
         messages.retain(|message| self.objection(message).inspect(|reason| ingest.dropped(reason, 1)).is_none());
-        let least = if stored.is_some() { 1 } else { options.min_day_messages.max(1) };
+        let by_user = options.include_users.is_some() || options.exclude_users.is_some();
+        let least = if stored.is_some() && !by_user { 1 } else { options.min_day_messages.max(1) };
         let rendered: String =
             messages.iter().map(|message| format!("{}: {}\n", message.author, message.text)).collect();
         let keywords = keyword_objection(&bare(&options.include_keywords), &bare(&options.exclude_keywords), &rendered);
-        match (messages.len() < least)
-            .then_some("days under --min-day-messages")
-            .or(keywords.filter(|_| !holds_deleted))
-        {
+        match (messages.len() < least).then_some("days under --min-day-messages").or(keywords) {
             Some(reason) => {
                 ingest.skip(reason);
                 Ok(if stored.is_some() || keywords.is_some() { Vec::new() } else { messages })
