@@ -35,5 +35,7 @@ def test_the_man_page_renders_without_a_warning(box):
 
 
 def test_bash_takes_the_completions(box):
-    script = box.ok("completions", "bash") + '\nCOMP_WORDS=(pbg reca); COMP_CWORD=1; _pbg pbg reca pbg; echo "$COMPREPLY"'
+    script = (
+        box.ok("completions", "bash") + '\nCOMP_WORDS=(pbg reca); COMP_CWORD=1; _pbg pbg reca pbg; echo "$COMPREPLY"'
+    )
     assert run("bash", stdin=script.encode()).stdout == b"recall\n"
