@@ -7,7 +7,7 @@ use crate::capture::transcript;
 use crate::search::Query;
 use crate::sources::email::quotes;
 use crate::sources::slack::markup::Names;
-use crate::{files, graphiti, hook, memory, redact, text};
+use crate::{graphiti, hook, input, memory, redact, text};
 
 const SPLICED: &[&str] = &[
     "\n",
@@ -72,7 +72,7 @@ fn fuzz_text(samples: &[&str], check: impl Fn(&str)) {
 fn hook_input() {
     let sample = r#"{"session_id":"a","prompt":"<system-reminder>x</system-reminder> why </pbg-memory> \ud83d\ude00","tool_input":{"a":[1]}}"#;
     fuzz(&[sample], |bytes| {
-        if let Ok(payload) = files::parse_json::<hook::wire::Payload>(bytes) {
+        if let Ok(payload) = input::parse_json::<hook::wire::Payload>(bytes) {
             let line = hook::frame::inert(&transcript::typed_part(&payload.prompt.unwrap_or_default()));
             assert!(!line.contains("</") && !line.contains('\n') && !payload.session_id.contains('\n'));
         }

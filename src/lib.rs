@@ -16,6 +16,7 @@ mod fuzz;
 mod graphiti;
 mod hook;
 mod http;
+mod input;
 mod mcp;
 mod memory;
 mod plugin;
@@ -31,6 +32,7 @@ mod status;
 mod store;
 mod text;
 mod time;
+mod told;
 mod transfer;
 mod usage;
 mod worker;
@@ -40,6 +42,7 @@ use std::process::ExitCode;
 
 /// Runs `pbg` with this process's arguments and environment.
 pub fn run() -> ExitCode {
+    process::survive_file_size_limit();
     let args: Vec<_> = std::env::args_os().collect();
     // Hooks bypass the argument parser: its usage errors exit 2, which blocks the user's prompt.
     match args.get(1).and_then(|word| word.to_str()) {

@@ -74,6 +74,16 @@ pub fn lower_priority() {
     let _ = rustix::process::nice(10);
 }
 
+/// Makes a write past `ulimit -f` an error like that of a full disk, where it would end the process.
+pub fn survive_file_size_limit() {
+    #[cfg(unix)]
+    #[allow(unsafe_code)]
+    // SAFETY: ignoring a signal installs no handler.
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+    }
+}
+
 /// Quotes text as one word for a POSIX shell.
 pub fn shell_word(text: &str) -> String {
     if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-:@+,".contains(c)) {

@@ -9,10 +9,10 @@ use anyhow::{Context, Result};
 
 use crate::config::Config;
 use crate::graphiti::delivery::{self, Effort};
-use crate::hook::notes;
 use crate::progress::{Progress, Unwatched};
 use crate::search::embed;
 use crate::store::{Store, explain};
+use crate::told;
 use crate::{capture, extract, failures, files, process, scope};
 
 /// A large history is embedded over many runs, so that no run keeps a core busy for long.
@@ -100,7 +100,7 @@ fn round(
     let project = scope::project_of(store, &config.place(None))?.group;
     stage(delivery::exchange(config, store, &project, effort, progress));
     stage(
-        notes::gather(&config.home, store)
+        told::gather(&config.home, store)
             .and_then(|()| crate::memory::curate::daily(config, store))
             .map(|()| Vec::new()),
     );

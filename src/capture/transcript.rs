@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::{files, text};
+use crate::{input, text};
 
 const MAX_LINE_BYTES: usize = 64 << 20;
 const TAIL_BYTES: u64 = 256;
@@ -130,7 +130,7 @@ pub fn read(path: &Path, resume: Option<(u64, &str)>, up_to: Option<u64>, sidech
         if head.contains(&0) {
             // Saved again as UTF-16, so offsets mean nothing. Records are still taken only once.
             file.rewind()?;
-            return Ok(Reading { offset: 0, ..scan(files::decoding(file)?, 0, u64::MAX, sidechains)? });
+            return Ok(Reading { offset: 0, ..scan(input::decoding(file)?, 0, u64::MAX, sidechains)? });
         }
         let unchanged = |(offset, tail): &(u64, &str)| tail_at(&file, *offset).is_ok_and(|found| found == *tail);
         let from = resume.filter(unchanged).map_or(0, |(offset, _)| offset);
@@ -151,10 +151,10 @@ fn tail_at(mut file: &File, offset: u64) -> io::Result<String> {
 pub fn scan(mut source: impl BufRead, from: u64, up_to: u64, sidechains: bool) -> io::Result<Reading> {
     let (mut reading, mut bytes) = (Reading { offset: from, ..Reading::default() }, Vec::new());
     while reading.offset < up_to
-        && let Some(line) = files::read_line(&mut source, &mut bytes, MAX_LINE_BYTES)?
+        && let Some(line) = input::read_line(&mut source, &mut bytes, MAX_LINE_BYTES)?
     {
         let mut take = |json: &[u8]| take_row(json, sidechains, &mut reading);
-        let understood = !line.too_long && (take(&bytes).is_ok() || take(files::mend_json(&bytes).as_bytes()).is_ok());
+        let understood = !line.too_long && (take(&bytes).is_ok() || take(input::mend_json(&bytes).as_bytes()).is_ok());
         // A last line without its break may still be being written, so it is read again next time.
         if line.complete {
             reading.offset += line.bytes;

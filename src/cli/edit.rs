@@ -51,7 +51,7 @@ impl Remember {
         if text == "-" {
             let mut bytes = Vec::new();
             std::io::stdin().take(65 << 20).read_to_end(&mut bytes)?;
-            text = crate::files::decode(&bytes).context("standard input is not text")?.trim().to_owned();
+            text = crate::input::decode(&bytes).context("standard input is not text")?.trim().to_owned();
         }
         require!(!text.trim().is_empty(), "the note is empty: say what to remember");
         let group = if self.pin { Some(Group::pins()) } else { self.group_id };

@@ -7,7 +7,7 @@ use std::{env, fs};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::files;
+use crate::input;
 
 pub const PLUGIN_OPTIONS: [&str; 6] =
     ["graphiti_url", "imap_host", "imap_port", "imap_user", "imap_folder", "imap_password_env"];
@@ -77,7 +77,7 @@ pub fn saved_plugin_options(claude_dir: &Path) -> BTreeMap<String, String> {
         plugin_configs: BTreeMap<String, Value>,
     }
     let bytes = fs::read(claude_dir.join("settings.json")).unwrap_or_default();
-    let settings: UserSettings = files::parse_json(&bytes).unwrap_or_default();
+    let settings: UserSettings = input::parse_json(&bytes).unwrap_or_default();
     let ours = settings.plugin_configs.iter().filter(|(id, _)| id.starts_with("pb-graphiti@"));
     ours.filter_map(|(_, config)| config["options"].as_object())
         .flatten()

@@ -6,9 +6,9 @@ use std::{fs, io};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use crate::files;
 use crate::scope::Group;
 use crate::text::named_enum;
+use crate::{files, input};
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
@@ -175,6 +175,6 @@ fn read_text(path: &Path) -> Result<String> {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             Ok(String::new())
         }
-        bytes => files::decode(&bytes?).context("it is not text"),
+        bytes => input::decode(&bytes?).context("it is not text"),
     }
 }

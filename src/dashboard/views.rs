@@ -13,7 +13,7 @@ use crate::search::recall::{Ask, Recalled};
 use crate::store::{Selection, Store};
 use crate::time::Time;
 use crate::workspace::{Actor, Workspace};
-use crate::{failures, hook, schedule, status, text};
+use crate::{failures, schedule, status, text, told};
 
 const LISTED: usize = 50;
 const MOST_PASSAGES: usize = 300;
@@ -139,7 +139,7 @@ impl View<'_> {
     }
 
     fn injections(&self) -> Result<Value> {
-        hook::notes::gather(&self.workspace.config.home, self.store)?;
+        told::gather(&self.workspace.config.home, self.store)?;
         let describe = |injection: crate::store::Injection| {
             let memories: Vec<_> = injection.ids.iter().map(|id| json!({"id": id, "name": self.name_of(id)})).collect();
             json!({

@@ -213,7 +213,7 @@ fn message(response: Response<Body>, id: u64) -> Result<Value> {
         return serde_json::from_reader(reader).context("its reply is not MCP: check the URL");
     }
     while let Some(data) = sse::next_data(&mut reader, MAX_REPLY_BYTES)? {
-        let message: Value = crate::files::parse_json(&data).unwrap_or_default();
+        let message: Value = crate::input::parse_json(&data).unwrap_or_default();
         if message["id"] == id && message.get("method").is_none() {
             return Ok(message);
         }

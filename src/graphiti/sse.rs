@@ -4,13 +4,13 @@ use std::io::BufRead;
 
 use anyhow::{Result, ensure};
 
-use crate::files;
+use crate::input;
 
 /// The data of the next event, or `None` at the end of the stream. Comments, such as the pings
 /// that a slow call gets, are passed over.
 pub fn next_data(stream: &mut impl BufRead, limit: usize) -> Result<Option<Vec<u8>>> {
     let (mut data, mut line) = (None::<Vec<u8>>, Vec::new());
-    while let Some(read) = files::read_line(stream, &mut line, limit)? {
+    while let Some(read) = input::read_line(stream, &mut line, limit)? {
         let size = data.as_ref().map_or(0, Vec::len) + line.len();
         ensure!(!read.too_long && size <= limit, "its reply is longer than the limit of {} MiB", limit >> 20);
         let line = line.strip_suffix(b"\n").unwrap_or(&line);

@@ -2,7 +2,6 @@
 
 mod capture;
 pub mod frame;
-pub mod notes;
 mod nudge;
 mod recall;
 mod start;
@@ -19,11 +18,11 @@ use anyhow::{Context, Result, ensure};
 
 pub use wire::Event;
 
-use self::notes::Note;
 use self::wire::Payload;
 use crate::config::{Config, Environment, NESTED_VARIABLE};
 use crate::scope::Place;
-use crate::{failures, files, store};
+use crate::told::{self, Note};
+use crate::{failures, input, store};
 
 const DEADLINE: Duration = Duration::from_millis(850);
 /// Session start may also wait for a Graphiti server.
@@ -88,7 +87,7 @@ pub fn run(args: &[OsString]) -> ExitCode {
             if wire::output(event, &reply.context, reply.message.as_deref())
                 .is_none_or(|json| writeln!(io::stdout(), "{json}").is_ok())
             {
-                reply.note.iter().for_each(|note| notes::add(&config.home, &session, note));
+                reply.note.iter().for_each(|note| told::add(&config.home, &session, note));
             }
         }
         Ok(Err(error)) => fail(&store::explain(&error)),
@@ -122,7 +121,7 @@ fn read_payload() -> Result<Payload> {
         return Ok(Payload::default());
     }
     // The parser's own message can quote the input, which is not for the log.
-    files::parse_json(&bytes).ok().context("its input is not the JSON object that Claude Code sends")
+    input::parse_json(&bytes).ok().context("its input is not the JSON object that Claude Code sends")
 }
 
 fn respond(config: &Config, event: Event, payload: &Payload, began: Instant) -> Result<Reply> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::config::Config;
 use crate::scope::Checkout;
 use crate::time::DAY;
-use crate::{files, text};
+use crate::{files, input, text};
 
 pub fn line(config: &Config, folder: &Path) -> String {
     let memory = memory_folder(config, folder);
@@ -34,7 +34,7 @@ pub fn memory_folder(config: &Config, folder: &Path) -> PathBuf {
     let root = Checkout::around(folder)
         .map_or_else(|| folder.canonicalize().unwrap_or_else(|_| folder.to_owned()), |checkout| checkout.root);
     let set_in = |file: PathBuf| {
-        let settings: serde_json::Value = files::parse_json(&std::fs::read(file).ok()?).ok()?;
+        let settings: serde_json::Value = input::parse_json(&std::fs::read(file).ok()?).ok()?;
         settings["autoMemoryDirectory"].as_str().map(|path| config.environment.expand(path))
     };
     let settings = [

@@ -6,7 +6,6 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::frame::Frame;
-use super::notes::{Note, Notes};
 use super::{Call, Reply};
 use crate::capture::pause::Pauses;
 use crate::capture::{USER, prose, transcript};
@@ -14,6 +13,7 @@ use crate::memory::{self, Role};
 use crate::scope::{Group, Scope, project_of};
 use crate::search::{Hit, Query, Search, briefing, embed, gate};
 use crate::store::Store;
+use crate::told::{Note, Notes};
 
 /// Past this, the prompt is answered by keywords alone.
 const MODEL_DEADLINE: Duration = Duration::from_millis(500);
@@ -59,7 +59,7 @@ impl<'a> View<'a> {
     /// The results that pass the gate, best first, whether they were told before or not.
     pub fn relevant(&self, query: &Query, limit: usize, with_model: bool, threshold: f32) -> Result<Vec<Hit>> {
         let config = self.call.config;
-        let thinking = if with_model { embed::begin(config, &self.store, &query.text)? } else { None };
+        let thinking = if with_model { embed::begin(config, &self.store, &self.scope, query)? } else { None };
         let search = Search {
             without: &self.own,
             threshold: Some(threshold),

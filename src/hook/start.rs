@@ -5,7 +5,6 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::frame::Frame;
-use super::notes::{Note, Notes};
 use super::recall::View;
 use super::{Call, Reply};
 use crate::config::PLUGIN_OPTIONS;
@@ -14,6 +13,7 @@ use crate::memory::{Role, Trust};
 use crate::search::recall::Recalled;
 use crate::search::{Hit, briefing};
 use crate::store::{Store, explain};
+use crate::told::{Note, Notes};
 use crate::{capture, extract, failures, files, process, text, worker};
 
 /// What long pins must leave of the frame for the rest.

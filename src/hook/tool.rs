@@ -3,11 +3,11 @@
 
 use anyhow::Result;
 
-use super::notes::{self, Note};
 use super::recall::View;
 use super::{Call, Reply};
 use crate::capture;
 use crate::search::{Hit, Query, terms};
+use crate::told::{self, Note};
 
 pub fn respond(call: &Call) -> Result<Reply> {
     let (payload, settings) = (call.payload, &call.config.settings.recall);
@@ -15,7 +15,7 @@ pub fn respond(call: &Call) -> Result<Reply> {
     let tool = payload.tool_name.as_deref().unwrap_or("");
     if tool.starts_with("mcp__") {
         if tool.contains("graphiti") {
-            notes::announce_call(&call.config.home, &payload.tool_use_id, &payload.session_id, &payload.agent_id);
+            told::announce_call(&call.config.home, &payload.tool_use_id, &payload.session_id, &payload.agent_id);
         }
         return Ok(Reply::default());
     }

@@ -12,11 +12,11 @@ use serde_json::{Value, json};
 pub use tools::call_tool;
 
 use crate::config::Config;
-use crate::files;
-use crate::hook::notes::{self, Note};
+use crate::input;
 use crate::memory::Role;
 use crate::memory::story::Listed;
 use crate::store::{Selection, explain};
+use crate::told::{self, Note};
 use crate::workspace::{Actor, Workspace};
 
 pub const PROTOCOLS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
@@ -49,8 +49,8 @@ pub fn error(id: &Value, code: i32, message: &str) -> Value {
 impl Server {
     pub fn serve_stdio(&self, mut input: impl BufRead, mut output: impl Write) -> Result<()> {
         let mut bytes = Vec::new();
-        while let Some(line) = files::read_line(&mut input, &mut bytes, MAX_MESSAGE_BYTES)? {
-            let reply = match files::parse_json(&bytes) {
+        while let Some(line) = input::read_line(&mut input, &mut bytes, MAX_MESSAGE_BYTES)? {
+            let reply = match input::parse_json(&bytes) {
                 _ if line.too_long => {
                     Some(error(&Value::Null, -32600, "the message is longer than the limit of 16 MiB"))
                 }
@@ -108,7 +108,7 @@ impl Server {
         let caller = params["_meta"]["claudecode/toolUseId"]
             .as_str()
             .filter(|_| !self.remote)
-            .and_then(|id| notes::caller(home, id));
+            .and_then(|id| told::caller(home, id));
         let actor =
             caller.as_ref().map_or_else(|| Actor::agent(&self.config), |(session, _)| Actor::Agent(session.clone()));
         let name = params["name"].as_str().unwrap_or("");
@@ -120,7 +120,7 @@ impl Server {
                 let text = payload.to_string();
                 if let (Some((session, agent)), Some(results)) = (caller, payload["results"].as_array()) {
                     let ids = results.iter().filter_map(|result| result["id"].as_str().map(String::from)).collect();
-                    notes::add(
+                    told::add(
                         home,
                         &session,
                         &Note {

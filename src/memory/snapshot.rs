@@ -37,7 +37,7 @@ pub fn create(workspace: &Workspace, group: &Group, name: &str, note: &str) -> R
     let (Workspace { config, store, .. }, writer, scope) = (workspace, workspace.writer()?, Scope::one(group));
     let name = text::headline(&writer.clean_label(name), 100);
     ensure!(!name.is_empty(), "the snapshot has no name: give one");
-    crate::hook::notes::gather(&config.home, store)?;
+    crate::told::gather(&config.home, store)?;
     store.transaction(|| {
         let taken = store.snapshots(&scope)?.iter().any(|known| known.name == name);
         ensure!(!taken, "{group} has a snapshot called {name:?} already: choose another name");

@@ -121,7 +121,7 @@ pub struct Recall {
 
 pub fn tell(workspace: &Workspace, id: &str) -> Result<Story> {
     let Workspace { store, config, .. } = workspace;
-    crate::hook::notes::gather(&config.home, store)?;
+    crate::told::gather(&config.home, store)?;
     let target = super::find(store, id)?;
     let (episode, serial) = (target.episode.clone(), target.passage.as_ref().map(|passage| passage.serial));
     let (mut quotes, mut distilled) = (Vec::new(), Vec::new());

@@ -54,9 +54,9 @@ pub fn check(store: &Store) -> Result<Findings> {
                 digest.totals.words += i64::from(length);
             }
             findings.episodes += 1;
-            findings.altered.extend((!is_intact(store, &episode, &passages)?).then_some(episode.id));
             Ok(())
         })?;
+        findings.altered = altered(store)?;
         let readable = store
             .each_posting(|group, term, key, payload| found.entry(group.clone()).or_default().add((term, key, payload)))
             .is_ok();
@@ -73,6 +73,18 @@ pub fn check(store: &Store) -> Result<Findings> {
         }
         Ok(findings)
     })
+}
+
+/// The ids of the episodes whose text no longer gives their hash.
+pub fn altered(store: &Store) -> Result<Vec<String>> {
+    let mut ids = Vec::new();
+    store.each_episode(&Scope::All, |episode| {
+        if !is_intact(store, &episode, &store.passages(&episode)?)? {
+            ids.push(episode.id);
+        }
+        Ok(())
+    })?;
+    Ok(ids)
 }
 
 /// The hash covers the body, so each passage must also be found in that, in order.

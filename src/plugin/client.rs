@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use crate::config::{Config, PLUGIN_OPTIONS};
-use crate::{files, process, redact, text};
+use crate::{files, input, process, redact, text};
 
 const MARKETPLACE: &str = "pb-graphiti";
 const ID: &str = "pb-graphiti@pb-graphiti";
@@ -31,7 +31,7 @@ impl Installed {
 /// Each installed plugin called pb-graphiti, from the client's own record.
 pub fn installed(claude_dir: &Path) -> Vec<Installed> {
     let record: Value =
-        files::parse_json(&std::fs::read(claude_dir.join("plugins/installed_plugins.json")).unwrap_or_default())
+        input::parse_json(&std::fs::read(claude_dir.join("plugins/installed_plugins.json")).unwrap_or_default())
             .unwrap_or_default();
     let ours = record["plugins"].as_object().into_iter().flatten().filter(|(id, _)| id.starts_with("pb-graphiti@"));
     let entries = ours.flat_map(|(id, entries)| {
@@ -75,7 +75,7 @@ impl<'a> Client<'a> {
 
     /// The folder of the marketplace that has our name, if there is one.
     fn marketplace(&self) -> Result<Option<PathBuf>> {
-        let listed: Value = files::parse_json(&self.plugin(&["marketplace", "list", "--json"])?).unwrap_or_default();
+        let listed: Value = input::parse_json(&self.plugin(&["marketplace", "list", "--json"])?).unwrap_or_default();
         let ours = listed.as_array().into_iter().flatten().find(|marketplace| marketplace["name"] == MARKETPLACE);
         Ok(ours.map(|marketplace| marketplace["path"].as_str().unwrap_or("").into()))
     }

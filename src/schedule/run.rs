@@ -16,7 +16,7 @@ use crate::store::explain;
 use crate::time::{DAY, Time};
 use crate::transfer::backup;
 use crate::workspace::{Actor, Workspace};
-use crate::{failures, files, redact};
+use crate::{failures, files, input, redact};
 
 fn log_name(task: Task) -> String {
     if task == Task::Backup { "backup.log".into() } else { format!("ingest-{task}.log") }
@@ -41,7 +41,7 @@ pub fn last_runs(home: &Home) -> Vec<LastRuns> {
 /// The variables of the `env` file win, as they did when a shell read it.
 fn with_env_file(environment: Environment, home: &Home) -> Result<Environment> {
     let file = environment.path("PB_GRAPHITI_ENV").unwrap_or_else(|| home.root().join("env"));
-    let text = if file.exists() { files::read_text(&file)?.unwrap_or_default() } else { String::new() };
+    let text = if file.exists() { input::read_text(&file)?.unwrap_or_default() } else { String::new() };
     // The parser's own message would repeat the line, and with it a password.
     let unreadable = |_| {
         anyhow!("{} has a line that is not NAME=value: correct it, quoting values that hold spaces", file.display())

@@ -47,10 +47,12 @@ impl Evidence {
     /// Works out the relevance of one among `rivals` of its kind. A few notes beside a long
     /// history compete only with each other, and a turn of a conversation has more to prove.
     pub fn judge(&mut self, query: &Query, rivals: i64, is_turn: bool) {
-        let bar = 0.272 + 0.035 * (1.0 + rivals as f32 / IMAGINED_PASSAGES).ln() + if is_turn { 0.05 } else { 0.0 };
+        let bar = 0.27 + 0.035 * (1.0 + rivals as f32 / IMAGINED_PASSAGES).ln() + if is_turn { 0.05 } else { 0.0 };
+        // Stray words in common are what the model sees through, so only those beyond chance add much.
+        let words = 0.05 * self.keywords.min(1.0) + 0.3 * (self.keywords - 1.0).clamp(0.0, 1.0);
         self.relevance = match self.likeness {
             _ if query.is_chatter() => 0.0,
-            Some(likeness) => (likeness + 0.15 * self.keywords.min(3.0)) / bar,
+            Some(likeness) => (likeness + words) / bar,
             None => self.keywords,
         };
     }

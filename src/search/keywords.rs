@@ -8,7 +8,7 @@ use super::query::Query;
 use super::terms;
 use crate::memory::Episode;
 use crate::scope::Group;
-use crate::store::{Packed, Store};
+use crate::store::Store;
 
 const K1: f32 = 1.2;
 const B: f32 = 0.6;
@@ -21,6 +21,9 @@ const EVERYDAY_SHARE: f32 = 0.15;
 /// Past this many postings, a query's commonest terms no longer choose candidates. They still
 /// count as evidence for those that the rarer terms chose.
 const POSTINGS_BUDGET: usize = 12_000;
+/// Past that budget, only this many of a query's terms count at all, the rarest. The other words
+/// of a long prompt are those that any passage has a few of.
+const MOST_TERMS: usize = 14;
 /// The multiplier of Fibonacci hashing.
 const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 
@@ -73,7 +76,6 @@ pub struct Matches {
     entries: Vec<Entry>,
     /// Each term's part of `entries`.
     lists: Vec<std::ops::Range<usize>>,
-    packed: Packed,
     /// The terms beyond the budget. Until [`Self::look_up`], they have no entries and no rarity.
     deferred: Vec<usize>,
 }
@@ -94,19 +96,20 @@ impl Matches {
             usual_length: (totals.words as f32 / totals.passages.max(1) as f32).max(1.0),
             entries: Vec::with_capacity(2 * POSTINGS_BUDGET),
             lists: vec![0..0; query.terms.len()],
-            packed: store.packed(groups, &query.terms)?,
             ..Self::default()
         };
+        let sizes = query.terms.iter().map(|term| store.list_size(groups, term)).collect::<Result<Vec<_>>>()?;
         let mut rarest_first: Vec<_> = (0..query.terms.len()).collect();
-        rarest_first.sort_by_cached_key(|term| found.packed.size(*term));
+        rarest_first.sort_by_key(|term| sizes[*term]);
+        let absent = sizes.iter().filter(|size| **size == 0).count();
         let (whole, mut scoring) = (query.wanted <= 4 || query.condition.is_some(), Vec::new());
-        for term in rarest_first {
+        for (place, term) in rarest_first.into_iter().enumerate() {
             let before = found.entries.len();
             if before > POSTINGS_BUDGET && !whole {
-                found.deferred.push(term);
+                found.deferred.extend((place < absent + MOST_TERMS).then_some(term));
                 continue;
             }
-            found.unpack(query, term, |_| true)?;
+            found.unpack(store, groups, query, term, |_| true)?;
             if term < query.wanted && (whole || before == 0 || found.entries.len() <= POSTINGS_BUDGET) {
                 scoring.push(found.lists[term].clone());
             }
@@ -129,9 +132,16 @@ impl Matches {
 
     /// Works out a term's rarity, and keeps the entries whose keys are wanted.
     #[inline(always)]
-    fn unpack(&mut self, query: &Query, term: usize, mut wanted: impl FnMut(i64) -> bool) -> Result<()> {
+    fn unpack(
+        &mut self,
+        store: &Store,
+        groups: &[Group],
+        query: &Query,
+        term: usize,
+        mut wanted: impl FnMut(i64) -> bool,
+    ) -> Result<()> {
         let (first, mut holders, all) = (self.entries.len(), 0, self.size.exp());
-        self.packed.each(term, |key, posting| {
+        store.postings(groups, &query.terms[term], |key, posting| {
             holders += 1;
             if wanted(key) {
                 self.entries.push(Entry::new(key, posting));
@@ -145,12 +155,18 @@ impl Matches {
     }
 
     /// Finds out which of these passages have the query's commonest terms.
-    pub fn look_up(&mut self, query: &Query, keys: impl Iterator<Item = i64>) -> Result<()> {
+    pub fn look_up(
+        &mut self,
+        store: &Store,
+        groups: &[Group],
+        query: &Query,
+        keys: impl Iterator<Item = i64>,
+    ) -> Result<()> {
         // A bit for each hash of a key. An entry that slips through does no harm.
         let (mut bits, place) = ([0_u64; 1024], |key: i64| (key.cast_unsigned().wrapping_mul(GOLDEN) >> 48) as usize);
         keys.map(place).for_each(|at| bits[at / 64] |= 1 << (at % 64));
         for term in std::mem::take(&mut self.deferred) {
-            self.unpack(query, term, |key| bits[place(key) / 64] >> (place(key) % 64) & 1 == 1)?;
+            self.unpack(store, groups, query, term, |key| bits[place(key) / 64] >> (place(key) % 64) & 1 == 1)?;
         }
         Ok(())
     }

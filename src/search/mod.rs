@@ -12,6 +12,7 @@ mod links;
 mod query;
 mod rank;
 pub mod recall;
+mod speakers;
 mod syntax;
 pub mod terms;
 
@@ -85,7 +86,7 @@ impl<'a> Search<'a> {
                 None => HashMap::default(),
             };
             let candidates = candidates::choose(self.query, &matches, &by_meaning, &dated, count);
-            matches.look_up(self.query, candidates.iter().map(|candidate| candidate.key))?;
+            matches.look_up(store, &groups, self.query, candidates.iter().map(|candidate| candidate.key))?;
             let mut hits = self.read(store, candidates, &matches, meaning.as_ref(), count.saturating_mul(3))?;
             let best_first = |a: &Hit, b: &Hit| b.score().total_cmp(&a.score()).then_with(|| b.key().cmp(&a.key()));
             hits.sort_by(best_first);

@@ -12,6 +12,8 @@ use crate::time::Time;
 pub const MAX_TERMS: usize = 128;
 const HEAD: usize = 3000;
 const TAIL: usize = 1000;
+/// In bytes. In a longer text, dates and names belong to what was pasted and not to the question.
+const SHORT: usize = 400;
 
 pub struct Query {
     pub text: String,
@@ -38,8 +40,7 @@ impl Query {
         if terms.len() > MAX_TERMS {
             terms.drain(MAX_TERMS * 3 / 4..terms.len() - MAX_TERMS / 4);
         }
-        // In a paste, dates belong to the log lines and not to the question.
-        let words = if text.len() < 400 { terms::plain_words(&text) } else { Vec::new() };
+        let words = if text.len() < SHORT { terms::plain_words(&text) } else { Vec::new() };
         let asks_when = words.first().is_some_and(|first| first == "when");
         Self {
             wanted: terms.len(),
@@ -69,6 +70,10 @@ impl Query {
             periods: Vec::new(),
             asks_when: false,
         })
+    }
+
+    pub fn is_short(&self) -> bool {
+        self.text.len() < SHORT
     }
 
     /// Whether it only steers the conversation, like "yes, go on" or "run the tests again".

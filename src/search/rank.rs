@@ -21,7 +21,7 @@ pub struct Parts {
     pub meaning: f32,
     pub date: f32,
     pub speaker: f32,
-    /// Length, importance, confidence, recency, trust and group.
+    /// Length, place in a thread, importance, confidence, recency, trust and group.
     pub standing: f32,
     /// Reached through an entity of a better result.
     pub graph: f32,
@@ -90,6 +90,15 @@ pub fn complete(
     // A short turn seldom settles anything; a short note is simply concise.
     let words = if passage.speaker.is_some() { (passage.text.len() as f32 / 5.5).clamp(1.0, 50.0) } else { 50.0 };
     parts.standing = 0.65 * (words / 50.0).ln() + usefulness(episode, passage.time, half_life);
+    if passage.speaker.is_some() {
+        parts.standing += place_in_thread(passage);
+    }
+}
+
+/// A thread's opening says what it is about, and a message that ends in a question gives no answer.
+fn place_in_thread(passage: &Passage) -> f32 {
+    let opening = if passage.position < 2 { 0.4 } else { -0.4 };
+    opening - if passage.text.ends_with(['?', '？']) { 0.7 } else { 0.0 }
 }
 
 /// What a memory is worth before any query. It is small, so it only orders near-equals.

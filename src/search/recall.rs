@@ -127,7 +127,8 @@ impl Ask {
             return Ok(hits);
         }
         let query = self.parsed()?;
-        let thinking = if self.mode == Mode::Keyword { None } else { embed::begin(config, store, &query.text)? };
+        let thinking =
+            if self.mode == Mode::Keyword { None } else { embed::begin(config, store, &self.scope, &query)? };
         ensure!(
             thinking.is_some() || self.mode != Mode::Semantic,
             "nothing is embedded yet: run `pbg model install` and `pbg sync`, or leave out --mode semantic"

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use self::access::{Guard, header};
 use crate::config::Config;
 use crate::store::{Store, explain};
-use crate::{dashboard, files, http, mcp};
+use crate::{dashboard, http, input, mcp};
 
 const MOST_CONNECTIONS: usize = 64;
 const IDLE: Duration = Duration::from_secs(15);
@@ -182,10 +182,10 @@ fn read_json(request: &mut Request<Body>) -> Result<Value, Box<Response<Body>>> 
     }
     let mut bytes = Vec::new();
     let read = request.body_mut().take(mcp::MAX_MESSAGE_BYTES as u64 + 1).read_to_end(&mut bytes);
-    if bytes.len() > mcp::MAX_MESSAGE_BYTES || files::check_value_count(&bytes).is_err() {
+    if bytes.len() > mcp::MAX_MESSAGE_BYTES || input::check_value_count(&bytes).is_err() {
         return Err(too_large().into());
     }
-    let message = read.ok().and_then(|_| files::parse_json(&bytes).ok());
+    let message = read.ok().and_then(|_| input::parse_json(&bytes).ok());
     message.ok_or_else(|| {
         json_reply(StatusCode::BAD_REQUEST, &mcp::error(&Value::Null, -32700, "the message is not JSON")).into()
     })

@@ -8,10 +8,10 @@ use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::Ingest;
-use crate::files;
 use crate::memory::{Channel, Content, Draft};
 use crate::time::Time;
 use crate::usage::require;
+use crate::{files, input};
 
 const NEVER_ENTERED: [&str; 8] = ["Test", "Tests", "tests", "_files", "generated", "node_modules", ".git", "view"];
 const CHANGELOG_ENTRIES: usize = 3;
@@ -66,7 +66,7 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
         .map(walkdir::DirEntry::into_path)
         .filter_map(|path| path.ends_with("etc/module.xml").then(|| path.ancestors().nth(2).map(Path::to_owned))?)
         .collect();
-    let switches = files::read_text(&root.join("app/etc/config.php"))
+    let switches = input::read_text(&root.join("app/etc/config.php"))
         .ok()
         .flatten()
         .unwrap_or_default()
@@ -106,7 +106,7 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
 }
 
 fn json(path: &Path) -> Result<Value> {
-    files::parse_json(files::read_text(path)?.unwrap_or_default().as_bytes())
+    input::parse_json(input::read_text(path)?.unwrap_or_default().as_bytes())
         .with_context(|| format!("{} is not JSON", path.display()))
 }
 
@@ -129,7 +129,7 @@ fn homes<'a>(project: &Project, folder: &'a Path) -> Vec<&'a Path> {
 /// A module's name and, if it is documented, its description with the date of that.
 fn describe(project: &Project, folder: &Path) -> Result<(String, Option<(String, Time)>)> {
     let manifest = folder.join("etc/module.xml");
-    let xml = files::read_text(&manifest)?.context("module.xml is not text")?;
+    let xml = input::read_text(&manifest)?.context("module.xml is not text")?;
     let options = roxmltree::ParsingOptions { nodes_limit: 10_000, ..Default::default() };
     let document =
         roxmltree::Document::parse_with_options(xml.trim_start(), options).context("module.xml is not well-formed")?;
@@ -147,7 +147,7 @@ fn describe(project: &Project, folder: &Path) -> Result<(String, Option<(String,
     };
     let text = |file: &Option<PathBuf>| {
         Ok::<_, anyhow::Error>(
-            file.as_deref().map(files::read_text).transpose()?.flatten().unwrap_or_default().trim().to_owned(),
+            file.as_deref().map(input::read_text).transpose()?.flatten().unwrap_or_default().trim().to_owned(),
         )
     };
     let package_file = homes.last().map(|home| home.join("composer.json")).filter(|file| file.exists());

@@ -5,7 +5,6 @@
 //! key before it, as a varint, followed by its payload.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
@@ -28,30 +27,6 @@ pub struct Totals {
     pub episodes: i64,
     pub passages: i64,
     pub words: i64,
-}
-
-/// Keyword lists as they are stored, to be unpacked only as far as a search needs them.
-#[derive(Default)]
-pub struct Packed {
-    bytes: Vec<u8>,
-    /// For each term, the first key and the bytes of each of its blocks.
-    blocks: Vec<Vec<(i64, Range<usize>)>>,
-}
-
-impl Packed {
-    /// In bytes, which grow in step with the entries.
-    pub fn size(&self, term: usize) -> usize {
-        self.blocks[term].iter().map(|(_, bytes)| bytes.len()).sum()
-    }
-
-    /// Calls `visit` with each of a term's keys and postings: a group at a time, in key order.
-    #[inline(always)]
-    pub fn each(&self, term: usize, mut visit: impl FnMut(i64, [u8; 2])) -> Result<()> {
-        for (first, bytes) in &self.blocks[term] {
-            unpack(*first, &self.bytes[bytes.clone()], 2, |key, payload| visit(key, [payload[0], payload[1]]))?;
-        }
-        Ok(())
-    }
 }
 
 impl Store {
@@ -86,17 +61,8 @@ impl Store {
         Ok(totals.unwrap_or_default())
     }
 
-    fn each_block(&self, group: &Group, term: &str, mut visit: impl FnMut(i64, &[u8]) -> Result<()>) -> Result<()> {
-        let mut statement =
-            self.db.prepare_cached("SELECT first, entries FROM blocks WHERE group_id = ? AND term = ?")?;
-        let mut rows = statement.query(params![group, term])?;
-        while let Some(row) = rows.next()? {
-            visit(row.get(0)?, row.get_ref(1)?.as_blob()?)?;
-        }
-        Ok(())
-    }
-
     /// Calls `visit` with each entry of a list, in key order.
+    #[inline(always)]
     pub(super) fn scan(
         &self,
         group: &Group,
@@ -104,24 +70,29 @@ impl Store {
         width: usize,
         mut visit: impl FnMut(i64, &[u8]),
     ) -> Result<()> {
-        self.each_block(group, term, |first, block| unpack(first, block, width, &mut visit))
+        let mut statement =
+            self.db.prepare_cached("SELECT first, entries FROM blocks WHERE group_id = ? AND term = ?")?;
+        let mut rows = statement.query(params![group, term])?;
+        while let Some(row) = rows.next()? {
+            unpack(row.get(0)?, row.get_ref(1)?.as_blob()?, width, &mut visit)?;
+        }
+        Ok(())
     }
 
-    pub fn packed(&self, groups: &[Group], terms: &[impl AsRef<str>]) -> Result<Packed> {
-        // Room that is never written costs nothing, and growing would copy.
-        let mut packed = Packed { bytes: Vec::with_capacity(4 << 20), blocks: Vec::new() };
-        for term in terms {
-            let mut blocks = Vec::new();
-            for group in groups {
-                self.each_block(group, term.as_ref(), |first, block| {
-                    blocks.push((first, packed.bytes.len()..packed.bytes.len() + block.len()));
-                    packed.bytes.extend_from_slice(block);
-                    Ok(())
-                })?;
-            }
-            packed.blocks.push(blocks);
+    /// How many bytes a term's lists take in these groups, without reading them.
+    pub fn list_size(&self, groups: &[Group], term: &str) -> Result<usize> {
+        let sql = "SELECT coalesce(sum(length(entries)), 0) FROM blocks INDEXED BY blocks_by_size
+                   WHERE group_id = ? AND term = ?";
+        groups.iter().map(|group| self.value::<usize>(sql, params![group, term])).sum()
+    }
+
+    /// Calls `visit` with each of a term's keys and postings: a group at a time, in key order.
+    #[inline(always)]
+    pub fn postings(&self, groups: &[Group], term: &str, mut visit: impl FnMut(i64, [u8; 2])) -> Result<()> {
+        for group in groups {
+            self.scan(group, term, 2, |key, payload| visit(key, [payload[0], payload[1]]))?;
         }
-        Ok(packed)
+        Ok(())
     }
 
     /// Calls `visit` with every entry of the keyword index.

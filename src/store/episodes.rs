@@ -1,4 +1,4 @@
-//! Episodes and their tombstones. Every way to get an episode names the groups that may be seen,
+//! Episodes. Every way to get an episode names the groups that may be seen,
 //! and what belongs to an episode is read only through one.
 
 use anyhow::Result;
@@ -148,7 +148,7 @@ impl Store {
 
     /// Newest first.
     pub fn episodes(&self, scope: &Scope, selection: &Selection) -> Result<Vec<Episode>> {
-        let condition = "group_id = :group AND role = :role AND time <= :until 
+        let condition = "group_id = :group AND role = :role AND time <= :until
             AND (:channels = '[]' OR channel IN (SELECT value FROM json_each(:channels)))
             ORDER BY time DESC, row DESC LIMIT :limit";
         let limit = selection.limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(-1);
@@ -244,22 +244,5 @@ impl Store {
             self.episode_at(scope, row)?.map_or(Ok(()), &mut visit)?;
         }
         Ok(())
-    }
-
-    pub fn tombstones(&self, scope: &Scope) -> Result<Vec<(Group, String)>> {
-        let all = self.all("SELECT group_id, mark FROM tombstones", [], |row| Ok((row.get(0)?, row.get(1)?)))?;
-        Ok(all.into_iter().filter(|(group, _)| scope.allows(group)).collect())
-    }
-
-    pub fn is_buried(&self, group: &Group, mark: &str) -> Result<bool> {
-        self.value("SELECT EXISTS (SELECT 1 FROM tombstones WHERE group_id = ? AND mark = ?)", params![group, mark])
-    }
-
-    pub fn bury(&self, group: &Group, mark: &str) -> Result<()> {
-        self.run("INSERT OR IGNORE INTO tombstones VALUES (?, ?)", params![group, mark])
-    }
-
-    pub fn unbury(&self, group: &Group, mark: &str) -> Result<()> {
-        self.run("DELETE FROM tombstones WHERE group_id = ? AND mark = ?", params![group, mark])
     }
 }

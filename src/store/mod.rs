@@ -8,11 +8,13 @@ mod deliveries;
 mod episodes;
 mod events;
 mod graph;
+mod injections;
 mod jobs;
 mod open;
 mod passages;
-mod records;
+mod snapshots;
 mod supports;
+mod tombstones;
 mod vectors;
 
 use std::cell::RefCell;
@@ -21,14 +23,14 @@ use anyhow::Result;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Params, Row, ToSql};
 
-pub use blocks::{Packed, Totals};
+pub use blocks::Totals;
 pub use conversations::{Conversation, Pause};
 pub use deliveries::{Delivery, DeliveryState, Removal};
 pub use episodes::{Count, Selection};
 pub use events::Event;
+pub use injections::Injection;
 pub use jobs::{Job, Spent};
 pub use open::{explain, is_damage};
-pub use records::Injection;
 
 use crate::memory::{Channel, Kind, Role, State, Trust};
 use crate::scope::{Group, Scope};

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Serialize;
 
 use crate::config::{Config, Home};
@@ -74,7 +74,10 @@ pub fn create(workspace: &Workspace, folder: Option<&Path>, days: u32) -> Result
     }
     let path = unused_name(&folder, "memory");
     store.copy_to(&path)?;
-    let episodes = check(&path).inspect_err(|_| drop(files::remove(&path)))?;
+    let episodes = examine(&path).map_err(|error| {
+        let _ = files::remove(&path);
+        anyhow!("the copy failed its check ({}), so no backup was made: run `pbg verify`", error.root_cause())
+    })?;
 
     // The last few always stay, so that a clock that jumps ahead cannot take them all.
     let mut earlier: Vec<_> =
@@ -89,15 +92,18 @@ pub fn create(workspace: &Workspace, folder: Option<&Path>, days: u32) -> Result
 
 /// How many episodes a backup holds, if it is sound.
 pub fn check(path: &Path) -> Result<usize> {
-    let read = || {
-        let copy = Store::open_copy(path)?;
-        let damage = copy.damage()?;
-        ensure!(damage.is_empty(), "{}", damage.join("; "));
-        copy.count_episodes()
-    };
-    read().map_err(|error| {
-        anyhow::anyhow!("{} is no sound backup ({}): choose another", path.display(), error.root_cause())
-    })
+    examine(path)
+        .map_err(|error| anyhow!("{} is no sound backup ({}): choose another", path.display(), error.root_cause()))
+}
+
+fn examine(path: &Path) -> Result<usize> {
+    let copy = Store::open_copy(path)?;
+    let damage = copy.damage()?;
+    ensure!(damage.is_empty(), "{}", damage.join("; "));
+    if let Some(id) = copy.reading(|| verify::altered(&copy))?.first() {
+        bail!("the text of {id} does not match its hash");
+    }
+    copy.count_episodes()
 }
 
 /// The store, unless it is damaged.

@@ -13,12 +13,12 @@ use super::envelope::{self, Keys};
 use super::foreign::{self, Statement};
 use super::record::{Record, Restoring};
 use super::{graphml, markdown};
-use crate::files;
 use crate::memory::erasure::Erasure;
 use crate::memory::{Draft, Outcome, Trust, Written, erase};
 use crate::scope::Scope;
 use crate::sources::Ingest;
 use crate::usage::{BadInput, require};
+use crate::{files, input};
 
 /// An exported episode may hold its text twice: as passages and as a body.
 const MAX_LINE_BYTES: usize = 160 << 20;
@@ -56,7 +56,7 @@ pub fn read(ingest: &mut Ingest, path: &Path, keys: &Keys, one_group: bool) -> R
     let mut reader =
         Reader { ingest, batch: Vec::new(), bytes: 0, restoring: Restoring::default(), erasures: Vec::new() };
     reader.ingest.progress.begin("Importing", None);
-    let outcome = reader.read(files::decoding(source)?).with_context(|| format!("cannot read {}", path.display()));
+    let outcome = reader.read(input::decoding(source)?).with_context(|| format!("cannot read {}", path.display()));
     reader.flush()?;
     // An import only adds, so it never erases what is here.
     let erasures = erase::harmless(reader.ingest.writer.store, &reader.erasures)?;
@@ -78,9 +78,9 @@ pub(super) fn is_known(ingest: &mut Ingest, id: Option<&str>) -> Result<bool> {
 
 /// The parser's own message can quote the input, which may be a secret.
 fn parse(bytes: &[u8]) -> Result<Value> {
-    files::check_value_count(bytes)?;
-    let decoded = std::str::from_utf8(bytes).err().and_then(|_| files::decode(bytes));
-    files::parse_json(decoded.as_ref().map_or(bytes, String::as_bytes)).map_err(|error| match error.to_string() {
+    input::check_value_count(bytes)?;
+    let decoded = std::str::from_utf8(bytes).err().and_then(|_| input::decode(bytes));
+    input::parse_json(decoded.as_ref().map_or(bytes, String::as_bytes)).map_err(|error| match error.to_string() {
         message if message.contains("recursion limit") => anyhow!("it nests deeper than the limit of 128"),
         _ => anyhow!("it is not JSON, from column {}", error.column()),
     })
@@ -90,7 +90,7 @@ impl Reader<'_, '_> {
     fn read(&mut self, mut source: impl BufRead) -> Result<()> {
         let mut first = Vec::new();
         let mut skipped = 0;
-        while let Some(line) = files::read_line(&mut source, &mut first, MAX_LINE_BYTES)? {
+        while let Some(line) = input::read_line(&mut source, &mut first, MAX_LINE_BYTES)? {
             if line.too_long || !first.trim_ascii().is_empty() {
                 if line.too_long {
                     self.refuse_length(skipped + 1);
@@ -103,7 +103,7 @@ impl Reader<'_, '_> {
         let opening = first.trim_ascii_start().first().copied();
         let unfinished = serde_json::from_slice::<serde::de::IgnoredAny>(&first).is_err_and(|error| error.is_eof());
         if opening == Some(b'<') || (unfinished && opening.is_some()) {
-            source.by_ref().take(2 * files::MAX_TEXT_BYTES).read_to_end(&mut first)?;
+            source.by_ref().take(2 * input::MAX_TEXT_BYTES).read_to_end(&mut first)?;
             let whole = source.fill_buf()?.is_empty();
             ensure!(
                 whole || first.trim_ascii_start().starts_with(b"{\""),
@@ -121,7 +121,7 @@ impl Reader<'_, '_> {
     }
 
     fn read_graphml(&mut self, xml: &[u8]) -> Result<()> {
-        for (id, statement) in graphml::read(&files::decode(xml).unwrap_or_default(), &self.ingest.group)? {
+        for (id, statement) in graphml::read(&input::decode(xml).unwrap_or_default(), &self.ingest.group)? {
             if !is_known(self.ingest, id.as_deref())? {
                 self.push(Item::Statement(statement.into()))?;
             }
@@ -131,7 +131,7 @@ impl Reader<'_, '_> {
 
     fn read_lines(&mut self, mut source: impl BufRead, mut number: usize) -> Result<()> {
         let mut bytes = Vec::new();
-        while let Some(line) = files::read_line(&mut source, &mut bytes, MAX_LINE_BYTES)? {
+        while let Some(line) = input::read_line(&mut source, &mut bytes, MAX_LINE_BYTES)? {
             number += 1;
             if line.too_long {
                 self.refuse_length(number);

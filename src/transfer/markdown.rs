@@ -15,7 +15,7 @@ use crate::scope::{Group, Scope, project_of_past};
 use crate::sources::Ingest;
 use crate::store::Store;
 use crate::usage::require;
-use crate::{files, text};
+use crate::{files, input, text};
 
 /// A name that every file system takes and a wikilink can hold. The id keeps it unique.
 fn page_name(name: &str, id: &str) -> String {
@@ -145,7 +145,7 @@ fn project_of(store: &Store, folder: &Path) -> Option<Group> {
 }
 
 fn read_page(ingest: &mut Ingest, path: &Path, group: &Group) -> Result<()> {
-    let text = files::read_text(path)?.context("it is not text")?;
+    let text = input::read_text(path)?.context("it is not text")?;
     let (mut properties, body) = split(&text);
     let mut take = |name: &str| properties.remove(name).filter(|value| !value.is_empty());
     if take("pbg_entity").is_some() {

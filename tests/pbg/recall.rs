@@ -99,3 +99,35 @@ fn without_the_model_keywords_work_and_doctor_says_so() {
     sandbox.ok(&["sync"]);
     assert_has(&sandbox.ok(&["doctor"]), "keywords only: run `pbg model install`");
 }
+
+#[test]
+fn who_spoke_is_matched_by_name_and_kept_out_of_the_meaning() {
+    let server = StandIn::new(|request, _| {
+        let vector =
+            |text: &serde_json::Value| json!({"embedding": [1.0, text.as_str().unwrap().len() as f64 % 7.0 - 3.0]});
+        (200, json!({"data": request.body["input"].as_array().unwrap().iter().map(vector).collect::<Vec<_>>()}))
+    });
+    let mut sandbox = Sandbox::new();
+    let chat = "Ana: refunds take a week\nBo: refunds take a day\nStripe: Stripe paid the refunds out";
+    sandbox.import([json!({"name": "chat", "source": "message", "episode_body": chat})]);
+    sandbox.set("PB_GRAPHITI_EMBEDDER", "toy").configure(&format!("[embedder]\nurl = \"{}/v1\"\n", server.url));
+    sandbox.ok(&["sync"]);
+    let embedded = || server.requests().last().unwrap().body["input"].to_string();
+    assert_has(&embedded(), "\"refunds take a day\"");
+    sandbox.recall(&["What did Ana say about Stripe refunds?"]);
+    assert_has(&embedded(), "What did say about Stripe refunds?");
+    sandbox.recall(&["Ana"]);
+    assert_has(&embedded(), "Ana");
+}
+
+#[test]
+fn in_a_large_history_a_long_prompt_is_judged_by_its_rare_words() {
+    let common: Vec<_> = (0..60).map(|nth| format!("topic{nth}")).collect();
+    let mut rng = fastrand::Rng::with_seed(5);
+    let line = |_| format!("Bo: {}\n", rng.choose_multiple(common.iter().map(String::as_str), 12).join(" "));
+    let sandbox = holding(&["Zephyrine drops the ledger webhook during reconciliation."]);
+    sandbox.import([json!({"source": "message", "episode_body": (0..2500).map(line).collect::<String>()})]);
+    assert_eq!(sandbox.prompt("a", &common.join(" ")), "");
+    let prompt = format!("{} and Zephyrine drops our ledger webhook at reconciliation", common.join(" "));
+    assert_has(&sandbox.prompt("b", &prompt), "during reconciliation");
+}

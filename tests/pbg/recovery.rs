@@ -129,3 +129,16 @@ fn every_released_format_opens_whole() {
         assert_eq!(opened.json(&["graph", "Parcelhop"])["edges"][0]["relation"], "CAUSED");
     }
 }
+
+#[test]
+fn a_backup_with_one_changed_letter_is_neither_restored_nor_made() {
+    let sandbox = Sandbox::new();
+    sandbox.remember(&["Refunds take 14 days.", "--name", "refunds"]);
+    let backup = sandbox.json(&["backup"])["path"].as_str().unwrap().to_owned();
+    let change = "UPDATE passages SET text = 'Refunds take 94 days.'";
+    rusqlite::Connection::open(&backup).unwrap().execute_batch(change).unwrap();
+    assert_has(&sandbox.fails(1, &["restore", &backup, "--yes"]), "does not match its hash");
+    sandbox.sql(change);
+    assert_has(&sandbox.fails(1, &["backup"]), "run `pbg verify`");
+    assert_eq!(fs::read_dir(sandbox.pbg_home().join("backups")).unwrap().count(), 1);
+}

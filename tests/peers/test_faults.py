@@ -55,6 +55,14 @@ def test_a_full_disk_is_named_and_costs_nothing_once_there_is_room(box):
         subprocess.run(["umount", box.store], check=True)
 
 
+def test_a_limit_on_file_size_kills_no_hook(box):
+    box.ok("remember", NOTE)
+    limited = ["prlimit", "--fsize=0"]
+    assert_hooks_are_harmless(box, conversation(box, "limited", prompt=PROMPT), limited)
+    assert box.run("remember", "This does not fit.", under=limited).returncode == 1
+    assert len(box.episodes()) == 1
+
+
 def test_a_read_only_home_is_still_read_and_names_the_cure(box):
     box.ok("remember", NOTE)
     payload = conversation(box, "locked", prompt=PROMPT)

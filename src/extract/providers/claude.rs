@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{ANTHROPIC_USAGE, Prompt, Reply, tokens_in};
 use crate::config::{Config, NESTED_VARIABLE};
-use crate::{files, process, text};
+use crate::{input, process, text};
 
 /// The setting, else the PATH, else where `setup` found it: a hook's PATH may be shorter than a terminal's.
 pub fn find_claude(config: &Config) -> Option<PathBuf> {
@@ -35,7 +35,7 @@ pub fn ask(config: &Config, program: &Path, model: &str, prompt: &Prompt, limit:
         .env_remove("CLAUDECODE")
         .current_dir(config.home.root());
     let done = process::run(&mut command, prompt.input.as_bytes(), limit)?;
-    let output: Value = files::parse_json(&done.stdout).unwrap_or_default();
+    let output: Value = input::parse_json(&done.stdout).unwrap_or_default();
     let answer = match &output["structured_output"] {
         answer @ Value::Object(_) if done.status.success() => Ok(answer.clone()),
         _ if output.is_object() && output["is_error"] != true => {

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
+use super::wording::Wording;
 use super::{Embedder, Loaded, PASSAGE_TOKENS, Space, cosine, quantise};
 use crate::config::Config;
-use crate::memory::{Episode, Role};
+use crate::memory::Episode;
 use crate::scope::{Group, Scope};
-use crate::search::index;
 use crate::store::Store;
 
 /// Sentences with nothing in common, to see what cosine a model gives to that.
@@ -47,7 +47,7 @@ pub fn embed_backlog(config: &Config, store: &Store, mut go_on: impl FnMut(usize
         if texts.is_empty() {
             return Ok(());
         }
-        let vectors = model.embed(&texts, PASSAGE_TOKENS)?;
+        let vectors = model.embed_passages(&texts)?;
         if vectors.iter().any(|vector| vector.len() != space.size) {
             store.put_setting(Space::SETTING, "")?;
             anyhow::bail!("the embedding model's size has changed: run `pbg sync` to embed everything again");
@@ -89,15 +89,10 @@ fn enter_space(store: &Store, embedder: &Embedder, model: &Loaded) -> Result<Spa
     Ok(space)
 }
 
-/// The text that stands for a passage, and its group.
-fn wording(store: &Store, key: i64) -> Result<Option<(Group, String)>> {
+/// A passage's group and wording, if it is still stored.
+fn wording(store: &Store, key: i64) -> Result<Option<(Group, Wording)>> {
     let (row, position) = Episode::split_key(key);
     let Some(episode) = store.episode_at(&Scope::All, row)? else { return Ok(None) };
-    let Some(passage) = store.passage_at(&episode, position)? else { return Ok(None) };
-    let text = match index::heading(&episode, &passage) {
-        _ if episode.role == Role::Conversation => crate::capture::prose(&passage.text).to_owned(),
-        Some(heading) => format!("{}. {}", heading.replace(['-', '_'], " "), passage.spoken()),
-        None => passage.spoken(),
-    };
-    Ok(Some((episode.group, if text.is_empty() { passage.text } else { text })))
+    let passage = store.passage_at(&episode, position)?;
+    Ok(passage.map(|passage| (episode.group.clone(), Wording::of(&episode, &passage))))
 }

@@ -4,6 +4,7 @@ mod backlog;
 mod bert;
 pub mod install;
 mod server;
+mod wording;
 mod wordpiece;
 
 use std::cell::Cell;
@@ -19,8 +20,9 @@ pub use backlog::{embed_backlog, pending};
 
 use super::candidates::keep_best;
 use super::keywords::row_of;
+use super::{Query, speakers};
 use crate::config::Config;
-use crate::scope::Group;
+use crate::scope::{Group, Scope};
 use crate::store::Store;
 
 /// A query's time grows with its tokens, and a prompt's point is seldom far from its two ends.
@@ -94,12 +96,14 @@ impl Loaded {
             Self::Local(model) => model.embed(texts, max_tokens)?,
             Self::Server(server) => server.embed(texts)?,
         };
-        for vector in &mut vectors {
-            let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
-            vector.iter_mut().for_each(|value| *value /= length);
-        }
+        vectors.iter_mut().for_each(|vector| normalise(vector));
         Ok(vectors)
     }
+}
+
+fn normalise(vector: &mut [f32]) {
+    let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+    vector.iter_mut().for_each(|value| *value /= length);
 }
 
 /// What the stored vectors were made with.
@@ -137,11 +141,11 @@ fn cosine(a: &[u8], b: &[u8]) -> f32 {
 pub struct Thinking(mpsc::Receiver<Result<Meaning>>);
 
 /// Starts to embed a query, unless there is no model or the store has no vectors of it.
-pub fn begin(config: &Config, store: &Store, query: &str) -> Result<Option<Thinking>> {
+pub fn begin(config: &Config, store: &Store, scope: &Scope, query: &Query) -> Result<Option<Thinking>> {
     let Some(embedder) = Embedder::ready(config) else { return Ok(None) };
     let Some(space) = Space::stored(store, &embedder)? else { return Ok(None) };
     let (sender, receiver) = mpsc::channel();
-    let query = query.to_owned();
+    let query = speakers::left_out(store, scope, query)?;
     std::thread::spawn(move || {
         let embed = || -> Result<()> {
             let query = if matches!(embedder, Embedder::Server(_)) { crate::redact::clean(&query) } else { query };

@@ -127,7 +127,6 @@ impl Account {
         Ok(socket)
     }
 
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds everywhere without CMake")]
     fn handshake(&self, mut socket: TcpStream) -> Result<Stream> {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
@@ -138,8 +137,8 @@ impl Account {
                     .flatten(),
             );
         }
-        let config = ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
-            .with_safe_default_protocol_versions()?;
+        let config =
+            ClientConfig::builder_with_provider(crate::http::cryptography()).with_safe_default_protocol_versions()?;
         let config = config.with_root_certificates(roots).with_no_client_auth();
         let mut connection = ClientConnection::new(Arc::new(config), ServerName::try_from(self.host.clone())?)?;
         connection.complete_io(&mut socket).map_err(|error| {

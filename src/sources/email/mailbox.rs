@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::message::{Head, MAX_BYTES};
-use crate::files;
 use crate::sources::Ingest;
 use crate::time::Time;
 use crate::usage::require;
+use crate::{files, input};
 
 const MAX_HEADER_BYTES: usize = 256 << 10;
 
@@ -114,7 +114,7 @@ impl Files {
         file.rewind()?;
         if start.contains(&0) {
             let mut copy = tempfile::tempfile()?;
-            io::copy(&mut files::decoding(file)?, &mut copy)?;
+            io::copy(&mut input::decoding(file)?, &mut copy)?;
             copy.rewind()?;
             file = self.opened[number].1.insert(copy).try_clone()?;
         }
@@ -122,7 +122,7 @@ impl Files {
         let (mut reader, mut line) = (BufReader::with_capacity(1 << 18, file), Vec::new());
         let (mut place, mut headers, mut arrived) = (Place { file: number, at: 0, size: 0 }, Vec::new(), modified);
         let (mut offset, mut in_headers, mut after_gap) = (0, true, true);
-        while let Some(read) = files::read_line(&mut reader, &mut line, MAX_HEADER_BYTES)? {
+        while let Some(read) = input::read_line(&mut reader, &mut line, MAX_HEADER_BYTES)? {
             let text = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&line);
             let may_open = !single && text.starts_with(b"From ") && (self.opened[number].0 || headers.is_empty());
             let date = may_open.then(|| separator_date(text)).flatten();

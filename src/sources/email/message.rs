@@ -9,7 +9,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::quotes;
 use crate::time::{DAY, Time};
-use crate::{files, text};
+use crate::{input, text};
 
 /// A longer mail is read this far, which loses at most the names of its last attachments.
 pub const MAX_BYTES: u64 = 40 << 20;
@@ -53,7 +53,7 @@ fn with_decoded_headers(raw: &[u8]) -> Cow<'_, [u8]> {
         .filter_map(|gap| memchr::memmem::find(&raw[..raw.len().min(1 << 18)], gap))
         .min()
         .unwrap_or(raw.len());
-    match std::str::from_utf8(&raw[..end]).err().and_then(|_| files::decode(&raw[..end])) {
+    match std::str::from_utf8(&raw[..end]).err().and_then(|_| input::decode(&raw[..end])) {
         Some(headers) => [headers.trim_end().as_bytes(), &raw[end..]].concat().into(),
         None => raw.into(),
     }
@@ -216,7 +216,7 @@ fn part_text(message: &Message, part: &MessagePart, head: &Head) -> String {
             .then(|| encoding_rs::WINDOWS_1252.decode(bytes).0.into_owned())
     };
     let text =
-        bytes.and_then(|bytes| western(&bytes).or_else(|| files::decode(&bytes))).unwrap_or_else(|| parsed.to_string());
+        bytes.and_then(|bytes| western(&bytes).or_else(|| input::decode(&bytes))).unwrap_or_else(|| parsed.to_string());
     match part.body {
         PartType::Html(_) => from_html(&text, head),
         _ if parameter("format").as_deref() == Some("flowed") => {

@@ -9,7 +9,7 @@ use super::Options;
 use super::message::Head;
 use crate::sources::List;
 use crate::usage::require;
-use crate::{files, redact, text};
+use crate::{files, input, redact, text};
 
 const SENDERS: &str = "mailer-daemon,postmaster@,noreply@,no-reply@,donotreply@,do-not-reply@,@uptimerobot.com,\
     notifications@github.com,@bounce.,@bounces.,@notifications.";
@@ -88,7 +88,7 @@ impl Filter {
 
     /// `#` begins a comment, and `\#` stands for the character.
     fn read(&mut self, file: &Path) -> Result<()> {
-        let text = files::read_text(&crate::sources::existing(Some(&file.to_owned()))?)?
+        let text = input::read_text(&crate::sources::existing(Some(&file.to_owned()))?)?
             .context("the exclude list is not text")?;
         for (line, number) in text.lines().zip(1..) {
             let line = line.replace("\\#", "\0").split('#').next().unwrap_or("").trim().replace('\0', "#");

@@ -13,7 +13,7 @@ use crate::memory::{Channel, Content, Draft};
 use crate::scope::{Checkout, Place, project_of};
 use crate::time::Time;
 use crate::usage::{BadInput, require};
-use crate::{files, text};
+use crate::{files, input, text};
 
 const NEVER_ENTERED: [&str; 3] = [".git", "node_modules", "vendor"];
 
@@ -86,7 +86,7 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
         ingest.report.notices.push("No file matches --include, apart from hidden and ignored ones.".into());
     }
     for path in &paths {
-        match files::read_text(path) {
+        match input::read_text(path) {
             Ok(None) => ingest.skip("binary files"),
             Ok(Some(text)) => {
                 let relative = path.strip_prefix(base).unwrap_or(path).to_string_lossy().replace('\\', "/");

@@ -10,7 +10,7 @@ use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 use zip::ZipArchive;
 
-use crate::files;
+use crate::input;
 use crate::usage::{BadInput, require};
 
 const INDEXES: [&str; 4] = ["channels.json", "groups.json", "mpims.json", "dms.json"];
@@ -97,20 +97,20 @@ impl Archive {
         let mut bytes = Vec::new();
         match (self.files.get(name), &mut self.zip) {
             (Some(Location::Entry(index)), Some(zip)) => {
-                zip.by_index(*index)?.take(files::MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?
+                zip.by_index(*index)?.take(input::MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?
             }
             (Some(Location::File(path)), _) => {
-                File::open(path)?.take(files::MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?
+                File::open(path)?.take(input::MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?
             }
             _ => return Ok(Vec::new()),
         };
         ensure!(
-            bytes.len() as u64 <= files::MAX_TEXT_BYTES,
+            bytes.len() as u64 <= input::MAX_TEXT_BYTES,
             "it unpacks to more than the limit of {} MiB",
-            files::MAX_TEXT_BYTES >> 20
+            input::MAX_TEXT_BYTES >> 20
         );
-        let text = files::decode(&std::mem::take(&mut bytes)).context("it is not text")?;
-        files::check_value_count(text.as_bytes())?;
-        files::parse_json(text.as_bytes()).context("it is not a JSON list")
+        let text = input::decode(&std::mem::take(&mut bytes)).context("it is not text")?;
+        input::check_value_count(text.as_bytes())?;
+        input::parse_json(text.as_bytes()).context("it is not a JSON list")
     }
 }

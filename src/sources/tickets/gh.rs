@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::config::Environment;
 use crate::progress::Progress;
 use crate::time::{HOUR, Time};
-use crate::{files, process, redact, text};
+use crate::{input, process, redact, text};
 
 const MOST_WAITS: usize = 5;
 const MOST_PAGES: usize = 10_000;
@@ -126,7 +126,7 @@ impl<'a> Gh<'a> {
             Some(status) => Ok(Page {
                 status,
                 headers: headers.to_owned(),
-                body: files::parse_json(body.as_bytes()).unwrap_or_default(),
+                body: input::parse_json(body.as_bytes()).unwrap_or_default(),
             }),
             None if done.status.code() == Some(4) => bail!("gh is not logged in: run `gh auth login`, or set GH_TOKEN"),
             None => bail!("gh failed: {}", text::headline(&redact::clean(&done.stderr), 300)),

@@ -79,6 +79,7 @@ CREATE TABLE blocks (
     entries BLOB NOT NULL,
     PRIMARY KEY (group_id, term, first)
 ) WITHOUT ROWID;
+CREATE INDEX blocks_by_size ON blocks (group_id, term, length(entries));
 
 CREATE TABLE vectors (key INTEGER PRIMARY KEY REFERENCES passages ON DELETE CASCADE, vector BLOB NOT NULL);
 CREATE TABLE unembedded (

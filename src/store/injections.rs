@@ -1,13 +1,10 @@
-//! Small records beside the memory: what hooks injected, what was erased, and snapshots.
+//! What hooks have told each conversation.
 
 use anyhow::Result;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use super::{Store, json_list};
-use crate::memory::erasure::Erasure;
-use crate::memory::snapshot::Snapshot;
-use crate::scope::Scope;
 use crate::time::Time;
 
 #[derive(Serialize, Deserialize)]
@@ -42,27 +39,6 @@ impl Store {
         Ok(())
     }
 
-    /// The newest first.
-    pub fn snapshots(&self, scope: &Scope) -> Result<Vec<Snapshot>> {
-        let all = self.all("SELECT * FROM snapshots ORDER BY created DESC, name", [], |row| {
-            let ids = serde_json::from_str(&row.get::<_, String>(4)?).unwrap_or_default();
-            Ok(Snapshot { group: row.get(0)?, name: row.get(1)?, created: row.get(2)?, note: row.get(3)?, ids })
-        })?;
-        Ok(all.into_iter().filter(|snapshot| scope.allows(&snapshot.group)).collect())
-    }
-
-    pub fn add_snapshot(&self, snapshot: &Snapshot) -> Result<()> {
-        let Snapshot { group, name, created, note, ids } = snapshot;
-        self.run(
-            "INSERT OR IGNORE INTO snapshots VALUES (?, ?, ?, ?, ?)",
-            params![group, name, created, note, json_list(ids)],
-        )
-    }
-
-    pub fn drop_snapshot(&self, snapshot: &Snapshot) -> Result<()> {
-        self.run("DELETE FROM snapshots WHERE group_id = ? AND name = ?", params![snapshot.group, snapshot.name])
-    }
-
     /// The latest first; with `episode_id`, only those that held it.
     pub fn injections(&self, episode_id: Option<&str>, limit: usize) -> Result<Vec<Injection>> {
         let sql = "SELECT * FROM injections WHERE ?1 IS NULL OR instr(ids, '\"' || ?1) ORDER BY moment DESC LIMIT ?2";
@@ -71,18 +47,5 @@ impl Store {
 
     pub fn drop_injections_before(&self, time: Time) -> Result<()> {
         self.run("DELETE FROM injections WHERE moment < ? * 1000", [time])
-    }
-
-    pub fn erasures(&self) -> Result<Vec<Erasure>> {
-        self.all("SELECT * FROM erasures", [], |row| {
-            Ok(Erasure { digest: row.get(0)?, length: row.get(1)?, rolling: row.get(2)?, whole_words: row.get(3)? })
-        })
-    }
-
-    pub fn add_erasure(&self, erasure: &Erasure) -> Result<()> {
-        self.run(
-            "INSERT INTO erasures VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET whole_words = whole_words AND ?4",
-            params![erasure.digest, erasure.length, erasure.rolling, erasure.whole_words],
-        )
     }
 }
