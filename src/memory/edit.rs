@@ -69,7 +69,7 @@ pub fn change(workspace: &Workspace, id: &str, change: Change, at: Option<Time>)
             }
             Change::Archive => {
                 ensure!(
-                    matches!(memory.role, Role::Note | Role::Fact),
+                    memory.role.is_statement(),
                     "a source's text is never archived: use `pbg forget {id}` to remove it"
                 );
                 let ended = memory.standing.invalid_at;
@@ -116,11 +116,7 @@ pub fn merge(workspace: &Workspace, ids: &[String]) -> Result<Episode> {
         );
         ensure!(kept.holds(None), "{} no longer holds: name first the memory to keep", kept.id);
         for twin in twins {
-            ensure!(
-                matches!(twin.role, Role::Note | Role::Fact),
-                "{} is a source's text, which is never archived",
-                twin.id
-            );
+            ensure!(twin.role.is_statement(), "{} is a source's text, which is never archived", twin.id);
             ensure!(twin.group == kept.group, "{} is in another group: move it first", twin.id);
             lifecycle::absorb(store, kept, twin, &workspace.config.settings)?;
         }

@@ -33,6 +33,13 @@ named_enum!(Role, "a role" {
     Fact = "fact",
 });
 
+impl Role {
+    /// Whether it says one thing, as against the raw text of a source.
+    pub fn is_statement(self) -> bool {
+        matches!(self, Self::Note | Self::Fact)
+    }
+}
+
 named_enum!(State, "a state" {
     Current = "current",
     Superseded = "superseded",

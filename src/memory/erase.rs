@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::erasure::Erasure;
-use super::{Episode, Role, Writer, graph, remove};
+use super::{Episode, Writer, graph, remove};
 use crate::config::{Config, Home};
 use crate::graphiti::Remote;
 use crate::scope::{Group, Scope};
@@ -191,7 +191,7 @@ fn clear_episode(writer: &Writer, episode: &Episode, receipt: &mut Receipt) -> R
         return Ok(());
     }
     receipt.note(store, episode)?;
-    if matches!(episode.role, Role::Note | Role::Fact) || passages.is_empty() {
+    if episode.role.is_statement() || passages.is_empty() {
         return destroy(writer, episode);
     }
     let kept: BTreeSet<_> = passages.iter().map(|passage| passage.serial).collect();

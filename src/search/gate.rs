@@ -9,6 +9,7 @@ use super::Hit;
 use super::keywords::{IMAGINED_PASSAGES, Matches};
 use super::query::Query;
 use super::terms;
+use crate::memory::Role;
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Evidence {
@@ -40,20 +41,25 @@ impl Evidence {
         let chance = 6.0 + 2.0 * (query.wanted.max(1) as f32).ln() + 2.3 * growth;
         let keywords = if terms == 0 { 0.0 } else { rarity * (1.0 + 0.5 * coverage) / chance };
         let mut evidence = Self { terms, rarity, coverage, keywords, likeness, relevance: 0.0 };
-        evidence.judge(query, 0, false);
+        evidence.judge(query, 0, Role::Note);
         evidence
     }
 
     /// Works out the relevance of one among `rivals` of its kind. A few notes beside a long
     /// history compete only with each other, and a turn of a conversation has more to prove.
-    pub fn judge(&mut self, query: &Query, rivals: i64, is_turn: bool) {
-        let bar = 0.27 + 0.035 * (1.0 + rivals as f32 / IMAGINED_PASSAGES).ln() + if is_turn { 0.05 } else { 0.0 };
+    pub fn judge(&mut self, query: &Query, rivals: i64, role: Role) {
+        let bar = 0.27
+            + 0.035 * (1.0 + rivals as f32 / IMAGINED_PASSAGES).ln()
+            + if role == Role::Conversation { 0.05 } else { 0.0 };
+        // A long prompt shares a handful of words with some passage or other of any history.
+        let dilution = if role.is_statement() { 1.0 } else { 1.0 + 0.008 * query.wanted.saturating_sub(10) as f32 };
+        let keywords = self.keywords / dilution;
         // Stray words in common are what the model sees through, so only those beyond chance add much.
-        let words = 0.05 * self.keywords.min(1.0) + 0.3 * (self.keywords - 1.0).clamp(0.0, 1.0);
+        let words = 0.05 * keywords.min(1.0) + 0.3 * (keywords - 1.0).clamp(0.0, 1.0);
         self.relevance = match self.likeness {
             _ if query.is_chatter() => 0.0,
             Some(likeness) => (likeness + words) / bar,
-            None => self.keywords,
+            None => keywords,
         };
     }
 }

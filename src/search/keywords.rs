@@ -21,9 +21,10 @@ const EVERYDAY_SHARE: f32 = 0.15;
 /// Past this many postings, a query's commonest terms no longer choose candidates. They still
 /// count as evidence for those that the rarer terms chose.
 const POSTINGS_BUDGET: usize = 12_000;
-/// Past that budget, only this many of a query's terms count at all, the rarest. The other words
-/// of a long prompt are those that any passage has a few of.
-const MOST_TERMS: usize = 14;
+/// Past this many bytes of lists, a long query's commonest terms are not read at all.
+const BYTES_BUDGET: usize = 300_000;
+/// A query with no more terms than this is not long.
+const FEW_TERMS: usize = 12;
 /// The multiplier of Fibonacci hashing.
 const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 
@@ -101,12 +102,13 @@ impl Matches {
         let sizes = query.terms.iter().map(|term| store.list_size(groups, term)).collect::<Result<Vec<_>>>()?;
         let mut rarest_first: Vec<_> = (0..query.terms.len()).collect();
         rarest_first.sort_by_key(|term| sizes[*term]);
-        let absent = sizes.iter().filter(|size| **size == 0).count();
+        let mut bytes = 0;
         let (whole, mut scoring) = (query.wanted <= 4 || query.condition.is_some(), Vec::new());
         for (place, term) in rarest_first.into_iter().enumerate() {
             let before = found.entries.len();
+            bytes += sizes[term];
             if before > POSTINGS_BUDGET && !whole {
-                found.deferred.extend((place < absent + MOST_TERMS).then_some(term));
+                found.deferred.extend((place < FEW_TERMS || bytes <= BYTES_BUDGET).then_some(term));
                 continue;
             }
             found.unpack(store, groups, query, term, |_| true)?;

@@ -159,12 +159,7 @@ impl<'a> Search<'a> {
             {
                 continue;
             }
-            let statement = matches!(episode.role, Role::Note | Role::Fact);
-            evidence.judge(
-                self.query,
-                if statement { statements } else { passages },
-                episode.role == Role::Conversation,
-            );
+            evidence.judge(self.query, if episode.role.is_statement() { statements } else { passages }, episode.role);
             if self.threshold.is_some_and(|threshold| evidence.relevance < threshold) {
                 continue;
             }

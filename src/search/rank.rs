@@ -7,7 +7,7 @@ use super::gate::Evidence;
 use super::keywords::{EpisodeMatch, Match, Matches};
 use super::query::Query;
 use super::terms;
-use crate::memory::{Episode, Passage, Role, State, Trust};
+use crate::memory::{Episode, Passage, State, Trust};
 use crate::time::{DAY, Time};
 
 pub const DATE: f32 = 4.2;
@@ -113,7 +113,7 @@ pub fn usefulness(episode: &Episode, time: Time, half_life: f64) -> f32 {
         + 0.08 * (f32::from(episode.importance) - 5.0)
         + 0.2 * episode.confidence(half_life) as f32
         + 0.2 / (1.0 + age / 30.0)
-        + if matches!(episode.role, Role::Note | Role::Fact) { 0.3 } else { 0.0 }
+        + if episode.role.is_statement() { 0.3 } else { 0.0 }
         - if episode.group.is_fleet() { 0.6 } else { 0.0 }
         - if episode.standing.state == State::Disputed { 1.0 } else { 0.0 }
 }

@@ -13,8 +13,8 @@ use rusqlite::params;
 use super::Store;
 use crate::scope::Group;
 
-/// Keeps a row within its page: past about 2,000 bytes SQLite spills into overflow pages.
-const BLOCK_BYTES: usize = 1850;
+/// Two full blocks fit in a page.
+const BLOCK_BYTES: usize = 3900;
 
 /// A keyword's payload, or `None` to take the entry out.
 type Posting = (i64, Option<[u8; 2]>);
@@ -70,8 +70,9 @@ impl Store {
         width: usize,
         mut visit: impl FnMut(i64, &[u8]),
     ) -> Result<()> {
-        let mut statement =
-            self.db.prepare_cached("SELECT first, entries FROM blocks WHERE group_id = ? AND term = ?")?;
+        let mut statement = self
+            .db
+            .prepare_cached("SELECT first, entries FROM blocks WHERE group_id = ? AND term = ? ORDER BY first")?;
         let mut rows = statement.query(params![group, term])?;
         while let Some(row) = rows.next()? {
             unpack(row.get(0)?, row.get_ref(1)?.as_blob()?, width, &mut visit)?;
@@ -81,8 +82,7 @@ impl Store {
 
     /// How many bytes a term's lists take in these groups, without reading them.
     pub fn list_size(&self, groups: &[Group], term: &str) -> Result<usize> {
-        let sql = "SELECT coalesce(sum(length(entries)), 0) FROM blocks INDEXED BY blocks_by_size
-                   WHERE group_id = ? AND term = ?";
+        let sql = "SELECT coalesce(sum(length(entries)), 0) FROM blocks WHERE group_id = ? AND term = ?";
         groups.iter().map(|group| self.value::<usize>(sql, params![group, term])).sum()
     }
 
@@ -153,7 +153,7 @@ impl Store {
             let kept: Vec<_> = (entries.chunk_by(|a, b| a.0 == b.0))
                 .filter_map(|same| same.last().and_then(|(key, payload)| Some((*key, (*payload)?))))
                 .collect();
-            if !block.is_empty() && kept.first().is_none_or(|(key, _)| *key != first) {
+            if !block.is_empty() {
                 self.run(
                     "DELETE FROM blocks WHERE group_id = ? AND term = ? AND first = ?",
                     params![group, term, first],
@@ -161,7 +161,7 @@ impl Store {
             }
             let blocks = kept.len().div_ceil((BLOCK_BYTES / (width + 4)).max(1)).max(1);
             for part in kept.chunks(kept.len().div_ceil(blocks).max(1)) {
-                self.run("REPLACE INTO blocks VALUES (?, ?, ?, ?)", params![group, term, part[0].0, pack(part)])?;
+                self.run("INSERT INTO blocks VALUES (?, ?, ?, ?)", params![group, term, part[0].0, pack(part)])?;
             }
         }
         Ok(())

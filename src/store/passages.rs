@@ -4,7 +4,7 @@ use anyhow::Result;
 use rusqlite::{Row, params};
 
 use super::Store;
-use crate::memory::{Episode, Passage, Role, join};
+use crate::memory::{Episode, Passage, join};
 
 const SELECT: &str = "SELECT key & 0xfffff, serial, speaker, time, link, text FROM passages";
 
@@ -38,7 +38,7 @@ impl Store {
         let Passage { position, serial, speaker, time, link, text } = passage;
         let key = episode.passage_key(*position);
         self.run("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)", params![key, serial, speaker, time, link, text])?;
-        let distilled = matches!(episode.role, Role::Note | Role::Fact);
+        let distilled = episode.role.is_statement();
         self.run("INSERT INTO unembedded VALUES (?, ?)", [key, time.0 + (i64::from(distilled) << 40)])
     }
 

@@ -122,12 +122,13 @@ fn who_spoke_is_matched_by_name_and_kept_out_of_the_meaning() {
 
 #[test]
 fn in_a_large_history_a_long_prompt_is_judged_by_its_rare_words() {
-    let common: Vec<_> = (0..60).map(|nth| format!("topic{nth}")).collect();
+    let common: Vec<_> = (0..200).map(|nth| format!("topic{nth}")).collect();
     let mut rng = fastrand::Rng::with_seed(5);
-    let line = |_| format!("Bo: {}\n", rng.choose_multiple(common.iter().map(String::as_str), 12).join(" "));
+    let line = |_| format!("Bo: {}\n", rng.choose_multiple(common.iter().map(String::as_str), 8).join(" "));
     let sandbox = holding(&["Zephyrine drops the ledger webhook during reconciliation."]);
-    sandbox.import([json!({"source": "message", "episode_body": (0..2500).map(line).collect::<String>()})]);
-    assert_eq!(sandbox.prompt("a", &common.join(" ")), "");
-    let prompt = format!("{} and Zephyrine drops our ledger webhook at reconciliation", common.join(" "));
+    sandbox.import([json!({"source": "message", "episode_body": (0..10_000).map(line).collect::<String>()})]);
+    let rambling = common[..40].join(" ");
+    assert_eq!(sandbox.prompt("a", &rambling), "");
+    let prompt = format!("{rambling} and Zephyrine drops our ledger webhook at reconciliation");
     assert_has(&sandbox.prompt("b", &prompt), "during reconciliation");
 }

@@ -72,14 +72,9 @@ CREATE TABLE passages (
 CREATE INDEX passages_by_mail ON passages (link) WHERE link GLOB 'mid:*';
 
 -- The keyword index and the vector sketches, in packed blocks: see `blocks.rs`.
-CREATE TABLE blocks (
-    group_id TEXT NOT NULL,
-    term TEXT NOT NULL,
-    first INTEGER NOT NULL,
-    entries BLOB NOT NULL,
-    PRIMARY KEY (group_id, term, first)
-) WITHOUT ROWID;
-CREATE INDEX blocks_by_size ON blocks (group_id, term, length(entries));
+-- With the blocks in their key's own tree, that tree would be several times as deep.
+CREATE TABLE blocks (group_id TEXT NOT NULL, term TEXT NOT NULL, first INTEGER NOT NULL, entries BLOB NOT NULL);
+CREATE INDEX blocks_by_term ON blocks (group_id, term, first, length(entries));
 
 CREATE TABLE vectors (key INTEGER PRIMARY KEY REFERENCES passages ON DELETE CASCADE, vector BLOB NOT NULL);
 CREATE TABLE unembedded (
