@@ -72,8 +72,8 @@ pub fn run(config: &Config) -> Result<()> {
 pub fn sync(config: &Config, resend: bool, progress: &dyn Progress) -> Result<Vec<String>> {
     let lock = exclude(config, progress)?;
     files::remove(&config.home.state("wanted"))?;
-    let problems =
-        round(config, if resend { Effort::Resend } else { Effort::Now }, &mut Duration::MAX.clone(), progress)?;
+    let (effort, mut unlimited) = (if resend { Effort::Resend } else { Effort::Now }, Duration::MAX);
+    let problems = round(config, effort, &mut unlimited, progress)?;
     drop(lock);
     if config.home.state("wanted").exists() {
         start(config, &config.environment.working_dir)?;
@@ -95,7 +95,11 @@ fn round(
     stage(crate::memory::erase::finish(&config.home, store).map(|()| Vec::new()));
     stage(capture::drain(config, store));
     // A failure in here leaves its job in the spool, where the next round reports it.
-    let mut keep_capturing = || drop((capture::spool::count(&config.home) > 0).then(|| capture::drain(config, store)));
+    let mut keep_capturing = || {
+        if capture::spool::count(&config.home) > 0 {
+            let _ = capture::drain(config, store);
+        }
+    };
     stage(extract::run_jobs(config, store, eager, progress, &mut keep_capturing));
     let project = scope::project_of(store, &config.place(None))?.group;
     stage(delivery::exchange(config, store, &project, effort, progress));

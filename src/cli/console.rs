@@ -66,8 +66,9 @@ impl Console {
             self.say("");
             bail!("there was no answer, so nothing was done: pass --yes to go ahead")
         };
-        Ok(matches!(answer.to_lowercase().as_str(), "y" | "yes")
-            || question.to_lowercase().starts_with(&format!("{answer} ")) && answer.len() > 3)
+        // The Python plugin has its users type the verb, as in `wipe`.
+        let repeats_verb = answer.len() > 3 && question.to_lowercase().starts_with(&format!("{answer} "));
+        Ok(repeats_verb || matches!(answer.to_lowercase().as_str(), "y" | "yes"))
     }
 
     /// Like [`Self::agrees`], and says so when the answer is no.

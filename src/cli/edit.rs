@@ -127,7 +127,7 @@ pub fn split(console: &Console, id: &str, parts: &[String]) -> Result<()> {
 
 pub fn conflicts(console: &Console, within: &Within) -> Result<()> {
     let workspace = super::workspace()?;
-    let conflicts = edit::conflicts(&workspace, &within.scope(&workspace))?;
+    let conflicts = memory::conflicts::all(&workspace, &within.scope(&workspace))?;
     let side = |one: &Shown| {
         let about = dim(format!("{} {}", one.episode.time.date(), one.episode.source));
         format!("  {}  {}{}  {about}", one.id, headline(&one.text, 300), labels(&one.episode.labels()))
@@ -145,7 +145,7 @@ pub fn conflicts(console: &Console, within: &Within) -> Result<()> {
 
 pub fn resolve(console: &Console, id: &str) -> Result<()> {
     let workspace = super::workspace()?;
-    let winner = edit::resolve(&workspace, id)?;
+    let winner = memory::conflicts::resolve(&workspace, id)?;
     workspace.wake_worker();
     console.tell(&json!({"id": winner}), format!("{winner} holds."))
 }

@@ -118,7 +118,9 @@ pub fn summarise(console: &Console, report: &Report) -> Result<()> {
             .map(|one| format!("  {}  {}", headline(&one.name, 80), dim(format!("{} · {}", one.group_id, one.source))))
             .collect();
         let more = (report.added + report.updated).saturating_sub(report.plan.len());
-        lines.extend((report.dry_run && more > 0).then(|| format!("  and {more} more")));
+        if report.dry_run && more > 0 {
+            lines.push(format!("  and {more} more"));
+        }
         lines.extend(report.dropped.iter().map(|(reason, number)| format!("Left out, {reason}: {number}")));
         lines.push(report.to_string());
         lines

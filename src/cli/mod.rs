@@ -8,11 +8,14 @@ mod extract;
 mod graph;
 mod ingest;
 mod manual;
+mod model;
+mod project;
 mod recall;
 mod recover;
 mod remove;
 mod serve;
 mod setup;
+mod status;
 mod transfer;
 mod upkeep;
 
@@ -138,14 +141,14 @@ enum Command {
     Sync(upkeep::Sync),
     /// Show what is stored, what is pending and what was spent
     Status,
-    Scope(upkeep::ScopeId),
+    Scope(project::ScopeId),
     /// Stop capturing and recalling
-    Pause(upkeep::Where),
+    Pause(project::Where),
     /// Start capturing and recalling again
-    Resume(upkeep::Where),
+    Resume(project::Where),
     /// Manage the embedding model
     #[command(subcommand)]
-    Model(setup::Model),
+    Model(model::Model),
     /// Serve MCP on standard input and output
     Mcp,
     /// Serve MCP over HTTP, and the dashboard
@@ -228,7 +231,7 @@ fn dispatch(command: Command, console: &Console) -> Result<()> {
         Command::Setup(args) => args.run(console),
         Command::Uninstall(args) => args.run(console),
         Command::Demo => setup::demo(console),
-        Command::Doctor => setup::doctor(console),
+        Command::Doctor => status::doctor(console),
         Command::Remember(args) => args.run(console),
         Command::Recall(args) => args.run(console),
         Command::List(args) => args.run(console),
@@ -267,7 +270,7 @@ fn dispatch(command: Command, console: &Console) -> Result<()> {
         Command::Graph(args) => args.run(console),
         Command::Profile(args) => args.run(console),
         Command::Sync(args) => args.run(console),
-        Command::Status => upkeep::status(console),
+        Command::Status => status::status(console),
         Command::Scope(args) => args.run(console),
         Command::Pause(place) => place.set_paused(console, true),
         Command::Resume(place) => place.set_paused(console, false),

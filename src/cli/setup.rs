@@ -1,13 +1,12 @@
-//! `setup`, `uninstall`, `demo`, `doctor` and `model`.
+//! `setup`, `uninstall` and `demo`.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
-use super::console::{Console, bold, plain};
+use super::console::{Console, bold};
 use crate::config::{self, Config, Environment, Provider, Server};
-use crate::doctor::{self, Level};
 use crate::extract::Distiller;
 use crate::plugin::{self, Client};
 use crate::progress::Progress;
@@ -160,49 +159,4 @@ pub fn demo(console: &Console) -> Result<()> {
             .chain([ending])
             .collect()
     })
-}
-
-pub fn doctor(console: &Console) -> Result<()> {
-    let checks = doctor::examine(Environment::of_this_process())?;
-    let problems = checks.iter().filter(|check| check.level == Level::Problem).count();
-    let line = |check: &doctor::Check| {
-        let level = ::console::style(format!("{:7}", check.level));
-        let level = match check.level {
-            Level::Ok => level.green(),
-            Level::Warning => level.yellow(),
-            Level::Problem => level.red(),
-        };
-        format!("{level}  {}: {}", bold(check.name), plain(&check.detail))
-    };
-    console.report(&json!({"ok": problems == 0, "checks": checks}), || checks.iter().map(line).collect())?;
-    ensure!(problems == 0, "{} found", count(problems, "problem"));
-    Ok(())
-}
-
-#[derive(clap::Subcommand)]
-pub enum Model {
-    /// Fetch the embedding model from Hugging Face: 91 MB for the default one
-    Install,
-    /// Print the vector that the model gives a text
-    Embed { text: String },
-}
-
-impl Model {
-    pub fn run(self, console: &Console) -> Result<()> {
-        let config = super::config()?;
-        if let Self::Embed { text } = self {
-            let vector = Embedder::ready(&config)
-                .context("there is no embedding model: run `pbg model install`")?
-                .vector_of(&text)?;
-            return console.tell(&json!({"vector": vector}), json!(vector).to_string());
-        }
-        let (name, size) = install::install(&config, console)?;
-        if config.home.database().exists() {
-            crate::worker::start(&config, &config.environment.working_dir)?;
-        }
-        console.tell(
-            &json!({"model": name, "size": size}),
-            format!("{name} is ready. Memories are embedded in the background; `pbg sync` does it now."),
-        )
-    }
 }

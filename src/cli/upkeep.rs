@@ -1,21 +1,18 @@
-//! `sync`, `status`, `scope`, `pause`, `resume` and `curate`.
+//! `sync` and `curate`.
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::Within;
-use super::console::{Console, bold, dim, plain};
-use crate::capture::pause;
+use super::console::{Console, dim};
 use crate::extract;
 use crate::graphiti::delivery;
 use crate::memory::curate::{self, Finding};
-use crate::progress::Progress;
-use crate::scope::{self, Group, Scope};
+use crate::scope::Group;
 use crate::status::Status;
 use crate::text::{count, headline};
 use crate::time::Time;
 use crate::worker;
-use crate::workspace::Workspace;
 
 /// Do all pending work now: capture, distil, deliver, pull, embed
 #[derive(clap::Args)]
@@ -55,121 +52,6 @@ impl Sync {
         let summary = json!({"pending_jobs": pending_jobs, "undelivered": undelivered, "unconfirmed": unconfirmed, "unembedded": unembedded, "problems": problems});
         console.tell(&summary, line)?;
         console.fail_on(&problems)
-    }
-}
-
-pub fn status(console: &Console) -> Result<()> {
-    let status = crate::status::status(&super::workspace()?)?;
-    let Status { llm, .. } = &status;
-    let server = status.graphiti_url.as_deref().unwrap_or("none");
-    let mut rows = vec![
-        ("Project", status.group_id.to_string()),
-        (
-            "Stored",
-            [
-                (status.episodes, "episode"),
-                (status.passages as usize, "passage"),
-                (status.entities, "entity"),
-                (status.facts, "fact"),
-            ]
-            .map(|(n, noun)| count(n, noun))
-            .join(", "),
-        ),
-        ("Pending", format!("{}, {} to embed", count(status.pending_jobs, "job"), count(status.unembedded, "passage"))),
-        ("Search", status.embedder.as_ref().map_or("keywords only".into(), |name| format!("keywords and {name}"))),
-        (
-            "Distiller",
-            format!(
-                "{}; today {} of {} calls, {} of {} tokens",
-                llm.provider, llm.today.calls, llm.daily_calls, llm.today.tokens, llm.daily_tokens
-            ),
-        ),
-    ];
-    rows.extend(llm.ledger.iter().map(|day| {
-        ("", format!("{}: {}, {}", day.date, count(day.spent.calls, "call"), count(day.spent.tokens, "token")))
-    }));
-    rows.extend(status.parked_jobs.iter().map(|job| {
-        ("Parked", format!("job {}: {}. Run `pbg sync --retry`", job.number, job.error.as_deref().unwrap_or("")))
-    }));
-    rows.push((
-        "Graphiti",
-        match status.undelivered + status.pending_removals {
-            0 => server.to_owned(),
-            _ => format!(
-                "{server}; {} undelivered ({} unconfirmed), {} to remove",
-                status.undelivered, status.unconfirmed, status.pending_removals
-            ),
-        },
-    ));
-    rows.extend(status.unsent.iter().map(|(group, number)| {
-        ("", format!("{} of {group} stayed here; `pbg sync --send {group}` shares them", count(*number, "episode")))
-    }));
-    rows.extend(status.paused.iter().map(|place| ("Paused", place.clone())));
-    let width = status.counts.iter().map(|one| one.group_id.as_str().len()).max().unwrap_or(0);
-    let counts =
-        status.counts.iter().map(|one| format!("  {:width$}  {:19} {:>7}", one.group_id, one.channel, one.episodes));
-    let rows =
-        rows.iter().map(|(name, value)| format!("{}{} {}", bold(name), " ".repeat(10 - name.len()), plain(value)));
-    console.report(&status, || {
-        rows.chain((width > 0).then(|| format!("\n{}", bold("Episodes by group and channel")))).chain(counts).collect()
-    })
-}
-
-/// Show this project's id, or choose another
-#[derive(clap::Args)]
-pub struct ScopeId {
-    /// Use this id for this checkout from now on
-    #[arg(long, value_name = "ID")]
-    set: Option<Group>,
-    /// Go back to the id that the checkout's name gives
-    #[arg(long, conflicts_with = "set")]
-    reset: bool,
-}
-
-impl ScopeId {
-    pub fn run(self, console: &Console) -> Result<()> {
-        let Workspace { config, store, project: before, .. } = super::workspace()?;
-        let place = config.place(None);
-        if self.set.is_some() || self.reset {
-            scope::assign(&store, &place, self.set)?;
-        }
-        let project = scope::project_of(&store, &place)?;
-        if project.group != before && !store.groups(&Scope::one(&before))?.is_empty() {
-            console.say(&format!(
-                "What {before} holds stays there; `pbg move --from {before} --to {}` brings it along.",
-                project.group
-            ));
-        }
-        console.tell(&project, project.group.as_str())
-    }
-}
-
-#[derive(clap::Args)]
-pub struct Where {
-    /// Only in this project, instead of everywhere
-    #[arg(long, alias = "here")]
-    project: bool,
-    /// Only in the project with this id
-    #[arg(long, value_name = "GROUP", conflicts_with = "project")]
-    group_id: Option<Group>,
-}
-
-impl Where {
-    pub fn set_paused(self, console: &Console, paused: bool) -> Result<()> {
-        let Workspace { store, project, .. } = super::workspace()?;
-        let group = self.group_id.or(self.project.then_some(project));
-        if paused {
-            store.begin_pause(group.as_ref(), pause::now())?
-        } else {
-            store.end_pause(group.as_ref(), pause::now())?
-        }
-        let places = pause::places(&store)?;
-        let line = if places.is_empty() {
-            "pbg is running.".into()
-        } else {
-            format!("Paused: {}. What is said until `pbg resume` is never captured.", places.join(", "))
-        };
-        console.tell(&json!({"paused": places}), line)
     }
 }
 

@@ -67,8 +67,9 @@ impl Extraction {
 
     pub fn excluded(&self, code_entities: bool) -> Vec<String> {
         let mut excluded = self.excluded_types.clone();
-        excluded
-            .extend((!code_entities && !excluded.iter().any(|name| name == "Component")).then(|| "Component".into()));
+        if !code_entities && !excluded.iter().any(|name| name == "Component") {
+            excluded.push("Component".into());
+        }
         excluded
     }
 

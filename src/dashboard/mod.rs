@@ -76,7 +76,7 @@ pub fn change(config: &Config, action: &str, arguments: Value) -> Result<Value> 
             Some(id)
         }
         "restore" => Some(edit::change(&workspace, &id, Change::Restore, None)?.id),
-        "resolve" => Some(edit::resolve(&workspace, &id)?),
+        "resolve" => Some(memory::conflicts::resolve(&workspace, &id)?),
         "forget" => remove::forget(&workspace.writer()?, &id).map(|_| None)?,
         _ => bail!("there is no such change"),
     };

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use crate::config::Config;
-use crate::memory::{self, Channel, Channels, Episode, Role, edit, story, walk};
+use crate::memory::{self, Channel, Channels, Episode, Role, story, walk};
 use crate::scope::Scope;
 use crate::search::briefing;
 use crate::search::recall::{Ask, Recalled};
@@ -59,7 +59,7 @@ pub fn look(config: &Config, page: &str, query: &str) -> Result<Value> {
             let selection = Selection { channels: Channel::SELF_WRITES.to_vec(), ..Selection::of(&[Role::Note]) };
             json!({"results": view.results(view.store.episodes(&view.scope, &selection.first(2 * LISTED))?)?})
         }
-        "conflicts" => json!({"conflicts": edit::conflicts(&workspace, &view.scope)?}),
+        "conflicts" => json!({"conflicts": memory::conflicts::all(&workspace, &view.scope)?}),
         _ => bail!("there is no such page"),
     })
 }

@@ -111,7 +111,9 @@ pub fn run_jobs(
             Ok(Ran::AtCap) => {
                 // Waiting is the cap doing its job, so only someone who asked for the work is told.
                 let notice = "the daily cap on model use is reached: the rest waits for tomorrow, or for a higher daily_calls or daily_tokens under [llm]";
-                problems.extend(eager.then(|| notice.to_owned()));
+                if eager {
+                    problems.push(notice.to_owned());
+                }
                 break;
             }
             Err(error) => {
@@ -156,7 +158,9 @@ fn run(config: &Config, store: &Store, distiller: &Distiller, job: &mut Job) -> 
             if let (Text::Stored { after, .. }, Some(last)) = (&mut work.text, slice.passages.last()) {
                 *after = last.serial;
             }
-            work.distilling.iter_mut().for_each(|distilling| distilling.limit -= kept);
+            if let Some(distilling) = &mut work.distilling {
+                distilling.limit -= kept;
+            }
             store.save_job(&Job { work: serde_json::to_string(&work)?, error: job.error.clone(), ..*job })
         })?;
         if slices.len() == 1 {

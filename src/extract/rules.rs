@@ -115,7 +115,9 @@ fn sentences(text: &str) -> Vec<(usize, usize)> {
             from = text.len() - after.trim_start().len();
         }
     }
-    ranges.extend((from < text.len()).then_some((from, text.len())));
+    if from < text.len() {
+        ranges.push((from, text.len()));
+    }
     ranges
 }
 

@@ -92,11 +92,12 @@ fn split(passages: Vec<Passage>, window: usize) -> Vec<Vec<Passage>> {
     let share = total.div_ceil(total.div_ceil(window).max(1)).max(1);
     let (mut windows, mut before): (Vec<Vec<Passage>>, usize) = (Vec::new(), 0);
     for passage in passages {
-        if before / share >= windows.len() {
-            windows.push(Vec::new());
-        }
+        let opens_window = before / share >= windows.len();
         before += passage.text.len();
-        windows.last_mut().into_iter().for_each(|window| window.push(passage.clone()));
+        match windows.last_mut().filter(|_| !opens_window) {
+            Some(window) => window.push(passage),
+            None => windows.push(vec![passage]),
+        }
     }
     windows
 }

@@ -4,6 +4,7 @@ mod client;
 pub mod delivery;
 mod listing;
 pub mod lookup;
+pub mod merge;
 mod pull;
 mod remote;
 mod route;

@@ -19,7 +19,9 @@ pub fn next_data(stream: &mut impl BufRead, limit: usize) -> Result<Option<Vec<u
             break;
         }
         if let Some(value) = line.strip_prefix(b"data:") {
-            data.iter_mut().for_each(|data| data.push(b'\n'));
+            if let Some(earlier) = &mut data {
+                earlier.push(b'\n');
+            }
             data.get_or_insert_default().extend(value.strip_prefix(b" ").unwrap_or(value));
         }
     }

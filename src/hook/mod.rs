@@ -63,8 +63,9 @@ pub fn run(args: &[OsString]) -> ExitCode {
     let fail = |cause: &str| failures::record(&config.home, &format!("hook {}", crate::text::cut(name, 40)), cause);
     let event = match name.parse::<Event>() {
         Ok(event) if config.settings.hook_is_on(name) => event,
-        outcome => {
-            outcome.err().iter().for_each(|error| fail(&error.to_string()));
+        Ok(_) => return ExitCode::SUCCESS,
+        Err(error) => {
+            fail(&error.to_string());
             return ExitCode::SUCCESS;
         }
     };
@@ -84,10 +85,10 @@ pub fn run(args: &[OsString]) -> ExitCode {
     std::mem::forget(SPEAKING.lock());
     match outcome {
         Ok(Ok((reply, session))) => {
-            if wire::output(event, &reply.context, reply.message.as_deref())
-                .is_none_or(|json| writeln!(io::stdout(), "{json}").is_ok())
-            {
-                reply.note.iter().for_each(|note| told::add(&config.home, &session, note));
+            let output = wire::output(event, &reply.context, reply.message.as_deref());
+            let given = output.is_none_or(|json| writeln!(io::stdout(), "{json}").is_ok());
+            if given && let Some(note) = &reply.note {
+                told::add(&config.home, &session, note);
             }
         }
         Ok(Err(error)) => fail(&store::explain(&error)),

@@ -116,7 +116,9 @@ impl<'a> View<'a> {
                     );
                 }
             }
-            untold.extend(ids.iter().all(|id| !self.told.contains(id)).then_some(hit));
+            if ids.iter().all(|id| !self.told.contains(id)) {
+                untold.push(hit);
+            }
         }
         Ok(untold)
     }

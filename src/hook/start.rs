@@ -8,7 +8,7 @@ use super::frame::Frame;
 use super::recall::View;
 use super::{Call, Reply};
 use crate::config::PLUGIN_OPTIONS;
-use crate::graphiti::{RemoteKind, lookup};
+use crate::graphiti::{RemoteKind, lookup, merge};
 use crate::memory::{Role, Trust};
 use crate::search::recall::Recalled;
 use crate::search::{Hit, briefing};
@@ -75,10 +75,10 @@ fn brief(call: &Call) -> Result<Reply> {
         warnings.iter().for_each(|warning| failures::record(&config.home, "hook session-start", warning));
         found.retain(|item| item.trust != Trust::External && !view.told.contains(&item.id));
         let (shared_pins, rest) = found.into_iter().partition(|item| item.kind == RemoteKind::Episode);
-        pins = lookup::merge(&config.home, pins, shared_pins, usize::MAX);
+        pins = merge::results(&config.home, pins, shared_pins, usize::MAX);
         pins.sort_by_key(|pin| std::cmp::Reverse(pin.time));
         pins.truncate(settings.recall.pins);
-        useful = lookup::merge(&config.home, useful, rest, settings.recall.session_start);
+        useful = merge::results(&config.home, useful, rest, settings.recall.session_start);
     }
     let size = |items: &[Recalled]| items.iter().map(|item| item.text.len() + item.source.len() + 120).sum::<usize>();
     let mut frame = Frame::default();

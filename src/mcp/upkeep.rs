@@ -134,7 +134,7 @@ tool! {
 tool! {
     /// Lists the memories that contradict each other. Only the user can settle them.
     Conflicts = "list_conflicts", Reads { #[serde(default)] group_ids: Groups }
-    |tool, call| json!({"conflicts": edit::conflicts(call.workspace, &tool.group_ids.scope(call)?)?})
+    |tool, call| json!({"conflicts": memory::conflicts::all(call.workspace, &tool.group_ids.scope(call)?)?})
 }
 
 tool! {

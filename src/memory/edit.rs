@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::graph::{self, Entity, Fact, Mention};
 use super::lifecycle::{self, Remembered};
-use super::{Channel, Draft, Episode, Role, State, Support, Trust, find, lineage};
-use crate::scope::{Group, Scope};
+use super::{Channel, Draft, Episode, Role, State, Support, find, lineage};
+use crate::scope::Group;
 use crate::text::named_enum;
 use crate::time::Time;
 use crate::workspace::Workspace;
@@ -202,68 +202,5 @@ pub fn link(workspace: &Workspace, triplet: Triplet) -> Result<Linked> {
             .context("both ends are the same entity: name two")?;
         store.log("linked", &memory, &fact.id)?;
         Ok(Linked { id: memory.id, fact, source, target })
-    })
-}
-
-/// Two memories that cannot both hold.
-#[derive(Serialize)]
-pub struct Conflict {
-    /// `disputed` when lower trust claims to replace higher, else `contradiction`.
-    pub kind: &'static str,
-    pub standing: super::story::Shown,
-    pub claim: super::story::Shown,
-}
-
-pub fn conflicts(workspace: &Workspace, scope: &Scope) -> Result<Vec<Conflict>> {
-    let store = &workspace.store;
-    let mut pairs = Vec::new();
-    for claim in store.episodes_in_state(scope, State::Disputed)? {
-        let rule = lineage::rule_against(store, &claim)?;
-        pairs.extend(rule.map(|rule| ("disputed", rule, claim)));
-    }
-    for (newer, older) in store.flagged()? {
-        let current = |id: &str| {
-            Ok::<_, anyhow::Error>(store.episode(scope, id)?.filter(|memory| memory.standing.state == State::Current))
-        };
-        pairs.extend(current(&older)?.zip(current(&newer)?).map(|(older, newer)| ("contradiction", older, newer)));
-    }
-    let show = |episode| super::story::Shown::whole(store, episode);
-    pairs
-        .into_iter()
-        .map(|(kind, standing, claim)| Ok(Conflict { kind, standing: show(standing)?, claim: show(claim)? }))
-        .collect()
-}
-
-/// Settles every conflict that `id` is part of in its favour. Returns the id that now holds.
-pub fn resolve(workspace: &Workspace, id: &str) -> Result<String> {
-    ensure!(
-        workspace.actor.trust() == Trust::User,
-        "only the user can settle a conflict: run `pbg resolve {id}` in a terminal"
-    );
-    let store = &workspace.store;
-    store.transaction(|| {
-        let mut winner = find(store, id)?.episode.id;
-        let own: Vec<_> = conflicts(workspace, &Scope::All)?
-            .into_iter()
-            .filter(|one| one.standing.id == winner || one.claim.id == winner)
-            .collect();
-        ensure!(!own.is_empty(), "{id} is in no conflict: `pbg conflicts` lists them");
-        for Conflict { kind, standing, claim } in own {
-            if standing.id == winner {
-                change(workspace, &claim.id, Change::Expire, Some(claim.episode.time))?;
-            } else if kind == "contradiction" {
-                change(workspace, &standing.id, Change::Expire, Some(claim.episode.time.max(standing.episode.time)))?;
-            } else {
-                // The user's word goes into a note of its own, which the claim's author cannot edit later.
-                let note = Note {
-                    text: claim.text,
-                    name: Some(claim.episode.name),
-                    supersedes: vec![standing.id],
-                    ..Note::default()
-                };
-                winner = remember(workspace, note)?.id;
-            }
-        }
-        Ok(winner)
     })
 }

@@ -141,7 +141,9 @@ fn remove_all(config: &Config, store: &Store, subject: &Subject) -> Result<Recei
 impl Receipt {
     fn note(&mut self, store: &Store, episode: &Episode) -> Result<()> {
         self.servers.extend(store.deliveries_of(episode)?.into_iter().map(|delivery| delivery.destination));
-        self.examples.extend((self.examples.len() < SHOWN).then(|| episode.clone()));
+        if self.examples.len() < SHOWN {
+            self.examples.push(episode.clone());
+        }
         Ok(())
     }
 }

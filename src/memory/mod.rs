@@ -1,6 +1,7 @@
 //! What pbg remembers, and the operations on it. Nothing here prints or reads the environment.
 
 mod channel;
+pub mod conflicts;
 pub mod curate;
 mod draft;
 pub mod edit;

@@ -60,7 +60,9 @@ pub(super) fn bury(writer: &Writer, episode: &Episode, why: &str) -> Result<()> 
     }
     // Its source still names the group that it was moved from.
     for moved in store.events_of(episode)?.iter().filter(|event| event.kind == "moved") {
-        moved.detail.parse().iter().try_for_each(|group| store.bury(group, &episode.key))?;
+        if let Ok(group) = moved.detail.parse() {
+            store.bury(&group, &episode.key)?;
+        }
     }
     take_out(writer, episode, why)
 }

@@ -69,7 +69,9 @@ pub fn check(store: &Store) -> Result<Findings> {
             };
             let sound =
                 readable && stored == expected.remove(&group).unwrap_or_default() && store.sketches_agree(&group)?;
-            findings.misindexed.extend((!sound).then_some(group));
+            if !sound {
+                findings.misindexed.push(group);
+            }
         }
         Ok(findings)
     })

@@ -108,7 +108,9 @@ impl Matches {
             let before = found.entries.len();
             bytes += sizes[term];
             if before > POSTINGS_BUDGET && !whole {
-                found.deferred.extend((place < FEW_TERMS || bytes <= BYTES_BUDGET).then_some(term));
+                if place < FEW_TERMS || bytes <= BYTES_BUDGET {
+                    found.deferred.push(term);
+                }
                 continue;
             }
             found.unpack(store, groups, query, term, |_| true)?;
@@ -206,12 +208,9 @@ impl Matches {
             let first = self.passages.len();
             by_position.drain(..).flatten().for_each(|one| self.passages.push(one));
             let best_passage = self.passages[first..].iter().map(|one| one.bm25).fold(0.0, f32::max);
-            self.episodes.extend(admitted.then_some(EpisodeMatch {
-                row,
-                bm25,
-                best_passage,
-                passages: first..self.passages.len(),
-            }));
+            if admitted {
+                self.episodes.push(EpisodeMatch { row, bm25, best_passage, passages: first..self.passages.len() });
+            }
         }
     }
 

@@ -166,7 +166,7 @@ impl Ask {
         }
         if let Some(remote) = remote {
             let found = remote.wait(store, &mut answer.warnings)?;
-            answer.results = graphiti::lookup::merge(&config.home, answer.results, found, self.limit());
+            answer.results = graphiti::merge::results(&config.home, answer.results, found, self.limit());
         }
         Ok(answer)
     }

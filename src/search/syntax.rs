@@ -113,7 +113,9 @@ fn all(tokens: &mut Tokens, depth: usize) -> Result<Condition> {
                 break;
             }
         }
-        required.extend((!words.is_empty()).then_some(Condition::Any(words)));
+        if !words.is_empty() {
+            required.push(Condition::Any(words));
+        }
         if tokens.next_if_eq(&"AND").is_none() {
             return Ok(Condition::All(required));
         }

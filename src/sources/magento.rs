@@ -40,7 +40,9 @@ struct Project {
 pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
     let root = super::existing(options.given.as_ref().or(options.project_root.as_ref()).or(Some(&".".into())))?;
     let mut places = vec![root.join("app/code")];
-    places.extend(options.include_vendor.then(|| root.join("vendor")));
+    if options.include_vendor {
+        places.push(root.join("vendor"));
+    }
     places.retain(|place| place.is_dir());
     // A module's own repository has no app/code.
     if places.is_empty() && ["etc/module.xml", "src"].iter().any(|sign| root.join(sign).exists()) {

@@ -146,7 +146,9 @@ pub fn restore(config: &Config, backup: &Path, progress: &dyn Progress) -> Resul
     let (mut store, previous) = match open_sound(home)? {
         Some(store) => {
             let previous = existed.then(|| unused_name(&home.backups(), "before-restore"));
-            previous.iter().try_for_each(|path| store.copy_to(path))?;
+            if let Some(path) = &previous {
+                store.copy_to(path)?;
+            }
             (store, previous)
         }
         None => {

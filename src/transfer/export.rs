@@ -68,7 +68,9 @@ impl Lines<'_> {
             self.put(Record::Conversation { conversation, marks })?;
         }
         if whole {
-            marks.remove(&None).into_iter().try_for_each(|marks| self.put(Record::Discarded { marks }))?;
+            if let Some(marks) = marks.remove(&None) {
+                self.put(Record::Discarded { marks })?;
+            }
             store.pauses()?.into_iter().try_for_each(|pause| self.put(Record::Pause(pause)))?;
             store.claims()?.into_iter().try_for_each(|claim| self.put(Record::Claim(claim)))?;
             store

@@ -225,7 +225,9 @@ impl Stored {
         let (id, store) = (episode.id.clone(), writer.store);
         let written = writer.restore(episode, passages, body)?;
         let Written::Stored(outcome, episode) = &written else { return Ok(written) };
-        state.renamed.extend((episode.id != id).then(|| (id, episode.id.clone())));
+        if episode.id != id {
+            state.renamed.insert(id, episode.id.clone());
+        }
         if *outcome == Outcome::Added && extracted > 0 {
             store.mark_extracted(&Episode { serials: extracted, ..(**episode).clone() })?;
         }

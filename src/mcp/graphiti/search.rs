@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{listing, payloads, ten};
-use crate::graphiti::{Remote, RemoteKind, lookup};
+use crate::graphiti::{Remote, RemoteKind, lookup, merge};
 use crate::mcp::Call;
 use crate::mcp::tools::{Effect, Groups, Tool, time};
 use crate::memory::{self, graph, walk};
@@ -38,7 +38,7 @@ fn search(
     hits.retain(|hit| call.may_see(&hit.episode));
     let mut remote = remote.map(|remote| remote.wait(store, &mut Vec::new())).transpose()?.unwrap_or_default();
     remote.retain(|item| item.kind == kind);
-    lookup::drop_repeats(&mut remote, hits.iter().take(limit).map(|hit| hit.passage.text.clone()).collect());
+    merge::drop_repeats(&mut remote, hits.iter().take(limit).map(|hit| hit.passage.text.clone()).collect());
     remote.iter().for_each(|item| item.keep(&config.home));
     Ok((hits, remote))
 }
@@ -73,7 +73,9 @@ impl Tool for SearchNodes {
         }
         for hit in &hits {
             let mentioned = store.entities_in(&hit.episode)?;
-            passages.extend(mentioned.is_empty().then(|| payloads::passage_node(hit)));
+            if mentioned.is_empty() {
+                passages.push(payloads::passage_node(hit));
+            }
             entities.extend(mentioned);
         }
         let mut seen = foldhash::HashSet::default();
@@ -96,7 +98,7 @@ impl Tool for SearchNodes {
             .chain(passages);
         let remote =
             remote.into_iter().filter(|item| !names.contains(&graph::form_of(&item.name))).map(|item| item.payload);
-        Ok(listing("nodes", lookup::interleave(local.filter(typed), remote.filter(typed), self.max_nodes)))
+        Ok(listing("nodes", merge::interleave(local.filter(typed), remote.filter(typed), self.max_nodes)))
     }
 }
 
@@ -170,9 +172,6 @@ impl Tool for SearchFacts {
                 && (types.is_empty() || types.iter().any(|kind| fact["name"] == *kind))
         };
         let remote = remote.into_iter().map(|item| item.payload);
-        Ok(listing(
-            "facts",
-            lookup::interleave(local.into_iter().filter(wanted), remote.filter(wanted), self.max_facts),
-        ))
+        Ok(listing("facts", merge::interleave(local.into_iter().filter(wanted), remote.filter(wanted), self.max_facts)))
     }
 }

@@ -24,7 +24,7 @@ pub struct Mail {
 impl Mail {
     pub fn parse(raw: &[u8], time: crate::time::Time) -> Result<Self> {
         let head = Head::parse(raw, time)?;
-        let (written, attachments) = message::body(raw, &head)?;
+        let (written, attachments) = super::body::read(raw, &head)?;
         let made_up = || {
             format!(
                 "{}@pbg.invalid",

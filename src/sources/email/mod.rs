@@ -1,5 +1,6 @@
 //! Mail, from IMAP or from files: one episode for each thread.
 
+mod body;
 mod connection;
 mod episode;
 mod mailbox;

@@ -82,7 +82,9 @@ impl Filter {
             subjects: list(&options.exclude_subjects, SUBJECTS),
             drops_automatic,
         };
-        options.exclude_list_file.iter().try_for_each(|file| filter.read(file))?;
+        if let Some(file) = &options.exclude_list_file {
+            filter.read(file)?;
+        }
         Ok(filter)
     }
 

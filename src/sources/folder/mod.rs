@@ -73,7 +73,8 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
             {
                 ingest.skip("links that lead out of the folder");
             }
-            Ok(path) => paths.extend((included(&path) && path.is_file()).then_some(path)),
+            Ok(path) if included(&path) && path.is_file() => paths.push(path),
+            Ok(_) => {}
             Err(error) => {
                 walked_fully = false;
                 ingest.fail("a folder", &error.into());

@@ -56,24 +56,23 @@ fn without_front_matter(text: &str) -> &str {
 }
 
 fn markdown_headings(text: &str) -> Vec<Heading> {
-    let (mut headings, mut depth, mut open) = (Vec::<Heading>::new(), 0, false);
+    let (mut headings, mut depth, mut open) = (Vec::new(), 0, None::<Heading>);
     for (event, range) in Parser::new(text).into_offset_iter() {
-        match event {
-            Event::Start(tag) => {
+        match (event, &mut open) {
+            (Event::Start(tag), _) => {
                 if depth == 0 && matches!(tag, Tag::Heading { level: HeadingLevel::H1 | HeadingLevel::H2, .. }) {
-                    headings.push((range, String::new()));
-                    open = true;
+                    open = Some((range, String::new()));
                 }
                 depth += 1;
             }
-            Event::End(tag) => {
+            (Event::End(tag), _) => {
                 depth -= 1;
-                open &= !matches!(tag, TagEnd::Heading(_));
+                if matches!(tag, TagEnd::Heading(_)) {
+                    headings.extend(open.take());
+                }
             }
-            Event::Text(words) | Event::Code(words) if open => {
-                headings.last_mut().into_iter().for_each(|(_, title)| title.push_str(&words))
-            }
-            Event::SoftBreak if open => headings.last_mut().into_iter().for_each(|(_, title)| title.push(' ')),
+            (Event::Text(words) | Event::Code(words), Some((_, title))) => title.push_str(&words),
+            (Event::SoftBreak, Some((_, title))) => title.push(' '),
             _ => {}
         }
     }
@@ -104,7 +103,9 @@ fn rst_headings(text: &str) -> Vec<Heading> {
             continue;
         }
         let style = (style, over.is_some());
-        styles.extend((!styles.contains(&style)).then_some(style));
+        if !styles.contains(&style) {
+            styles.push(style);
+        }
         if styles.iter().take(2).any(|known| *known == style) {
             headings.push((over.map_or(start, |(start, _)| start)..under_start + under.len(), title.to_owned()));
         }

@@ -1,0 +1,68 @@
+//! `scope`, `pause` and `resume`.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::console::Console;
+use crate::capture::pause;
+use crate::progress::Progress;
+use crate::scope::{self, Group, Scope};
+use crate::workspace::Workspace;
+
+/// Show this project's id, or choose another
+#[derive(clap::Args)]
+pub struct ScopeId {
+    /// Use this id for this checkout from now on
+    #[arg(long, value_name = "ID")]
+    set: Option<Group>,
+    /// Go back to the id that the checkout's name gives
+    #[arg(long, conflicts_with = "set")]
+    reset: bool,
+}
+
+impl ScopeId {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let Workspace { config, store, project: before, .. } = super::workspace()?;
+        let place = config.place(None);
+        if self.set.is_some() || self.reset {
+            scope::assign(&store, &place, self.set)?;
+        }
+        let project = scope::project_of(&store, &place)?;
+        if project.group != before && !store.groups(&Scope::one(&before))?.is_empty() {
+            console.say(&format!(
+                "What {before} holds stays there; `pbg move --from {before} --to {}` brings it along.",
+                project.group
+            ));
+        }
+        console.tell(&project, project.group.as_str())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Where {
+    /// Only in this project, instead of everywhere
+    #[arg(long, alias = "here")]
+    project: bool,
+    /// Only in the project with this id
+    #[arg(long, value_name = "GROUP", conflicts_with = "project")]
+    group_id: Option<Group>,
+}
+
+impl Where {
+    pub fn set_paused(self, console: &Console, paused: bool) -> Result<()> {
+        let Workspace { store, project, .. } = super::workspace()?;
+        let group = self.group_id.or(self.project.then_some(project));
+        if paused {
+            store.begin_pause(group.as_ref(), pause::now())?
+        } else {
+            store.end_pause(group.as_ref(), pause::now())?
+        }
+        let places = pause::places(&store)?;
+        let line = if places.is_empty() {
+            "pbg is running.".into()
+        } else {
+            format!("Paused: {}. What is said until `pbg resume` is never captured.", places.join(", "))
+        };
+        console.tell(&json!({"paused": places}), line)
+    }
+}
