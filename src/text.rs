@@ -48,6 +48,40 @@ pub fn letters(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
+/// The byte range of each sentence.
+pub fn sentences(text: &str) -> Vec<(usize, usize)> {
+    let (mut ranges, mut from) = (Vec::new(), 0);
+    for (at, mark) in text.match_indices(['.', '!', '?', '\n']) {
+        let (before, after) = (&text[from.min(at)..at], &text[at + 1..]);
+        let abbreviated = ["e.g", "i.e", " vs", " etc"].iter().any(|short| before.ends_with(short));
+        let ends = if mark == "\n" {
+            after.starts_with(char::is_uppercase) && before.len() < 60
+        } else {
+            after.starts_with(char::is_whitespace)
+        };
+        if ends && !abbreviated && at >= from {
+            ranges.push((from, at + usize::from(mark != "\n")));
+            from = text.len() - after.trim_start().len();
+        }
+    }
+    if from < text.len() {
+        ranges.push((from, text.len()));
+    }
+    ranges
+}
+
+/// The text from the last of the Markdown headings that open it.
+pub fn below_headings(mut text: &str) -> &str {
+    let is_heading = |text: &str| text.starts_with('#') && text.trim_start_matches('#').starts_with(' ');
+    while let Some(rest) = text.split_once('\n').map(|(_, rest)| rest.trim_start()) {
+        if !is_heading(text) || !is_heading(rest) {
+            break;
+        }
+        text = rest;
+    }
+    text
+}
+
 /// Words, taking two characters of a script without spaces for one.
 pub fn word_count(text: &str) -> usize {
     let unspaced =

@@ -18,6 +18,8 @@ use crate::{files, text};
 
 /// As long as Claude Code keeps a transcript that could be resumed.
 const KEPT: i64 = 30 * DAY;
+/// A task that is this much older than the next one never got its subagent.
+const TASK_PATIENCE_MS: i64 = 5000;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -31,8 +33,8 @@ pub struct Note {
     pub characters: usize,
     /// The context was emptied before these ids entered it.
     pub compacted: bool,
-    /// The conversation that this one is a fork of.
-    pub parent: Option<String>,
+    /// The conversations that this one is a fork of.
+    pub ancestors: Vec<String>,
     /// What bears on a task that is about to be given to a subagent of this type.
     pub task: Option<(String, Vec<String>)>,
     /// This subagent took the oldest waiting task of this type.
@@ -79,27 +81,23 @@ impl Notes {
         self.0.iter().rfind(|note| note.compacted).map(|note| Time(note.moment / 1000))
     }
 
-    pub fn parents(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter_map(|note| note.parent.as_deref())
+    pub fn ancestors(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().flat_map(|note| &note.ancestors).map(String::as_str)
     }
 
     /// The ids found for the oldest task of this type that no subagent has taken. A task whose
     /// subagent was refused is never taken, so only recent ones count.
     pub fn waiting_task(&self, agent_type: &str) -> Vec<String> {
-        let mut waiting = std::collections::VecDeque::new();
+        let suits = |kind: &str, agent_type: &str| kind.is_empty() || kind == agent_type;
+        let mut waiting = Vec::new();
         for note in &self.0 {
-            waiting.extend(
-                note.task
-                    .iter()
-                    .filter(|(kind, _)| kind.is_empty() || kind == agent_type)
-                    .map(|(_, ids)| (note.moment, ids)),
-            );
-            if note.took.as_deref() == Some(agent_type) {
-                waiting.pop_front();
+            waiting.extend(note.task.iter().map(|(kind, ids)| (note.moment, kind, ids)));
+            waiting.retain(|(moment, ..)| note.task.is_none() || note.moment - moment < TASK_PATIENCE_MS);
+            if let Some(at) = note.took.as_ref().and_then(|took| waiting.iter().position(|task| suits(task.1, took))) {
+                waiting.remove(at);
             }
         }
-        let latest = waiting.back().map_or(0, |(moment, _)| *moment);
-        waiting.into_iter().find(|(moment, _)| latest - moment < 5000).map(|(_, ids)| ids.clone()).unwrap_or_default()
+        waiting.into_iter().find(|task| suits(task.1, agent_type)).map(|(.., ids)| ids.clone()).unwrap_or_default()
     }
 }
 

@@ -48,7 +48,12 @@ fn marker(tools: &[&ToolUse]) -> String {
     let commands = tools
         .iter()
         .filter_map(|tool| tool.command.as_deref())
-        .map(|command| redact::clean(text::cut(command, 8000)).trim().lines().next().unwrap_or("").to_owned());
+        .map(|command| redact::clean(text::cut(command, 8000)).trim().lines().next().unwrap_or("").to_owned())
+        // What pbg is given to remember or erase must not live on in here.
+        .map(|line| match line.split_once("pbg ") {
+            Some((before, after)) => format!("{before}pbg {}", after.split(' ').next().unwrap_or("")),
+            None => line,
+        });
     let lists = [("", few(names)), ("files: ", few(files)), ("ran: ", few(commands))];
     let lists: Vec<_> =
         lists.iter().filter(|(_, list)| !list.is_empty()).map(|(label, list)| format!("{label}{list}")).collect();

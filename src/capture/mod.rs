@@ -18,7 +18,7 @@ use self::spool::{Capture, Trigger};
 use crate::config::Config;
 use crate::extract::{self, Work};
 use crate::files;
-use crate::memory::{Channel, Writer};
+use crate::memory::{Channel, Writer, relocate};
 use crate::scope::{Group, project_of};
 use crate::store::{Store, explain};
 use crate::time::{DAY, MINUTE, Time};
@@ -73,6 +73,9 @@ pub fn drain(config: &Config, store: &Store) -> Result<Vec<String>> {
 
 fn handle(config: &Config, writer: &Writer, job: &Capture, up_to: Option<u64>) -> Result<()> {
     let store = writer.store;
+    if store.conversation(&job.session)?.is_some_and(|conversation| conversation.group == Group::host()) {
+        relocate::adopt(config, writer, &job.session, &project_of(store, &job.place)?.group)?;
+    }
     let known = store.conversation(&job.session)?;
     let group = match &known {
         Some(conversation) => conversation.group.clone(),

@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use crate::time::Time;
 use crate::{input, text};
 
 const MAX_LINE_BYTES: usize = 64 << 20;
@@ -139,6 +140,14 @@ pub fn read(path: &Path, resume: Option<(u64, &str)>, up_to: Option<u64>, sidech
         Ok(Reading { tail: tail_at(&file, reading.offset).unwrap_or_default(), ..reading })
     };
     read().map(Some).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// When the model last wrote, if that is near the file's end.
+pub fn last_response(path: &Path) -> Option<Time> {
+    let mut file = File::open(path).ok()?;
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(1 << 20))).ok()?;
+    let records = scan(BufReader::new(file), 0, u64::MAX, false).ok()?.records;
+    Some(Time(records.iter().rfind(|record| !record.from_user)?.moment? / 1000))
 }
 
 fn tail_at(mut file: &File, offset: u64) -> io::Result<String> {

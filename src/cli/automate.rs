@@ -17,7 +17,7 @@ pub struct Automate {
     /// The group for tickets and mail [default: this project]
     #[arg(long, value_name = "GROUP")]
     group_id: Option<Group>,
-    /// Remove these tasks' lines instead [default: all]
+    /// Remove these tasks' lines instead [default: all of this project's, and with the last project the rest]
     #[arg(long)]
     remove: bool,
     /// Only show the lines
@@ -54,7 +54,11 @@ impl Automate {
         if self.dry_run || !console.confirm(self.yes, &question)? {
             return Ok(());
         }
-        schedule.apply(config, !self.remove)?;
+        if self.remove {
+            schedule.remove(config, self.tasks.is_empty() && self.group_id.is_none())?;
+        } else {
+            schedule.install(config)?;
+        }
         console.say(&format!("Updated {place}."));
         if schedule.file.is_some() && !self.remove {
             console.say("On the host, run `ddev add-on get ddev/ddev-cron` and `ddev restart`. pbg itself must be installed where a restart keeps it.");

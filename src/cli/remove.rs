@@ -8,7 +8,7 @@ use super::console::Console;
 use crate::graphiti::{Remote, delivery};
 use crate::memory::erase::{self, Subject};
 use crate::memory::story::Listed;
-use crate::memory::{self, Channels, remove};
+use crate::memory::{self, Channels, person, remove};
 use crate::progress::Progress;
 use crate::scope::{Group, Scope};
 use crate::store::Selection;
@@ -47,7 +47,7 @@ impl Forget {
         if !console.confirm(
             self.yes,
             if config.graphiti.is_some() {
-                "Forget this for good, for your teammates too?"
+                "Forget this for good, on the server too?"
             } else {
                 "Forget this for good?"
             },
@@ -71,11 +71,16 @@ impl Forget {
     }
 }
 
-/// What only a server holds must be here to be removed from both.
-fn pull_first(console: &Console, workspace: &Workspace, groups: &[Group]) {
-    if let Err(error) = delivery::pull_now(&workspace.config, &workspace.store, groups) {
-        console.say(&format!("Warning: {error:#}. What only the server holds is not included."));
-    }
+/// What only a server holds must be here to be removed from both. Says whether that worked.
+fn pull_first(console: &Console, workspace: &Workspace, groups: &[Group]) -> bool {
+    let pulled = delivery::pull_now(&workspace.config, &workspace.store, groups);
+    pulled.inspect_err(|error| warn_of_server(console, error)).is_ok()
+}
+
+fn warn_of_server(console: &Console, error: &anyhow::Error) {
+    console.say(&format!(
+        "Warning: {error:#}. What only the server holds is not included: run this again when it answers."
+    ));
 }
 
 /// Has the servers drop their copies, and passes on what they could not.
@@ -157,6 +162,9 @@ pub struct Erase {
     /// What this person wrote, and what names them
     #[arg(long, alias = "address", value_name = "NAME|ADDRESS", group = "subject")]
     person: Option<String>,
+    /// Do not look for the person's other names and addresses
+    #[arg(long, conflicts_with_all = ["matching", "group_id"])]
+    exact: bool,
     /// All that this group holds
     #[arg(long, value_name = "GROUP", group = "subject")]
     group_id: Option<Group>,
@@ -178,19 +186,22 @@ impl Erase {
             "so short a text is part of too many others: give {} characters or more",
             erase::SHORTEST
         );
+        let groups = match &self.group_id {
+            Some(group) => vec![group.clone()],
+            None => {
+                [store.groups(&Scope::All)?, vec![workspace.project.clone(), Group::fleet(), Group::pins()]].concat()
+            }
+        };
+        let reached = pull_first(console, &workspace, &groups);
         let subject = match (self.group_id, &self.person) {
             (Some(group), _) => Subject::Group(group),
-            (_, Some(person)) => Subject::Names(erase::names_of(store, person)?),
+            (_, Some(name)) if self.exact => Subject::Names(vec![name.clone()]),
+            (_, Some(name)) => Subject::Names(person::names_of(store, name)?),
             _ => Subject::Text(self.matching.unwrap_or_default()),
         };
         if let Subject::Names(names) = &subject {
             console.say(&format!("Looking for {}.", names.join(", ")));
         }
-        let groups = match &subject {
-            Subject::Group(group) => vec![group.clone()],
-            _ => [store.groups(&Scope::All)?, vec![workspace.project.clone(), Group::fleet()]].concat(),
-        };
-        pull_first(console, &workspace, &groups);
         if self.dry_run || !self.yes {
             let plan = erase::preview(config, store, &subject)?;
             plan.examples.iter().for_each(|episode| console.say(&::console::strip_ansi_codes(&browse::row(episode))));
@@ -202,6 +213,9 @@ impl Erase {
             }
         }
         let receipt = erase::erase(config, store, &subject)?;
+        if reached && let Err(error) = delivery::purge(config, &workspace.writer()?, &groups, &subject.erasures()) {
+            warn_of_server(console, &error);
+        }
         let mut json = json!(receipt);
         json["notices"] = reach_servers(console, &workspace)?.into();
         let backups = receipt.backups.iter().map(|file| format!("  the backup {}", file.display()));

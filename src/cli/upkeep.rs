@@ -44,6 +44,10 @@ impl Sync {
         let problems = worker::sync(config, self.resend, console)?;
         let status = crate::status::status(&workspace)?;
         let line = match status.undelivered {
+            0 if problems.is_empty() && status.pending_removals > 0 => format!(
+                "Graphiti does not show the removal of {} yet; the next sync looks again.",
+                count(status.pending_removals, "episode")
+            ),
             0 if problems.is_empty() => "Everything is up to date.".to_owned(),
             0 => "Not everything could be done.".to_owned(),
             left => format!("Graphiti does not list {} yet; the next sync looks again.", count(left, "episode")),

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use prompt::guidance;
 pub use providers::{Distiller, find_claude};
-pub use rules::announced;
+pub use rules::{announced, explains};
 
 use self::prompt::Proposal;
 use self::slice::Slice;

@@ -9,6 +9,7 @@ use super::slice::Slice;
 use crate::capture::{self, ASSISTANT};
 use crate::memory::Passage;
 use crate::search::terms;
+use crate::text;
 
 const LONGEST: usize = 600;
 
@@ -64,7 +65,7 @@ pub fn propose(slice: &Slice) -> Vec<Proposal> {
 pub fn announced(passage: &Passage) -> Vec<&str> {
     let (mut found, by_person) = (Vec::new(), passage.speaker.as_deref() != Some(ASSISTANT));
     for line in prose_lines(capture::prose(&passage.text)) {
-        let sentences = sentences(line);
+        let sentences = text::sentences(line);
         for (at, &(from, to)) in sentences.iter().enumerate().filter(|(_, (from, to))| to - from <= LONGEST) {
             let plain = line[from..to].replace('’', "'").replace("**", "");
             let announces = SETTLED.is_match(&plain) || (by_person && INSTRUCTED.is_match(&plain));
@@ -85,6 +86,28 @@ pub fn announced(passage: &Passage) -> Vec<&str> {
     found
 }
 
+/// Whether a turn gives a decision, a reason or a warning, rather than only telling what was done.
+pub fn explains(passage: &Passage) -> bool {
+    const SIGNS: [&str; 12] = [
+        "because",
+        "otherwise",
+        "must",
+        "never",
+        "always",
+        "careful",
+        "beware",
+        "warning",
+        "avoid",
+        "don",
+        "cause",
+        "reason",
+    ];
+    let words = terms::plain_words(capture::prose(&passage.text));
+    words.iter().any(|word| SIGNS.contains(&word.as_str()))
+        || words.windows(2).any(|pair| pair == ["do", "not"])
+        || !announced(passage).is_empty()
+}
+
 pub fn is_retold(sentence: &str) -> bool {
     RETOLD.is_match(sentence)
 }
@@ -99,32 +122,10 @@ fn prose_lines(text: &str) -> impl Iterator<Item = &str> {
     items.map(|item| item.trim().trim_start_matches("- ")).filter(|item| !item.starts_with('>'))
 }
 
-/// The byte range of each sentence.
-fn sentences(text: &str) -> Vec<(usize, usize)> {
-    let (mut ranges, mut from) = (Vec::new(), 0);
-    for (at, mark) in text.match_indices(['.', '!', '?', '\n']) {
-        let (before, after) = (&text[from.min(at)..at], &text[at + 1..]);
-        let abbreviated = ["e.g", "i.e", " vs", " etc"].iter().any(|short| before.ends_with(short));
-        let ends = if mark == "\n" {
-            after.starts_with(char::is_uppercase) && before.len() < 60
-        } else {
-            after.starts_with(char::is_whitespace)
-        };
-        if ends && !abbreviated && at >= from {
-            ranges.push((from, at + usize::from(mark != "\n")));
-            from = text.len() - after.trim_start().len();
-        }
-    }
-    if from < text.len() {
-        ranges.push((from, text.len()));
-    }
-    ranges
-}
-
 /// Runs of capitalised words that do not open a sentence.
 fn names(text: &str) -> Vec<Named> {
     let mut names = Vec::new();
-    for (from, to) in sentences(text) {
+    for (from, to) in text::sentences(text) {
         let words: Vec<_> = text[from..to].split_whitespace().skip(1).collect();
         let capital = |word: &str| {
             word.starts_with(char::is_uppercase) && word.contains(char::is_lowercase) && !word.starts_with("I'")

@@ -12,8 +12,9 @@ use crate::search::terms;
 const CONVERSATION_WINDOW: usize = 120_000;
 const DOCUMENT_WINDOW: usize = 12_000;
 const FACTS_PER_WINDOW: usize = 12;
-/// With fewer telling words than this, a slice cannot hold a decision and its reason.
+/// With fewer telling words than this, a slice is small talk, unless the user states something in it.
 const FEWEST_TERMS: usize = 8;
+const FEWEST_TERMS_OF_A_STATEMENT: usize = 3;
 
 pub struct Slice {
     /// `None` for a subagent's transcript, which is not stored.
@@ -82,8 +83,16 @@ impl Slice {
         let telling: foldhash::HashSet<_> = words.filter(|term| !terms::is_everyday(term)).collect();
         self.limit > 0
             && (telling.len() >= if self.distilling { FEWEST_TERMS } else { 2 }
+                || self.passages.iter().any(is_users_statement)
                 || !super::rules::propose(self).is_empty())
     }
+}
+
+fn is_users_statement(passage: &Passage) -> bool {
+    let telling = || terms::asked(&passage.text).into_iter().filter(|term| !terms::is_routine(term)).count();
+    passage.speaker.as_deref() == Some(capture::USER)
+        && !passage.text.ends_with('?')
+        && telling() >= FEWEST_TERMS_OF_A_STATEMENT
 }
 
 /// Windows of about equal size, each of about `window` bytes at most.

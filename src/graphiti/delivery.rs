@@ -10,7 +10,8 @@ use super::listing::Listing;
 use super::route::{PULL_EVERY, Route, happened_within, listed_mark};
 use super::{Client, pull};
 use crate::config::Config;
-use crate::memory::{Channel, Role, Writer};
+use crate::memory::erasure::{Erasure, occurrences};
+use crate::memory::{self, Channel, Role, Writer};
 use crate::progress::Progress;
 use crate::scope::{Group, Scope};
 use crate::store::{Delivery, DeliveryState, Selection, Store, explain};
@@ -35,6 +36,7 @@ pub fn exchange(
     effort: Effort,
     progress: &dyn Progress,
 ) -> Result<Vec<String>> {
+    memory::follow_the_clock(store)?;
     let mut routes = BTreeMap::<String, BTreeSet<Group>>::new();
     for (destination, group) in store.open_routes()? {
         routes.entry(destination).or_default().insert(group);
@@ -126,6 +128,29 @@ pub fn pull_now(config: &Config, store: &Store, groups: &[Group]) -> Result<()> 
     shared
         .into_iter()
         .try_for_each(|group| pull::absorb(store, &server.url, group, &Listing::fetch(&client, group)?, true))
+}
+
+/// Asks for the removal of what the server still holds of these erasures: a pull leaves that out,
+/// so it was not here to be erased. The rest of such a document is sent again.
+pub fn purge(config: &Config, writer: &Writer, groups: &[Group], erasures: &[Erasure]) -> Result<()> {
+    let shared: BTreeSet<_> = groups.iter().filter(|group| !config.is_local(group)).collect();
+    let Some(server) = config.graphiti.as_ref().filter(|_| !erasures.is_empty()) else { return Ok(()) };
+    let (store, client) = (writer.store, Client::connect(server, Some(Duration::from_secs(120)))?);
+    for group in shared {
+        let (listing, asked) = (Listing::fetch(&client, group)?, store.removals()?);
+        for (print, listed) in listing.0.iter().map(|(print, copies)| (print, &copies[0])) {
+            let text = [listed.name(), listed.citation(), listed.body()].join("\n");
+            if occurrences(erasures, &text).is_empty() || asked.iter().any(|removal| removal.print == *print) {
+                continue;
+            }
+            let row = store.delivery_known_as(&listed.uuid)?.map_or(0, |delivery| delivery.episode);
+            match store.episode_at(&Scope::All, row)? {
+                Some(episode) => store.transaction(|| writer.replace_copies(&episode))?,
+                None => store.put_removal(&listed.removal(&server.url, group))?,
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Queues what was stored in `groups` before a server was set. With `doubt`, what the server has

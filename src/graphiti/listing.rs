@@ -9,6 +9,7 @@ use serde_json::json;
 use super::Client;
 use crate::memory::Episode;
 use crate::scope::Group;
+use crate::store::Removal;
 use crate::time::Time;
 
 /// There is no cursor and no useful order, so the whole group is asked for.
@@ -51,6 +52,11 @@ impl Listed {
 
     pub fn print(&self) -> String {
         Episode::print(self.name(), self.citation(), self.body())
+    }
+
+    pub fn removal(&self, destination: &str, group: &Group) -> Removal {
+        let (destination, group, print) = (destination.to_owned(), group.clone(), self.print());
+        Removal { destination, group, print, asked: Time::now(), seen: true, resent: false }
     }
 
     pub fn time(&self) -> Time {

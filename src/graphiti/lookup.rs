@@ -11,7 +11,7 @@ use super::Client;
 use super::listing::{Listed, Listing};
 use super::remote::{Remote, RemoteKind, is_plain_id};
 use crate::config::{Config, Home};
-use crate::memory::{Channel, Trust, Writer};
+use crate::memory::{Channel, Trust, Writer, remove};
 use crate::scope::{Group, Scope};
 use crate::store::Store;
 use crate::time::{MINUTE, Time};
@@ -236,6 +236,12 @@ fn vet(store: &Store, mut item: Remote, as_of: Option<Time>) -> Result<Option<Re
     }
     if let Some(best) = sources.iter().max_by_key(|episode| episode.trust) {
         (item.source, item.trust) = (best.source.clone(), best.trust.min(Trust::Agent));
+    }
+    if sources.is_empty()
+        && (store.is_buried(&item.group_id, &remove::time_mark(item.time))?
+            || remove::was_forgotten(store, &item.group_id, &item.text)?)
+    {
+        return Ok(None);
     }
     let erased = Writer::new(store)?.holds_erased(&format!("{}\n{}", item.name, item.text));
     Ok((!erased && (uuids.is_empty() || dead < uuids.len())).then_some(item))

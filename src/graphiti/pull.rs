@@ -5,11 +5,10 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use super::listing::{Listed, Listing};
-use crate::memory::{Channel, Content, Draft, Episode, Kind, Passage, Role, Writer, Written, remove};
+use crate::memory::{self, Channel, Content, Draft, Episode, Kind, Role, Writer, Written, remove};
 use crate::scope::{Group, Scope};
-use crate::store::{Delivery, DeliveryState, Removal, Store};
+use crate::store::{Delivery, DeliveryState, Store};
 use crate::text;
-use crate::time::Time;
 
 const BATCH: usize = 200;
 
@@ -30,13 +29,14 @@ fn is_same_item(listed: &Listed, episode: &Episode, body: &str) -> bool {
         || text::letters(listed.body()).contains(&text::letters(body))
 }
 
-/// Whether ours says something that is newer than the server's copy and is not in it. A module's
-/// date is only that of its files, and the Python plugin words it otherwise.
+/// Whether ours goes on where the server's copy ends. A module's date is only that of its files,
+/// and the Python plugin words it otherwise.
 fn is_outdated(store: &Store, listed: &Listed, episode: &Episode) -> Result<bool> {
     let theirs = text::letters(listed.body());
-    let is_news =
-        |passage: &Passage| passage.time > listed.created() && !theirs.contains(&text::letters(&passage.text));
-    Ok(episode.channel != Channel::MagentoModule && store.passages(episode)?.iter().any(is_news))
+    let (known, unknown): (Vec<_>, Vec<_>) =
+        store.passages(episode)?.into_iter().partition(|passage| theirs.contains(&text::letters(&passage.text)));
+    let end = known.iter().map(|passage| passage.time).max().unwrap_or(listed.created()).min(listed.created());
+    Ok(episode.channel != Channel::MagentoModule && unknown.iter().any(|passage| passage.time > end))
 }
 
 fn listed_as(episode: &Episode, destination: &str, listed: &Listed) -> Delivery {
@@ -66,12 +66,10 @@ pub fn absorb(store: &Store, destination: &str, group: &Group, listing: &Listing
         .0
         .iter()
         .filter(|(print, copies)| pull && !copies[0].retired && !held.contains(*print) && !doomed.contains(*print));
-    let mut fresh: Vec<_> = fresh.map(|(print, copies)| (print, &copies[0])).collect();
-    fresh.sort_by_key(|(_, listed)| (listed.created(), &listed.uuid));
+    let mut fresh: Vec<_> = fresh.map(|(_, copies)| &copies[0]).collect();
+    fresh.sort_by_key(|listed| (listed.created(), &listed.uuid));
     for batch in fresh.chunks(BATCH) {
-        store.transaction(|| {
-            batch.iter().try_for_each(|(print, listed)| take(&writer, destination, group, print, listed))
-        })?;
+        store.transaction(|| batch.iter().try_for_each(|listed| take(&writer, destination, group, listing, listed)))?;
     }
     Ok(())
 }
@@ -89,21 +87,15 @@ fn adopt(writer: &Writer, destination: &str, group: &Group, listing: &Listing, d
         let Some(episode) = store.episode_at(&Scope::one(group), delivery.episode)? else { continue };
         if episode.shared {
             pulled.push((delivery, episode));
+        } else if delivery.state == DeliveryState::Listed && episode.role == Role::Document {
+            ours.extend(delivery.print);
         } else if let Some(candidates) =
             by_citation.get(episode.source.as_str()).filter(|_| may_adopt(&delivery, &episode))
         {
             let body = store.body(&episode)?;
             if let Some(listed) = candidates.iter().find(|listed| is_same_item(listed, &episode, &body)) {
                 if is_outdated(store, listed, &episode)? {
-                    let (destination, group, print) = (destination.to_owned(), group.clone(), listed.print());
-                    store.put_removal(&Removal {
-                        destination,
-                        group,
-                        print,
-                        asked: Time::now(),
-                        seen: true,
-                        resent: false,
-                    })?;
+                    store.put_removal(&listed.removal(destination, group))?;
                 } else {
                     store.put_delivery(&listed_as(&episode, destination, listed))?;
                 }
@@ -122,19 +114,33 @@ fn adopt(writer: &Writer, destination: &str, group: &Group, listing: &Listing, d
     Ok(())
 }
 
-fn take(writer: &Writer, destination: &str, group: &Group, print: &str, listed: &Listed) -> Result<()> {
-    let store = writer.store;
-    let plain = Draft::new(group.clone(), listed.name(), listed.citation(), Content::Body(listed.body().to_owned()));
-    let own_version = || {
-        Ok::<_, anyhow::Error>(
-            store
-                .episodes_citing(group, listed.citation())?
-                .iter()
-                .any(|own| !own.shared && own.role == Role::Document),
-        )
+/// What to store of a teammate's copy of a source. If that is ingested here too, it is only the
+/// turns that ours lacks, and only once their copy has taken the place of ours on the server.
+fn news_in(store: &Store, group: &Group, listing: &Listing, listed: &Listed) -> Result<Option<Content>> {
+    let mut own = store.episodes_citing(group, listed.citation())?;
+    own.retain(|own| !own.shared && own.role == Role::Document);
+    let Some(own) = own.first() else { return Ok(Some(Content::Body(listed.body().to_owned()))) };
+    let replaced = |delivery: &Delivery| {
+        delivery.state == DeliveryState::Listed && listing.first(delivery.print.as_ref()).is_none()
     };
-    if store.is_buried(group, print)? || (is_source(plain.channel) && own_version()?) {
+    if own.kind != Kind::Message || !store.deliveries_of(own)?.iter().any(replaced) {
+        return Ok(None);
+    }
+    let (ours, mut turns) = (text::letters(&store.body(own)?), memory::turns(listed.body()));
+    turns.retain(|turn| !ours.contains(&text::letters(&turn.text)));
+    Ok(Some(Content::Turns(turns)))
+}
+
+fn take(writer: &Writer, destination: &str, group: &Group, listing: &Listing, listed: &Listed) -> Result<()> {
+    let store = writer.store;
+    let mut plain =
+        Draft::new(group.clone(), listed.name(), listed.citation(), Content::Body(listed.body().to_owned()));
+    if store.is_buried(group, &listed.print())? {
         return Ok(());
+    }
+    if is_source(plain.channel) {
+        let Some(news) = news_in(store, group, listing, listed)? else { return Ok(()) };
+        plain.content = news;
     }
     let kind = listed.source.as_deref().and_then(|kind| kind.parse().ok()).unwrap_or(Kind::Text);
     let role = if is_source(plain.channel) || kind == Kind::Message { Role::Document } else { Role::Note };

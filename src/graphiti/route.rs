@@ -26,6 +26,8 @@ const MOST_SENDS: u32 = 4;
 /// The server's queue lives in its memory, so the worker keeps little in it.
 const SENT_PER_RUN: usize = 25;
 const IN_FLIGHT: usize = 100;
+/// After this many refusals in a row, it is the server that is at fault.
+const MOST_REFUSALS: usize = 10;
 
 pub fn listed_mark(destination: &str, group: &Group) -> String {
     format!("listed {destination} {group}")
@@ -166,6 +168,7 @@ impl Route<'_> {
         for removal in self.removals()? {
             let copies = listing.0.get(&removal.print).filter(|_| !wanted.contains(&removal.print));
             for copy in copies.into_iter().flatten() {
+                self.store.bury(self.group, &copy.uuid)?;
                 self.client.call("delete_episode", json!({"uuid": copy.uuid}))?;
             }
             // A copy may still be in the server's queue, and an empty list may hide one.
@@ -181,8 +184,13 @@ impl Route<'_> {
     /// `listable` is what this run's listing showed, if there was one. Only then is anything resent.
     fn send(&self, listable: Option<bool>, problems: &mut Vec<String>) -> Result<()> {
         let open = if self.config.is_local(self.group) { Vec::new() } else { self.open()? };
-        let (waiting, sent): (Vec<_>, Vec<_>) =
+        let (mut waiting, sent): (Vec<_>, Vec<_>) =
             open.into_iter().partition(|(delivery, _)| delivery.state == State::Waiting);
+        // What was refused goes last, so that it holds up nothing else.
+        waiting.sort_by_key(|(delivery, _)| delivery.sent);
+        waiting.retain(|(delivery, _)| {
+            self.effort != Effort::Background || !delivery.sent.is_some_and(|at| at.is_within(PULL_EVERY))
+        });
         let overdue = |delivery: &Delivery| {
             !delivery.sent.is_some_and(|at| at.is_within(RESEND_AFTER << (2 * delivery.attempts.clamp(1, 8) - 2)))
         };
@@ -211,12 +219,11 @@ impl Route<'_> {
         let mut refusals = 0;
         for (delivery, episode) in batch {
             match self.send_one(&delivery, &episode) {
-                // One episode that the server dislikes must not hold up the rest.
-                Err(error) if error.is::<Refused>() && refusals < 2 => {
+                Err(error) if error.is::<Refused>() && refusals + 1 < MOST_REFUSALS => {
                     refusals += 1;
                     problems.push(format!("episode {}: {error:#}", episode.id));
                 }
-                outcome => outcome?,
+                outcome => refusals = outcome.map(|()| 0)?,
             }
             self.progress.advance(1);
         }
@@ -267,7 +274,8 @@ impl Route<'_> {
         if outcome.as_ref().is_err_and(|error| error.is::<Refused>())
             && self.store.episode_at(&Scope::All, episode.row)?.is_some()
         {
-            self.store.put_delivery(delivery)?;
+            let sent = if delivery.state == State::Waiting { Some(Time::now()) } else { delivery.sent };
+            self.store.put_delivery(&Delivery { sent, ..delivery.clone() })?;
         }
         outcome
     }

@@ -1,6 +1,7 @@
 //! Claude Code's hooks. Whatever happens, a hook exits 0 in time, with valid output or none.
 
 mod capture;
+mod fork;
 pub mod frame;
 mod nudge;
 mod recall;

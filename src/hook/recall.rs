@@ -41,7 +41,7 @@ impl<'a> View<'a> {
         let (payload, scope) = (call.payload, Scope::around(&project));
         let notes = Notes::of(&call.config.home, &payload.session_id);
         let mut own = Vec::new();
-        for session in notes.parents().chain([payload.session_id.as_str()]) {
+        for session in notes.ancestors().chain([payload.session_id.as_str()]) {
             let in_context = |episode: &memory::Episode| {
                 payload.agent_id.is_empty() && notes.compacted().is_none_or(|at| episode.time > at)
             };

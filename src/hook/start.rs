@@ -13,7 +13,6 @@ use crate::memory::{Role, Trust};
 use crate::search::recall::Recalled;
 use crate::search::{Hit, briefing};
 use crate::store::{Store, explain};
-use crate::told::{Note, Notes};
 use crate::{capture, extract, failures, files, process, text, worker};
 
 /// What long pins must leave of the frame for the rest.
@@ -38,7 +37,7 @@ pub fn respond(call: &Call) -> Reply {
 fn brief(call: &Call) -> Result<Reply> {
     let (config, payload) = (call.config, call.payload);
     let source = payload.source.as_deref().unwrap_or("startup");
-    if let Some(note) = inherited(call).filter(|_| source == "fork") {
+    if let Some(note) = (source == "fork").then(|| super::fork::inherited(call)).flatten() {
         return Ok(Reply { note: Some(note), ..Reply::default() });
     }
     if config.graphiti.is_some() && !config.home.database().exists() {
@@ -120,21 +119,6 @@ fn settled(view: &View, session: &str) -> Result<Vec<Hit>> {
     }
     hits.truncate(16);
     Ok(hits)
-}
-
-/// A fork starts with its parent's context, but the payload does not name the parent. It is the
-/// transcript beside this one that was last written when the payload says the last response was.
-fn inherited(call: &Call) -> Option<Note> {
-    let own = call.payload.transcript_path.as_ref()?;
-    let last_response =
-        crate::time::Time::now().plus(-(call.payload.seconds_since_last_response.unwrap_or(0.0) as i64));
-    let siblings =
-        files::entries(own.parent()?).into_iter().filter(|file| file != own && files::has_extension(file, "jsonl"));
-    let parent = siblings
-        .min_by_key(|file| files::modified(file).map_or(i64::MAX, |at| at.since(last_response).saturating_abs()))?;
-    let parent = parent.file_stem()?.to_str()?.to_owned();
-    let ids = Notes::of(&call.config.home, &parent).in_context("").into_iter().collect();
-    Some(Note { ids, parent: Some(parent), ..call.note() })
 }
 
 /// Plugin options reach hooks but not the Bash tool, which gets what is written to this file.

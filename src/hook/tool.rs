@@ -5,9 +5,10 @@ use anyhow::Result;
 
 use super::recall::View;
 use super::{Call, Reply};
-use crate::capture;
+use crate::memory::Role;
 use crate::search::{Hit, Query, terms};
 use crate::told::{self, Note};
+use crate::{capture, extract};
 
 pub fn respond(call: &Call) -> Result<Reply> {
     let (payload, settings) = (call.payload, &call.config.settings.recall);
@@ -39,6 +40,7 @@ pub fn respond(call: &Call) -> Result<Reply> {
         file.is_some_and(|file| names_file(hit, file))
             || (hit.evidence.relevance >= settings.threshold && is_about(hit, &query))
     });
+    hits.retain(|hit| hit.episode.role != Role::Conversation || extract::explains(&hit.passage));
     hits.truncate(settings.pre_tool);
     Ok(call.reply_with(&view.untold(hits)?))
 }

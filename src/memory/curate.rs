@@ -35,14 +35,6 @@ pub fn daily(config: &Config, store: &Store) -> Result<()> {
     if let Some(last) = last {
         apply(store, &plan(store, &Scope::All, &config.settings, last, 500)?, &config.settings)?;
     }
-    // An end that was set for a later date may have come since.
-    for state in [State::Expired, State::Superseded] {
-        let ended = store
-            .episodes_in_state(&Scope::All, state)?
-            .into_iter()
-            .filter(|memory| memory.standing.invalid_at >= last);
-        store.transaction(|| ended.into_iter().try_for_each(|memory| super::revise::follow_state(store, &memory)))?;
-    }
     store.put_setting("curated", &Time::now().to_string())
 }
 

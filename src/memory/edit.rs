@@ -157,7 +157,10 @@ pub fn split(workspace: &Workspace, id: &str, parts: &[String]) -> Result<Vec<Ep
             store.log("split", &memory, &whole.id)?;
             stored.push(memory);
         }
-        change(workspace, &whole.id, Change::Archive, None)?;
+        ensure!(whole.role.is_statement(), "a source's text cannot be split: use `pbg remember` for each part");
+        // The parts stand in for it from its first day.
+        lifecycle::set(store, &mut whole.clone(), State::Archived, Some(whole.time), "")?;
+        whole.standing.lineage.as_ref().map_or(Ok(()), |lineage| lineage::settle(store, lineage))?;
         Ok(stored)
     })
 }

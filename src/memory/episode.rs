@@ -175,7 +175,11 @@ impl Passage {
 
 /// The body that passages add up to.
 pub fn join(kind: Kind, passages: &[Passage]) -> String {
-    passages.iter().map(Passage::spoken).collect::<Vec<_>>().join(if kind == Kind::Message { "\n" } else { "\n\n" })
+    let part = |passage: &Passage| match (kind, &passage.speaker) {
+        (Kind::Message, Some(speaker)) => super::split::lines_of(speaker, &passage.text),
+        _ => passage.spoken(),
+    };
+    passages.iter().map(part).collect::<Vec<_>>().join(if kind == Kind::Message { "\n" } else { "\n\n" })
 }
 
 /// The words of a passage that a memory rests on.

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::erasure::Erasure;
-use super::{Episode, Writer, graph, remove};
+use super::{Episode, Writer, graph, person, remove};
 use crate::config::{Config, Home};
 use crate::graphiti::Remote;
 use crate::scope::{Group, Scope};
@@ -31,6 +31,16 @@ pub enum Subject {
     Group(Group),
 }
 
+impl Subject {
+    pub fn erasures(&self) -> Vec<Erasure> {
+        match self {
+            Self::Text(text) => vec![Erasure::of(text, false)],
+            Self::Names(names) => names.iter().map(|name| Erasure::of(name, true)).collect(),
+            Self::Group(_) => Vec::new(),
+        }
+    }
+}
+
 #[derive(Default, Serialize)]
 pub struct Receipt {
     /// Episodes that went whole, derived ones included.
@@ -45,25 +55,6 @@ pub struct Receipt {
     /// Copies that may still hold it.
     pub backups: Vec<PathBuf>,
     pub servers: BTreeSet<String>,
-}
-
-/// What a person goes by: the given name or address, the other one where mail joins the two, and
-/// the full names that their entity has.
-pub fn names_of(store: &Store, person: &str) -> Result<Vec<String>> {
-    let mut names = vec![person.trim().to_owned()];
-    for speaker in store.speakers_with_addresses()? {
-        let parts = speaker.strip_suffix(')').and_then(|speaker| speaker.rsplit_once(" (")).map(<[&str; 2]>::from);
-        let parts = parts.filter(|parts| parts.iter().any(|part| part.to_lowercase() == person.trim().to_lowercase()));
-        names.extend(parts.into_iter().flatten().map(String::from));
-    }
-    for group in store.groups(&Scope::All)? {
-        let entity = store.entity_called(&group, &graph::form_of(person))?;
-        names.extend(entity.into_iter().flat_map(|entity| entity.aliases.into_iter().chain([entity.name])));
-    }
-    // A first name alone would take other people's words too, unless it is what was asked for.
-    let mut seen = BTreeSet::new();
-    names.retain(|name| (seen.is_empty() || name.contains([' ', '@'])) && seen.insert(name.to_lowercase()));
-    Ok(names)
 }
 
 /// What [`erase`] would do.
@@ -109,10 +100,7 @@ fn remove_all(config: &Config, store: &Store, subject: &Subject) -> Result<Recei
     let (before, graph_before, snapshots_before) = measure()?;
     let mut receipt = Receipt::default();
     match subject {
-        Subject::Text(text) => remove_holders(store, &[Erasure::of(text, false)], &mut receipt)?,
-        Subject::Names(names) => {
-            remove_holders(store, &names.iter().map(|name| Erasure::of(name, true)).collect::<Vec<_>>(), &mut receipt)?;
-        }
+        Subject::Text(_) | Subject::Names(_) => remove_holders(store, &subject.erasures(), &mut receipt)?,
         Subject::Group(group) => {
             let (writer, scope) = (Writer::new(store)?, Scope::one(group));
             store.each_episode(&scope, |episode| {
@@ -159,6 +147,7 @@ fn remove_holders(store: &Store, erasures: &[Erasure], receipt: &mut Receipt) ->
     store.put_setting(UNFINISHED, &store.setting(UNFINISHED)?.unwrap_or_default())?;
     let writer = Writer::new(store)?;
     store.each_episode(&Scope::All, |episode| clear_episode(&writer, &episode, receipt))?;
+    person::drop_erased_handles(&writer)?;
     for mut entity in store.entities(&Scope::All, usize::MAX)? {
         let described = (entity.aliases.len(), entity.attributes.len());
         entity.aliases.retain(|alias| !writer.holds_erased(alias));

@@ -7,7 +7,7 @@ use super::lineage::{self, link};
 use super::{Content, Draft, Episode, Outcome, Role, State, Support, Target, Writer, find, graph, similar};
 use crate::config::Settings;
 use crate::scope::{Group, Scope};
-use crate::store::Store;
+use crate::store::{Delivery, Store};
 use crate::time::Time;
 
 #[derive(Serialize)]
@@ -183,5 +183,10 @@ pub fn absorb(store: &Store, kept: &mut Episode, twin: &mut Episode, settings: &
     }
     kept.importance = kept.importance.max(twin.importance);
     reinforce(store, kept, twin.time, settings.memory.half_life_days)?;
-    set(store, twin, State::Archived, None, &kept.id)
+    if store.deliveries_of(kept)?.is_empty() && kept.role == Role::Note {
+        for delivery in store.deliveries_of(twin)? {
+            store.put_delivery(&Delivery::waiting(kept, &delivery.destination))?;
+        }
+    }
+    set(store, twin, State::Archived, Some(twin.time.max(kept.time)), &kept.id)
 }

@@ -94,6 +94,16 @@ pub fn rule_against(store: &Store, claim: &Episode) -> Result<Option<Episode>> {
     Ok(at.and_then(|at| lineage.rule_against(at)).filter(|rule| rule.standing.state == State::Current).cloned())
 }
 
+/// The memory that holds in place of a superseded one.
+pub fn correction_of(store: &Store, memory: &Episode) -> Result<Option<Episode>> {
+    let (lineage, mut newest) = (Lineage::of(store, history(store, memory)?)?, None);
+    let place = |episode: &Episode| lineage.members.iter().position(|member| member.row == episode.row);
+    while let Some(next) = place(newest.unwrap_or(memory)).and_then(|at| lineage.successor(at)) {
+        newest = Some(next);
+    }
+    Ok(newest.filter(|new| new.role.is_statement() && new.holds(None)).cloned())
+}
+
 /// Closes the gap that a member leaves, once it is out of the lineage. What it had replaced holds
 /// again, unless `revive` is false.
 pub fn close_gap(store: &Store, gone: &Episode, revive: bool) -> Result<()> {

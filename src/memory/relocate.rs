@@ -1,9 +1,12 @@
 //! Moves episodes to another group, with their facts, entities and copies on servers.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, ensure};
 
 use super::graph::{self, Mention};
 use super::{Channel, Episode, Role, Trust, Writer, lineage, remove};
+use crate::config::Config;
 use crate::scope::{Group, Scope};
 use crate::store::Totals;
 use crate::workspace::Workspace;
@@ -28,18 +31,64 @@ pub fn relocate(workspace: &Workspace, episodes: &[Episode], to: &Group) -> Resu
             "{id} is the user's own word, so only the user can move it, with pbg in a terminal"
         );
     }
-    workspace
-        .store
-        .transaction(|| episodes.iter().try_for_each(|episode| move_one(workspace, &writer, episode.row, to)))?;
+    workspace.store.transaction(|| move_all(&workspace.config, &writer, &episodes, to))?;
     Ok(episodes.len())
 }
 
-fn move_one(workspace: &Workspace, writer: &Writer, row: i64, to: &Group) -> Result<()> {
+/// Takes a conversation and its memories out of `host`, once its folder has become a project.
+/// What the user has put there stays.
+pub fn adopt(config: &Config, writer: &Writer, session: &str, project: &Group) -> Result<()> {
+    if *project == Group::host() {
+        return Ok(());
+    }
+    let (store, mut episodes) = (writer.store, Vec::new());
+    for episode in store.episodes_of_session(&Scope::one(&Group::host()), session)? {
+        if store.events_of(&episode)?.iter().all(|event| event.kind != "moved") {
+            episodes.push(episode);
+        }
+    }
+    store.transaction(|| move_all(config, writer, &episodes.iter().collect::<Vec<_>>(), project))
+}
+
+fn move_all(config: &Config, writer: &Writer, episodes: &[&Episode], to: &Group) -> Result<()> {
+    // What was forgotten of a source must stay out when the source is read into its new group.
+    let left: BTreeSet<_> = episodes.iter().filter(|one| !one.role.is_statement()).map(|one| &one.group).collect();
+    left.into_iter().try_for_each(|group| writer.store.copy_tombstones(group, to))?;
+    episodes.iter().try_for_each(|episode| move_one(config, writer, episode.row, to))
+}
+
+/// Brings `there` up to date with another version of its item: the newer text, or all mails of both.
+fn merge(writer: &Writer, moving: &Episode, there: &Episode) -> Result<()> {
+    let store = writer.store;
+    let (mut passages, held) = (store.passages(moving)?, store.passages(there)?);
+    passages.iter_mut().for_each(|passage| passage.serial = 0);
+    let mut merged = there.clone();
+    if passages.len() > held.len() || moving.channel != Channel::Email {
+        merged.name = moving.name.clone();
+    }
+    if moving.channel == Channel::Email {
+        passages.retain(|mail| held.iter().all(|other| (&other.link, other.time) != (&mail.link, mail.time)));
+        passages.extend(held);
+        passages.sort_by(|a, b| (a.time, &a.link).cmp(&(b.time, &b.link)));
+    } else if (moving.updated, moving.row) > (there.updated, there.row) {
+        merged.time = moving.time;
+    } else {
+        return Ok(());
+    }
+    let thinned = remove::leave_out_forgotten(store, &there.group, &there.key, &mut passages)?;
+    let body = Some(store.body(moving)?).filter(|_| !thinned && moving.channel != Channel::Email);
+    if passages.is_empty() { Ok(()) } else { writer.revise(there, &mut merged, passages, body.as_deref()) }
+}
+
+fn move_one(config: &Config, writer: &Writer, row: i64, to: &Group) -> Result<()> {
     let store = writer.store;
     let Some(before) = store.episode_at(&Scope::All, row)?.filter(|episode| episode.group != *to) else {
         return Ok(());
     };
-    if store.episode_keyed(to, &before.key)?.is_some() {
+    if let Some(there) = store.episode_keyed(to, &before.key)? {
+        if there.hash != before.hash {
+            merge(writer, &before, &there)?;
+        }
         return remove::take_out(writer, &before, "moved");
     }
     let (entities, facts) = (store.entities_in(&before)?, store.facts_of(&before)?);
@@ -50,7 +99,7 @@ fn move_one(workspace: &Workspace, writer: &Writer, row: i64, to: &Group) -> Res
     store.tally(&before.group, Totals { episodes: -1, ..Totals::default() });
     store.tally(to, Totals { episodes: 1, ..Totals::default() });
     store.log("moved", &episode, before.group.as_str())?;
-    if workspace.config.is_local(to) {
+    if config.is_local(to) {
         store.deliveries_of(&episode)?.iter().try_for_each(|delivery| store.drop_delivery(delivery))?;
     }
     let mut moved = Vec::new();
@@ -73,7 +122,7 @@ fn move_one(workspace: &Workspace, writer: &Writer, row: i64, to: &Group) -> Res
     for support in store.supports_from(&episode, None)? {
         if store.episode_at(&Scope::one(&before.group), support.memory)?.is_some_and(|memory| memory.role == Role::Fact)
         {
-            move_one(workspace, writer, support.memory, to)?;
+            move_one(config, writer, support.memory, to)?;
         }
     }
     episode.standing.lineage.map_or(Ok(()), |lineage| lineage::settle(store, &lineage))

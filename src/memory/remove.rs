@@ -2,18 +2,41 @@
 
 use anyhow::Result;
 
-use super::{Episode, Passage, Role, Support, Target, Writer};
+use super::{Episode, Passage, Role, Support, Target, Writer, echo};
+use crate::capture::ASSISTANT;
 use crate::scope::{Group, Scope};
 use crate::search::index;
 use crate::store::Store;
 use crate::text;
+use crate::time::Time;
 
 /// Stands where words were taken out of a passage.
 pub const GAP: &str = "[…]";
+/// In words. A shorter statement may be said again by chance.
+const SHORTEST_ECHO: usize = 5;
 
 /// A tombstone's form of some text.
 pub(super) fn mark(parts: &[&str]) -> String {
     text::fingerprint(&[&["forgotten"], parts].concat())
+}
+
+/// The tombstone of a whole text, whichever headings stand above it.
+pub(super) fn body_mark(body: &str) -> String {
+    mark(&[text::below_headings(body)])
+}
+
+/// Stands for a removed episode whose id on the server was never learnt. Its facts there bear its time.
+pub fn time_mark(time: Time) -> String {
+    mark(&["time", &time.to_string()])
+}
+
+pub fn was_forgotten(store: &Store, group: &Group, body: &str) -> Result<bool> {
+    store.is_buried(group, &body_mark(body))
+}
+
+/// Whether the passage with this text or link was forgotten out of the episode with this key.
+pub fn was_forgotten_in(store: &Store, group: &Group, key: &str, text_or_link: &str) -> Result<bool> {
+    store.is_buried(group, &mark(&[key, text_or_link]))
 }
 
 /// Removes a memory for good: a later ingest, import or pull leaves it out. The words that it was
@@ -28,9 +51,15 @@ pub fn forget(writer: &Writer, id: &str) -> Result<Vec<String>> {
         match passage {
             Some(passage) => edit_passage(writer, episode, passage, None)?,
             None => {
-                let quoted = store.supports_of(episode)?;
+                let (quoted, text) = (store.supports_of(episode)?, store.body(episode)?);
                 bury(writer, episode, "forgotten")?;
-                quoted.iter().try_for_each(|support| strike(writer, support))?;
+                for support in &quoted {
+                    strike(writer, support)?;
+                    strike_replies(writer, support)?;
+                }
+                if episode.role.is_statement() {
+                    echoes(store, episode, &text)?.iter().try_for_each(|echo| strike(writer, echo))?;
+                }
             }
         }
         Ok(gone)
@@ -55,7 +84,7 @@ pub(super) fn bury(writer: &Writer, episode: &Episode, why: &str) -> Result<()> 
     let body = store.body(episode)?;
     let prints =
         store.deliveries_of(episode)?.into_iter().flat_map(|delivery| [delivery.print, delivery.uuid]).flatten();
-    for mark in prints.chain([episode.key.clone(), mark(&[&body])]) {
+    for mark in prints.chain([episode.key.clone(), body_mark(&body)]) {
         store.bury(&episode.group, &mark)?;
     }
     // Its source still names the group that it was moved from.
@@ -67,16 +96,40 @@ pub(super) fn bury(writer: &Writer, episode: &Episode, why: &str) -> Result<()> 
     take_out(writer, episode, why)
 }
 
+/// Where conversations that could recall a memory have repeated it word for word.
+fn echoes(store: &Store, memory: &Episode, text: &str) -> Result<Vec<Support>> {
+    let quote = text.trim().trim_end_matches('.');
+    if text::word_count(quote) < SHORTEST_ECHO {
+        return Ok(Vec::new());
+    }
+    let widely_read = memory.group.is_fleet() || memory.group.is_pins();
+    let scope = if widely_read { Scope::All } else { Scope::one(&memory.group) };
+    let echo = |(row, serial)| Support { memory: memory.row, episode: Some(row), serial, quote: quote.to_owned() };
+    Ok(store.turns_holding(&scope, quote)?.into_iter().map(echo).collect())
+}
+
 /// Takes a forgotten memory's quote out of the conversation that it came from.
 fn strike(writer: &Writer, support: &Support) -> Result<()> {
+    edit_turn(writer, support.episode, support.serial, |turn| turn.text.replace(&support.quote, GAP))
+}
+
+fn strike_replies(writer: &Writer, support: &Support) -> Result<()> {
+    let edit = |turn: &Passage| match turn.speaker.as_deref() {
+        Some(ASSISTANT) => echo::without(&support.quote, &turn.text),
+        _ => turn.text.clone(),
+    };
+    echo::replies_to(support.serial).try_for_each(|serial| edit_turn(writer, support.episode, serial, edit))
+}
+
+fn edit_turn(writer: &Writer, row: Option<i64>, serial: u32, edit: impl Fn(&Passage) -> String) -> Result<()> {
     let store = writer.store;
-    let Some(source) = store.episode_at(&Scope::All, support.episode.unwrap_or(0))? else { return Ok(()) };
-    let Some(passage) = store.passage_numbered(&source, support.serial)? else { return Ok(()) };
-    if source.role != Role::Conversation {
+    let Some(source) = store.episode_at(&Scope::All, row.unwrap_or(0))? else { return Ok(()) };
+    let Some(turn) = store.passage_numbered(&source, serial)? else { return Ok(()) };
+    let rest = edit(&turn);
+    if source.role != Role::Conversation || rest == turn.text {
         return Ok(());
     }
-    let rest = passage.text.replace(&support.quote, GAP);
-    edit_passage(writer, &source, &passage, rest.contains(char::is_alphanumeric).then_some(rest))
+    edit_passage(writer, &source, &turn, rest.contains(char::is_alphanumeric).then_some(rest))
 }
 
 /// Replaces a passage's text, or removes the passage, so that its source cannot bring it back.
@@ -87,6 +140,10 @@ fn edit_passage(writer: &Writer, episode: &Episode, passage: &Passage, text: Opt
     let edited = text.map(|text| Passage { text, ..passage.clone() });
     let keep = |stored: Passage| if stored.serial == passage.serial { edited.clone() } else { Some(stored) };
     let passages: Vec<_> = store.passages(episode)?.into_iter().filter_map(keep).collect();
+    // A message stays forgotten when its author edits it.
+    if let Some(link) = passage.link.as_ref().filter(|_| passages.iter().all(|other| other.link != passage.link)) {
+        store.bury(&episode.group, &mark(&[&episode.key, link]))?;
+    }
     if passages.is_empty() {
         return take_out(writer, episode, "forgotten");
     }
@@ -105,7 +162,8 @@ pub(super) fn leave_out_forgotten(
         return Ok(false);
     }
     for passage in std::mem::take(passages) {
-        if !store.is_buried(group, &mark(&[key, &passage.text]))? {
+        let forgotten = |part: &str| was_forgotten_in(store, group, key, part);
+        if !forgotten(&passage.text)? && !passage.link.as_deref().map_or(Ok(false), forgotten)? {
             passages.push(passage);
         }
     }

@@ -25,8 +25,8 @@ impl Writer<'_> {
             .map_or_else(|| join(episode.kind, &passages), |body| self.clean(&body));
         (episode.name, episode.source, episode.hash) =
             (self.clean_label(&episode.name), self.clean_label(&episode.source), text::sha256(&body));
-        let buried = store.is_buried(&episode.group, &episode.key)?
-            || store.is_buried(&episode.group, &remove::mark(&[&body]))?;
+        let buried =
+            store.is_buried(&episode.group, &episode.key)? || remove::was_forgotten(store, &episode.group, &body)?;
         let Standing { lineage, replaces, state, invalid_at, .. } = episode.standing.clone();
         let trust = episode.trust;
         let (outcome, mut stored) = match known {

@@ -15,7 +15,10 @@ impl Writer<'_> {
     pub fn send(&self, episode: &Episode, destination: &str) -> Result<()> {
         let deliveries = self.store.deliveries_of(episode)?;
         match deliveries.iter().find(|delivery| delivery.destination == destination) {
-            None => self.store.put_delivery(&Delivery::waiting(episode, destination)),
+            None => {
+                self.store.put_delivery(&Delivery::waiting(episode, destination))?;
+                if episode.standing.state == State::Disputed { follow_state(self.store, episode) } else { Ok(()) }
+            }
             Some(known) if known.hash.as_ref().is_some_and(|hash| *hash != episode.hash) => {
                 self.replace_copies(episode)
             }
@@ -82,7 +85,7 @@ impl Writer<'_> {
     }
 
     /// Has each server drop its copy of an episode, and get it again if it is still stored by then.
-    pub(super) fn replace_copies(&self, episode: &Episode) -> Result<()> {
+    pub fn replace_copies(&self, episode: &Episode) -> Result<()> {
         for delivery in
             self.store.deliveries_of(episode)?.iter().filter(|delivery| delivery.state != DeliveryState::Withdrawn)
         {
@@ -95,6 +98,9 @@ impl Writer<'_> {
 
 fn ask_removal(store: &Store, episode: &Episode, delivery: &Delivery) -> Result<()> {
     let Delivery { destination, print: Some(print), state, .. } = delivery.clone() else { return Ok(()) };
+    if delivery.uuid.is_none() {
+        store.bury(&episode.group, &remove::time_mark(episode.time))?;
+    }
     store.put_removal(&Removal {
         destination,
         group: episode.group.clone(),
@@ -105,10 +111,21 @@ fn ask_removal(store: &Store, episode: &Episode, delivery: &Delivery) -> Result<
     })
 }
 
-/// A server's list cannot say that a note is no longer true, and teammates would go on recalling
-/// it. So one of ours is withdrawn from there while it is retired, and sent again if it is restored.
+/// Withdraws the notes whose end was set for a later date that has now come.
+pub fn follow_the_clock(store: &Store) -> Result<()> {
+    let ended = store.delivered_and_ended(Time::now())?;
+    ended.iter().try_for_each(|memory| store.transaction(|| follow_state(store, memory)))
+}
+
+/// A server's list cannot say that a note is disputed or no longer true, and teammates would go on
+/// recalling it. So one of ours is withdrawn from there meanwhile, and sent again if it is restored.
 pub(super) fn follow_state(store: &Store, memory: &Episode) -> Result<()> {
-    let retired = matches!(memory.standing.state, State::Superseded | State::Expired) && !memory.holds(None);
+    let retired = match memory.standing.state {
+        State::Disputed => true,
+        // One that merely went cold is as true as it was.
+        State::Archived => memory.standing.invalid_at.is_some(),
+        _ => !memory.holds(None),
+    };
     for delivery in store.deliveries_of(memory)?.into_iter().filter(|_| memory.role == Role::Note && !memory.shared) {
         if retired {
             ask_removal(store, memory, &delivery)?;

@@ -26,7 +26,7 @@ pub fn pieces(text: &str, limit: usize) -> Vec<&str> {
 pub fn turns(body: &str) -> Vec<Turn> {
     let mut turns: Vec<Turn> = Vec::new();
     for line in body.lines() {
-        match (line.split_once(": ").filter(|(name, _)| is_name(name)), turns.last_mut()) {
+        match (opening(line), turns.last_mut()) {
             (Some((name, text)), _) => {
                 turns.push(Turn { speaker: Some(name.into()), text: text.into(), ..Turn::default() })
             }
@@ -35,6 +35,25 @@ pub fn turns(body: &str) -> Vec<Turn> {
         }
     }
     turns
+}
+
+/// A turn as lines of such a body. One that would read as another speaker's, like `PS: …`, is indented.
+pub fn lines_of(speaker: &str, text: &str) -> String {
+    let mut lines = format!("{speaker}: ");
+    for (at, line) in text.split_inclusive('\n').enumerate() {
+        lines.extend([if at > 0 && opening(line).is_some() { " " } else { "" }, line]);
+    }
+    lines
+}
+
+fn opening(line: &str) -> Option<(&str, &str)> {
+    line.split_once(": ").filter(|(name, _)| is_name(name) || is_sender(name))
+}
+
+/// `Name (address)`, or an address alone.
+fn is_sender(text: &str) -> bool {
+    let address = text.strip_suffix(')').and_then(|text| text.rsplit_once(" (")).map_or(text, |(_, address)| address);
+    !text.starts_with([' ', '\t', '>']) && text.len() <= 200 && address.contains('@') && !address.contains([' ', '/'])
 }
 
 fn is_name(text: &str) -> bool {
@@ -69,5 +88,12 @@ mod tests {
         let speakers: Vec<_> = turns.iter().map(|turn| turn.speaker.as_deref()).collect();
         assert_eq!(speakers, [None, Some("Ana Silva"), Some("bob")]);
         assert!(turns[1].text.ends_with("wait"));
+    }
+
+    #[test]
+    fn a_turn_keeps_its_speaker_through_a_body() {
+        let speakers = ["Berg, Bo (bo+shop@client.example)", "ana@client.example", "cy"];
+        let body = speakers.map(|speaker| lines_of(speaker, "Hello\nPS: one more thing")).join("\n");
+        assert_eq!(turns(&body).into_iter().filter_map(|turn| turn.speaker).collect::<Vec<_>>(), speakers);
     }
 }

@@ -155,7 +155,7 @@ impl<'a> Writer<'a> {
                 body = join(draft.kind, &passages);
             }
         }
-        for mark in [key.clone(), remove::mark(&[&body])] {
+        for mark in [key.clone(), remove::body_mark(&body)] {
             if draft.deliberate {
                 store.unbury(&draft.group, &mark)?;
             } else if store.is_buried(&draft.group, &mark)? {

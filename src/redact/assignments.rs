@@ -6,7 +6,7 @@ use regex::{Captures, Regex};
 
 use super::{MASK, is_placeholder, pattern};
 
-const SECRET_WORDS: &str = "(?:api|access|account|auth|private|secret|signing|encryption|crypt|license|master|app|client)[_ -]?key|\
+pub const SECRET_WORDS: &str = "(?:api|access|account|auth|private|secret|signing|encryption|crypt|license|master|app|client)[_ -]?key|\
     password|passwd|passphrase|pass|pwd|secret|token|credentials?";
 /// After a secret's name, these only say which one it is.
 const QUALIFIERS: &[&str] = &["prod", "production", "live", "staging", "stage", "dev", "test", "local", "old", "new"];
@@ -18,6 +18,13 @@ static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(
         r#"(?:(?<word>(?i:{SECRET_WORDS}))(?<suffix>[_-][\w-]{{1,20}}|\d{{1,3}})?|[_"'-](?i:key))(?:\\?["'`\]*]){{0,2}}(?<link>{link})"#
     ))
+});
+
+/// What "the password is" goes on with when it describes one.
+static DESCRIPTION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^(?i:(?:base|sha|md|argon|pbkdf|aes|utf)-?\d{1,3}(?:id)?(?:-[a-z]+)?|\d+(?:fa)?-[a-z]+|required|optional)$",
+    )
 });
 
 pub fn mask_assignments(text: &str) -> String {
@@ -101,6 +108,7 @@ fn is_secret(text: &str, name: &Captures, value: &str, quoted: bool) -> bool {
     };
     match link.trim() {
         "" => stem.starts_with("--") && !value.starts_with('-') && (odd || quoted),
+        "is" | "was" if DESCRIPTION.is_match(value) => false,
         "is" | "was" => (is_password && (odd || quoted)) || (random && !is_hash_or_uuid(value)),
         _ if is_password => quoted || odd || numeric || link == "=" || plain_word(),
         _ => {
@@ -123,7 +131,7 @@ fn is_key_material(value: &str) -> bool {
         && !is_hash_or_uuid(value)
 }
 
-fn is_hash_or_uuid(value: &str) -> bool {
+pub fn is_hash_or_uuid(value: &str) -> bool {
     matches!(value.len(), 36 | 40 | 64) && value.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
 }
 

@@ -4,6 +4,7 @@
 //! `password =`, inside a URL). Randomness alone is no evidence, so commit hashes and UUIDs stay.
 
 mod assignments;
+mod nearby;
 mod private;
 
 use std::borrow::Cow;
@@ -14,6 +15,7 @@ use regex::{Captures, Regex};
 pub use private::drop_private;
 
 use self::assignments::mask_assignments;
+use self::nearby::mask_nearby;
 
 pub const MASK: &str = "[REDACTED]";
 
@@ -53,8 +55,18 @@ const SECRET_PLACES: &[&str] = &[
     r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{20,})",
     r#"(?i:authorization)["']?[ \t]*[:=][ \t]*["']?(?i:bearer|basic|token)[ \t]+([\w.~+/=-]{6,})"#,
     r"\bBearer[ \t]+([\w.~+/=-]{24,})",
-    r#"\bcurl\b[^\n]{0,200}?[ \t](?:-u|--user)[ \t=]*["']?[\w.@-]+:([^ \t\r\n"']+)"#,
-    r#"\b(?:mysql|mysqldump|mariadb)\b[^\n]{0,200}?[ \t]-p["']?([^ \t\r\n"']{3,})"#,
+    r#"\bcurl\b(?:[^\n]|\\\r?\n){0,200}?[ \t](?:-u|--user)[ \t=]*["']?[\w.@-]+:([^ \t\r\n"']+)"#,
+    r#"\b(?:mysql|mysqldump|mariadb)\b(?:[^\n]|\\\r?\n){0,200}?[ \t]-p["']?([^ \t\r\n"']{3,})"#,
+    r#"\b(?:sshpass|docker login[^\n]{0,80}?)[ \t]+-p[ \t]*["']?([^ \t\r\n"']{3,})"#,
+    r#"\bredis-cli\b[^\n]{0,80}?[ \t]-a[ \t]+["']?([^ \t\r\n"']{3,})"#,
+    r#"\bhttp-basic\.[\w.-]+[ \t]+[\w.@-]+[ \t]+["']?([A-Za-z]*\d[^ \t\r\n"']{5,})"#,
+    r"(?i:IDENTIFIED(?: WITH \w+)? BY|(?:WITH|LOGIN|ENCRYPTED) PASSWORD)[ \t]+'([^'\n]{3,})'",
+    r#"\bdefine\([ \t]*["']\w*(?:PASSWORD|SECRET|AUTH_KEY|API_KEY|_SALT)["'][ \t]*,[ \t]*["']([^"'\n]{4,})"#,
+    r#"(?:PASSWORD|SECRET|TOKEN|API_KEY)["']?,?[ \t\r\n]+"?value"?[:=][ \t]*["']?([^ \t\r\n"']{4,})"#,
+    r"\w:([^ \t\r\n:]{3,})@(?:tcp|unix)\(",
+    r"https://([A-Za-z0-9]{20,})@",
+    r"(?:[?&](?:sig|X-Amz-Signature)|\b(?:PHPSESSID|JSESSIONID|sessionid))=([\w%+/=-]{16,})",
+    r#"(?:"auth":[ \t]*"|client-key-data:[ \t]*)([A-Za-z0-9+/]{20,}=*)"#,
     r"<(?i:password|secret|api_?key|token)>(?:<!\[CDATA\[)?([^<\]\n]{3,})(?:\]\]>)?</",
 ];
 
@@ -93,7 +105,7 @@ pub fn clean(text: &str) -> String {
             None => whole.as_str().to_owned(),
         }
     });
-    mask_assignments(&text)
+    mask_nearby(&mask_assignments(&text))
 }
 
 /// A stand-in for a secret: a variable, a template slot, a row of stars, or our own mask.
@@ -171,6 +183,28 @@ mod tests {
         ("the API key is {}", 24),
         ("deploy --token {} --now", 12),
         ("https://example.com/hook?token={}", 16),
+        ("define('DB_PASSWORD', '{}');", 6),
+        ("- name: DB_PASSWORD\n  value: {}", 6),
+        ("<env name=\"DB_PASSWORD\" value=\"{}\"/>", 6),
+        ("CREATE USER shop IDENTIFIED BY '{}';", 6),
+        ("ALTER USER shop WITH PASSWORD '{}';", 6),
+        ("sshpass -p {} ssh deploy@shop.example", 6),
+        ("redis-cli -h cache -a {} ping", 6),
+        ("docker login -u me -p {} registry.example", 6),
+        ("composer config http-basic.repo.example public {}", 12),
+        ("mysql -u root \\\n  -p{} shop", 6),
+        ("root:{}@tcp(db:3306)/shop", 6),
+        ("https://{}@git.example/a/b.git", 24),
+        ("https://files.example/a?sv=2020&sig={}", 24),
+        ("Cookie: PHPSESSID={}", 24),
+        ("\"auth\": \"{}\"", 24),
+        ("The password for the staging site is Zq7v{}", 8),
+        ("| Password | Zq7v{} |", 8),
+        ("*Password:* Zq7v{}", 8),
+        ("Password:\nZq7v{}", 8),
+        ("const apiKey: string = \"Zq7v{}\";", 8),
+        ("setPassword(\"Zq7v{}\")", 8),
+        ("machine api.example login me password Zq7v{}", 8),
     ];
 
     #[test]
@@ -215,6 +249,11 @@ mod tests {
             "DB_PASSWORD=process.env.DB_PASSWORD s3_key=exports/2026/03/orders1 Forgot password: broken",
             "http://localhost:$PORT/@vite/client docker://alpine:3.19/foo@sha256:abcd",
             "cache_key=product_1234_store_5_v2 and sort key: created_at, TOKEN_TTL=3600",
+            "fields = ['password', 'address2'] and password: str = field(default=None)",
+            "Each password is hashed with Argon2id, and the token is signed by Base64UrlSha256",
+            "The password reset for Ana@shop24.example went out. Build X9f3Kq7Lm2 has it",
+            "The tests pass on build X9f3Kq7Lm2, and the token for OAuth2Client expires",
+            "The password is base64 encoded. The admin password is 2FA-protected, and a password is `required`",
             "Wrap it in a `<private>` tag. password: String",
         ] {
             assert_eq!(clean(text), text);

@@ -39,13 +39,14 @@ impl Task {
         }
     }
 
-    /// What marks its line as pbg's. Tickets and mail are a project's; the others cover the whole store.
+    /// The others cover the whole store.
+    fn is_a_projects(self) -> bool {
+        matches!(self, Self::Tickets | Self::Email)
+    }
+
+    /// What marks its line as pbg's.
     fn mark(self, group: &Group) -> String {
-        if matches!(self, Self::Tickets | Self::Email) {
-            format!("# pbg:{self}:{group}")
-        } else {
-            format!("# pbg:{self}")
-        }
+        if self.is_a_projects() { format!("# pbg:{self}:{group}") } else { format!("# pbg:{self}") }
     }
 }
 
@@ -58,6 +59,9 @@ pub struct Schedule {
     pub env_file: PathBuf,
     #[serde(skip)]
     marks: Vec<String>,
+    /// What all of this project's lines hold.
+    #[serde(skip)]
+    entering: String,
 }
 
 impl Schedule {
@@ -95,54 +99,76 @@ impl Schedule {
         {
             variables.extend(environment.get(name).map(|value| format!(" {name}={}", shell_word(value))));
         }
-        let command = format!("cd {} && {variables} {} scheduled", word(&project), word(&std::env::current_exe()?));
-        ensure!(!command.contains(['\n', '\r']), "a path holds a line break, which cron cannot take: rename it");
-        // cron reads a bare % as the end of the command.
+        let entering = format!("cd {} && ", word(&project));
+        let command = format!("{variables} {} scheduled", word(&std::env::current_exe()?));
+        ensure!(
+            ![&entering, &command].iter().any(|part| part.contains(['\n', '\r'])),
+            "a path holds a line break, which cron cannot take: rename it"
+        );
         let line = |task: &Task| {
-            format!(
-                "{} {} {task} --group-id={group} >/dev/null {}",
-                task.when(),
-                command.replace('%', "\\%"),
-                task.mark(group)
-            )
+            let entering = if task.is_a_projects() { entering.as_str() } else { "" };
+            let command = format!("{entering}{command} {task} --group-id={group}");
+            // cron reads a bare % as the end of the command.
+            format!("{} {} >/dev/null {}", task.when(), command.replace('%', "\\%"), task.mark(group))
         };
         let file = ddev.map(|_| project.join(".ddev/web-build/pb-graphiti.cron"));
         Ok(Self {
             lines: tasks.iter().map(line).collect(),
             marks: tasks.iter().map(|task| task.mark(group)).collect(),
+            entering: entering.replace('%', "\\%"),
             file,
             home,
             env_file,
         })
     }
 
-    /// Replaces these tasks' lines, or with `wanted` false removes them. Every other line stays as it is.
-    pub fn apply(&self, config: &Config, wanted: bool) -> Result<()> {
-        let before = match &self.file {
-            Some(file) => {
-                if file.exists() {
-                    std::fs::read(file)?
-                } else {
-                    Vec::new()
-                }
-            }
+    /// Replaces these tasks' lines. Every other line stays as it is.
+    pub fn install(&self, config: &Config) -> Result<()> {
+        let mut lines = self.read(config)?;
+        lines.retain(|line| !self.has_mark(line));
+        lines.extend(self.lines.iter().map(|line| line.clone().into_bytes()));
+        self.write(config, &lines)?;
+        if self.env_file.exists() { Ok(()) } else { files::publish_durably(&self.env_file, ENV_TEMPLATE.as_bytes()) }
+    }
+
+    /// Removes these tasks' lines. With `whole_project` it takes all that run in this project, for
+    /// whichever group, and leaves those for the whole store as long as another project is scheduled.
+    pub fn remove(&self, config: &Config, whole_project: bool) -> Result<()> {
+        let holds = |line: &[u8], part: &str| String::from_utf8_lossy(line).contains(part);
+        let is_a_projects = |line: &[u8]| holds(line, "# pbg:tickets:") || holds(line, "# pbg:email:");
+        let mut lines = self.read(config)?;
+        if whole_project {
+            lines.retain(|line| !(is_a_projects(line) && (self.has_mark(line) || holds(line, &self.entering))));
+        }
+        if !whole_project || !lines.iter().any(|line| is_a_projects(line)) {
+            lines.retain(|line| !self.has_mark(line));
+        }
+        self.write(config, &lines)
+    }
+
+    fn has_mark(&self, line: &[u8]) -> bool {
+        self.marks.iter().any(|mark| line.trim_ascii_end().ends_with(mark.as_bytes()))
+    }
+
+    fn read(&self, config: &Config) -> Result<Vec<Vec<u8>>> {
+        let all = match &self.file {
+            Some(file) if file.exists() => std::fs::read(file)?,
+            Some(_) => Vec::new(),
             None => read_crontab(config)?,
         };
-        let ours = |line: &[u8]| self.marks.iter().any(|mark| line.trim_ascii_end().ends_with(mark.as_bytes()));
-        let mut after: Vec<u8> =
-            before.split_inclusive(|byte| *byte == b'\n').filter(|line| !ours(line)).flatten().copied().collect();
-        after.extend(after.last().filter(|last| **last != b'\n').map(|_| b'\n'));
-        after.extend(self.lines.iter().filter(|_| wanted).flat_map(|line| format!("{line}\n").into_bytes()));
-        match &self.file {
-            Some(file) => self.write_for_ddev(file, &after)?,
-            None => {
-                let done = crontab(config, "-", &after)?;
-                ensure!(done.status.success(), "crontab refused the schedule: {}", done.stderr);
-            }
+        Ok(all
+            .split_inclusive(|byte| *byte == b'\n')
+            .map(|line| line.strip_suffix(b"\n").unwrap_or(line).to_vec())
+            .collect())
+    }
+
+    fn write(&self, config: &Config, lines: &[Vec<u8>]) -> Result<()> {
+        let all: Vec<_> = lines.iter().flat_map(|line| line.iter().chain(b"\n")).copied().collect();
+        if let Some(file) = &self.file {
+            return self.write_for_ddev(file, &all);
         }
-        if wanted && !self.env_file.exists() {
-            files::publish_durably(&self.env_file, ENV_TEMPLATE.as_bytes())?;
-        }
+        let done = crontab(config, "-", &all)?;
+        ensure!(done.status.success(), "crontab refused the schedule: {}", done.stderr);
         Ok(())
     }
 

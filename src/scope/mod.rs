@@ -11,7 +11,7 @@ use anyhow::{Error, Result, bail};
 use serde::{Deserialize, Serialize};
 
 pub use checkout::{Checkout, normalise_origin};
-pub use project::{Claim, assign, project_of, project_of_past};
+pub use project::{Claim, assign, lasting_name, project_of, project_of_past};
 
 /// The id of a scope: a project, or one of the three reserved ones.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

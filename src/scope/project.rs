@@ -93,12 +93,28 @@ pub fn assign(store: &Store, place: &Place, group: Option<Group>) -> Result<()> 
     }
     store.transaction(|| {
         let before = project_of(store, place)?.group;
+        if store.setting(&lasting_mark(&root))?.is_none() && store.has_read_files(&before)? {
+            store.put_setting(&lasting_mark(&root), before.as_str())?;
+        }
         match group {
             Some(group) => store.put_claim(&Claim { root, origin, mark, group, chosen: true })?,
             None => store.drop_claim(&root)?,
         }
-        store.copy_pauses(&before, &project_of(store, place)?.group)
+        let after = project_of(store, place)?.group;
+        store.copy_tombstones(&before, &after)?;
+        store.copy_pauses(&before, &after)
     })
+}
+
+/// The id that a checkout had when its files were first ingested, which is part of their keys.
+pub fn lasting_name(store: &Store, folder: &Path) -> Result<String> {
+    let project = project_of(store, &Place { folder: folder.to_owned(), ddev_project: None })?;
+    let earlier = project.root.map(|root| store.setting(&lasting_mark(&root))).transpose()?.flatten();
+    Ok(earlier.unwrap_or_else(|| project.group.into()))
+}
+
+fn lasting_mark(root: &Path) -> String {
+    format!("lasting name {}", text::fingerprint(&[&root.to_string_lossy()]))
 }
 
 fn claim_for(claims: &[Claim], checkout: &Checkout) -> Claim {

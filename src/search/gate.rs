@@ -58,6 +58,8 @@ impl Evidence {
         let words = 0.05 * keywords.min(1.0) + 0.3 * (keywords - 1.0).clamp(0.0, 1.0);
         self.relevance = match self.likeness {
             _ if query.is_chatter() => 0.0,
+            // How a chore went the last time is no help. A rule about it would be a note.
+            _ if role == Role::Conversation && query.is_chore() => 0.0,
             Some(likeness) => (likeness + words) / bar,
             None => keywords,
         };

@@ -5,10 +5,12 @@ use anyhow::Result;
 use super::gate::Evidence;
 use super::rank::Parts;
 use super::{Search, briefing};
+use crate::capture::ASSISTANT;
 use crate::memory::remove::GAP;
-use crate::memory::{Episode, Passage, Role, State, lineage};
+use crate::memory::{Episode, Passage, Role, State, echo, lineage};
 use crate::scope::Scope;
 use crate::store::Store;
+use crate::time::Time;
 
 #[derive(Clone)]
 pub struct Hit {
@@ -49,6 +51,31 @@ impl Hit {
         }
         Ok(derived)
     }
+
+    /// Puts a gap for the words of each memory that no longer holds, and for a reply's echo of them.
+    fn leave_out_retired(&mut self, store: &Store, as_of: Option<Time>) -> Result<()> {
+        let (serial, talk) = (self.passage.serial, self.episode.role == Role::Conversation);
+        // A conversation is named for how it opens, which may be its second passage.
+        for support in store.supports_from(&self.episode, (!talk).then_some(serial))? {
+            let answers = talk && echo::replies_to(support.serial).contains(&serial);
+            if !(answers || support.serial == serial || support.serial <= 2) {
+                continue;
+            }
+            let Some(memory) = store.episode_at(&Scope::All, support.memory)? else { continue };
+            if memory.holds(as_of) || as_of.is_some_and(|moment| memory.time > moment) {
+                continue;
+            }
+            if support.serial == serial {
+                self.passage.text = self.passage.text.replace(&support.quote, GAP);
+            } else if answers && self.passage.speaker.as_deref() == Some(ASSISTANT) {
+                self.passage.text = echo::without(&support.quote, &self.passage.text);
+            }
+            if talk && support.quote.contains(self.episode.name.trim_end_matches('…')) {
+                self.episode.name = "A conversation".into();
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Takes the best `search.limit` hits. A passage gives its place to a memory distilled from it,
@@ -72,12 +99,7 @@ pub fn show_once(store: &Store, hits: Vec<Hit>, search: &Search) -> Result<Vec<H
         let mut hit = distilled.clone().map_or_else(|| hit.clone(), standing_in);
         if distilled.is_none() {
             let whole = hit.passage.text.len();
-            let retired = |memory: &Episode| {
-                !memory.holds(search.as_of) && search.as_of.is_none_or(|moment| memory.time <= moment)
-            };
-            for (_, quote) in derived.iter().filter(|(memory, _)| retired(memory)) {
-                hit.passage.text = hit.passage.text.replace(quote, GAP);
-            }
+            hit.leave_out_retired(store, search.as_of)?;
             if hit.passage.text.len() * 2 < whole {
                 continue;
             }

@@ -24,7 +24,7 @@ pub use query::Query;
 
 use self::gate::Evidence;
 use self::keywords::Matches;
-use crate::memory::{Channel, Episode, Role};
+use crate::memory::{Channel, Episode, Role, State, lineage};
 use crate::scope::{Group, Scope};
 use crate::store::Store;
 use crate::time::Time;
@@ -102,6 +102,14 @@ impl<'a> Search<'a> {
         })
     }
 
+    /// A prompt in the words of a replaced rule is where Claude most needs to hear of the new one.
+    fn wants_correction_of(&self, memory: &Episode) -> bool {
+        self.threshold.is_some()
+            && memory.standing.state == State::Superseded
+            && memory.role.is_statement()
+            && !memory.holds(None)
+    }
+
     fn rows(&self, store: &Store, groups: &[Group], periods: &[dates::Period]) -> Result<HashSet<i64>> {
         let (mut rows, roles) =
             (HashSet::default(), if self.statements_only { &[Role::Note, Role::Fact] } else { Role::ALL });
@@ -137,11 +145,9 @@ impl<'a> Search<'a> {
             }
             let (row, position) = Episode::split_key(key);
             if let std::collections::hash_map::Entry::Vacant(unread) = episodes.entry(row) {
-                unread.insert(
-                    store
-                        .episode_at(self.scope, row)?
-                        .filter(|episode| self.statements_only || episode.holds(self.as_of)),
-                );
+                unread.insert(store.episode_at(self.scope, row)?.filter(|episode| {
+                    self.statements_only || episode.holds(self.as_of) || self.wants_correction_of(episode)
+                }));
             }
             let Some(episode) = &episodes[&row] else { continue };
             let Some(passage) = store.passage_at(episode, position)? else { continue };
@@ -166,6 +172,13 @@ impl<'a> Search<'a> {
             rank::complete(&mut parts, self.query, &evidence, episode, &passage, self.half_life);
             if meaning.is_some() {
                 parts.meaning = rank::meaning(likeness, evidence.coverage);
+            }
+            if self.wants_correction_of(episode) {
+                let correction = lineage::correction_of(store, episode)?
+                    .filter(|new| self.scope.allows(&new.group) && !self.without.contains(&new.row));
+                let correction = correction.map_or(Ok(None), |new| briefing::whole(store, new, 0.0))?;
+                hits.extend(correction.map(|hit| Hit { parts, evidence, ..hit }));
+                continue;
             }
             hits.push(Hit { episode: episode.clone(), passage, parts, evidence });
             if hits.len() >= count {

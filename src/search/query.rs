@@ -81,6 +81,11 @@ impl Query {
         self.terms.iter().all(|term| terms::is_everyday(term))
     }
 
+    /// Whether it only asks for what is done in every project, like "commit this and push to origin".
+    pub fn is_chore(&self) -> bool {
+        self.terms.iter().all(|term| terms::is_routine(term))
+    }
+
     /// Whether a word of a result is one that was asked for.
     pub fn matches_word(&self, word: &str) -> bool {
         terms::indexed(word).iter().any(|term| self.terms[..self.wanted].contains(term))

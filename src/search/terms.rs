@@ -20,6 +20,9 @@ static STOP_WORDS: LazyLock<HashSet<&str>> =
 static EVERYDAY: LazyLock<HashSet<String>> =
     LazyLock::new(|| include_str!("words/everyday.txt").split_whitespace().map(stem).collect());
 
+static ROUTINE: LazyLock<HashSet<String>> =
+    LazyLock::new(|| include_str!("words/routine.txt").split_whitespace().map(stem).collect());
+
 thread_local! {
     /// Stemming is most of the cost of indexing, and most words come again and again.
     static KNOWN_WORDS: RefCell<HashMap<Box<str>, Rc<[Term]>>> = RefCell::default();
@@ -28,6 +31,11 @@ thread_local! {
 /// Whether a term is so usual in talk about any code that it says nothing of the subject.
 pub fn is_everyday(term: &str) -> bool {
     EVERYDAY.contains(term) || (term.len() <= 2 && term.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// Whether a term belongs to the chores of any project: committing, testing, opening a pull request.
+pub fn is_routine(term: &str) -> bool {
+    is_everyday(term) || ROUTINE.contains(term)
 }
 
 /// The terms to index a text under, with repeats.

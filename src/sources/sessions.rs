@@ -69,7 +69,11 @@ pub fn transcripts(root: &Path) -> Vec<PathBuf> {
         .map(walkdir::DirEntry::into_path)
         .filter(|path| files::has_extension(path, "jsonl") || path == root)
         .collect();
-    files.sort_by_cached_key(|path| (files::modified(path), path.clone()));
+    let begun = |path: &Path| {
+        let found = path.metadata().ok()?;
+        [found.created(), found.modified()].into_iter().flatten().min()
+    };
+    files.sort_by_cached_key(|path| (begun(path), path.clone()));
     files
 }
 
@@ -91,7 +95,7 @@ pub fn read(ingest: &mut Ingest, options: &Options, one_group: bool) -> Result<(
     let in_project = |path: &PathBuf| glob.as_ref().is_none_or(|glob| glob.is_match(capture::project_dir(path)));
     paths.retain(|path| in_project(path) && (options.include_sidechains || !session_id(path).starts_with("agent-")));
     if options.max_sessions > 0 {
-        paths.reverse();
+        paths.sort_by_cached_key(|path| std::cmp::Reverse((files::modified(path), path.clone())));
     }
     ingest.progress.begin("Reading conversations", Some(paths.len() as u64));
     let (mut batch, mut size, mut projects) = (Vec::new(), (0, 0), HashMap::new());

@@ -234,6 +234,16 @@ impl Store {
         })
     }
 
+    /// Our notes that have ended by `now`, and that a server has or is to get.
+    pub fn delivered_and_ended(&self, now: Time) -> Result<Vec<Episode>> {
+        let condition = "row IN (SELECT episode FROM deliveries d WHERE d.state != 'withdrawn') AND role = 'note' AND NOT shared AND invalid_at <= ?";
+        self.episodes_where(&Scope::All, condition, [now])
+    }
+
+    pub fn has_read_files(&self, group: &Group) -> Result<bool> {
+        self.value("SELECT EXISTS (SELECT 1 FROM episodes WHERE group_id = ? AND collection NOT NULL)", [group])
+    }
+
     pub fn count_episodes(&self) -> Result<usize> {
         self.value("SELECT count(*) FROM episodes WHERE role != 'fact'", [])
     }

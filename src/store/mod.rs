@@ -88,6 +88,11 @@ impl Store {
         self.first("SELECT value FROM settings WHERE name = ?", [name], |row| row.get(0))
     }
 
+    pub fn settings(&self, prefix: &str) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT name, value FROM settings WHERE substr(name, 1, length(?1)) = ?1";
+        self.all(sql, [prefix], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
     pub fn put_setting(&self, name: &str, value: &str) -> Result<()> {
         self.run("REPLACE INTO settings VALUES (?, ?)", [name, value])
     }

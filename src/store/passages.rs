@@ -5,6 +5,7 @@ use rusqlite::{Row, params};
 
 use super::Store;
 use crate::memory::{Episode, Passage, join};
+use crate::scope::Scope;
 
 const SELECT: &str = "SELECT key & 0xfffff, serial, speaker, time, link, text FROM passages";
 
@@ -44,6 +45,13 @@ impl Store {
 
     pub fn delete_passage(&self, episode: &Episode, passage: &Passage) -> Result<()> {
         self.run("DELETE FROM passages WHERE key = ?", [episode.passage_key(passage.position)])
+    }
+
+    /// The episode's row and the serial of each turn of a conversation that holds `text`.
+    pub fn turns_holding(&self, scope: &Scope, text: &str) -> Result<Vec<(i64, u32)>> {
+        let sql = "SELECT row, serial FROM episodes CROSS JOIN passages p ON p.key BETWEEN row << 20 AND (row << 20) + 0xfffff
+                   WHERE group_id IN (SELECT value FROM json_each(?)) AND role = 'conversation' AND instr(text, ?)";
+        self.all(sql, params![super::json_list(&self.groups(scope)?), text], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     /// The speakers that are written `Name (address)`.

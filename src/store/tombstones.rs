@@ -21,6 +21,10 @@ impl Store {
         self.run("INSERT OR IGNORE INTO tombstones VALUES (?, ?)", params![group, mark])
     }
 
+    pub fn copy_tombstones(&self, from: &Group, to: &Group) -> Result<()> {
+        self.run("INSERT OR IGNORE INTO tombstones SELECT ?, mark FROM tombstones WHERE group_id = ?", [to, from])
+    }
+
     pub fn unbury(&self, group: &Group, mark: &str) -> Result<()> {
         self.run("DELETE FROM tombstones WHERE group_id = ? AND mark = ?", params![group, mark])
     }

@@ -112,3 +112,28 @@ fn an_import_erases_nothing() {
     second.fails(1, &["remember", "Nightjar ships in May."]);
     assert_eq!(second.status("episodes"), 1);
 }
+
+#[test]
+fn a_person_is_found_by_their_chat_handle_and_an_office_is_no_person() {
+    let sandbox = Sandbox::new();
+    let profile = json!({"display_name": "will", "real_name": "William Berg", "email": "wb@client.example"});
+    sandbox
+        .write("export/users.json", json!([{"id": "U1", "profile": profile}, {"id": "U2", "name": "ana"}]).to_string());
+    sandbox.write("export/channels.json", "[]");
+    let day = [("U1", "Off sick with pneumonia"), ("U2", "Get well <@U1>, rest"), ("U2", "Labels will print today")];
+    let day = day
+        .iter()
+        .zip(0..)
+        .map(|((user, text), nth)| json!({"ts": format!("177244560{nth}.1"), "user": user, "text": text}));
+    sandbox.write("export/general/2026-03-02.json", json!(day.collect::<Vec<_>>()).to_string());
+    sandbox.write("a.mbox", mail("1", 2, "Customer Service <cs@parcelhop.example>", "Subject: Fees", "Our fees rise."));
+    sandbox.ok(&["ingest", "email", "a.mbox", "--min-words", "1"]);
+    sandbox.remember(&["Refunds go to customer service."]);
+    sandbox.ok(&["ingest", "slack", "export"]);
+    for address in ["wb@client.example", "cs@parcelhop.example"] {
+        sandbox.ok(&["erase", "--person", address, "--yes"]);
+    }
+    sandbox.ok(&["ingest", "slack", "export"]);
+    ["pneumonia", "Get well", "fees rise"].iter().for_each(|text| assert_gone(&sandbox, text));
+    assert_eq!((sandbox.recall(&["labels"]).len(), sandbox.recall(&["refunds"]).len()), (1, 1));
+}

@@ -243,3 +243,16 @@ fn of_two_corrections_of_a_whole_memory_the_later_stands() {
     }
     assert_eq!(sandbox.recall(&["npm yarn pnpm"]), ["Use pnpm."]);
 }
+
+#[test]
+fn a_short_statement_is_worth_a_call_and_small_talk_is_not() {
+    let (mut sandbox, model) = (Sandbox::new(), scripted_model());
+    sandbox.set("PB_GRAPHITI_LLM", "anthropic").set("ANTHROPIC_API_KEY", "test").set("ANTHROPIC_BASE_URL", &model.url);
+    for (session, said, calls) in
+        [("a", "thanks, commit that please", 0), ("b", "Acme wants every invoice as a PDF.", 1)]
+    {
+        sandbox.talk(session, &[said, "Will do."]);
+        sandbox.end(session);
+        assert_eq!(model.requests().len(), calls);
+    }
+}

@@ -216,3 +216,50 @@ fn the_demo_shows_the_loop_and_keeps_nothing() {
     assert_eq!(steps[3]["text"], "(nothing)");
     assert!(!sandbox.pbg_home().exists());
 }
+
+#[test]
+fn how_a_chore_went_last_time_is_not_recalled() {
+    let sandbox = Sandbox::new();
+    sandbox.talk(
+        "a",
+        &["commit this and push to origin", "Committed and pushed to origin. I also edited src/Totals.php."],
+    );
+    sandbox.end("a");
+    assert_eq!(sandbox.prompt("b", "commit this and push to origin"), "");
+    let edit = json!({"tool_name": "Edit", "tool_input": {"file_path": sandbox.project.join("src/Totals.php")}});
+    assert_eq!(sandbox.hook("pre-tool", "b", edit), "");
+}
+
+#[test]
+fn a_fork_of_a_fork_is_told_nothing_of_its_ancestors() {
+    let sandbox = Sandbox::new();
+    let question = "why does the order export use RabbitMQ?";
+    let hours_ago = |hours: i64| (chrono::Utc::now() - chrono::Duration::hours(hours)).to_rfc3339();
+    sandbox.talk_at(
+        "a",
+        &hours_ago(2),
+        &["We decided to use RabbitMQ for the order export because it retries.", "Good."],
+    );
+    sandbox.end("a");
+    sandbox.hook("session-start", "b", json!({"source": "fork", "seconds_since_last_response": 7200}));
+    sandbox.talk_at("b", &hours_ago(1), &["Try a variant", "Tried."]);
+    sandbox.hook("session-start", "c", json!({"source": "fork", "seconds_since_last_response": 3600}));
+    assert_eq!(sandbox.prompt("c", question), "");
+    assert_has(&sandbox.prompt("unrelated", question), "RabbitMQ");
+}
+
+#[test]
+fn subagents_of_two_types_each_get_their_own_task() {
+    let sandbox = Sandbox::new();
+    sandbox.remember(&["ParcelHop weights are sent in grams."]);
+    sandbox.remember(&["The Solr heap must stay at 4 GB."]);
+    for input in [
+        json!({"prompt": "check the Solr heap", "subagent_type": "Explore"}),
+        json!({"prompt": "fix the ParcelHop weights"}),
+    ] {
+        sandbox.hook("pre-tool", "a", json!({"tool_name": "Agent", "tool_input": input}));
+    }
+    let start = |kind: &str| sandbox.hook("subagent-start", "a", json!({"agent_id": kind, "agent_type": kind}));
+    assert_has(&start("general-purpose"), "grams");
+    assert_has(&start("Explore"), "4 GB");
+}

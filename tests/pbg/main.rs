@@ -1,6 +1,7 @@
 //! The first tier: the real binary, in a scratch home with an empty environment. It needs only Rust.
 
 mod sandbox;
+mod staleness;
 mod standin;
 
 mod capture;

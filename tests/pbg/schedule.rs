@@ -68,3 +68,26 @@ fn a_run_reads_the_env_file_and_catches_up_after_downtime() {
     assert_has(second, "since=2026-01-05");
     assert_has(&fs::read_to_string(sandbox.home.join("fleet/shop/ingest-tickets.log")).unwrap(), "0 added");
 }
+
+#[test]
+fn removing_one_projects_lines_leaves_the_others_running() {
+    let mut sandbox = Sandbox::new();
+    let (tab, shop) = (sandbox.write("../tab", ""), sandbox.project.clone());
+    sandbox.program("crontab", r#"if [ "$1" = -l ]; then cat "$HOME/tab"; else cat >"$HOME/tab"; fi"#);
+    let marks = || {
+        fs::read_to_string(&tab)
+            .unwrap()
+            .lines()
+            .map(|line| line.rsplit("# pbg:").next().unwrap().to_owned())
+            .collect::<Vec<_>>()
+    };
+    sandbox.ok(&["automate", "--yes"]);
+    sandbox.project = sandbox.checkout("blog", None);
+    sandbox.ok(&["automate", "--yes"]);
+    sandbox.ok(&["scope", "--set", "journal"]);
+    sandbox.ok(&["automate", "--remove", "--yes"]);
+    assert_eq!(marks(), ["tickets:shop", "email:shop", "sessions"]);
+    sandbox.project = shop;
+    sandbox.ok(&["automate", "--remove", "--yes"]);
+    assert!(marks().is_empty());
+}

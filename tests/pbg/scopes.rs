@@ -63,3 +63,16 @@ fn the_environment_beats_a_plugin_option_which_beats_the_file() {
     assert_eq!(url(&sandbox), "http://127.0.0.1:1/option");
     assert_eq!(url(sandbox.set("GRAPHITI_URL", "http://127.0.0.1:1/variable/")), "http://127.0.0.1:1/variable");
 }
+
+#[test]
+fn a_conversation_follows_its_folder_into_a_new_checkout() {
+    let mut sandbox = Sandbox::new();
+    sandbox.project = sandbox.write("../app/README.md", "").parent().unwrap().to_owned();
+    sandbox.talk("a", &["We decided to use SQLite because it ships as one file.", "Good."]);
+    sandbox.end("a");
+    assert_eq!(sandbox.listed("group_id"), ["host", "host"]);
+    sandbox.checkout("app", None);
+    sandbox.talk("a", &["Now run git init", "Done."]);
+    sandbox.end("a");
+    assert_eq!(sandbox.listed("group_id"), ["app", "app"]);
+}

@@ -5,6 +5,7 @@ use std::net::TcpStream;
 
 use serde_json::json;
 
+use crate::mail::mail;
 use crate::sandbox::{Sandbox, Served, assert_has, assert_lacks, texts};
 
 const DECISION: &str = "Checkout uses Mollie, because Adyen settles too slowly.";
@@ -203,4 +204,76 @@ fn what_the_server_lost_after_listing_it_is_resent_only_when_its_group_is_named(
     assert_eq!(host.status("episodes"), 1);
     guest.ok(&["sync", "--resend", "--send", "shop"]);
     assert_eq!(host.status("episodes"), 2);
+}
+
+#[test]
+fn what_is_disputed_split_or_past_its_end_is_withdrawn() {
+    let host = Sandbox::new();
+    let server = host.serve(&[]);
+    let (mut ana, bo) = (Sandbox::joining(&server), Sandbox::joining(&server));
+    let rule = ana.remember(&["Never migrate without a backup."]);
+    let (whole, freeze) =
+        (ana.remember(&["Backups run weekly, invoices monthly."]), ana.remember(&["Deploys are frozen."]));
+    ana.ok(&["expire", &freeze, "--at", "2099-01-01"]);
+    ana.ok(&["sync"]);
+    ana.ok(&["split", &whole, "Backups run weekly.", "Invoices run monthly."]);
+    ana.sql("UPDATE episodes SET invalid_at = 1 WHERE state = 'expired'");
+    ana.set("CLAUDECODE", "1").remember(&["Migrations need no backup.", "--supersedes", &rule]);
+    [&ana, &ana, &bo].iter().for_each(|home| drop(home.ok(&["sync"])));
+    assert_eq!(bo.listed("name"), ["Backups run weekly.", "Invoices run monthly.", "Never migrate without a backup."]);
+}
+
+#[test]
+fn refused_episodes_hold_up_no_other() {
+    let host = Sandbox::new();
+    host.ok(&["erase", "--matching", "nightjar", "--yes"]);
+    let server = host.serve(&[]);
+    let ana = Sandbox::joining(&server);
+    (0..12).for_each(|nth| drop(ana.remember(&[&format!("Nightjar milestone {nth}")])));
+    ana.remember(&["Taxes round per line."]);
+    (0..2).for_each(|_| drop(ana.fails(1, &["sync"])));
+    assert_eq!(host.listed("name"), ["Taxes round per line."]);
+}
+
+#[test]
+fn erase_reaches_what_only_the_server_holds() {
+    let host = Sandbox::new();
+    let server = host.serve(&[]);
+    let (ana, mut bo) = (Sandbox::joining(&server), Sandbox::joining(&server));
+    ana.remember(&["--pin", "Nightjar launches in May."]);
+    ana.write(
+        "a.mbox",
+        mail("1", 2, "Cy Berg <cy@client.example>", "Subject: Labels", "They come in June.\nPS: I had pneumonia."),
+    );
+    ana.ok(&["ingest", "email", "a.mbox", "--min-words", "1"]);
+    ana.ok(&["sync"]);
+    let url = bo.variables["GRAPHITI_URL"].clone();
+    bo.set("GRAPHITI_URL", "").ok(&["erase", "--matching", "nightjar", "--yes"]);
+    bo.set("GRAPHITI_URL", &url).ok(&["erase", "--matching", "nightjar", "--yes"]);
+    bo.ok(&["erase", "--person", "cy@client.example", "--yes"]);
+    bo.ok(&["sync"]);
+    assert_eq!((host.status("episodes"), bo.files_holding("pneumonia")), (0, Vec::new()));
+}
+
+#[test]
+fn a_reply_that_one_teammate_ingests_reaches_the_other() {
+    let host = Sandbox::new();
+    let server = host.serve(&[]);
+    let (ana, bo) = (Sandbox::joining(&server), Sandbox::joining(&server));
+    let opening = mail("1", 2, "cy@client.example", "Subject: Labels", "Labels come in June.");
+    let reply =
+        mail("2", 3, "cy@client.example", "Subject: Re: Labels\nIn-Reply-To: <1@x.example>", "Labels slip to July.");
+    let ingest = |home: &Sandbox, mbox: &str| {
+        home.write("a.mbox", mbox);
+        home.ok(&["ingest", "email", "a.mbox", "--min-words", "1"]);
+        [home, home, &ana].iter().for_each(|home| drop(home.ok(&["sync"])));
+    };
+    ingest(&ana, &opening);
+    ingest(&bo, &format!("{opening}{reply}"));
+    assert_eq!(host.listed("name"), ["📧 Labels (2 msg)"]);
+    let mut known = ana.recall(&["labels"]);
+    known.sort();
+    assert_eq!(known, ["Labels come in June.", "Labels slip to July."]);
+    ingest(&ana, &reply);
+    assert_eq!((ana.status("episodes"), host.status("episodes")), (1, 1));
 }

@@ -1,8 +1,8 @@
 //! A folder of Markdown, reStructuredText and plain text.
 
 mod sections;
+mod slots;
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -10,7 +10,7 @@ use globset::{GlobBuilder, GlobSet};
 
 use super::{Ingest, List};
 use crate::memory::{Channel, Content, Draft};
-use crate::scope::{Checkout, Place, project_of};
+use crate::scope::{Checkout, lasting_name};
 use crate::time::Time;
 use crate::usage::{BadInput, require};
 use crate::{files, input, text};
@@ -116,12 +116,12 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
     })
 }
 
-/// A name for a path that stays the same when its checkout moves or is mounted in a container.
+/// A name for a path that stays the same when its checkout moves, is renamed or is mounted in a container.
 pub(super) fn identity(ingest: &Ingest, path: &Path) -> Result<String> {
     let Some(top) = path.ancestors().find(|top| top.join(".git").exists()) else {
         return Ok(path.to_string_lossy().replace('\\', "/"));
     };
-    let project = project_of(ingest.writer.store, &Place { folder: top.to_owned(), ddev_project: None })?.group;
+    let project = lasting_name(ingest.writer.store, top)?;
     Ok(format!("{project}:/{}", path.strip_prefix(top)?.to_string_lossy().replace('\\', "/")))
 }
 
@@ -136,33 +136,22 @@ fn add_file(
     let text = ingest.writer.clean(text);
     let source = format!("{}file://{}", options.source_prefix, path.display());
     let time = options.reference_time.or(files::modified(path)).unwrap_or_else(Time::now);
-    let (mut occurrences, mut index) = (HashMap::<String, usize>::new(), 0);
+    let mut parts = Vec::new();
     for section in sections::of(path, &text) {
-        let title = section
-            .title
-            .clone()
-            .unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into_owned());
-        for part in sections::parts(section.text, options.target_words as usize) {
-            // Keyed on its heading and not its place, so inserting a section leaves the others alone.
-            let occurrence = occurrences.entry(title.clone()).and_modify(|seen| *seen += 1).or_default();
-            let (key, name) = (
-                format!("file:{file}#{occurrence}#{title}"),
-                text::cut(&format!("{relative}#{index} — {title}"), 120).to_owned(),
-            );
-            let draft = Draft::document(
-                &ingest.group,
-                Channel::FolderDoc,
-                key,
-                name,
-                source.clone(),
-                Content::Body(part.to_owned()),
-            );
-            ingest.add(Draft { time, collection: Some(collection.to_owned()), ..draft })?;
-            index += 1;
-        }
+        let title =
+            section.title.unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into_owned());
+        parts.extend(
+            sections::parts(section.text, options.target_words as usize).into_iter().map(|part| (title.clone(), part)),
+        );
     }
-    if index == 0 {
+    if parts.is_empty() {
         ingest.skip("empty files");
+    }
+    for (index, (key, (title, part))) in slots::keys(ingest, file, &parts)?.into_iter().zip(parts).enumerate() {
+        let name = text::cut(&format!("{relative}#{index} — {title}"), 120).to_owned();
+        let content = Content::Body(part.to_owned());
+        let draft = Draft::document(&ingest.group, Channel::FolderDoc, key, name, source.clone(), content);
+        ingest.add(Draft { time, collection: Some(collection.to_owned()), ..draft })?;
     }
     Ok(())
 }

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 use chrono::NaiveDate;
 
-use super::history::Message;
+use super::history::{Message, time_of};
 use super::{Conversation, Options, bare};
 use crate::memory::{Channel, Content, Draft, Episode, Kind, Turn, remove};
 use crate::sources::list::keyword_objection;
 use crate::sources::{Ingest, List};
 use crate::text;
-use crate::time::Time;
+use crate::time::{DAY, Time};
 
 pub(super) struct Days<'a> {
     pub options: &'a Options,
@@ -19,11 +19,19 @@ pub(super) struct Days<'a> {
     pub conversation: &'a Conversation,
     /// The days whose files could not be read.
     pub broken: Vec<NaiveDate>,
+    /// The export holds nothing from after this.
+    pub end: Time,
 }
 
 impl Days<'_> {
     pub fn add(&self, ingest: &mut Ingest, mut days: BTreeMap<NaiveDate, Vec<Message>>) -> Result<()> {
-        while let Some((day, messages)) = days.pop_first() {
+        while let Some((day, all)) = days.pop_first() {
+            let mut messages = Vec::new();
+            for message in all {
+                if !self.is_under_parent(ingest, day, &message)? {
+                    messages.push(message);
+                }
+            }
             // Replies to a day that is left out go to their own days.
             for reply in self.add_day(ingest, day, messages)?.into_iter().filter(|message| message.day > day) {
                 let own = days.entry(reply.day).or_default();
@@ -31,6 +39,23 @@ impl Days<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether a reply whose parent is from before this export is stored with that, or forgotten there.
+    fn is_under_parent(&self, ingest: &Ingest, day: NaiveDate, reply: &Message) -> Result<bool> {
+        let (store, group) = (ingest.writer.store, &ingest.group);
+        let Some(asked) = reply.parent.as_deref().and_then(time_of).filter(|_| reply.orphan) else { return Ok(false) };
+        // Day files follow the workspace's time zone.
+        for other in [-DAY, 0, DAY].map(|shift| asked.plus(shift).date()).into_iter().filter(|other| *other < day) {
+            let key = Episode::key_for(&self.key(other));
+            let passages = store.episode_keyed(group, &key)?.map(|stored| store.passages(&stored)).transpose()?;
+            if passages.into_iter().flatten().any(|passage| passage.time == reply.time())
+                || remove::was_forgotten_in(store, group, &key, &ingest.writer.clean(&reply.text))?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn key(&self, day: NaiveDate) -> String {
@@ -47,12 +72,16 @@ impl Days<'_> {
             ingest.skip("days before --since");
             return Ok(messages);
         }
-        if let Some(stored) = stored.as_ref().filter(|_| self.broken.iter().any(|broken| *broken >= day)) {
-            let times: HashSet<_> = messages.iter().map(Message::time).collect();
-            if store.passages(stored)?.iter().any(|passage| !times.contains(&passage.time)) {
-                ingest.skip("days with replies in a file that failed");
-                return Ok(Vec::new());
-            }
+        let passages = stored.as_ref().map(|stored| store.passages(stored)).transpose()?.unwrap_or_default();
+        let times: HashSet<_> = messages.iter().map(Message::time).collect();
+        let mut missing = passages.iter().map(|passage| passage.time).filter(|time| !times.contains(time)).peekable();
+        if missing.peek().is_some() && self.broken.iter().any(|broken| *broken >= day) {
+            ingest.skip("days with replies in a file that failed");
+            return Ok(Vec::new());
+        }
+        if missing.any(|time| time > self.end) {
+            ingest.skip("days that a later export has added to");
+            return Ok(Vec::new());
         }
         if let Some(stored) = stored.as_ref().filter(|_| messages.iter().all(|message| message.text.is_empty())) {
             ingest.report.removed += 1;

@@ -16,6 +16,8 @@ pub struct Message {
     pub ts: String,
     /// The `ts` of its thread's parent, if it is a reply.
     pub parent: Option<String>,
+    /// Its parent is not in the export.
+    pub orphan: bool,
     /// The day file that it came from, which is not a UTC day.
     pub day: NaiveDate,
     pub user_id: String,
@@ -30,8 +32,12 @@ impl Message {
     }
 
     pub fn time(&self) -> Time {
-        self.ts.split('.').next().and_then(|seconds| seconds.parse().ok()).map_or(Time::midnight(self.day), Time)
+        time_of(&self.ts).unwrap_or(Time::midnight(self.day))
     }
+}
+
+pub fn time_of(ts: &str) -> Option<Time> {
+    ts.split('.').next()?.parse().ok().map(Time)
 }
 
 #[derive(Default)]
@@ -84,7 +90,7 @@ impl History {
         let text = if subtype == "tombstone" { String::new() } else { names.said(row) };
         let parent = stamp(&row["thread_ts"]).filter(|parent| *parent != ts);
         // A reply that was also sent to the channel is one message.
-        self.messages.entry(ts.clone()).or_insert(Message { ts, parent, day, user_id, author, text });
+        self.messages.entry(ts.clone()).or_insert(Message { ts, parent, orphan: false, day, user_id, author, text });
     }
 
     /// Each day's messages in reading order. A reply goes to its parent's day.
@@ -100,7 +106,8 @@ impl History {
         }
         let days: HashMap<_, _> = self.messages.values().map(|message| (message.ts.clone(), message.day)).collect();
         let mut by_day = BTreeMap::<_, Vec<_>>::new();
-        for message in self.messages.into_values() {
+        for mut message in self.messages.into_values() {
+            message.orphan = message.parent.as_ref().is_some_and(|parent| !days.contains_key(parent));
             let day = message.parent.as_ref().and_then(|parent| days.get(parent)).copied().unwrap_or(message.day);
             by_day.entry(day).or_default().push(message);
         }

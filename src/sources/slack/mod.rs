@@ -15,8 +15,9 @@ use self::days::Days;
 use self::history::History;
 use self::markup::{Names, first_text};
 use super::{Ingest, List};
+use crate::memory::person;
 use crate::text;
-use crate::time::Time;
+use crate::time::{DAY, HOUR, Time};
 use crate::usage::require;
 
 const DIRECT: &str = "direct messages (--include-dms)";
@@ -90,8 +91,10 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
         "--workspace-slug is the acme of acme.slack.com"
     );
     let mut archive = Archive::open(&super::existing(options.given.as_ref().or(options.export.as_ref()))?)?;
-    let (names, conversations) = directory(&mut archive, options)?;
+    let (names, conversations) = directory(ingest, &mut archive, options)?;
     let mut days = archive.days();
+    // A day file's last hour is up to eight behind UTC's.
+    let end = days.values().flatten().max().map_or(Time(0), |last| Time::midnight(*last).plus(DAY + 8 * HOUR));
     let wanted: Vec<_> = bare(&options.channels).0.iter().map(|name| normal(name)).collect();
     let unknown: Vec<_> =
         wanted.iter().filter(|name| !days.contains_key(*name) && !conversations.contains_key(*name)).cloned().collect();
@@ -134,16 +137,21 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
             ingest.progress.advance(1);
         }
         ingest.dropped("joins, leaves and other events", history.noise);
-        Days { options, slug, conversation, broken }.add(ingest, history.by_day())?;
+        Days { options, slug, conversation, broken, end }.add(ingest, history.by_day())?;
     }
     Ok(())
 }
 
 /// Everyone's names, and each conversation by its folder.
-fn directory(archive: &mut Archive, options: &Options) -> Result<(Names, HashMap<String, Conversation>)> {
+fn directory(
+    ingest: &Ingest,
+    archive: &mut Archive,
+    options: &Options,
+) -> Result<(Names, HashMap<String, Conversation>)> {
     let (mut names, mut conversations) = (Names::default(), HashMap::new());
     let mut list = |file: &str| archive.list(file).with_context(|| format!("cannot read the export's {file}"));
-    for user in [list("org_users.json")?, list("users.json")?].concat() {
+    let (users, mut handles) = ([list("org_users.json")?, list("users.json")?].concat(), Vec::new());
+    for user in &users {
         let name = first_text([
             &user["profile"]["display_name"],
             &user["profile"]["real_name"],
@@ -151,7 +159,12 @@ fn directory(archive: &mut Archive, options: &Options) -> Result<(Names, HashMap
             &user["name"],
         ]);
         names.0.extend(user["id"].as_str().zip(name).map(|(id, name)| (id.to_owned(), name.to_owned())));
+        let others = [&user["profile"]["real_name"], &user["real_name"], &user["profile"]["email"]];
+        let others = others.into_iter().filter_map(|other| first_text([other])).filter(|other| Some(*other) != name);
+        handles.extend(others.filter_map(|other| Some((other, name?))));
     }
+    ingest
+        .in_store(|writer| handles.iter().try_for_each(|(name, handle)| person::note_handle(writer, name, handle)))?;
     let private = (!options.include_private).then_some("private channels (--include-private)");
     let direct = (!options.include_dms).then_some(DIRECT);
     for (file, withheld) in
