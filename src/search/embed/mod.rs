@@ -26,7 +26,7 @@ use crate::scope::{Group, Scope};
 use crate::store::Store;
 
 /// A query's time grows with its tokens, and a prompt's point is seldom far from its two ends.
-const QUERY_TOKENS: usize = 64;
+const QUERY_TOKENS: usize = 48;
 const PASSAGE_TOKENS: usize = 256;
 /// Sketches only shortlist; this many times as many as are wanted are then compared in full.
 const SHORTLIST: usize = 4;
