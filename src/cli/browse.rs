@@ -74,7 +74,7 @@ fn heading(shown: &Shown) -> Vec<String> {
 /// Prints what an id stands for if that is an entity or a server's result. Says whether it was.
 fn show_other(console: &Console, workspace: &Workspace, id: &str) -> Result<bool> {
     if let Some(entity) = workspace.store.entity(&crate::scope::Scope::All, id.trim())? {
-        return super::graph::show_entity(console, workspace, entity).map(|()| true);
+        return super::graph::show_entity(console, workspace, &entity.id, &crate::scope::Scope::All).map(|()| true);
     }
     let Some(remote) = Remote::kept(&workspace.config.home, id) else { return Ok(false) };
     let item = remote.recalled();

@@ -43,7 +43,7 @@ impl Extract {
                 count(quote.left_to_graphiti, "episode")
             ));
         }
-        if self.dry_run || quote.episodes == 0 {
+        if self.dry_run || quote.is_empty() {
             return console.tell(&quote, quoted(&workspace, &quote));
         }
         let Some(problems) = accept(console, &workspace, &quote, self.yes)? else { return Ok(()) };
@@ -54,10 +54,13 @@ impl Extract {
 }
 
 fn quoted(workspace: &Workspace, quote: &plan::Quote) -> String {
-    let (llm, episodes) = (&workspace.config.settings.llm, count(quote.episodes, "episode"));
+    let (llm, mut episodes) = (&workspace.config.settings.llm, count(quote.episodes, "episode"));
+    if quote.waiting > 0 {
+        episodes += &format!(", with {} from before,", count(quote.waiting, "waiting job"));
+    }
     match quote.provider {
         Provider::Off => "Extraction is off: set PB_GRAPHITI_LLM to a provider.".into(),
-        _ if quote.episodes == 0 => "There is nothing to extract.".into(),
+        _ if quote.is_empty() => "There is nothing to extract.".into(),
         Provider::Rules => format!("Extracting {episodes} by rules takes 0 calls and 0 tokens."),
         provider => format!(
             "Extracting {episodes} takes {} to {provider} and about {} tokens. The cap is {} calls and {} tokens a day; the rest waits.",

@@ -5,11 +5,12 @@ use serde_json::json;
 
 use super::Within;
 use super::console::{Console, bold, dim, labels};
+use crate::memory::Trust;
 use crate::memory::edit::{self, Triplet};
 use crate::memory::graph::{self, Mention};
 use crate::memory::profile::{self, Section};
 use crate::memory::walk::{self, Stated};
-use crate::scope::Group;
+use crate::scope::{Group, Scope};
 use crate::text::{headline, one_line};
 use crate::time::Time;
 use crate::usage::require;
@@ -32,7 +33,7 @@ impl Entity {
         let workspace = super::workspace()?;
         let (store, scope) = (&workspace.store, self.within.scope(&workspace));
         if !self.name.is_empty() {
-            return show_entity(console, &workspace, walk::entity(store, &scope, &self.name.join(" "))?);
+            return show_entity(console, &workspace, &self.name.join(" "), &scope);
         }
         let entities = store.entities(&scope, if self.limit == 0 { usize::MAX } else { self.limit })?;
         console.report(&json!({"entities": entities}), || entities.iter().map(title).collect())
@@ -60,8 +61,8 @@ fn dated(stated: &Stated) -> String {
     )
 }
 
-pub fn show_entity(console: &Console, workspace: &Workspace, entity: graph::Entity) -> Result<()> {
-    let described = walk::describe(&workspace.store, entity, 200)?;
+pub fn show_entity(console: &Console, workspace: &Workspace, name: &str, scope: &Scope) -> Result<()> {
+    let described = walk::about(&workspace.store, scope, name)?;
     let attributes = described.entity.attributes.iter().map(|(name, value)| one_line(&format!("{name}: {value}")));
     console.report(&described, || {
         [title(&described.entity)].into_iter().chain(attributes).chain(described.facts.iter().map(dated)).collect()
@@ -137,8 +138,8 @@ pub struct Graph {
 impl Graph {
     pub fn run(self, console: &Console) -> Result<()> {
         let workspace = super::workspace()?;
-        let start = walk::entity(&workspace.store, &self.within.scope(&workspace), &self.name.join(" "))?;
-        let found = walk::around(&workspace.store, vec![start.clone()], self.hops, self.as_of)?;
+        let start = walk::called(&workspace.store, &self.within.scope(&workspace), &self.name.join(" "))?;
+        let found = walk::around(&workspace.store, start.clone(), self.hops, self.as_of)?;
         let name = |id: &Option<String>| {
             found
                 .nodes
@@ -157,7 +158,7 @@ impl Graph {
             )
         };
         let more = found.truncated.then(|| "There is more: use fewer hops.".to_owned());
-        console.report(&found, || [title(&start)].into_iter().chain(found.edges.iter().map(edge)).chain(more).collect())
+        console.report(&found, || start.iter().map(title).chain(found.edges.iter().map(edge)).chain(more).collect())
     }
 }
 
@@ -169,12 +170,19 @@ pub struct Profile {
     section: Option<Section>,
     /// What to add; `pbg update` and `pbg forget` change an entry
     text: Option<String>,
+    /// The user has agreed to it. Needed when Claude runs this
+    #[arg(long, short)]
+    yes: bool,
 }
 
 impl Profile {
     pub fn run(self, console: &Console) -> Result<()> {
         let workspace = super::workspace()?;
         if let Some((section, text)) = self.section.zip(self.text) {
+            require!(
+                self.yes || workspace.actor.trust() == Trust::User,
+                "the profile is the user's own: ask them, then add --yes"
+            );
             let stored = profile::add(&workspace, section, &text)?;
             workspace.wake_worker();
             return super::edit::report_remembered(console, &stored);

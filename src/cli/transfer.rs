@@ -10,6 +10,7 @@ use super::console::{Console, bold, dim, plain};
 use crate::config::Config;
 use crate::files;
 use crate::memory::snapshot;
+use crate::progress::Progress;
 use crate::scope::{Group, Scope};
 use crate::search::Query;
 use crate::sources::Ingest;
@@ -61,6 +62,10 @@ impl Export {
     pub fn run(self, console: &Console) -> Result<()> {
         let workspace = super::workspace()?;
         let (store, format) = (&workspace.store, self.format);
+        let known = store.groups(&Scope::All)?;
+        for group in self.groups.iter().filter(|group| !known.contains(group)) {
+            console.say(&format!("The group {group} holds nothing: `pbg status` lists the groups."));
+        }
         let scope = if self.groups.is_empty() { Scope::All } else { Scope::Only(self.groups) };
         let name = self.output.as_ref().map(|path| path.to_string_lossy().to_lowercase()).unwrap_or_default();
         let gzip = self.gzip || name.trim_end_matches(".age").ends_with(".gz");

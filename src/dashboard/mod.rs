@@ -2,7 +2,7 @@
 
 mod views;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -60,6 +60,8 @@ pub fn change(config: &Config, action: &str, arguments: Value) -> Result<Value> 
     let (Arguments { id, text, group_id }, workspace) =
         (serde_json::from_value(arguments)?, Workspace::open(config.clone(), Actor::User)?);
     let target = memory::find(&workspace.store, &id)?;
+    let stands = target.episode.holds(None) && target.episode.standing.state != memory::State::Disputed;
+    ensure!(action != "pin" || stands, "only a memory that holds can be pinned");
     let next = match action {
         "correct" => Some(edit::remember(&workspace, Note { text, supersedes: vec![id], ..Note::default() })?.id),
         // One passage cannot leave its episode, so it is pinned as a note.

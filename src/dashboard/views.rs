@@ -16,6 +16,7 @@ use crate::workspace::{Actor, Workspace};
 use crate::{failures, schedule, status, text, told};
 
 const LISTED: usize = 50;
+const MOST_LISTED: usize = 2000;
 const MOST_PASSAGES: usize = 300;
 const FIRST_NODES: usize = 25;
 
@@ -25,6 +26,8 @@ struct View<'a> {
     scope: Scope,
     channels: Vec<Channel>,
     as_of: Option<Time>,
+    /// How long a list may be.
+    limit: usize,
     /// A search's words, or an id.
     about: &'a str,
 }
@@ -39,6 +42,7 @@ pub fn look(config: &Config, page: &str, query: &str) -> Result<Value> {
         scope: given.get("group").map(|id| id.parse()).transpose()?.map_or(Scope::All, |group| Scope::one(&group)),
         channels: given.get("channel").map(|name| name.parse::<Channels>()).transpose()?.unwrap_or_default().0,
         as_of: given.get("as_of").map(|date| Time::parse_inclusive(date)).transpose()?,
+        limit: given.get("limit").and_then(|limit| limit.parse().ok()).unwrap_or(LISTED).clamp(1, MOST_LISTED),
         about: given.get("q").or(given.get("id")).map_or("", |about| about),
     };
     Ok(match page {
@@ -49,15 +53,19 @@ pub fn look(config: &Config, page: &str, query: &str) -> Result<Value> {
         }),
         "overview" => json!({"counts": view.store.counts()?, "feed": view.feed()?}),
         "groups" => json!({"groups": view.store.groups(&Scope::All)?, "channels": Channel::ALL}),
-        "search" => json!({"results": view.search()?}),
+        "search" => view.listing("results", view.search()?),
         "memory" => view.memory()?,
         "graph" => view.graph()?,
-        "entity" => json!(walk::describe(view.store, walk::entity(view.store, &view.scope, view.about)?, 200)?),
+        "entity" => {
+            let mut described = walk::about(view.store, &view.scope, view.about)?;
+            described.facts.retain(|fact| view.as_of.is_none() || fact.memory.holds(view.as_of));
+            json!(described)
+        }
         "timeline" => view.timeline()?,
         "injections" => view.injections()?,
         "written" => {
             let selection = Selection { channels: Channel::SELF_WRITES.to_vec(), ..Selection::of(&[Role::Note]) };
-            json!({"results": view.results(view.store.episodes(&view.scope, &selection.first(2 * LISTED))?)?})
+            view.listing("results", view.results(view.store.episodes(&view.scope, &selection.first(view.limit))?)?)
         }
         "conflicts" => json!({"conflicts": memory::conflicts::all(&workspace, &view.scope)?}),
         _ => bail!("there is no such page"),
@@ -65,6 +73,12 @@ pub fn look(config: &Config, page: &str, query: &str) -> Result<Value> {
 }
 
 impl View<'_> {
+    /// A list, with the limit to ask for next if there may be more.
+    fn listing(&self, name: &str, items: Vec<impl serde::Serialize>) -> Value {
+        let next = (items.len() >= self.limit && self.limit < MOST_LISTED).then_some(2 * self.limit);
+        json!({name: items, "next": next})
+    }
+
     fn results(&self, episodes: Vec<Episode>) -> Result<Vec<Recalled>> {
         let hits = episodes.into_iter().filter_map(|episode| briefing::whole(self.store, episode, 0.0).transpose());
         hits.map(|hit| Ok(Recalled::from(&hit?))).collect()
@@ -86,12 +100,12 @@ impl View<'_> {
     fn search(&self) -> Result<Vec<Recalled>> {
         if self.about.is_empty() {
             let selection = Selection { channels: self.channels.clone(), until: self.as_of, ..Selection::listed() };
-            let mut episodes = self.store.episodes(&self.scope, &selection.first(LISTED))?;
+            let mut episodes = self.store.episodes(&self.scope, &selection.first(self.limit))?;
             episodes.retain(|episode| self.as_of.is_none() || episode.holds(self.as_of));
             return self.results(episodes);
         }
         let plain = Ask::new(Some(self.about.into()), self.workspace.project.clone(), self.scope.clone());
-        let ask = Ask { limit: Some(LISTED), as_of: self.as_of, channels: self.channels.clone(), ..plain };
+        let ask = Ask { limit: Some(self.limit), as_of: self.as_of, channels: self.channels.clone(), ..plain };
         Ok(ask.hits(&self.workspace.config, self.store, &mut Vec::new())?.iter().map(Recalled::from).collect())
     }
 
@@ -112,7 +126,7 @@ impl View<'_> {
         if !self.about.is_empty() {
             return Ok(json!(walk::around(
                 self.store,
-                vec![walk::entity(self.store, &self.scope, self.about)?],
+                walk::called(self.store, &self.scope, self.about)?,
                 1,
                 self.as_of
             )?));
@@ -128,14 +142,14 @@ impl View<'_> {
     fn timeline(&self) -> Result<Value> {
         let mut spans = Vec::new();
         let mut seen = foldhash::HashSet::default();
-        for newest in self.store.episodes(&self.scope, &Selection::of(&[Role::Note, Role::Fact]).first(2 * LISTED))? {
+        for newest in self.store.episodes(&self.scope, &Selection::of(&[Role::Note, Role::Fact]).first(self.limit))? {
             let versions = memory::lineage::history(self.store, &newest)?.into_iter().rev();
             for memory in versions.filter(|memory| self.scope.allows(&memory.group) && seen.insert(memory.row)) {
                 let text = text::headline(&self.store.body(&memory)?, 300);
                 spans.push(walk::Stated::new(memory::graph::Fact::statement(&memory), memory, text));
             }
         }
-        Ok(json!({"facts": spans}))
+        Ok(self.listing("facts", spans))
     }
 
     fn injections(&self) -> Result<Value> {

@@ -76,7 +76,16 @@ pub fn backlog(config: &Config, store: &Store) -> Result<(Vec<Job>, Vec<Job>)> {
 /// Gives the parked jobs another try, or drops them. Their text stays searchable either way.
 pub fn unpark(config: &Config, store: &Store, retry: bool) -> Result<()> {
     let again = |job: Job| store.save_job(&Job { attempts: 0, tried: None, error: None, ..job });
-    backlog(config, store)?.1.into_iter().try_for_each(|job| if retry { again(job) } else { store.finish_job(&job) })
+    let give_up = |job: Job| {
+        // `pbg extract` may be asked for it again.
+        if let Ok(Work { text: Text::Stored { episode, after, .. }, distilling: None, .. }) =
+            serde_json::from_str(&job.work)
+        {
+            store.unmark_extracted(episode, after)?;
+        }
+        store.finish_job(&job)
+    };
+    backlog(config, store)?.1.into_iter().try_for_each(|job| if retry { again(job) } else { give_up(job) })
 }
 
 /// Works off the queue, and returns what could not be done. `eager` ignores back-off.

@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::slice::Slice;
-use super::{Distiller, Text, Work, estimate, prompt, queue};
-use crate::config::Provider;
-use crate::memory::{Channel, Episode, Role};
+use super::{Distiller, Text, Work, backlog, estimate, prompt, queue};
+use crate::config::{Config, Provider};
+use crate::memory::{Channel, Episode, Role, State};
 use crate::scope::Scope;
 use crate::store::Selection;
 use crate::workspace::Workspace;
@@ -15,6 +15,8 @@ use crate::workspace::Workspace;
 pub struct Quote {
     pub provider: Provider,
     pub episodes: usize,
+    /// Jobs that were queued earlier. They run too, so `calls` and `tokens` include them.
+    pub waiting: usize,
     pub calls: usize,
     /// An estimate, at four bytes to a token.
     pub tokens: usize,
@@ -29,7 +31,14 @@ pub struct Quote {
 pub fn quote(workspace: &Workspace, scope: &Scope, channels: &[Channel], even_if_sent: bool) -> Result<Quote> {
     let (config, store, writer) = (&workspace.config, &workspace.store, workspace.writer()?);
     let provider = Distiller::chosen(config)?.map_or(Provider::Off, |distiller| distiller.provider());
-    let mut quote = Quote { provider, episodes: 0, calls: 0, tokens: 0, left_to_graphiti: 0, work: Vec::new() };
+    let mut quote =
+        Quote { provider, episodes: 0, waiting: 0, calls: 0, tokens: 0, left_to_graphiti: 0, work: Vec::new() };
+    for job in backlog(config, store)?.0 {
+        // A job that cannot be read fails when it runs, and costs nothing.
+        let slices = serde_json::from_str(&job.work).ok().and_then(|work| Slice::all(&writer, &work).ok());
+        quote.price(config, &slices.unwrap_or_default());
+        quote.waiting += 1;
+    }
     // Conversations are many and long, so they are extracted only when their channel is named.
     let roles: &[Role] = if channels.is_empty() {
         &[Role::Note, Role::Document]
@@ -43,6 +52,7 @@ pub fn quote(workspace: &Workspace, scope: &Scope, channels: &[Channel], even_if
         if provider == Provider::Off
             || after >= episode.serials
             || episode.channel == Channel::Profile
+            || episode.standing.state == State::Archived
             || !store.facts_of(&episode)?.is_empty()
         {
             continue;
@@ -56,12 +66,7 @@ pub fn quote(workspace: &Workspace, scope: &Scope, channels: &[Channel], even_if
             text: Text::Stored { episode: episode.row, after, last: episode.serials },
             distilling: None,
         };
-        for slice in
-            Slice::all(&writer, &work)?.iter().filter(|slice| provider != Provider::Rules && slice.is_worth_a_call())
-        {
-            quote.calls += 1;
-            quote.tokens += estimate(&prompt::build(&config.settings.extraction, slice, &[]));
-        }
+        quote.price(config, &Slice::all(&writer, &work)?);
         quote.episodes += 1;
         quote.work.push((episode, work));
     }
@@ -69,6 +74,17 @@ pub fn quote(workspace: &Workspace, scope: &Scope, channels: &[Channel], even_if
 }
 
 impl Quote {
+    fn price(&mut self, config: &Config, slices: &[Slice]) {
+        for slice in slices.iter().filter(|slice| self.provider != Provider::Rules && slice.is_worth_a_call()) {
+            self.calls += 1;
+            self.tokens += estimate(&prompt::build(&config.settings.extraction, slice, &[]));
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.episodes + self.waiting == 0
+    }
+
     pub fn accept(&self, workspace: &Workspace) -> Result<()> {
         let store = &workspace.store;
         store.transaction(|| {

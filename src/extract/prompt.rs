@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -114,5 +114,32 @@ fn schema(types: Vec<&String>, relations: &[String], limit: usize) -> Value {
 /// The proposals in an answer. One that is malformed costs only itself.
 pub fn proposals(answer: &Value) -> Result<Vec<Proposal>> {
     let memories = answer["memories"].as_array().context("the model's answer has no list of memories")?;
-    Ok(memories.iter().filter_map(|memory| Proposal::deserialize(memory).ok()).collect())
+    let proposals: Vec<_> = memories.iter().filter_map(|memory| Proposal::deserialize(mended(memory)).ok()).collect();
+    ensure!(memories.is_empty() || !proposals.is_empty(), "the model's answer does not follow the schema");
+    Ok(proposals)
+}
+
+/// Mends the slips of a server that does not enforce the schema, since the answer was paid for.
+fn mended(value: &Value) -> Value {
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+    let field = |name: &str, value: &Value| match (name, value) {
+        ("importance", Value::String(number)) => json!(number.trim().parse::<f64>().ok()),
+        ("replaces" | "aliases", Value::String(one)) => json!([one]),
+        ("attributes", Value::Object(pairs)) => pairs
+            .iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(name, value)| json!({"name": name, "value": text(value)}))
+            .collect(),
+        ("value", _) => text(value).into(),
+        _ => mended(value),
+    };
+    match value {
+        Value::Array(items) => items.iter().filter(|item| !item.is_null()).map(mended).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(name, value)| (name.clone(), field(name, value)))
+            .collect(),
+        other => other.clone(),
+    }
 }

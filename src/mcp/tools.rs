@@ -91,7 +91,7 @@ fn run<T: Tool>(call: &Call, arguments: Value) -> Result<Value> {
         .filter(|name| known["properties"].get(name).is_none() && *name != "group_id")
         .cloned()
         .collect();
-    let tool: T = serde_json::from_value(arguments)
+    let tool: T = serde_path_to_error::deserialize(arguments)
         .map_err(|error| anyhow!("the arguments of {} are wrong: {error}", T::NAME))?;
     let mut payload = tool.run(call)?;
     // Graphiti drops these without a word. Refusing them would break its clients.
@@ -142,8 +142,7 @@ impl Tool for GetTools {
 struct UseTool {
     #[serde(alias = "tool", alias = "tool_name")]
     name: String,
-    #[serde(default)]
-    arguments: serde_json::Map<String, Value>,
+    arguments: Option<serde_json::Map<String, Value>>,
 }
 
 impl Tool for UseTool {
@@ -156,13 +155,13 @@ impl Tool for UseTool {
             .iter()
             .any(|entry| entry.name == self.name && (entry.effect == Effect::Destroys || entry.name == Self::NAME));
         ensure!(!direct, "call {} directly", self.name);
-        call_tool(call, &self.name, self.arguments.into())
+        call_tool(call, &self.name, self.arguments.unwrap_or_default().into())
     }
 }
 
 /// One group id or several, as Graphiti takes them.
 #[derive(Default, Deserialize, JsonSchema)]
-#[serde(untagged)]
+#[serde(untagged, expecting = "expected a group id, or a list of them")]
 pub enum Groups {
     Several(Vec<String>),
     One(String),

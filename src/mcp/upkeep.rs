@@ -140,7 +140,7 @@ tool! {
 tool! {
     /// An entity, by name or id, with everything that was ever true of it in order of time.
     GetEntity = "get_entity", Reads { name: String, #[serde(default)] group_ids: Groups }
-    |tool, call| walk::describe(&call.workspace.store, walk::entity(&call.workspace.store, &tool.group_ids.scope(call)?, &tool.name)?, 200)?
+    |tool, call| walk::about(&call.workspace.store, &tool.group_ids.scope(call)?, &tool.name)?
 }
 
 tool! {
@@ -148,7 +148,7 @@ tool! {
     Walk = "walk_graph", Reads { name: String, hops: Option<usize>, as_of: Option<String>, #[serde(default)] group_ids: Groups }
     |tool, call| walk::around(
         &call.workspace.store,
-        vec![walk::entity(&call.workspace.store, &tool.group_ids.scope(call)?, &tool.name)?],
+        walk::called(&call.workspace.store, &tool.group_ids.scope(call)?, &tool.name)?,
         tool.hops.unwrap_or(2),
         as_of(&tool.as_of)?
     )?

@@ -63,6 +63,13 @@ pub fn plan(store: &Store, scope: &Scope, settings: &Settings, since: Time, limi
         others.retain(|hit| open(&hit.episode) && hit.episode.row < memory.row);
         // What the user has restored once is not merged again.
         let restored = store.events_of(&memory)?.iter().any(|event| event.kind == "restored");
+        let mut apart = Vec::new();
+        for other in &others {
+            if are_about_different_things(store, &memory, &other.episode)? {
+                apart.push(other.episode.row);
+            }
+        }
+        others.retain(|hit| !apart.contains(&hit.episode.row));
         let twin = |other: &Episode| {
             !restored
                 && (other.trust, other.role, other.shared) == (memory.trust, memory.role, memory.shared)
@@ -79,6 +86,16 @@ pub fn plan(store: &Store, scope: &Scope, settings: &Settings, since: Time, limi
         }
     }
     Ok(findings)
+}
+
+/// Two facts of the graph that each have an entity of their own: one may maintain both Billing and Checkout.
+fn are_about_different_things(store: &Store, a: &Episode, b: &Episode) -> Result<bool> {
+    let has_its_own = |one: &Episode, other: &Episode| -> Result<bool> {
+        let others = store.entities_in(other)?;
+        let is_own = |entity: &super::graph::Entity| others.iter().all(|other| other.id != entity.id);
+        Ok(!store.facts_of(one)?.is_empty() && store.entities_in(one)?.iter().any(is_own))
+    };
+    Ok(has_its_own(a, b)? && has_its_own(b, a)?)
 }
 
 /// Coldness counts from when a memory was stored or last used, never from when it happened.

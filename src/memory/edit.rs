@@ -5,9 +5,11 @@ use serde::Serialize;
 
 use super::graph::{self, Entity, Fact, Mention};
 use super::lifecycle::{self, Remembered};
-use super::{Channel, Draft, Episode, Role, State, Support, find, lineage};
+use super::{Channel, Draft, Episode, Role, State, Support, find, lineage, similar};
 use crate::scope::Group;
-use crate::text::named_enum;
+use crate::search::terms;
+use crate::store::Store;
+use crate::text::{self, named_enum};
 use crate::time::Time;
 use crate::workspace::Workspace;
 
@@ -40,10 +42,25 @@ pub fn remember_as(
     let mut draft = workspace.note(&group, note.name.as_deref().unwrap_or(""), &note.text);
     draft.importance = note.importance.unwrap_or(draft.importance);
     draft.time = note.time.unwrap_or(draft.time);
-    if let Some(entry) = replaced.filter(|old| old.channel == Channel::Profile) {
-        draft = Draft { name: entry.name, ..super::profile::private(draft) };
+    if let Some(old) = replaced.filter(|old| old.role.is_statement()) {
+        draft.importance = note.importance.unwrap_or(draft.importance.max(old.importance));
+        if old.channel == Channel::Profile {
+            draft = Draft { name: old.name, ..super::profile::private(draft) };
+        } else if note.name.is_none() && title_survives(&old, &workspace.store.body(&old)?, &note.text) {
+            draft.name = old.name;
+        }
     }
     lifecycle::remember(&workspace.writer()?, adjust(draft)?, &note.supersedes, &workspace.config.settings)
+}
+
+/// Whether a memory was given a title by hand that its correction does not outdate. A distiller's
+/// title often restates the memory in other words, so it is never kept.
+fn title_survives(old: &Episode, before: &str, after: &str) -> bool {
+    let (title, kept) = (terms::asked(&old.name), terms::asked(after));
+    let is_opening = text::letters(before).starts_with(&text::letters(&old.name));
+    let outdated = terms::asked(before).iter().any(|word| title.contains(word) && !kept.contains(word));
+    let by_hand = matches!(old.channel, Channel::Manual | Channel::Other) && old.role == Role::Note;
+    by_hand && !is_opening && !outdated && similar::negations(before) == similar::negations(after)
 }
 
 named_enum!(Change, "a change" {
@@ -132,7 +149,8 @@ pub fn split(workspace: &Workspace, id: &str, parts: &[String]) -> Result<Vec<Ep
         let whole = yielding(workspace, id)?;
         let mut stored = Vec::new();
         for part in parts {
-            let plain = workspace.note(&whole.group, "", part);
+            let plain =
+                workspace.note(&whole.group, if whole.channel == Channel::Profile { &whole.name } else { "" }, part);
             let destination =
                 plain.destination.clone().filter(|_| whole.role == Role::Note && whole.channel != Channel::Profile);
             let Episode { source, channel, trust, role, time, importance, .. } = whole.clone();
@@ -154,6 +172,7 @@ pub fn split(workspace: &Workspace, id: &str, parts: &[String]) -> Result<Vec<Ep
                 store.add_support(&Support { memory: memory.row, ..support })?;
             }
             graph::mention_known(store, &memory)?;
+            graph::pass_on_edges(store, &whole, &memory)?;
             store.log("split", &memory, &whole.id)?;
             stored.push(memory);
         }
@@ -205,5 +224,21 @@ pub fn link(workspace: &Workspace, triplet: Triplet) -> Result<Linked> {
             .context("both ends are the same entity: name two")?;
         store.log("linked", &memory, &fact.id)?;
         Ok(Linked { id: memory.id, fact, source, target })
+    })
+}
+
+/// Removes an edge, and says so, if its memory is more than that edge's wording: it states others
+/// too, or someone wrote it as a note in its own right.
+pub fn unlink(store: &Store, edge: &Fact) -> Result<bool> {
+    let memory = find(store, &edge.id)?.episode;
+    let made_for_it = store.events_of(&memory)?.get(1).is_some_and(|event| event.kind == "linked");
+    let written = memory.role == Role::Note && store.supports_of(&memory)?.is_empty() && !made_for_it;
+    if edge.relation.is_none() || !(written || store.facts_of(&memory)?.len() > 1) {
+        return Ok(false);
+    }
+    store.transaction(|| {
+        store.delete_fact(&edge.id)?;
+        graph::add_statement(store, &memory)?;
+        store.log("unlinked", &memory, &edge.id).map(|()| true)
     })
 }

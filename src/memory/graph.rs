@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Episode, Trust, Writer};
-use crate::scope::Group;
+use super::{Episode, Trust, Writer, similar};
+use crate::scope::{Group, Scope};
 use crate::search::terms;
 use crate::store::Store;
 use crate::text;
@@ -77,7 +77,15 @@ pub fn form_of(name: &str) -> String {
     let words = terms::plain_words(&name.replace('+', "plus").replace('#', "sharp"));
     let words = words.strip_prefix(&["the".to_owned()]).unwrap_or(&words);
     let legal = words.iter().skip(1).rev().take_while(|word| LEGAL_FORMS.contains(&word.as_str())).count();
-    words[..words.len() - legal].concat()
+    joined(&words[..words.len() - legal])
+}
+
+/// Two numbers stay apart, since 1.10 is not 11.0.
+fn joined(words: &[String]) -> String {
+    words.iter().fold(String::new(), |form, word| {
+        let numbers = form.ends_with(char::is_numeric) && word.starts_with(char::is_numeric);
+        form + if numbers { "." } else { "" } + word
+    })
 }
 
 pub fn is_vague(name: &str) -> bool {
@@ -90,7 +98,7 @@ pub fn is_vague(name: &str) -> bool {
     name.starts_with('#')
         || name.chars().count() > 80
         || form.chars().count() < 2
-        || form.bytes().all(|byte| byte.is_ascii_digit())
+        || form.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
         || VAGUE.split(' ').any(|vague| vague == form)
         || (nothing_telling && !proper)
 }
@@ -102,7 +110,7 @@ pub fn resolve(store: &Store, group: &Group, name: &str) -> Result<Option<Entity
         return Ok(Some(entity));
     }
     // In a short name, or a number, one character is the whole difference.
-    let digits = |form: &str| form.matches(char::is_numeric).collect::<String>();
+    let digits = |form: &str| form.matches(|c: char| c.is_numeric() || c == '.').collect::<String>();
     let near = |other: &String| {
         other.len().min(form.len()) >= 8
             && digits(other) == digits(&form)
@@ -132,8 +140,9 @@ pub fn mention(writer: &Writer, memory: &Episode, mention: &Mention) -> Result<O
         [name.clone()].into_iter().chain(mention.aliases.iter().map(tidy).filter(|alias| !is_vague(alias))).collect();
     let holders = names.iter().map(|name| resolve(store, group, name)).collect::<Result<Vec<_>>>()?;
     let known = holders.iter().flatten().next().cloned();
-    // A stranger may add an entity, but not describe one that is already known.
-    let may_describe = known.is_none() || memory.trust > Trust::External;
+    // A stranger may add an entity, but not rename or describe one that others have spoken of.
+    let (trusted, latest) = known.as_ref().map_or(Ok((false, None)), |known| store.standing_of(known))?;
+    let may_describe = !trusted || memory.trust > Trust::External;
     let mut entity = known.unwrap_or_else(|| Entity {
         id: format!("e{}", &text::fingerprint(&[group.as_str(), &form_of(&name)])[..10]),
         group: group.clone(),
@@ -144,22 +153,40 @@ pub fn mention(writer: &Writer, memory: &Episode, mention: &Mention) -> Result<O
         created: Time::now(),
     });
     for (name, holder) in names.into_iter().zip(holders) {
-        if holder.is_none_or(|holder| holder.id == entity.id) && name != entity.name && !entity.aliases.contains(&name)
+        if holder.map_or(may_describe, |holder| holder.id == entity.id)
+            && name != entity.name
+            && !entity.aliases.contains(&name)
         {
             entity.aliases.push(name);
         }
     }
-    if entity.kind.as_deref().is_none_or(|kind| kind == "Topic") {
+    if may_describe && entity.kind.as_deref().is_none_or(|kind| kind == "Topic") {
         entity.kind = mention.kind.as_ref().map(tidy).or(entity.kind);
     }
-    if may_describe {
-        entity.attributes.extend(
-            mention.attributes.iter().map(|(name, value)| (name.clone(), text::headline(&writer.clean(value), 200))),
-        );
+    for (name, value) in mention.attributes.iter().filter(|_| may_describe) {
+        if Some(memory.time) >= latest || !entity.attributes.contains_key(name) {
+            entity.attributes.insert(name.clone(), text::headline(&writer.clean(value), 200));
+        }
     }
     store.save_entity(&entity, form_of)?;
     store.add_mention(&entity.id, memory)?;
     Ok(Some(entity))
+}
+
+/// Drops the attributes that a memory on its way out gave its entities, unless another says the same.
+pub fn withdraw_attributes(store: &Store, memory: &Episode) -> Result<()> {
+    for mut entity in store.entities_in(memory)?.into_iter().filter(|entity| !entity.attributes.is_empty()) {
+        let (own, mut others) = (text::letters(&store.body(memory)?), Vec::new());
+        for row in store.mentions_of(&entity, 200)?.into_iter().filter(|row| *row != memory.row) {
+            others.extend(store.episode_at(&Scope::All, row)?.map(|other| store.body(&other)).transpose()?);
+        }
+        let others = text::letters(&others.concat());
+        entity
+            .attributes
+            .retain(|_, value| !own.contains(&text::letters(value)) || others.contains(&text::letters(value)));
+        store.save_entity(&entity, form_of)?;
+    }
+    Ok(())
 }
 
 /// The known entities that a text names.
@@ -168,7 +195,7 @@ pub fn named_in(store: &Store, group: &Group, text: &str) -> Result<Vec<Entity>>
     if store.entities_exist(group)? {
         let words = terms::plain_words(text::cut(text, 2000));
         for run in (1..=3).flat_map(|length| words.windows(length)) {
-            let entity = store.entity_called(group, &run.concat())?.filter(|_| !is_vague(&run.join(" ")));
+            let entity = store.entity_called(group, &joined(run))?.filter(|_| !is_vague(&run.join(" ")));
             found.extend(entity.filter(|entity| found.iter().all(|known| known.id != entity.id)));
         }
     }
@@ -177,7 +204,7 @@ pub fn named_in(store: &Store, group: &Group, text: &str) -> Result<Vec<Entity>>
 
 /// Connects a note to the entities that it names, without a model.
 pub fn mention_known(store: &Store, memory: &Episode) -> Result<()> {
-    named_in(store, &memory.group, &store.body(memory)?)?
+    named_in(store, &memory.group, &format!("{}\n{}", memory.name, store.body(memory)?))?
         .iter()
         .try_for_each(|entity| store.add_mention(&entity.id, memory))
 }
@@ -212,6 +239,27 @@ pub fn add_edge(
     Ok(Some(fact))
 }
 
+/// Gives `heir` those edges of `memory` that it still states: it mentions both ends, denies as much
+/// as before, and has the relation's words or nearly the old wording.
+pub fn pass_on_edges(store: &Store, memory: &Episode, heir: &Episode) -> Result<()> {
+    let (before, now, entities) = (store.body(memory)?, store.body(heir)?, store.entities_in(heir)?);
+    let end = |id: &Option<String>| entities.iter().find(|entity| Some(&entity.id) == id.as_ref());
+    let words = terms::asked(&now);
+    for fact in store.facts_of(memory)? {
+        let (Some(source), Some(relation), Some(target)) = (end(&fact.source), &fact.relation, end(&fact.target))
+        else {
+            continue;
+        };
+        let relates = terms::asked(&relation.replace('_', " ")).iter().all(|word| words.contains(word))
+            || similar::duplicates(&before, &now)
+            || strsim::damerau_levenshtein(text::cut(&before, 2000), text::cut(&now, 2000)) <= 2;
+        if relates && similar::negations(&now) == similar::negations(&before) {
+            add_edge(store, heir, source, relation, target)?;
+        }
+    }
+    Ok(())
+}
+
 /// Makes a memory that states no edge a fact by itself.
 pub fn add_statement(store: &Store, memory: &Episode) -> Result<()> {
     if store.facts_of(memory)?.is_empty() {
@@ -230,6 +278,7 @@ mod tests {
             assert_eq!(form_of(name), "parcelhop");
         }
         assert_ne!(form_of("C++"), form_of("C#"));
+        assert_ne!(form_of("Node 1.10"), form_of("Node 11.0"));
         for name in ["the", "The", "HTTP", "user", "#general", "42", "the code", "it"] {
             assert!(is_vague(name), "{name}");
         }

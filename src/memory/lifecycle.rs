@@ -58,6 +58,7 @@ pub fn remember(writer: &Writer, mut draft: Draft, supersedes: &[String], settin
                 memory = redate_after(store, &memory, old)?;
             }
             link(store, &memory, old)?;
+            graph::pass_on_edges(store, old, &memory)?;
         }
         let state = store.episode_at(&Scope::All, memory.row)?.map_or(State::Current, |now| now.standing.state);
         Ok(Remembered {
@@ -132,6 +133,12 @@ pub fn as_statement(writer: &Writer, target: Target) -> Result<Episode> {
 /// not see is left alone, and so is what other projects rely on.
 pub fn contradict(store: &Store, memory: &Episode, id: &str) -> Result<()> {
     match store.episode(&Scope::around(&memory.group), id)? {
+        // Between groups a user's note outranks the rest, but here the word is only the model's.
+        Some(other)
+            if other.group != memory.group && memory.trust == super::Trust::User && other.role.is_statement() =>
+        {
+            store.log("flagged", memory, &other.id)
+        }
         Some(other) if other.row != memory.row && other.role != Role::Conversation => link(store, memory, &other),
         _ => Ok(()),
     }
@@ -173,7 +180,7 @@ fn repeated_note(writer: &Writer, draft: &Draft, settings: &Settings) -> Result<
     }))
 }
 
-/// Archives `twin` in favour of `kept`, which gains its sources and entities.
+/// Archives `twin` in favour of `kept`, which gains its sources, entities and edges.
 pub fn absorb(store: &Store, kept: &mut Episode, twin: &mut Episode, settings: &Settings) -> Result<()> {
     for support in store.supports_of(twin)? {
         store.add_support(&Support { memory: kept.row, ..support })?;
@@ -181,6 +188,7 @@ pub fn absorb(store: &Store, kept: &mut Episode, twin: &mut Episode, settings: &
     for entity in store.entities_in(twin)?.iter().filter(|entity| entity.group == kept.group) {
         store.add_mention(&entity.id, kept)?;
     }
+    graph::pass_on_edges(store, twin, kept)?;
     kept.importance = kept.importance.max(twin.importance);
     reinforce(store, kept, twin.time, settings.memory.half_life_days)?;
     if store.deliveries_of(kept)?.is_empty() && kept.role == Role::Note {

@@ -179,6 +179,7 @@ pub fn take_out(writer: &Writer, episode: &Episode, why: &str) -> Result<()> {
         for support in store.supports_from(episode, None)? {
             release(writer, &support, why)?;
         }
+        super::graph::withdraw_attributes(store, episode)?;
         for passage in store.passages(episode)? {
             index::remove(store, episode, &passage)?;
         }

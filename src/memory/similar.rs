@@ -40,7 +40,7 @@ impl Statement {
             .into_iter()
             .filter(|term| !framing.contains(term) && seen.insert(term.clone()))
             .collect();
-        let negations = words.iter().filter(|word| NEGATIONS.contains(&word.as_str())).count();
+
         let numbers = text
             .split(|c: char| !(c.is_ascii_digit() || c == '.'))
             .map(|run| run.trim_matches('.'))
@@ -65,7 +65,7 @@ impl Statement {
             .filter(|word| word.len() == 2 && word.bytes().all(|byte| byte.is_ascii_uppercase()))
             .filter(|word| terms::asked(word).is_empty() && text.contains(char::is_lowercase));
         let written = numbers.chain(symbols).chain(dashed).chain(capitals).map(String::from);
-        let marks = written.chain(directed).chain(pivots).chain((1..=negations).map(|n| format!("not {n}")));
+        let marks = written.chain(directed).chain(pivots).chain((1..=negations(text)).map(|n| format!("not {n}")));
         Self { terms, marks: marks.collect() }
     }
 
@@ -74,9 +74,24 @@ impl Statement {
     }
 }
 
+/// What stems hide: who does it to whom, and whether it is over.
+fn voice(text: &str) -> BTreeSet<String> {
+    let (words, framing) = (terms::plain_words(text), |word: &str| FRAMING.split(' ').any(|other| other == word));
+    let names_a_cause = words.iter().any(|word| word == "cause");
+    let mark = |word: &String| match word.as_str() {
+        "by" | "caused" => Some(word.clone()),
+        "was" | "were" => (!names_a_cause).then(|| "was".to_owned()),
+        _ => (word.ends_with("ed") && !framing(word)).then(|| word.clone()),
+    };
+    words.iter().filter_map(mark).collect()
+}
+
 /// Two wordings of one statement: they differ in framing and everyday words at most. Any other
 /// word may be a name, and "A over B" is not "B over A", so order counts too.
 pub fn duplicates(a: &str, b: &str) -> bool {
+    if voice(a) != voice(b) {
+        return false;
+    }
     let (a, b) = (Statement::of(a), Statement::of(b));
     let (only_a, only_b) = (a.beyond(&b), b.beyond(&a));
     let extra: Vec<_> = only_a.iter().chain(&only_b).collect();
@@ -99,6 +114,10 @@ pub fn restates(said: &str, known: &str) -> bool {
         && !adds
         && said.marks.is_subset(&known.marks)
         && (negated(&said) == negated(&known) || known.terms.len() > 2 * said.terms.len())
+}
+
+pub fn negations(text: &str) -> usize {
+    terms::plain_words(text).iter().filter(|word| NEGATIONS.contains(&word.as_str())).count()
 }
 
 /// The words of a statement that say what it is about.
@@ -164,6 +183,9 @@ mod tests {
             ("a host in the US", "a host in IT"),
             ("no cache and a queue", "a cache and no queue"),
             ("offset 5", "offset -5"),
+            ("a job that is blocked by Solr", "a job that blocked Solr"),
+            ("Ana, who works at Adyen", "Ana, who worked at Adyen"),
+            ("Solr, which uses the outage", "Solr, which caused the outage"),
             ("$50", "€50"),
             ("rsync -v", "rsync -V"),
             ("Friday or Monday", "Friday and Monday"),

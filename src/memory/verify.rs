@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, Hash};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Episode, Passage};
+use super::{Episode, Passage, graph};
 use crate::scope::{Group, Scope};
 use crate::search::index;
 use crate::store::{Store, Totals};
@@ -67,14 +67,27 @@ pub fn check(store: &Store) -> Result<Findings> {
                 totals: store.totals(std::slice::from_ref(&group))?,
                 ..found.remove(&group).unwrap_or_default()
             };
-            let sound =
-                readable && stored == expected.remove(&group).unwrap_or_default() && store.sketches_agree(&group)?;
+            let sound = names_are_indexed(store, &group)?
+                && readable
+                && stored == expected.remove(&group).unwrap_or_default()
+                && store.sketches_agree(&group)?;
             if !sound {
                 findings.misindexed.push(group);
             }
         }
         Ok(findings)
     })
+}
+
+fn names_are_indexed(store: &Store, group: &Group) -> Result<bool> {
+    for entity in store.entities(&Scope::one(group), usize::MAX)? {
+        for name in entity.aliases.iter().chain([&entity.name]) {
+            if store.entity_called(group, &graph::form_of(name))?.is_none() {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(true)
 }
 
 /// The ids of the episodes whose text no longer gives their hash.
@@ -100,8 +113,8 @@ fn is_intact(store: &Store, episode: &Episode, passages: &[Passage]) -> Result<b
     Ok(text::sha256(&body) == episode.hash && passages.iter().all(follows))
 }
 
-/// Builds the keyword index, the totals and the sketches anew. With `accept_text`, an episode that
-/// lost some of its text gets the hash of what is left.
+/// Builds the keyword index, the totals, the sketches and the index of entities' names anew. With
+/// `accept_text`, an episode that lost some of its text gets the hash of what is left.
 pub fn rebuild(store: &Store, accept_text: bool) -> Result<()> {
     store.transaction(|| {
         store.clear_index()?;
@@ -123,6 +136,7 @@ pub fn rebuild(store: &Store, accept_text: bool) -> Result<()> {
             }
             Ok(())
         })?;
-        store.rebuild_sketches()
+        store.rebuild_sketches()?;
+        store.entities(&Scope::All, usize::MAX)?.iter().try_for_each(|entity| store.save_entity(entity, graph::form_of))
     })
 }

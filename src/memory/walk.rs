@@ -1,6 +1,6 @@
 //! Reading the graph: one entity with what is known of it, and the neighbourhood around one.
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::Episode;
@@ -9,6 +9,7 @@ use crate::scope::Scope;
 use crate::store::Store;
 use crate::time::Time;
 
+const MOST_FACTS: usize = 200;
 const MOST_NODES: usize = 300;
 const SUMMARY_SENTENCES: usize = 6;
 
@@ -58,15 +59,28 @@ pub struct Described {
     pub facts: Vec<Stated>,
 }
 
-/// An entity by its id, or by any of its names in the groups of `scope`.
-pub fn entity(store: &Store, scope: &Scope, name: &str) -> Result<Entity> {
-    let mut found = store.entity(&Scope::All, name.trim())?;
-    let mut groups = store.groups(scope)?;
+/// An entity by its id, or those that go by a name in the groups of `scope`, the project's first.
+pub fn called(store: &Store, scope: &Scope, name: &str) -> Result<Vec<Entity>> {
+    let mut found = Vec::from_iter(store.entity(&Scope::All, name.trim())?);
+    let mut groups = if found.is_empty() { store.groups(scope)? } else { Vec::new() };
     groups.sort_by_key(crate::scope::Group::is_reserved);
     for group in groups {
-        found = found.map_or_else(|| graph::resolve(store, &group, name), |found| Ok(Some(found)))?;
+        found.extend(graph::resolve(store, &group, name)?);
     }
-    found.with_context(|| format!("there is no entity called {name:?} here: `pbg entity` lists them"))
+    ensure!(!found.is_empty(), "there is no entity called {name:?} here: `pbg entity` lists them");
+    Ok(found)
+}
+
+/// The first entity of this name, with what each group of `scope` knows under it.
+pub fn about(store: &Store, scope: &Scope, name: &str) -> Result<Described> {
+    let mut all = called(store, scope, name)?
+        .into_iter()
+        .map(|entity| describe(store, entity, MOST_FACTS))
+        .collect::<Result<Vec<_>>>()?;
+    let mut first = all.remove(0);
+    first.facts.extend(all.into_iter().flat_map(|other| other.facts));
+    first.facts.sort_by_key(|stated| (stated.valid_at, stated.memory.row));
+    Ok(first)
 }
 
 pub fn describe(store: &Store, entity: Entity, limit: usize) -> Result<Described> {

@@ -7,6 +7,7 @@ use super::Store;
 use crate::memory::Episode;
 use crate::memory::graph::{Entity, Fact};
 use crate::scope::{Group, Scope};
+use crate::time::Time;
 
 const ENTITY: &str = "SELECT id, e.group_id, name, kind, attributes, created,
     (SELECT json_group_array(alias) FROM aliases WHERE entity = id AND alias != name) FROM entities e";
@@ -83,6 +84,14 @@ impl Store {
             "INSERT OR IGNORE INTO mentions SELECT id, ?2 FROM entities WHERE id = ?1",
             params![entity, memory.row],
         )
+    }
+
+    /// Of the first and the last memories to mention an entity: whether one is not external, and their latest time.
+    pub fn standing_of(&self, entity: &Entity) -> Result<(bool, Option<Time>)> {
+        let sql = "SELECT coalesce(max(trust != 'external'), 0), max(time) FROM episodes
+             WHERE row IN (SELECT memory FROM mentions WHERE entity = ?1 ORDER BY memory LIMIT 50)
+                OR row IN (SELECT memory FROM mentions WHERE entity = ?1 ORDER BY memory DESC LIMIT 50)";
+        Ok(self.first(sql, [&entity.id], |row| Ok((row.get(0)?, row.get(1)?)))?.unwrap_or_default())
     }
 
     /// Takes a memory out of the graph.

@@ -66,6 +66,10 @@ impl Store {
         )
     }
 
+    pub fn unmark_extracted(&self, episode: i64, after: u32) -> Result<()> {
+        self.run("UPDATE extracted SET serial = min(serial, ?2) WHERE episode = ?1", params![episode, after])
+    }
+
     /// What was spent in the 24 hours from `midnight`.
     pub fn spent_on(&self, midnight: Time) -> Result<Spent> {
         let sql = "SELECT count(*), coalesce(sum(tokens), 0) FROM model_calls WHERE time BETWEEN ?1 AND ?1 + 86399";

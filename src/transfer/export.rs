@@ -45,7 +45,7 @@ impl Lines<'_> {
         let (store, scope) = (self.store, self.scope);
         // What belongs to no group is left out of an export of some, which may be for someone else.
         let whole = matches!(scope, Scope::All);
-        self.put(Record::Header { format: FORMAT })?;
+        self.put(Record::Header { format: FORMAT, ends: true })?;
         store.erasures()?.into_iter().filter(|_| whole).try_for_each(|erasure| self.put(Record::Erasure(erasure)))?;
         let episodes = self.episodes(|_| true)?;
         let id_at = |row: i64| Ok::<_, anyhow::Error>(store.episode_at(scope, row)?.map(|episode| episode.id));
@@ -79,6 +79,7 @@ impl Lines<'_> {
                 .try_for_each(|injection| self.put(Record::Injection(injection)))?;
         }
         self.events()?;
+        self.put(Record::End)?;
         Ok(episodes)
     }
 

@@ -32,9 +32,12 @@ pub fn observations(entity: &Value, group: &Group) -> Result<Vec<Statement>> {
     let kind =
         text(entity, &["entityType", "entity_type"]).or(text(entity, &["type"]).filter(|kind| *kind != "entity"));
     let said = |observation: &Value| observation.as_str().or(text(observation, &["content", "text"])).map(String::from);
+    // "Speaks Spanish" says nothing by itself, and would be taken for a repeat when said of another.
+    let whole =
+        |said: String| if said.contains(name) || said.trim().is_empty() { said } else { format!("{name}: {said}") };
     let observations = entity["observations"].as_array().into_iter().flatten();
     let mut notes: Vec<_> =
-        observations.filter_map(|one| Some(note(group, name, &said(one)?, [one, entity]))).collect();
+        observations.filter_map(|one| Some(note(group, name, &whole(said(one)?), [one, entity]))).collect();
     if notes.is_empty() {
         notes.push(note(group, name, &kind.map_or(name.to_owned(), |kind| format!("{name} ({kind})")), [entity; 2]));
     }

@@ -12,7 +12,7 @@ use super::arguments::AddMemory;
 use super::envelope::{self, Keys};
 use super::foreign::{self, Statement};
 use super::record::{Record, Restoring};
-use super::{graphml, markdown};
+use super::{graphml, notes};
 use crate::memory::erasure::Erasure;
 use crate::memory::{Draft, Outcome, Trust, Written, erase};
 use crate::scope::Scope;
@@ -37,6 +37,8 @@ struct Reader<'a, 'b> {
     bytes: usize,
     restoring: Restoring,
     erasures: Vec<Erasure>,
+    /// An export has begun, and its last line has not come yet.
+    open: bool,
 }
 
 /// `path` is a file, a folder of Markdown notes, or `-` for standard input.
@@ -44,7 +46,7 @@ pub fn read(ingest: &mut Ingest, path: &Path, keys: &Keys, one_group: bool) -> R
     let source: Box<dyn Read> = if path == Path::new("-") {
         Box::new(io::stdin())
     } else if path.is_dir() || files::has_extension(path, "md") {
-        return markdown::read(ingest, &crate::sources::existing(Some(&path.to_owned()))?, one_group);
+        return notes::read(ingest, &crate::sources::existing(Some(&path.to_owned()))?, one_group);
     } else {
         Box::new(
             File::open(path)
@@ -53,11 +55,20 @@ pub fn read(ingest: &mut Ingest, path: &Path, keys: &Keys, one_group: bool) -> R
     };
     let (start, source) = envelope::peek(envelope::unwrap(source, keys)?, 16)?;
     require!(!start.starts_with(b"SQLite format"), "{} is a backup: `pbg restore` takes those", path.display());
-    let mut reader =
-        Reader { ingest, batch: Vec::new(), bytes: 0, restoring: Restoring::default(), erasures: Vec::new() };
+    let mut reader = Reader {
+        ingest,
+        batch: Vec::new(),
+        bytes: 0,
+        restoring: Restoring::default(),
+        erasures: Vec::new(),
+        open: false,
+    };
     reader.ingest.progress.begin("Importing", None);
     let outcome = reader.read(input::decoding(source)?).with_context(|| format!("cannot read {}", path.display()));
     reader.flush()?;
+    if reader.open && outcome.is_ok() {
+        reader.ingest.fail("the export", &anyhow!("it is cut short: import the whole file to add the rest"));
+    }
     // An import only adds, so it never erases what is here.
     let erasures = erase::harmless(reader.ingest.writer.store, &reader.erasures)?;
     if erasures.len() < reader.erasures.len() {
@@ -211,6 +222,8 @@ impl Reader<'_, '_> {
     fn push(&mut self, item: Item) -> Result<()> {
         match item {
             Item::Record(Record::Erasure(erasure)) => self.erasures.push(erasure),
+            Item::Record(Record::Header { ends, .. }) => self.open = ends,
+            Item::Record(Record::End) => self.open = false,
             item => self.batch.push(item),
         }
         if self.batch.len() >= BATCH_ITEMS || self.bytes >= BATCH_BYTES { self.flush() } else { Ok(()) }

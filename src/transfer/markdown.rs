@@ -1,21 +1,16 @@
-//! Folders of Markdown notes: the vault that `export` writes for Obsidian, and Claude Code's own
-//! memory folders.
+//! Writes the memory as a vault of Markdown pages for Obsidian.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::arguments::AddMemory;
-use crate::capture::transcript;
 use crate::memory::graph::Entity;
-use crate::memory::{Channel, Draft, Episode, Role, Trust, lineage};
-use crate::scope::{Group, Scope, project_of_past};
-use crate::sources::Ingest;
+use crate::memory::{Episode, Role, Trust, lineage};
+use crate::scope::{Group, Scope};
 use crate::store::Store;
 use crate::usage::require;
-use crate::{files, input, text};
+use crate::{files, text};
 
 /// A name that every file system takes and a wikilink can hold. The id keeps it unique.
 fn page_name(name: &str, id: &str) -> String {
@@ -79,6 +74,7 @@ fn episode_page(store: &Store, scope: &Scope, episode: &Episode) -> Result<Strin
     let properties = json!({
         "pbg_id": episode.id, "name": episode.name, "group_id": episode.group, "source": episode.source, "time": episode.time,
         "kind": episode.kind, "role": episode.role, "trust": episode.trust, "state": episode.standing.state,
+        "importance": episode.importance, "pbg_key": episode.key, "pbg_collection": episode.collection,
         "invalid_at": episode.standing.invalid_at, "tags": [episode.channel], "entities": entities, "versions": versions,
     });
     Ok(page(&properties, &body))
@@ -96,113 +92,4 @@ fn entity_page(store: &Store, scope: &Scope, entity: &Entity) -> Result<String> 
     lines.sort();
     let aliases = [std::slice::from_ref(&entity.name), &entity.aliases].concat();
     Ok(page(&json!({"pbg_entity": entity.id, "type": entity.kind, "aliases": aliases}), &lines.join("\n")))
-}
-
-/// A page's top-level properties, and the text after them.
-fn split(text: &str) -> (HashMap<&str, String>, &str) {
-    let Some((head, body)) = text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---")) else {
-        return (HashMap::new(), text);
-    };
-    let value =
-        |value: &str| serde_json::from_str(value).unwrap_or_else(|_| value.trim().trim_matches('\'').to_owned());
-    let properties = head.lines().filter_map(|line| line.split_once(':')).map(|(name, rest)| (name, value(rest)));
-    (properties.collect(), body.split_once('\n').map_or("", |(_, body)| body))
-}
-
-/// Imports every page under `root`. With `one_group`, Claude Code's notes go to the run's group
-/// instead of their own project.
-pub fn read(ingest: &mut Ingest, root: &Path, one_group: bool) -> Result<()> {
-    let visible = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || entry.file_name() == ".claude" || !entry.file_name().as_encoded_bytes().starts_with(b".")
-    };
-    let walk = walkdir::WalkDir::new(root).max_depth(8).sort_by_file_name().into_iter().filter_entry(visible).flatten();
-    let pages: Vec<_> = walk
-        .filter(|entry| entry.file_type().is_file() && files::has_extension(entry.path(), "md"))
-        .map(walkdir::DirEntry::into_path)
-        .collect();
-    require!(!pages.is_empty(), "{} holds no Markdown notes: give a memory folder, or a file", root.display());
-    let mut projects = HashMap::<PathBuf, Option<Group>>::new();
-    for path in pages {
-        let folder = files::folder_of(&path);
-        let project = projects
-            .entry(folder.to_owned())
-            .or_insert_with(|| project_of(ingest.writer.store, folder).filter(|_| !one_group));
-        let group = project.clone().unwrap_or_else(|| ingest.group.clone());
-        read_page(ingest, &path, &group).unwrap_or_else(|error| ingest.fail(&path.to_string_lossy(), &error));
-    }
-    Ok(())
-}
-
-/// A memory folder lies beside its project's transcripts, which say where the project is.
-fn project_of(store: &Store, folder: &Path) -> Option<Group> {
-    let beside = files::entries(folder.parent().filter(|_| folder.ends_with("memory"))?);
-    let mut transcripts = beside.iter().filter(|file| files::has_extension(file, "jsonl"));
-    project_of_past(
-        store,
-        &transcripts.find_map(|file| transcript::read(file, None, Some(1 << 20), false).ok()??.folder)?,
-    )
-    .ok()
-}
-
-fn read_page(ingest: &mut Ingest, path: &Path, group: &Group) -> Result<()> {
-    let text = input::read_text(path)?.context("it is not text")?;
-    let (mut properties, body) = split(&text);
-    let mut take = |name: &str| properties.remove(name).filter(|value| !value.is_empty());
-    if take("pbg_entity").is_some() {
-        return Ok(());
-    }
-    let Some(id) = take("pbg_id") else {
-        // The index points at the other notes, a line each. Only its other lines say anything.
-        let points = |line: &str| path.ends_with("MEMORY.md") && (line.contains(".md)") || line.starts_with('#'));
-        let own = body.lines().filter(|line| !points(line)).collect::<Vec<_>>().join("\n");
-        let body = take("description").into_iter().chain([own]).collect::<Vec<_>>().join("\n\n");
-        let (name, source) = (
-            take("name").or_else(|| Some(path.file_stem()?.to_string_lossy().into_owned())),
-            format!("file://{}", path.display()),
-        );
-        let time = files::modified(path).map(String::from);
-        let note = AddMemory {
-            name,
-            episode_body: body.trim().into(),
-            group_id: None,
-            source: None,
-            source_description: Some(source.clone()),
-            reference_time: time,
-        };
-        return if body.trim().is_empty() {
-            Ok(())
-        } else {
-            ingest.add(Draft { key: Some(source), ..note.draft(group)? })
-        };
-    };
-    if super::import::is_known(ingest, Some(&id))? {
-        return Ok(());
-    }
-    if take("state").is_some_and(|state| state != "current") || take("role").as_deref() == Some("fact") {
-        ingest.skip("retired and derived memories, which only JSON Lines restore");
-        return Ok(());
-    }
-    let (external, mut body) = (take("trust").as_deref() == Some("external"), body.strip_suffix('\n').unwrap_or(body));
-    if external {
-        body = body
-            .split_once("`text\n")
-            .and_then(|(_, fenced)| fenced.rsplit_once("\n``"))
-            .map_or(body, |(inside, _)| inside);
-    }
-    let arguments = AddMemory {
-        name: take("name"),
-        episode_body: body.into(),
-        group_id: take("group_id"),
-        source: take("kind"),
-        source_description: take("source"),
-        reference_time: take("time"),
-    };
-    let draft = arguments.draft(group)?;
-    ensure!(draft.source != "pbg://profile" || draft.group.is_fleet(), "the profile belongs in fleet");
-    let (channel, role) = match draft.channel {
-        _ if draft.source == "pbg://profile" => (Channel::Profile, draft.role),
-        Channel::Sessions => (Channel::Sessions, Role::Conversation),
-        channel => (channel, draft.role),
-    };
-    ingest.add(Draft { channel, role, trust: if external { Trust::External } else { draft.trust }, ..draft })
 }

@@ -8,4 +8,5 @@ mod foreign;
 pub mod graphml;
 pub mod import;
 pub mod markdown;
+mod notes;
 mod record;

@@ -22,6 +22,9 @@ pub const FORMAT: u32 = 1;
 pub enum Record {
     Header {
         format: u32,
+        /// Whether the last line is an [`Self::End`].
+        #[serde(default)]
+        ends: bool,
     },
     Erasure(Erasure),
     Episode(Box<Stored>),
@@ -60,6 +63,8 @@ pub enum Record {
     Claim(Claim),
     Injection(Injection),
     Event(Event),
+    /// Tells a whole export from one that was cut at the end of a line.
+    End,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -92,7 +97,7 @@ impl Record {
             |text: &str, length: usize| text.len() == length && text.bytes().all(|byte| byte.is_ascii_hexdigit());
         let is_id = |id: &str| id.len() <= 11 && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
         let sound = match self {
-            Self::Header { format } => *format <= FORMAT,
+            Self::Header { format, .. } => *format <= FORMAT,
             Self::Episode(stored) => {
                 let Stored { episode, passages, .. } = &**stored;
                 let serials: foldhash::HashSet<_> = passages
@@ -126,7 +131,7 @@ impl Record {
         let episode = |id: &String| store.episode(&Scope::All, state.renamed.get(id).unwrap_or(id));
         let tidy = |label: &str| text::headline(&writer.clean_label(label), 300);
         match self {
-            Self::Header { .. } | Self::Erasure(_) => {}
+            Self::Header { .. } | Self::Erasure(_) | Self::End => {}
             Self::Episode(stored) => return stored.restore(workspace, writer, state).map(Some),
             Self::Quote { memory_id, episode_id, serial, quote } => {
                 let source = episode_id.as_ref().map(episode).transpose()?.flatten().map(|source| source.row);

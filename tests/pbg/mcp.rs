@@ -9,7 +9,7 @@ fn replies(sandbox: &Sandbox, input: &str) -> Vec<Value> {
 }
 
 /// The payload, or the error's text.
-fn call(sandbox: &Sandbox, tool: &str, arguments: Value) -> Result<Value, String> {
+pub fn call(sandbox: &Sandbox, tool: &str, arguments: Value) -> Result<Value, String> {
     let message =
         json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}});
     let result = replies(sandbox, &lines([message])).remove(0)["result"].take();

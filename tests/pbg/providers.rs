@@ -59,6 +59,8 @@ fn a_bad_answer_leaves_the_job_queued_and_the_text_searchable() {
         ("anthropic", (200, json!({"content": [{"type": "text", "text": "Hello"}]})), "prose"),
         ("openai-compatible", completion("{\"memories\": [", "length"), "cut off"),
         ("openai-compatible", completion("Sure!", "stop"), "not JSON"),
+        ("openai-compatible", completion("{\"memories\": [\"sharding\"]}", "stop"), "schema"),
+        ("openai-compatible", (200, json!({"error": {"message": "Insufficient credits"}})), "Insufficient credits"),
     ] {
         let server = StandIn::new(move |_, _| answer.clone());
         let sandbox = waiting(provider, &server);
@@ -140,4 +142,31 @@ fn a_claude_that_fails_hangs_or_prints_rubbish_never_moves_spending_to_the_api()
     sandbox.ok(&["sync"]);
     assert_eq!(sandbox.listed("channel"), ["session-end-hook", "sessions"]);
     assert!(server.requests().is_empty());
+}
+
+#[test]
+fn an_answer_with_small_slips_is_kept() {
+    let mut answer = memories();
+    (answer[0]["replaces"], answer[0]["importance"]) = (Value::Null, json!("8"));
+    let server = StandIn::new(move |_, _| anthropic_answer(answer.clone()));
+    let sandbox = waiting("anthropic", &server);
+    sandbox.ok(&["sync"]);
+    assert_eq!(sandbox.recall(&["sharded"]), ["The catalogue is sharded by locale."]);
+}
+
+#[test]
+fn a_quote_includes_waiting_jobs_and_a_dropped_one_can_be_asked_for_again() {
+    let server = StandIn::new(|_, nth| if nth < 5 { (401, json!({})) } else { anthropic_answer(memories()) });
+    let mut sandbox = Sandbox::new();
+    sandbox.set("PB_GRAPHITI_LLM", "auto").set("ANTHROPIC_API_KEY", "dummy").set("ANTHROPIC_BASE_URL", &server.url);
+    sandbox.configure(&format!("[llm]\nmodel = \"llama\"\nbase_url = \"{}/v1\"\n", server.url));
+    sandbox.write("docs/a.md", SAID);
+    sandbox.ok(&["ingest", "folder", "docs"]);
+    for _ in 0..5 {
+        assert_eq!(sandbox.json(&["extract", "--dry-run"])["calls"], 1);
+        sandbox.fails(1, &["extract", "--yes"]);
+    }
+    sandbox.ok(&["sync", "--drop-parked"]);
+    assert_has(&sandbox.ok(&["extract", "--yes"]), "1 fact");
+    assert_has(&server.requests()[0].body.to_string(), "claude-haiku");
 }

@@ -134,3 +134,61 @@ fn a_snapshot_keeps_the_working_context_of_its_moment() {
     let loaded = sandbox.ok(&["snapshot", "load", "friday"]);
     ["Next: coupons", "half ported", "[superseded]"].iter().for_each(|part| assert_has(&loaded, part));
 }
+
+#[test]
+fn a_memory_index_keeps_its_own_words_and_tool_output_stays_out() {
+    let sandbox = Sandbox::new();
+    let own = "## Never\n- Migrate on Friday\n- Deploy without the VPN, see [deploy](deploy.md)\n```\n# staging\n```";
+    sandbox.write(
+        "projects/-shop/memory/MEMORY.md",
+        format!("## Notes\n- [Tabs](tabs.md) — indentation\n\n{own}\n## Later\n"),
+    );
+    sandbox.write(
+        "projects/-shop/memory/tabs.md",
+        "---\ndescription: >-\n  How to\n  indent\nname: Tabs\n---\nUse tabs.\n",
+    );
+    sandbox.write("projects/-shop/s1/tool-results/page.md", "A fetched page");
+    sandbox.ok(&["import", "projects"]);
+    let mut stored = sandbox.recall(&["Friday tabs fetched"]);
+    stored.sort();
+    assert_eq!(stored, [own, "How to indent\n\nUse tabs."]);
+}
+
+#[test]
+fn one_observation_of_two_entities_is_two_memories() {
+    let sandbox = Sandbox::new();
+    let entity =
+        |name| json!({"type": "entity", "name": name, "observations": ["Must never restart in business hours"]});
+    sandbox.import([entity("Billing"), entity("Cart")]);
+    sandbox.ok(&["curate"]);
+    assert_eq!(sandbox.recall(&["restart"]).len(), 2);
+    assert_eq!(sandbox.json(&["conflicts"])["conflicts"], json!([]));
+    sandbox.ok(&["forget", "--yes", &sandbox.listed("id")[0]]);
+    assert_eq!(counts(&sandbox.import([entity("Ledger")]))[0], 1);
+}
+
+#[test]
+fn a_vault_keeps_documents_and_importance_and_an_edited_page_is_reported() {
+    let (source, copy) = (Sandbox::new(), Sandbox::new());
+    let docs = source.write("../docs/tax.md", "Tax is rounded per line.").parent().unwrap().display().to_string();
+    source.ok(&["ingest", "folder", &docs]);
+    source.remember(&["Invoices are kept for ten years", "--importance", "9"]);
+    let vault = source.project.join("vault");
+    source.ok(&["export", "--format", "markdown", "-o", "vault"]);
+    copy.ok(&["import", vault.to_str().unwrap()]);
+    assert_has(&copy.ok(&["export"]), "\"importance\":9");
+    assert_eq!(counts(&copy.json(&["ingest", "folder", &docs])), [0, 0, 1, 0, 0]);
+    let page = fs::read_dir(vault.join("shop/manual")).unwrap().next().unwrap().unwrap().path();
+    fs::write(&page, fs::read_to_string(&page).unwrap() + "Or eleven.").unwrap();
+    assert_has(&source.ok(&["import", "vault"]), "pbg update");
+}
+
+#[test]
+fn an_export_that_is_cut_short_or_of_an_unknown_group_says_so() {
+    let (source, copy) = (Sandbox::new(), Sandbox::new());
+    source.remember(&["Invoices are kept for ten years"]);
+    copy.write("part.jsonl", source.ok(&["export"]).split_inclusive('\n').take(2).collect::<String>());
+    assert_has(&copy.partly(&["import", "part.jsonl"]).to_string(), "cut short");
+    assert_eq!(copy.status("episodes"), 1);
+    assert_has(&source.run(&["export", "--group-id", "shpo"]).stderr, "shpo holds nothing");
+}

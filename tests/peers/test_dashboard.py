@@ -181,6 +181,8 @@ def test_it_needs_the_token_and_another_origin_changes_nothing(box, browser):
     with box.serving() as (url, token), other as site, browser.new_page() as page:
         page.goto(url)
         expect(page.get_by_text("This page needs the token")).to_be_visible()
+        page.get_by_label("Token").press_sequentially("wrong\n")
+        expect(page.get_by_role("alert")).to_contain_text("refused")
         page.get_by_label("Token").press_sequentially(f"{token}\n")
         expect(page.get_by_text("The courier loses parcels.")).to_be_visible()
         page.goto(site.url)
@@ -189,3 +191,43 @@ def test_it_needs_the_token_and_another_origin_changes_nothing(box, browser):
         sent = "([url, request]) => fetch(url, request).then(() => true, () => false)"
         assert not page.evaluate(sent, [f"{url}/api/forget", request])
     assert len(box.episodes()) == 1
+
+
+def test_a_question_names_its_memory_and_does_not_outlive_its_page(box, page):
+    old = box.json("remember", "Releases go out on Mondays.")["id"]
+    new = box.json("update", old, "Releases go out on Tuesdays.")["id"]
+    page.goto(f"{page.origin}/#/memory?id={old}")
+    expect(page.get_by_role("main").get_by_role("button")).to_have_text(["Correct", "Move", "Forget"])
+    page.goto(f"{page.origin}/#/memory?id={new}")
+    expect(page.get_by_role("button", name="Pin")).to_be_visible()
+    page.get_by_role("button", name="Forget").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Tuesdays")
+    page.go_back()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+def test_a_long_list_grows_and_back_returns_to_its_place(filled, page):
+    page.goto(f"{page.origin}/#/search?channel=slack")
+    page.get_by_role("link", name="Show more").click()
+    expect(page.get_by_role("article")).to_have_count(58)
+    expect(page.get_by_role("link", name="Show more")).to_have_count(0)
+    expect(page.get_by_role("article").nth(49)).to_be_in_viewport()
+    page.get_by_role("article").last.get_by_role("link").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Order")
+    page.go_back()
+    expect(page.get_by_role("article").nth(57)).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("name", ["graph", "timeline"])
+def test_a_mistyped_entity_can_be_typed_again(page, name):
+    page.goto(f"{page.origin}/#/{name}?id=Nrthwind")
+    expect(page.get_by_text("no entity called")).to_be_visible()
+    expect(page.get_by_role("searchbox")).to_have_value("Nrthwind")
+
+
+def test_a_new_tab_is_signed_in_and_a_name_cannot_reverse_its_label(box, page):
+    box.load([{"name": "evil \u202egnp.exe", "episode_body": "Open it.", "source_description": "slack:support:1"}])
+    visit(page, "Health")
+    tab = page.context.new_page()
+    tab.goto(f"{page.origin}/#/search")
+    expect(tab.get_by_role("article").get_by_role("heading")).to_have_text("evil gnp.exeexternal")

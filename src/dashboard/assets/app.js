@@ -22,6 +22,12 @@ const PAGES = {
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 const nav = /** @type {HTMLElement} */ (document.querySelector("nav"));
 let turn = 0;
+/** A tab has its own storage, so a new one asks the open ones for the token. */
+const tabs = new BroadcastChannel("token");
+/** How far each address was scrolled, for Back and for a list that grows. @type {Map<string, number>} */
+const scrolled = new Map();
+const place = () => location.hash.replace(/[?&]limit=\d+/, "").replace(/\?$/, "");
+let shown = "";
 
 /** Takes the token out of the address, so that it stays out of the history. */
 async function signIn() {
@@ -33,6 +39,7 @@ async function signIn() {
 }
 
 function tokenForm() {
+  const refused = sessionStorage.getItem("token") !== null;
   const token = el("input", { type: "password", required: true, pattern: "\\s*[!-~]+\\s*" });
   const form = el("form.bar", {}, el("label.wide", {}, "Token", token), el("button.primary", {}, "Open"));
   form.onsubmit = (/** @type {Event} */ event) => {
@@ -50,12 +57,14 @@ function tokenForm() {
       " for a link that has it, or paste it from the file token in pbg's home.",
     ),
     form,
+    refused && el("p.muted", { role: "alert" }, "That token was refused, or that link was used already."),
   );
 }
 
 /** @param {boolean} [refreshing] the page is open already, and changes only if its content has */
 async function show(refreshing = false) {
   const own = ++turn;
+  if (!refreshing) scrolled.set(shown, scrollY);
   await signIn();
   const [name, query] = location.hash.replace(/^#\/?/, "").split("?");
   const page = Object.hasOwn(PAGES, name) ? PAGES[name] : PAGES[""];
@@ -82,7 +91,11 @@ async function show(refreshing = false) {
   /** @type {HTMLElement} */ (same ?? main.querySelector("[name=q], [type=password]") ?? main).focus({
     preventScroll: true,
   });
-  scrollTo(0, 0);
+  // Only an entry of the history that has been shown before has a state.
+  const stays = history.state !== null || shown === place();
+  history.replaceState({}, "");
+  shown = place();
+  scrollTo(0, stays ? (scrolled.get(shown) ?? 0) : 0);
 }
 
 /** @param {number} own */
@@ -106,4 +119,13 @@ addEventListener("keydown", (event) => {
   if (field) field.focus();
   else location.hash = address("search");
 });
+tabs.onmessage = (/** @type {MessageEvent} */ { data }) => {
+  const token = sessionStorage.getItem("token");
+  if (data === null && token) tabs.postMessage(token);
+  if (data === null || token) return;
+  sessionStorage.setItem("token", data);
+  show();
+};
+if (!sessionStorage.getItem("token") && !/token=|ticket=/.test(location.hash)) tabs.postMessage(null);
+history.scrollRestoration = "manual";
 show();

@@ -1,5 +1,21 @@
 // The entity graph as a picture, and the timeline of what was true when.
-import { api, card, day, el, empty, facts, filters, memoryLink, rows, tags, toast, track } from "./parts.js";
+import {
+  api,
+  card,
+  day,
+  el,
+  empty,
+  facts,
+  filters,
+  memoryLink,
+  rows,
+  showMore,
+  span,
+  tags,
+  toast,
+  track,
+  Unauthorized,
+} from "./parts.js";
 
 /** @typedef {import("./parts.js").Json} Json */
 
@@ -28,8 +44,14 @@ const library = () =>
 const dated = (fact) => [
   memoryLink(fact.memory_id, fact.text.slice(0, 300)),
   ...tags(fact.labels),
-  facts(`${day(fact.valid_at)} to ${fact.invalid_at ? day(fact.invalid_at) : "now"}`),
+  facts(span(fact.valid_at, fact.invalid_at)),
 ];
+
+/** A mistyped name leaves the form in place. @param {Error} error @returns {Json} */
+function missing(error) {
+  if (error instanceof Unauthorized) throw error;
+  return { problem: empty("Nothing was found", error.message) };
+}
 
 function style() {
   /** @param {string} name */
@@ -71,9 +93,10 @@ function style() {
 export async function graph(query) {
   const [form, first, cytoscape] = await Promise.all([
     filters("graph", query, ["id", "group", "as_of"]),
-    api(`graph?${query}`),
+    api(`graph?${query}`).catch(missing),
     library(),
   ]);
+  if (first.problem) return [form, first.problem];
   if (!first.nodes.length)
     return [
       form,
@@ -151,7 +174,11 @@ export async function graph(query) {
 /** @param {URLSearchParams} query */
 export async function timeline(query) {
   const page = query.get("id") ? "entity" : "timeline";
-  const [form, found] = await Promise.all([filters("timeline", query, ["id", "group"]), api(`${page}?${query}`)]);
+  const [form, found] = await Promise.all([
+    filters("timeline", query, ["id", "group"]),
+    api(`${page}?${query}`).catch(missing),
+  ]);
+  if (found.problem) return [form, found.problem];
   /** @type {Json[]} */
   const stated = found.facts;
   if (!stated.length)
@@ -168,5 +195,5 @@ export async function timeline(query) {
   ]);
   const axis = el("div.axis.muted", {}, el("span", {}, day(new Date(start).toISOString())), el("span", {}, "now"));
   list.prepend(el("li", {}, el("div"), axis));
-  return [form, el("section.card.timeline", {}, list)];
+  return [form, el("section.card.timeline", {}, list), showMore("timeline", query, found.next)];
 }

@@ -13,7 +13,9 @@ import {
   filters,
   listCard,
   memoryLink,
+  showMore,
   source,
+  span,
   tags,
 } from "./parts.js";
 
@@ -41,17 +43,17 @@ const summaries = (results) =>
 
 /** @param {URLSearchParams} query */
 export async function search(query) {
-  const [form, { results }] = await Promise.all([
+  const [form, { results, next }] = await Promise.all([
     filters("search", query, ["q", "group", "channel", "as_of"]),
     api(`search?${query}`),
   ]);
   const nothing = empty("Nothing was found", "Try other words or fewer filters, or keep a note:", 'pbg remember "…"');
-  return [form, results.length ? summaries(results) : nothing];
+  return [form, results.length ? summaries(results) : nothing, showMore("search", query, next)];
 }
 
 /** @param {URLSearchParams} query */
 export async function written(query) {
-  const [form, { results }] = await Promise.all([filters("written", query, ["group"]), api(`written?${query}`)]);
+  const [form, { results, next }] = await Promise.all([filters("written", query, ["group"]), api(`written?${query}`)]);
   const nothing = empty(
     "Claude has written nothing yet",
     "What a conversation settles is distilled when it ends, and shows up here.",
@@ -60,6 +62,7 @@ export async function written(query) {
     el("p.muted", {}, "What was distilled from conversations, or saved by Claude itself."),
     form,
     results.length ? summaries(results) : nothing,
+    showMore("written", query, next),
   ];
 }
 
@@ -73,6 +76,7 @@ export async function conflicts() {
         label: "This one holds",
         action: "resolve",
         id: memory.id,
+        name: memory.name,
         question: "Keep this one, and retire the other?",
         next: address("conflicts"),
       }),
@@ -95,7 +99,7 @@ export async function conflicts() {
 
 /** @param {Json} story @param {string[]} groups */
 function actions(story, groups) {
-  const { id } = story;
+  const { id, name } = story;
   const text = el(
     "label",
     {},
@@ -109,32 +113,45 @@ function actions(story, groups) {
     { id: "groups" },
     [...new Set(["fleet", ...groups])].map((value) => el("option", { value })),
   );
-  const pinnable = story.group_id !== "initial_ingest" && story.trust !== "external";
+  // A long episode is pinned or corrected a passage at a time, from that passage's own page.
+  const holds = !["superseded", "disputed", "expired", "archived"].includes(story.state);
+  const pinnable =
+    holds && story.passages.length <= 3 && story.group_id !== "initial_ingest" && story.trust !== "external";
   return el(
     "div.bar",
     {},
     pinnable &&
-      changeButton({ label: "Pin", action: "pin", id, question: "Show this at the start of every conversation?" }),
-    changeButton({
-      label: "Correct",
-      action: "correct",
-      id,
-      question: "The old text is retired, and stays in the history.",
-      field: text,
-    }),
+      changeButton({
+        label: "Pin",
+        action: "pin",
+        id,
+        name,
+        question: "Show this at the start of every conversation?",
+      }),
+    !story.more &&
+      changeButton({
+        label: "Correct",
+        action: "correct",
+        id,
+        name,
+        question: "The old text is retired, and stays in the history.",
+        field: text,
+      }),
     changeButton({
       label: "Move",
       action: "move",
       id,
+      name,
       question: "Move its episode to another group",
       field: el("label", {}, "Group", target, known),
     }),
     ["archived", "expired"].includes(story.state) &&
-      changeButton({ label: "Restore", action: "restore", id, question: "Let this be recalled again?" }),
+      changeButton({ label: "Restore", action: "restore", id, name, question: "Let this be recalled again?" }),
     changeButton({
       label: "Forget",
       action: "forget",
       id,
+      name,
       question: "Forget this, and what was distilled from it, for good?",
       next: address("search"),
     }),
@@ -143,7 +160,7 @@ function actions(story, groups) {
 
 /** @param {Json} story */
 function body(story) {
-  const spoken = story.more || story.passages.some((/** @type {Json} */ passage) => passage.speaker);
+  const spoken = story.passages.length > 3 || story.passages.some((/** @type {Json} */ passage) => passage.speaker);
   if (!spoken) return card("Text", el("p.text", {}, story.text));
   const turns = listCard("Text", story.passages, (passage) => [
     facts(
@@ -169,7 +186,7 @@ export async function memory(query) {
     listCard("History", story.history, (one) => [
       memoryLink(one.id, one.text.slice(0, 300)),
       ...tags(one.labels),
-      facts(`${day(one.time)} to ${one.invalid_at ? day(one.invalid_at) : "now"}`),
+      facts(span(one.time, one.invalid_at)),
     ]),
   ];
   const side = [
@@ -191,7 +208,7 @@ export async function memory(query) {
     listCard("Servers", story.deliveries, ([server, state]) => [`${server}: ${state}`]),
   ];
   return [
-    el("h1", {}, story.name, tags(story.labels)),
+    el("h1", {}, el("bdi", {}, story.name), tags(story.labels)),
     facts(story.id, day(story.time), story.group_id, story.channel, whole),
     actions(story, groups),
     el("div.columns", {}, el("div.stack", {}, main), el("div.stack", {}, side)),

@@ -3,13 +3,16 @@
 /** @typedef {Node | string | number | false | null | undefined} Child */
 /** @typedef {Record<string, any>} Json */
 
+/** Marks that would reverse the text after them, and with it a label such as "external". */
+const STEERING = /[\u202a-\u202e\u2066-\u2069]/g;
+
 /** @param {string} spec a tag and its classes, as `p.muted` @param {Json} properties @param {(Child | Child[])[]} children @returns {any} */
 export function el(spec, properties = {}, ...children) {
   const [tag, ...classes] = spec.split(".");
   const element = Object.assign(document.createElement(tag), properties);
   element.classList.add(...classes);
   for (const child of children.flat()) {
-    if (child || child === 0) element.append(child instanceof Node ? child : String(child));
+    if (child || child === 0) element.append(child instanceof Node ? child : String(child).replace(STEERING, ""));
   }
   return element;
 }
@@ -37,6 +40,10 @@ export function go(hash) {
   else location.hash = hash;
 }
 
+/** A link to a longer list, if the server has one. @param {string} page @param {URLSearchParams} query @param {number | null} [limit] */
+export const showMore = (page, query, limit) =>
+  limit && el("p.more", {}, el("a", { href: address(page, { ...Object.fromEntries(query), limit }) }, "Show more"));
+
 /** @param {string} id @param {string} name */
 export const memoryLink = (id, name) => el("a", { href: address("memory", { id }) }, name);
 
@@ -54,6 +61,12 @@ export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 
 
 /** @param {string} time */
 export const day = (time) => time.slice(0, 10);
+
+/** @param {string} from @param {string | null} to */
+export function span(from, to) {
+  if (to) return `${day(from)} to ${day(to)}`;
+  return Date.parse(from) > Date.now() ? `from ${day(from)}` : `${day(from)} to now`;
+}
 
 /** @param {string} time */
 export function ago(time) {
@@ -162,9 +175,9 @@ export function toast(message) {
 
 /**
  * A button that asks first, then has the server make a change.
- * @param {{label: string, action: string, id: string, question: string, field?: HTMLElement, next?: string}} change
+ * @param {{label: string, action: string, id: string, question: string, name: string, field?: HTMLElement, next?: string}} change
  */
-export function changeButton({ label, action, id, question, field, next }) {
+export function changeButton({ label, action, id, question, name, field, next }) {
   const ask = () => {
     const problem = el("p.muted", { role: "alert" });
     const cancel = el("button", { type: "button", autofocus: !field, onclick: () => dialog.close() }, "Cancel");
@@ -172,6 +185,7 @@ export function changeButton({ label, action, id, question, field, next }) {
       "form",
       {},
       el("h2", {}, question),
+      el("p.muted.clamped", {}, name),
       field,
       problem,
       el("div.bar", {}, el("button.primary", {}, label), cancel),
@@ -189,6 +203,7 @@ export function changeButton({ label, action, id, question, field, next }) {
       }
     };
     document.body.append(dialog);
+    addEventListener("hashchange", () => dialog.close(), { once: true });
     dialog.showModal();
   };
   return el(action === "forget" ? "button.danger" : "button", { onclick: ask }, label);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
 use super::{ANTHROPIC_USAGE, Prompt, Reply, tokens_in};
@@ -101,7 +101,10 @@ fn post(url: &str, headers: &[(&str, Option<String>)], body: &Value, limit: Dura
             given.fold(agent.post(url), |request, (name, value)| request.header(name, value)).send_json(body)?;
         let (status, bytes) = (response.status(), http::body(&mut response)?);
         if status.is_success() {
-            return serde_json::from_slice(&bytes).context("its reply is not JSON: check the base URL");
+            let reply: Value = serde_json::from_slice(&bytes).context("its reply is not JSON: check the base URL")?;
+            // Some gateways report a failure under status 200.
+            ensure!(reply["error"].is_null(), "{}", http::refusal(status, &bytes));
+            return Ok(reply);
         }
         let asked = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.trim().parse().ok());
         let wait = asked.unwrap_or(1 << retries);

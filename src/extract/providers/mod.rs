@@ -78,8 +78,12 @@ impl Model {
     }
 
     pub fn ask(&self, config: &Config, prompt: &Prompt) -> Result<Reply> {
-        let model = config.settings.llm.model.as_deref().filter(|name| !name.trim().is_empty());
-        let limit = Duration::from_secs(config.settings.llm.timeout_seconds.clamp(1, 3600));
+        let llm = &config.settings.llm;
+        // Beside a `base_url`, the name is of that server's model, which `auto` may have passed over.
+        let foreign =
+            llm.provider == Provider::Auto && llm.base_url.is_some() && !matches!(self, Self::OpenAiCompatible(_));
+        let model = llm.model.as_deref().filter(|name| !name.trim().is_empty() && !foreign);
+        let limit = Duration::from_secs(llm.timeout_seconds.clamp(1, 3600));
         match self {
             Self::Claude(program) => claude::ask(config, program, model.unwrap_or("haiku"), prompt, limit),
             Self::Anthropic(endpoint) => endpoint.ask_anthropic(model.unwrap_or("claude-haiku-4-5"), prompt, limit),

@@ -49,8 +49,6 @@ impl Tool for DeleteEdge {
 
     fn run(self, call: &Call) -> Result<Value> {
         let store = &call.workspace.store;
-        let others =
-            |fact: &Fact| Ok::<_, anyhow::Error>(store.facts_of(&memory::find(store, &fact.id)?.episode)?.len() > 1);
         let is_whole = |target: memory::Target| target.passage.is_none() && target.episode.serials > 1;
         let fact = store.fact(&self.uuid)?;
         ensure!(
@@ -59,7 +57,7 @@ impl Tool for DeleteEdge {
             self.uuid
         );
         match fact {
-            Some(fact) if others(&fact)? => store.delete_fact(&fact.id)?,
+            Some(fact) if edit::unlink(store, &fact)? => {}
             // Its wording is all that its memory holds, and would otherwise still be found.
             _ => drop(DeleteEpisode { uuid: self.uuid.clone() }.run(call)?),
         }

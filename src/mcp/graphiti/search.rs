@@ -14,26 +14,28 @@ use crate::scope::Scope;
 use crate::search::Hit;
 use crate::search::recall::Ask;
 
-/// Local results, and those of one kind from the Graphiti server, if there is one.
+const MOST_HITS: usize = 1000;
+
+/// Local results, and those of one kind from the Graphiti server, if there is one. If they are to be
+/// `filtered`, the wanted ones may rank far down, so many more are read.
 fn search(
     call: &Call,
     query: &str,
     groups: &Groups,
     limit: usize,
-    as_of: Option<crate::time::Time>,
+    filtered: bool,
     kind: RemoteKind,
 ) -> Result<(Vec<Hit>, Vec<Remote>)> {
     let workspace = call.workspace;
     let (config, store) = (&workspace.config, &workspace.store);
     let ask = Ask {
-        limit: Some(limit.saturating_mul(3).clamp(1, 1000)),
-        as_of,
+        limit: Some(if filtered { MOST_HITS } else { limit.saturating_mul(3).clamp(1, MOST_HITS) }),
         ..Ask::new(Some(query.to_owned()), workspace.project.clone(), groups.scope(call)?)
     };
     if ask.query.is_none() {
         return Ok(Default::default());
     }
-    let remote = lookup::begin(config, store, &ask.scope, Some(query), as_of, false)?;
+    let remote = lookup::begin(config, store, &ask.scope, Some(query), None, false)?;
     let mut hits = ask.hits(config, store, &mut Vec::new())?;
     hits.retain(|hit| call.may_see(&hit.episode));
     let mut remote = remote.map(|remote| remote.wait(store, &mut Vec::new())).transpose()?.unwrap_or_default();
@@ -62,7 +64,9 @@ impl Tool for SearchNodes {
 
     fn run(self, call: &Call) -> Result<Value> {
         let store = &call.workspace.store;
-        let (hits, remote) = search(call, &self.query, &self.group_ids, self.max_nodes, None, RemoteKind::Entity)?;
+        let types = self.entity_types.unwrap_or_default();
+        let (hits, remote) =
+            search(call, &self.query, &self.group_ids, self.max_nodes, !types.is_empty(), RemoteKind::Entity)?;
         let (mut entities, mut passages) = (Vec::new(), Vec::new());
         for group in store
             .groups(&self.group_ids.scope(call)?)?
@@ -83,7 +87,7 @@ impl Tool for SearchNodes {
         let near = neighbours(call, &self.center_node_uuid)?;
         entities.sort_by_key(|entity| !near.contains(&entity.id));
         let names: Vec<_> = entities.iter().map(|entity| graph::form_of(&entity.name)).collect();
-        let types = self.entity_types.unwrap_or_default();
+
         let typed = |node: &Value| {
             types.is_empty()
                 || types
@@ -139,8 +143,10 @@ impl Tool for SearchFacts {
         let store = &workspace.store;
         let valid = (time(&self.valid_at_after)?, time(&self.valid_at_before)?);
         let invalid = (time(&self.invalid_at_after)?, time(&self.invalid_at_before)?);
-        let (mut hits, remote) = search(call, &self.query, &self.group_ids, self.max_facts, None, RemoteKind::Fact)?;
-        if (valid, invalid) != Default::default() {
+        let (types, dated) = (self.edge_types.unwrap_or_default(), (valid, invalid) != Default::default());
+        let (mut hits, remote) =
+            search(call, &self.query, &self.group_ids, self.max_facts, dated || !types.is_empty(), RemoteKind::Fact)?;
+        if dated {
             let retired = memory::similar::statements(
                 store,
                 &self.group_ids.scope(call)?,
@@ -160,7 +166,7 @@ impl Tool for SearchFacts {
         }
         let centre = json!(self.center_node_uuid);
         local.sort_by_key(|fact| fact["source_node_uuid"] != centre && fact["target_node_uuid"] != centre);
-        let types = self.edge_types.unwrap_or_default();
+
         let wanted = |fact: &Value| {
             let within = |field: &str, (after, before): (Option<_>, Option<_>)| {
                 let at = fact[field].as_str().and_then(|at| at.parse::<crate::time::Time>().ok());

@@ -1,0 +1,188 @@
+//! Reads folders of Markdown notes: Claude Code's own memory folders, and the vault that `export` writes.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::arguments::AddMemory;
+use crate::capture::transcript;
+use crate::memory::{Channel, Draft, Episode, Role, Trust};
+use crate::scope::{Group, Scope, project_of_past};
+use crate::sources::Ingest;
+use crate::store::Store;
+use crate::usage::require;
+use crate::{files, input, text};
+
+/// A page's top-level properties, and the text after them.
+fn split(text: &str) -> (HashMap<&str, String>, &str) {
+    let Some((head, body)) = text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---")) else {
+        return (HashMap::new(), text);
+    };
+    let (mut properties, mut lines) = (HashMap::new(), head.lines().peekable());
+    while let Some(line) = lines.next() {
+        let Some((name, first)) = line.split_once(':') else { continue };
+        // A long value goes on in indented lines, often after a mark such as `>-`.
+        let first = Some(first.trim()).filter(|first| !first.trim_matches(['>', '|', '-', '+']).is_empty());
+        let rest = std::iter::from_fn(|| lines.next_if(|line| line.is_empty() || line.starts_with([' ', '\t'])));
+        let value = first.into_iter().chain(rest.map(str::trim)).collect::<Vec<_>>().join(" ");
+        let unquoted = serde_json::from_str(&value).unwrap_or_else(|_| value.trim().trim_matches('\'').to_owned());
+        properties.insert(name, unquoted);
+    }
+    (properties, body.split_once('\n').map_or("", |(_, body)| body))
+}
+
+/// `MEMORY.md` without the lines that only point at another note, and the headings that this leaves empty.
+fn without_pointers(index: &str) -> String {
+    let points = |line: &str| {
+        let item = line.trim_start_matches([' ', '-', '*', '+']);
+        item.starts_with('[')
+            && item.split_once(')').is_some_and(|(link, _)| link.contains("](") && link.ends_with(".md"))
+    };
+    let level = |line: &str| {
+        line.split_once(' ')
+            .map(|(marks, _)| marks)
+            .filter(|marks| marks.bytes().all(|byte| byte == b'#'))
+            .map_or(0, str::len)
+    };
+    let (mut kept, mut fenced, mut said) = (Vec::<&str>::new(), false, 0);
+    for line in index.lines() {
+        fenced ^= line.trim_start().starts_with("```");
+        if !fenced && level(line) > 0 {
+            let emptied = (said..kept.len()).find(|at| level(kept[*at]) >= level(line));
+            kept.truncate(emptied.unwrap_or(kept.len()));
+            kept.push(line);
+        } else if fenced || !points(line) {
+            kept.push(line);
+            said = if line.trim().is_empty() { said } else { kept.len() };
+        }
+    }
+    kept[..said].join("\n")
+}
+
+/// Beside a project's `memory`, Claude Code keeps a folder of tool output for each conversation.
+fn is_conversation_folder(entry: &walkdir::DirEntry) -> bool {
+    let project = files::folder_of(entry.path());
+    // A project's folder is named after its path: `-home-ana-shop`, or `C--shop`.
+    let is_project =
+        project.file_name().is_some_and(|name| matches!(name.as_encoded_bytes(), [b'-', ..] | [_, b'-', b'-', ..]));
+    entry.file_type().is_dir()
+        && entry.file_name() != "memory"
+        && is_project
+        && files::folder_of(project).ends_with("projects")
+}
+
+/// Imports every page under `root`. With `one_group`, Claude Code's notes go to the run's group
+/// instead of their own project.
+pub fn read(ingest: &mut Ingest, root: &Path, one_group: bool) -> Result<()> {
+    let visible = |entry: &walkdir::DirEntry| {
+        let hidden = entry.file_name() != ".claude" && entry.file_name().as_encoded_bytes().starts_with(b".");
+        entry.depth() == 0 || !(hidden || is_conversation_folder(entry))
+    };
+    let walk = walkdir::WalkDir::new(root).max_depth(8).sort_by_file_name().into_iter().filter_entry(visible).flatten();
+    let pages: Vec<_> = walk
+        .filter(|entry| entry.file_type().is_file() && files::has_extension(entry.path(), "md"))
+        .map(walkdir::DirEntry::into_path)
+        .collect();
+    require!(!pages.is_empty(), "{} holds no Markdown notes: give a memory folder, or a file", root.display());
+    let mut projects = HashMap::<PathBuf, Option<Group>>::new();
+    for path in pages {
+        let folder = files::folder_of(&path);
+        let project = projects
+            .entry(folder.to_owned())
+            .or_insert_with(|| project_of(ingest.writer.store, folder).filter(|_| !one_group));
+        let group = project.clone().unwrap_or_else(|| ingest.group.clone());
+        read_page(ingest, &path, &group).unwrap_or_else(|error| ingest.fail(&path.to_string_lossy(), &error));
+    }
+    Ok(())
+}
+
+/// A memory folder lies beside its project's transcripts, which say where the project is.
+fn project_of(store: &Store, folder: &Path) -> Option<Group> {
+    let beside = files::entries(folder.parent().filter(|_| folder.ends_with("memory"))?);
+    let mut transcripts = beside.iter().filter(|file| files::has_extension(file, "jsonl"));
+    project_of_past(
+        store,
+        &transcripts.find_map(|file| transcript::read(file, None, Some(1 << 20), false).ok()??.folder)?,
+    )
+    .ok()
+}
+
+fn read_page(ingest: &mut Ingest, path: &Path, group: &Group) -> Result<()> {
+    let text = input::read_text(path)?.context("it is not text")?;
+    let (mut properties, body) = split(&text);
+    let mut take = |name: &str| properties.remove(name).filter(|value| !value.is_empty());
+    if take("pbg_entity").is_some() {
+        return Ok(());
+    }
+    let Some(id) = take("pbg_id") else {
+        let own = if path.ends_with("MEMORY.md") { without_pointers(body) } else { body.to_owned() };
+        let body = take("description").into_iter().chain([own]).collect::<Vec<_>>().join("\n\n");
+        let (name, source) = (
+            take("name").or_else(|| Some(path.file_stem()?.to_string_lossy().into_owned())),
+            format!("file://{}", path.display()),
+        );
+        let time = files::modified(path).map(String::from);
+        let note = AddMemory {
+            name,
+            episode_body: body.trim().into(),
+            group_id: None,
+            source: None,
+            source_description: Some(source.clone()),
+            reference_time: time,
+        };
+        return if body.trim().is_empty() {
+            Ok(())
+        } else {
+            ingest.add(Draft { key: Some(source), ..note.draft(group)? })
+        };
+    };
+    let (external, mut body) = (take("trust").as_deref() == Some("external"), body.strip_suffix('\n').unwrap_or(body));
+    if external {
+        body = body
+            .split_once("`text\n")
+            .and_then(|(_, fenced)| fenced.rsplit_once("\n``"))
+            .map_or(body, |(inside, _)| inside);
+    }
+    let store = ingest.writer.store;
+    if let Some(known) = store.episode(&Scope::All, &id)?
+        && text::letters(&store.body(&known)?) != text::letters(body)
+    {
+        ingest.skip("pages that differ from their stored memory, which `pbg update` changes");
+        return Ok(());
+    }
+    if super::import::is_known(ingest, Some(&id))? {
+        return Ok(());
+    }
+    let role = take("role");
+    if take("state").is_some_and(|state| state != "current") || role.as_deref() == Some("fact") {
+        ingest.skip("retired and derived memories, which only JSON Lines restore");
+        return Ok(());
+    }
+    let arguments = AddMemory {
+        name: take("name"),
+        episode_body: body.into(),
+        group_id: take("group_id"),
+        source: take("kind"),
+        source_description: take("source"),
+        reference_time: take("time"),
+    };
+    let mut draft = arguments.draft(group)?;
+    draft.importance = take("importance").and_then(|number| number.parse().ok()).unwrap_or(draft.importance);
+    // With its key, a source finds its item again instead of storing it twice.
+    if role.as_deref() == Some("document") && !draft.group.is_pins() {
+        (draft.role, draft.key, draft.collection) = (Role::Document, take("pbg_key"), take("pbg_collection"));
+        let known =
+            draft.key.as_ref().map(|key| store.episode_keyed(&draft.group, &Episode::key_for(key))).transpose()?;
+        if super::import::is_known(ingest, known.flatten().map(|known| known.id).as_deref())? {
+            return Ok(());
+        }
+    }
+    ensure!(draft.source != "pbg://profile" || draft.group.is_fleet(), "the profile belongs in fleet");
+    let (channel, role) = match draft.channel {
+        _ if draft.source == "pbg://profile" => (Channel::Profile, draft.role),
+        Channel::Sessions => (Channel::Sessions, Role::Conversation),
+        channel => (channel, draft.role),
+    };
+    ingest.add(Draft { channel, role, trust: if external { Trust::External } else { draft.trust }, ..draft })
+}
