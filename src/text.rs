@@ -70,11 +70,16 @@ pub fn sentences(text: &str) -> Vec<(usize, usize)> {
     ranges
 }
 
+/// How many `#` open a Markdown heading. 0 for any other line.
+pub fn heading_level(line: &str) -> usize {
+    let rest = line.trim_start_matches('#');
+    if rest.starts_with(' ') { line.len() - rest.len() } else { 0 }
+}
+
 /// The text from the last of the Markdown headings that open it.
 pub fn below_headings(mut text: &str) -> &str {
-    let is_heading = |text: &str| text.starts_with('#') && text.trim_start_matches('#').starts_with(' ');
     while let Some(rest) = text.split_once('\n').map(|(_, rest)| rest.trim_start()) {
-        if !is_heading(text) || !is_heading(rest) {
+        if heading_level(text) == 0 || heading_level(rest) == 0 {
             break;
         }
         text = rest;

@@ -60,8 +60,7 @@ pub fn change(config: &Config, action: &str, arguments: Value) -> Result<Value> 
     let (Arguments { id, text, group_id }, workspace) =
         (serde_json::from_value(arguments)?, Workspace::open(config.clone(), Actor::User)?);
     let target = memory::find(&workspace.store, &id)?;
-    let stands = target.episode.holds(None) && target.episode.standing.state != memory::State::Disputed;
-    ensure!(action != "pin" || stands, "only a memory that holds can be pinned");
+    ensure!(action != "pin" || target.episode.stands(), "only a memory that holds can be pinned");
     let next = match action {
         "correct" => Some(edit::remember(&workspace, Note { text, supersedes: vec![id], ..Note::default() })?.id),
         // One passage cannot leave its episode, so it is pinned as a note.

@@ -1,5 +1,7 @@
 //! Upkeep. It is cautious, and `pbg restore ID` undoes each step.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use serde::Serialize;
 
@@ -59,17 +61,15 @@ pub fn plan(store: &Store, scope: &Scope, settings: &Settings, since: Time, limi
         }
         compared += 1;
         let text = store.body(&memory)?;
-        let mut others = similar::statements(store, &Scope::one(&memory.group), &text, settings)?;
-        others.retain(|hit| open(&hit.episode) && hit.episode.row < memory.row);
-        // What the user has restored once is not merged again.
-        let restored = store.events_of(&memory)?.iter().any(|event| event.kind == "restored");
-        let mut apart = Vec::new();
-        for other in &others {
-            if are_about_different_things(store, &memory, &other.episode)? {
-                apart.push(other.episode.row);
+        let mut others = Vec::new();
+        for hit in similar::statements(store, &Scope::one(&memory.group), &text, settings)? {
+            let earlier = open(&hit.episode) && hit.episode.row < memory.row;
+            if earlier && !are_about_different_things(store, &memory, &hit.episode)? {
+                others.push(hit);
             }
         }
-        others.retain(|hit| !apart.contains(&hit.episode.row));
+        // What the user has restored once is not merged again.
+        let restored = store.events_of(&memory)?.iter().any(|event| event.kind == "restored");
         let twin = |other: &Episode| {
             !restored
                 && (other.trust, other.role, other.shared) == (memory.trust, memory.role, memory.shared)
@@ -90,12 +90,12 @@ pub fn plan(store: &Store, scope: &Scope, settings: &Settings, since: Time, limi
 
 /// Two facts of the graph that each have an entity of their own: one may maintain both Billing and Checkout.
 fn are_about_different_things(store: &Store, a: &Episode, b: &Episode) -> Result<bool> {
-    let has_its_own = |one: &Episode, other: &Episode| -> Result<bool> {
-        let others = store.entities_in(other)?;
-        let is_own = |entity: &super::graph::Entity| others.iter().all(|other| other.id != entity.id);
-        Ok(!store.facts_of(one)?.is_empty() && store.entities_in(one)?.iter().any(is_own))
-    };
-    Ok(has_its_own(a, b)? && has_its_own(b, a)?)
+    if store.facts_of(a)?.is_empty() || store.facts_of(b)?.is_empty() {
+        return Ok(false);
+    }
+    let ids = |memory| store.entities_in(memory).map(|all| BTreeSet::from_iter(all.into_iter().map(|one| one.id)));
+    let (a, b) = (ids(a)?, ids(b)?);
+    Ok(!a.is_subset(&b) && !b.is_subset(&a))
 }
 
 /// Coldness counts from when a memory was stored or last used, never from when it happened.

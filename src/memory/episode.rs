@@ -126,6 +126,11 @@ impl Episode {
         }
     }
 
+    /// Whether it holds now, and is more than a disputed claim.
+    pub fn stands(&self) -> bool {
+        self.holds(None) && self.standing.state != State::Disputed
+    }
+
     /// Whether it holds now, or held at `moment`.
     pub fn holds(&self, moment: Option<Time>) -> bool {
         let ended = |at: Time| self.standing.invalid_at.is_some_and(|end| end <= at);

@@ -242,19 +242,23 @@ pub fn add_edge(
 /// Gives `heir` those edges of `memory` that it still states: it mentions both ends, denies as much
 /// as before, and has the relation's words or nearly the old wording.
 pub fn pass_on_edges(store: &Store, memory: &Episode, heir: &Episode) -> Result<()> {
-    let (before, now, entities) = (store.body(memory)?, store.body(heir)?, store.entities_in(heir)?);
+    let entities = store.entities_in(heir)?;
     let end = |id: &Option<String>| entities.iter().find(|entity| Some(&entity.id) == id.as_ref());
+    let edge = |fact: Fact| Some((end(&fact.source)?, fact.relation?, end(&fact.target)?));
+    let edges: Vec<_> = store.facts_of(memory)?.into_iter().filter_map(edge).collect();
+    if edges.is_empty() {
+        return Ok(());
+    }
+    let (before, now) = (store.body(memory)?, store.body(heir)?);
+    if similar::negations(&now) != similar::negations(&before) {
+        return Ok(());
+    }
     let words = terms::asked(&now);
-    for fact in store.facts_of(memory)? {
-        let (Some(source), Some(relation), Some(target)) = (end(&fact.source), &fact.relation, end(&fact.target))
-        else {
-            continue;
-        };
-        let relates = terms::asked(&relation.replace('_', " ")).iter().all(|word| words.contains(word))
-            || similar::duplicates(&before, &now)
-            || strsim::damerau_levenshtein(text::cut(&before, 2000), text::cut(&now, 2000)) <= 2;
-        if relates && similar::negations(&now) == similar::negations(&before) {
-            add_edge(store, heir, source, relation, target)?;
+    let reworded = similar::duplicates(&before, &now)
+        || strsim::damerau_levenshtein(text::cut(&before, 2000), text::cut(&now, 2000)) <= 2;
+    for (source, relation, target) in edges {
+        if reworded || terms::asked(&relation.replace('_', " ")).iter().all(|word| words.contains(word)) {
+            add_edge(store, heir, source, &relation, target)?;
         }
     }
     Ok(())

@@ -40,7 +40,6 @@ impl Statement {
             .into_iter()
             .filter(|term| !framing.contains(term) && seen.insert(term.clone()))
             .collect();
-
         let numbers = text
             .split(|c: char| !(c.is_ascii_digit() || c == '.'))
             .map(|run| run.trim_matches('.'))
@@ -65,7 +64,7 @@ impl Statement {
             .filter(|word| word.len() == 2 && word.bytes().all(|byte| byte.is_ascii_uppercase()))
             .filter(|word| terms::asked(word).is_empty() && text.contains(char::is_lowercase));
         let written = numbers.chain(symbols).chain(dashed).chain(capitals).map(String::from);
-        let marks = written.chain(directed).chain(pivots).chain((1..=negations(text)).map(|n| format!("not {n}")));
+        let marks = written.chain(directed).chain(pivots).chain((1..=negations_in(&words)).map(|n| format!("not {n}")));
         Self { terms, marks: marks.collect() }
     }
 
@@ -117,7 +116,11 @@ pub fn restates(said: &str, known: &str) -> bool {
 }
 
 pub fn negations(text: &str) -> usize {
-    terms::plain_words(text).iter().filter(|word| NEGATIONS.contains(&word.as_str())).count()
+    negations_in(&terms::plain_words(text))
+}
+
+fn negations_in(words: &[String]) -> usize {
+    words.iter().filter(|word| NEGATIONS.contains(&word.as_str())).count()
 }
 
 /// The words of a statement that say what it is about.

@@ -54,9 +54,11 @@ pub fn check(store: &Store) -> Result<Findings> {
                 digest.totals.words += i64::from(length);
             }
             findings.episodes += 1;
+            if !is_intact(store, &episode, &passages)? {
+                findings.altered.push(episode.id);
+            }
             Ok(())
         })?;
-        findings.altered = altered(store)?;
         let readable = store
             .each_posting(|group, term, key, payload| found.entry(group.clone()).or_default().add((term, key, payload)))
             .is_ok();

@@ -92,10 +92,7 @@ pub fn describe(store: &Store, entity: Entity, limit: usize) -> Result<Described
         facts.push(Stated::new(fact, memory.clone(), store.body(&memory)?));
     }
     facts.sort_by_key(|stated| (stated.valid_at, stated.memory.row));
-    let holding = facts
-        .iter()
-        .rev()
-        .filter(|stated| stated.memory.holds(None) && stated.memory.standing.state != super::State::Disputed);
+    let holding = facts.iter().rev().filter(|stated| stated.memory.stands());
     let sentence = |stated: &Stated| {
         format!(
             "{}{}",

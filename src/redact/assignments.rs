@@ -8,6 +8,8 @@ use super::{MASK, is_placeholder, pattern};
 
 pub const SECRET_WORDS: &str = "(?:api|access|account|auth|private|secret|signing|encryption|crypt|license|master|app|client)[_ -]?key|\
     password|passwd|passphrase|pass|pwd|secret|token|credentials?";
+/// What passwords have, and words do not.
+pub const SIGNS: [char; 9] = ['!', '@', '#', '$', '%', '^', '&', '*', '+'];
 /// After a secret's name, these only say which one it is.
 const QUALIFIERS: &[&str] = &["prod", "production", "live", "staging", "stage", "dev", "test", "local", "old", "new"];
 /// What follows `password:` in code and prose.
@@ -73,7 +75,7 @@ fn is_secret(text: &str, name: &Captures, value: &str, quoted: bool) -> bool {
     let mixed = has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic) && !value.contains(' ');
     let located = value.starts_with(['/', '.', '~']) || value.contains("://");
     let random = mixed && value.len() >= 16 && !located;
-    let odd = mixed || value.trim_end_matches(['!', '?', ':']).contains(['!', '@', '#', '$', '%', '^', '&', '*', '+']);
+    let odd = mixed || value.trim_end_matches(['!', '?', ':']).contains(SIGNS);
     let assigned = link.contains([':', '=']);
     let Some(word) = name.name("word").map(|word| word.as_str().to_ascii_lowercase()) else {
         return assigned && is_key_material(value);

@@ -5,12 +5,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::assignments::{SECRET_WORDS, is_hash_or_uuid};
+use super::assignments::{SECRET_WORDS, SIGNS, is_hash_or_uuid};
 use super::{MASK, is_placeholder, pattern};
 
 /// How far behind its name a secret may begin, in bytes.
 const REACH: usize = 40;
-const SIGNS: [char; 9] = ['!', '@', '#', '$', '%', '^', '&', '*', '+'];
 
 static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"(?i:{SECRET_WORDS}|passwort|\bpw)(?:\b|_)")));
 

@@ -14,7 +14,7 @@ use super::foreign::{self, Statement};
 use super::record::{Record, Restoring};
 use super::{graphml, notes};
 use crate::memory::erasure::Erasure;
-use crate::memory::{Draft, Outcome, Trust, Written, erase};
+use crate::memory::{Draft, Episode, Outcome, Trust, Written, erase};
 use crate::scope::Scope;
 use crate::sources::Ingest;
 use crate::usage::{BadInput, require};
@@ -81,10 +81,8 @@ pub fn read(ingest: &mut Ingest, path: &Path, keys: &Keys, one_group: bool) -> R
     outcome
 }
 
-/// Counts an episode as unchanged if the store has its id, and says so.
-pub(super) fn is_known(ingest: &mut Ingest, id: Option<&str>) -> Result<bool> {
-    let known = ingest.writer.store.episode(&Scope::All, id.unwrap_or(""))?;
-    Ok(known.map(|episode| ingest.count(Written::Stored(Outcome::Unchanged, Box::new(episode)))).is_some())
+pub(super) fn count_unchanged(ingest: &mut Ingest, known: Episode) {
+    ingest.count(Written::Stored(Outcome::Unchanged, Box::new(known)));
 }
 
 /// The parser's own message can quote the input, which may be a secret.
@@ -133,8 +131,9 @@ impl Reader<'_, '_> {
 
     fn read_graphml(&mut self, xml: &[u8]) -> Result<()> {
         for (id, statement) in graphml::read(&input::decode(xml).unwrap_or_default(), &self.ingest.group)? {
-            if !is_known(self.ingest, id.as_deref())? {
-                self.push(Item::Statement(statement.into()))?;
+            match self.ingest.writer.store.episode(&Scope::All, id.as_deref().unwrap_or(""))? {
+                Some(known) => count_unchanged(self.ingest, known),
+                None => self.push(Item::Statement(statement.into()))?,
             }
         }
         Ok(())

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::arguments::AddMemory;
+use super::import::count_unchanged;
 use crate::capture::transcript;
 use crate::memory::{Channel, Draft, Episode, Role, Trust};
 use crate::scope::{Group, Scope, project_of_past};
@@ -39,17 +40,12 @@ fn without_pointers(index: &str) -> String {
         item.starts_with('[')
             && item.split_once(')').is_some_and(|(link, _)| link.contains("](") && link.ends_with(".md"))
     };
-    let level = |line: &str| {
-        line.split_once(' ')
-            .map(|(marks, _)| marks)
-            .filter(|marks| marks.bytes().all(|byte| byte == b'#'))
-            .map_or(0, str::len)
-    };
     let (mut kept, mut fenced, mut said) = (Vec::<&str>::new(), false, 0);
     for line in index.lines() {
         fenced ^= line.trim_start().starts_with("```");
-        if !fenced && level(line) > 0 {
-            let emptied = (said..kept.len()).find(|at| level(kept[*at]) >= level(line));
+        let level = text::heading_level(line);
+        if !fenced && level > 0 {
+            let emptied = (said..kept.len()).find(|at| text::heading_level(kept[*at]) >= level);
             kept.truncate(emptied.unwrap_or(kept.len()));
             kept.push(line);
         } else if fenced || !points(line) {
@@ -145,13 +141,12 @@ fn read_page(ingest: &mut Ingest, path: &Path, group: &Group) -> Result<()> {
             .map_or(body, |(inside, _)| inside);
     }
     let store = ingest.writer.store;
-    if let Some(known) = store.episode(&Scope::All, &id)?
-        && text::letters(&store.body(&known)?) != text::letters(body)
-    {
-        ingest.skip("pages that differ from their stored memory, which `pbg update` changes");
-        return Ok(());
-    }
-    if super::import::is_known(ingest, Some(&id))? {
+    if let Some(known) = store.episode(&Scope::All, &id)? {
+        if text::letters(&store.body(&known)?) == text::letters(body) {
+            count_unchanged(ingest, known);
+        } else {
+            ingest.skip("pages that differ from their stored memory, which `pbg update` changes");
+        }
         return Ok(());
     }
     let role = take("role");
@@ -172,9 +167,10 @@ fn read_page(ingest: &mut Ingest, path: &Path, group: &Group) -> Result<()> {
     // With its key, a source finds its item again instead of storing it twice.
     if role.as_deref() == Some("document") && !draft.group.is_pins() {
         (draft.role, draft.key, draft.collection) = (Role::Document, take("pbg_key"), take("pbg_collection"));
-        let known =
-            draft.key.as_ref().map(|key| store.episode_keyed(&draft.group, &Episode::key_for(key))).transpose()?;
-        if super::import::is_known(ingest, known.flatten().map(|known| known.id).as_deref())? {
+        if let Some(key) = &draft.key
+            && let Some(known) = store.episode_keyed(&draft.group, &Episode::key_for(key))?
+        {
+            count_unchanged(ingest, known);
             return Ok(());
         }
     }

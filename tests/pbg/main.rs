@@ -1,7 +1,6 @@
 //! The first tier: the real binary, in a scratch home with an empty environment. It needs only Rust.
 
 mod sandbox;
-mod staleness;
 mod standin;
 
 mod capture;
@@ -23,4 +22,5 @@ mod schedule;
 mod scopes;
 mod sharing;
 mod sources;
+mod staleness;
 mod transfer;

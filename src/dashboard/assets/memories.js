@@ -97,6 +97,9 @@ export async function conflicts() {
   ];
 }
 
+/** A long episode is shown, and pinned, a passage at a time. @param {Json} story */
+const isLong = (story) => story.passages.length > 3;
+
 /** @param {Json} story @param {string[]} groups */
 function actions(story, groups) {
   const { id, name } = story;
@@ -113,10 +116,8 @@ function actions(story, groups) {
     { id: "groups" },
     [...new Set(["fleet", ...groups])].map((value) => el("option", { value })),
   );
-  // A long episode is pinned or corrected a passage at a time, from that passage's own page.
   const holds = !["superseded", "disputed", "expired", "archived"].includes(story.state);
-  const pinnable =
-    holds && story.passages.length <= 3 && story.group_id !== "initial_ingest" && story.trust !== "external";
+  const pinnable = holds && !isLong(story) && story.group_id !== "initial_ingest" && story.trust !== "external";
   return el(
     "div.bar",
     {},
@@ -160,7 +161,7 @@ function actions(story, groups) {
 
 /** @param {Json} story */
 function body(story) {
-  const spoken = story.passages.length > 3 || story.passages.some((/** @type {Json} */ passage) => passage.speaker);
+  const spoken = isLong(story) || story.passages.some((/** @type {Json} */ passage) => passage.speaker);
   if (!spoken) return card("Text", el("p.text", {}, story.text));
   const turns = listCard("Text", story.passages, (passage) => [
     facts(

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use crate::memory::Episode;
 use crate::memory::graph::{Entity, Fact};
 use crate::memory::walk::{self, Stated};
-use crate::memory::{Episode, State};
 use crate::scope::Scope;
 use crate::search::Hit;
 use crate::store::Store;
@@ -14,8 +14,7 @@ pub fn episode(store: &Store, episode: &Episode) -> Result<Value> {
     Ok(json!({
         "uuid": episode.id, "name": episode.name, "content": store.body(episode)?, "created_at": episode.created,
         "source": episode.kind, "source_description": episode.source, "group_id": episode.group,
-        "valid_at": episode.time,
-        "retired": !episode.holds(None) || episode.standing.state == State::Disputed, "labels": episode.labels(),
+        "valid_at": episode.time, "retired": !episode.stands(), "labels": episode.labels(),
     }))
 }
 

@@ -87,7 +87,6 @@ impl Tool for SearchNodes {
         let near = neighbours(call, &self.center_node_uuid)?;
         entities.sort_by_key(|entity| !near.contains(&entity.id));
         let names: Vec<_> = entities.iter().map(|entity| graph::form_of(&entity.name)).collect();
-
         let typed = |node: &Value| {
             types.is_empty()
                 || types
@@ -166,7 +165,6 @@ impl Tool for SearchFacts {
         }
         let centre = json!(self.center_node_uuid);
         local.sort_by_key(|fact| fact["source_node_uuid"] != centre && fact["target_node_uuid"] != centre);
-
         let wanted = |fact: &Value| {
             let within = |field: &str, (after, before): (Option<_>, Option<_>)| {
                 let at = fact[field].as_str().and_then(|at| at.parse::<crate::time::Time>().ok());
