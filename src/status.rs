@@ -35,8 +35,18 @@ pub struct Status {
     pub graphiti_url: Option<String>,
     pub embedder: Option<String>,
     pub llm: Spending,
+    pub told: Told,
     pub paused: Vec<String>,
     pub counts: Vec<Count>,
+}
+
+/// What the hooks added to conversations in the last 7 days.
+#[derive(Serialize)]
+pub struct Told {
+    pub conversations: usize,
+    pub characters: usize,
+    /// The most that one conversation may be told, its pins apart.
+    pub budget: usize,
 }
 
 #[derive(Serialize)]
@@ -58,7 +68,10 @@ pub struct Day {
 
 pub fn status(workspace: &Workspace) -> Result<Status> {
     let Workspace { config, store, project, .. } = workspace;
+    // A store that cannot be written to still has a status.
+    let _ = crate::recall::told::gather(&config.home, store);
     store.reading(|| {
+        let (conversations, characters) = store.told_since(Time::now().plus(-7 * DAY))?;
         let (counts, (entities, facts), (waiting, parked)) =
             (store.counts()?, store.count_graph()?, extract::backlog(config, store)?);
         let deliveries = |state| store.count_deliveries(state);
@@ -98,6 +111,7 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
                 daily_tokens: llm.daily_tokens,
                 ledger: days.into_iter().filter(|day| day.spent.calls > 0).collect(),
             },
+            told: Told { conversations, characters, budget: config.settings.recall.budget },
             paused: pause::places(store)?,
             counts,
         })

@@ -51,16 +51,16 @@ pub fn letters(text: &str) -> String {
 /// The byte range of each sentence.
 pub fn sentences(text: &str) -> Vec<(usize, usize)> {
     let (mut ranges, mut from) = (Vec::new(), 0);
-    for (at, mark) in text.match_indices(['.', '!', '?', '\n']) {
-        let (before, after) = (&text[from.min(at)..at], &text[at + 1..]);
+    for (at, mark) in text.match_indices(['.', '!', '?', '\n', '。', '！', '？']) {
+        let (before, after) = (&text[from.min(at)..at], &text[at + mark.len()..]);
         let abbreviated = ["e.g", "i.e", " vs", " etc"].iter().any(|short| before.ends_with(short));
         let ends = if mark == "\n" {
             after.starts_with(char::is_uppercase) && before.len() < 60
         } else {
-            after.starts_with(char::is_whitespace)
+            after.starts_with(char::is_whitespace) || !mark.is_ascii()
         };
         if ends && !abbreviated && at >= from {
-            ranges.push((from, at + usize::from(mark != "\n")));
+            ranges.push((from, if mark == "\n" { at } else { at + mark.len() }));
             from = text.len() - after.trim_start().len();
         }
     }
@@ -122,6 +122,11 @@ pub fn fingerprint(parts: &[&str]) -> String {
         hasher.update(part);
     }
     hex(&hasher.finalize()[..16])
+}
+
+/// A 64-bit name for a text, which is the same in every release.
+pub fn mark(text: &str) -> i64 {
+    u64::from_str_radix(&fingerprint(&[text])[..16], 16).unwrap_or(0).cast_signed()
 }
 
 /// Declares an enum whose variants are stored, parsed and shown by fixed names.

@@ -10,9 +10,9 @@ use anyhow::{Context, Result};
 use crate::config::Config;
 use crate::graphiti::delivery::{self, Effort};
 use crate::progress::{Progress, Unwatched};
+use crate::recall::told;
 use crate::search::embed;
 use crate::store::{Store, explain};
-use crate::told;
 use crate::{capture, extract, failures, files, process, scope};
 
 /// A large history is embedded over many runs, so that no run keeps a core busy for long.
@@ -93,6 +93,7 @@ fn round(
     let mut stage =
         |outcome: Result<Vec<String>>| problems.extend(outcome.unwrap_or_else(|error| vec![explain(&error)]));
     stage(crate::memory::erase::finish(&config.home, store).map(|()| Vec::new()));
+    stage(capture::reread::reread(config, store).map(|()| Vec::new()));
     stage(capture::drain(config, store));
     // A failure in here leaves its job in the spool, where the next round reports it.
     let mut keep_capturing = || {

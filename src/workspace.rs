@@ -45,6 +45,7 @@ impl Actor {
 impl Workspace {
     pub fn open(config: Config, actor: Actor) -> Result<Self> {
         let store = Store::open(&config.home)?;
+        crate::capture::reread::reindex(&store)?;
         let project = project_of(&store, &config.place(None))?.group;
         Ok(Self { config, store, project, actor })
     }

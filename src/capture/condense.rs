@@ -1,38 +1,62 @@
-//! Joins transcript records into turns: each prompt, and each reply with one marker of its tools.
+//! Joins transcript records into turns: each prompt, and for each reply its narration, its longer
+//! remarks and its closing text, with one marker of its tools.
 
-use super::transcript::{Record, ToolUse};
-use crate::memory::Turn;
+use crate::memory::{ASSISTANT, OTHER_AGENT, Part, TOOLS_MARKER, Turn, USER};
 use crate::time::Time;
+use crate::transcript::{Record, ToolUse, Voice};
 use crate::{redact, text};
 
-pub const USER: &str = "user";
-pub const ASSISTANT: &str = "assistant";
-
-const MARKER: &str = "[tools: ";
 const NAMED: usize = 6;
+/// In bytes. Between tool calls, a shorter text only narrates.
+const SHORTEST_REMARK: usize = 300;
 
 pub fn condense(records: &[Record]) -> Vec<Turn> {
-    let same_turn = |a: &Record, b: &Record| !a.from_user && !b.from_user;
-    let turn = |records: &[Record]| {
-        let tools: Vec<_> = records.iter().flat_map(|record| &record.tools).collect();
-        let marker = marker(&tools);
-        let parts = records.iter().map(|record| record.text.as_str()).chain([marker.as_str()]);
-        Turn {
-            speaker: Some(if records[0].from_user { USER } else { ASSISTANT }.into()),
-            time: records[0].moment.map(|moment| Time(moment.div_euclid(1000))),
-            link: None,
-            text: parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"),
+    let mut turns = Vec::new();
+    for run in records.chunk_by(|a, b| a.voice == Voice::Assistant && b.voice == Voice::Assistant) {
+        match run[0].voice {
+            Voice::Prompt => turns.push(turn(&run[0], USER, Part::Prompt)),
+            Voice::Answer => turns.push(turn(&run[0], USER, Part::Answer)),
+            Voice::Plan => turns.push(turn(&run[0], ASSISTANT, Part::Plan)),
+            Voice::OtherAgent => turns.push(turn(&run[0], OTHER_AGENT, Part::Report)),
+            Voice::Assistant => turns.extend(agents_turns(run)),
         }
-    };
-    records.chunk_by(same_turn).map(turn).collect()
+    }
+    turns
 }
 
-/// A passage without its marker.
-pub fn prose(passage: &str) -> &str {
-    passage
-        .rfind(MARKER)
-        .filter(|&at| at == 0 || passage[..at].ends_with('\n'))
-        .map_or(passage, |at| passage[..at].trim_end())
+fn turn(record: &Record, speaker: &str, part: Part) -> Turn {
+    Turn {
+        speaker: Some(speaker.into()),
+        time: record.moment.map(|moment| Time(moment.div_euclid(1000))),
+        link: None,
+        text: record.text.clone(),
+        part: Some(part),
+        branch: record.branch.clone(),
+        record: Some(record.mark),
+    }
+}
+
+fn agents_turns(run: &[Record]) -> Vec<Turn> {
+    let closing = run.iter().rposition(|record| !record.tools.is_empty()).map_or(0, |last| last + 1);
+    let mut turns: Vec<Turn> = Vec::new();
+    for (at, record) in run.iter().enumerate().filter(|(_, record)| !record.text.is_empty()) {
+        let part = match record.text.len() {
+            _ if at >= closing => Part::Reply,
+            SHORTEST_REMARK.. => Part::Remark,
+            _ => Part::Work,
+        };
+        match turns.last_mut().filter(|last| last.part == Some(part) && part != Part::Remark) {
+            Some(last) => last.text.extend(["\n\n", &record.text]),
+            None => turns.push(turn(record, ASSISTANT, part)),
+        }
+    }
+    let marker = marker(&run.iter().flat_map(|record| &record.tools).collect::<Vec<_>>());
+    match turns.last_mut() {
+        _ if marker.is_empty() => {}
+        Some(last) => last.text.extend(["\n\n", &marker]),
+        None => turns.push(Turn { text: marker, ..turn(&run[0], ASSISTANT, Part::Work) }),
+    }
+    turns
 }
 
 fn marker(tools: &[&ToolUse]) -> String {
@@ -57,7 +81,7 @@ fn marker(tools: &[&ToolUse]) -> String {
     let lists = [("", few(names)), ("files: ", few(files)), ("ran: ", few(commands))];
     let lists: Vec<_> =
         lists.iter().filter(|(_, list)| !list.is_empty()).map(|(label, list)| format!("{label}{list}")).collect();
-    format!("{MARKER}{}]", lists.join("; "))
+    format!("{TOOLS_MARKER}{}]", lists.join("; "))
 }
 
 /// The first few distinct items.

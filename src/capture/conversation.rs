@@ -1,18 +1,21 @@
 //! Adds what is new in a transcript to its conversation's episode. Hooks and `ingest sessions`
 //! both come through here, which is why neither stores what the other already has.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Result;
 
 use super::condense;
 use super::pause::Pauses;
-use super::transcript::Reading;
-use crate::memory::{Channel, Content, Draft, Episode, Kind, Role, Writer, Written};
-use crate::scope::Group;
+use crate::files;
+use crate::memory::{
+    Channel, Content, Draft, Episode, Kind, Part, Passage, Role, State, Writer, Written, lifecycle, remove,
+};
+use crate::scope::{Group, Scope};
 use crate::store::{Conversation, Store};
 use crate::time::Time;
-use crate::{files, text};
+use crate::transcript::Reading;
 
 pub struct Taking<'a> {
     pub session: &'a str,
@@ -44,6 +47,7 @@ pub fn take(writer: &Writer, taking: &Taking, reading: Reading) -> Result<Option
         distilled: 0,
         prompts: 0,
         last_turn: Time(0),
+        history: 0,
     };
     let mut conversation = store.conversation(session)?.unwrap_or_else(fresh);
     let pauses = Pauses::of(store, &conversation.group)?.and_at(store, reading.folder.as_deref())?;
@@ -56,17 +60,11 @@ pub fn take(writer: &Writer, taking: &Taking, reading: Reading) -> Result<Option
     }
     let turns = condense(&records);
     (conversation.offset, conversation.tail) = (reading.offset, reading.tail);
-    conversation.prompts += records.iter().filter(|record| record.from_user).count();
+    conversation.prompts += records.iter().filter(|record| record.is_prompt()).count();
     conversation.last_turn = turns.last().map_or(conversation.last_turn, |last| last.time.unwrap_or_else(Time::now));
     store.put_conversation(&conversation)?;
-    let Some(opening) = turns.iter().find(|turn| turn.speaker.as_deref() == Some(super::USER)).or(turns.first()) else {
-        return Ok(None);
-    };
-    // Without a name, the episode gets the first words of what is kept.
-    let name = if writer.holds_erased(&opening.text) {
-        String::new()
-    } else {
-        text::headline(&writer.clean(&opening.text), 60)
+    let Some(opening) = turns.iter().find(|turn| turn.part == Some(Part::Prompt)).or(turns.first()) else {
+        return rewind(writer, &conversation.group, session, &reading.rewound).map(|()| None);
     };
     let time = opening.time.unwrap_or_else(Time::now);
     let source = format!("claude-session://{}/{session}", project_dir(taking.transcript));
@@ -76,9 +74,43 @@ pub fn take(writer: &Writer, taking: &Taking, reading: Reading) -> Result<Option
         time,
         session: Some(session.to_owned()),
         code_entities: taking.code_entities,
-        ..Draft::document(&conversation.group, Channel::Sessions, key(session), name, source, Content::Turns(turns))
+        branch: turns.last().and_then(|last| last.branch.clone()),
+        ..Draft::document(
+            &conversation.group,
+            Channel::Sessions,
+            key(session),
+            String::new(),
+            source,
+            Content::Turns(turns),
+        )
     };
-    writer.append(writer.prepare(draft)?).map(Some)
+    let mut written = writer.append(writer.prepare(draft)?)?;
+    rewind(writer, &conversation.group, session, &reading.rewound)?;
+    if let Written::Stored(_, episode) = &mut written {
+        super::naming::name(store, episode)?;
+    }
+    Ok(Some(written))
+}
+
+/// Marks the turns that the user rewound or edited away, and retires what rested on them alone.
+pub(super) fn rewind(writer: &Writer, group: &Group, session: &str, rewound: &HashSet<i64>) -> Result<()> {
+    let store = writer.store;
+    let Some(episode) = conversation_of(store, group, session)?.filter(|_| !rewound.is_empty()) else { return Ok(()) };
+    for passage in store.passages(&episode)? {
+        if passage.part() == Part::Rewound || !passage.record.is_some_and(|mark| rewound.contains(&mark)) {
+            continue;
+        }
+        for support in store.supports_from(&episode, Some(passage.serial))? {
+            let Some(mut memory) = store.episode_at(&Scope::All, support.memory)? else { continue };
+            if memory.is_distilled() && memory.holds(None) && store.supports_of(&memory)?.len() == 1 {
+                let never = Some(memory.time);
+                lifecycle::set(store, &mut memory, State::Expired, never, "rewound")?;
+            }
+        }
+        store.annotate_passage(&episode, &Passage { part: Some(Part::Rewound), ..passage })?;
+        remove::drop_handoff(writer, &episode, "rewound")?;
+    }
+    Ok(())
 }
 
 /// The name of Claude Code's folder for a transcript's project. A subagent's may lie two folders deeper.

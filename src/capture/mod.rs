@@ -2,26 +2,28 @@
 
 mod condense;
 mod conversation;
+pub mod history;
+mod naming;
 pub mod pause;
+pub mod reread;
 pub mod spool;
-pub mod transcript;
 
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 
-pub use condense::{ASSISTANT, USER, condense, prose};
+pub use condense::condense;
 pub use conversation::{Taking, conversation_of, project_dir, take};
 
 use self::spool::{Capture, Trigger};
 use crate::config::Config;
 use crate::extract::{self, Work};
-use crate::files;
 use crate::memory::{Channel, Writer, relocate};
 use crate::scope::{Group, project_of};
 use crate::store::{Store, explain};
 use crate::time::{DAY, MINUTE, Time};
+use crate::{files, transcript};
 
 /// At Stop, the final answer can take this long to reach the transcript.
 const SETTLING_MS: i64 = 400;
@@ -74,12 +76,12 @@ pub fn drain(config: &Config, store: &Store) -> Result<Vec<String>> {
 fn handle(config: &Config, writer: &Writer, job: &Capture, up_to: Option<u64>) -> Result<()> {
     let store = writer.store;
     if store.conversation(&job.session)?.is_some_and(|conversation| conversation.group == Group::host()) {
-        relocate::adopt(config, writer, &job.session, &project_of(store, &job.place)?.group)?;
+        relocate::adopt(config, writer, &job.session, &project_of(store, &job.lasting_place())?.group)?;
     }
     let known = store.conversation(&job.session)?;
     let group = match &known {
         Some(conversation) => conversation.group.clone(),
-        None => project_of(store, &job.place)?.group,
+        None => project_of(store, &job.lasting_place())?.group,
     };
     let paused = pause::Pauses::of(store, &group)?.cover(job.moment);
     if let Trigger::SubagentStop { transcript, .. } = &job.trigger {
@@ -90,7 +92,14 @@ fn handle(config: &Config, writer: &Writer, job: &Capture, up_to: Option<u64>) -
     }
     let resume = known.as_ref().map(|conversation| (conversation.offset, conversation.tail.as_str()));
     let up_to = if paused { Some(job.size) } else { up_to };
-    let Some(reading) = transcript::read(&job.transcript, resume, up_to, false)? else { return Ok(()) };
+    let Some(mut reading) = transcript::read(&job.transcript, resume, up_to, false)? else { return Ok(()) };
+    // Only the whole file shows what was rewound, so it is read whenever a distiller may come next.
+    let prompts = known.as_ref().map_or(0, |known| known.prompts)
+        + reading.records.iter().filter(|record| record.is_prompt()).count();
+    let due = job.trigger != Trigger::Stop || prompts >= config.settings.capture.distil_every.max(1);
+    if due && reading.resumed {
+        reading.rewound = transcript::read(&job.transcript, None, up_to, false)?.unwrap_or_default().rewound;
+    }
     store.transaction(|| {
         let taking = Taking {
             session: &job.session,
@@ -105,7 +114,7 @@ fn handle(config: &Config, writer: &Writer, job: &Capture, up_to: Option<u64>) -
         else {
             return Ok(());
         };
-        let due = job.trigger != Trigger::Stop || conversation.prompts >= config.settings.capture.distil_every.max(1);
+
         if due && conversation.distilled < episode.serials {
             let text =
                 extract::Text::Stored { episode: episode.row, after: conversation.distilled, last: episode.serials };

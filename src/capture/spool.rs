@@ -34,6 +34,16 @@ pub struct Capture {
     pub moment: i64,
     pub place: Place,
     pub destination: Option<String>,
+    /// The main checkout, if `place` was in one. A worktree may be gone before the worker runs.
+    #[serde(default)]
+    pub checkout: Option<PathBuf>,
+}
+
+impl Capture {
+    pub fn lasting_place(&self) -> Place {
+        let folder = self.checkout.clone().filter(|_| !self.place.folder.exists());
+        Place { folder: folder.unwrap_or_else(|| self.place.folder.clone()), ..self.place.clone() }
+    }
 }
 
 pub fn drop_job(home: &Home, job: &Capture) -> Result<()> {
@@ -75,6 +85,11 @@ fn marker(home: &Home, session: &str) -> PathBuf {
 pub fn open(home: &Home, job: &Capture) -> Result<()> {
     let marker = marker(home, &job.session);
     if marker.exists() { Ok(()) } else { files::publish(&marker, &serde_json::to_vec(job)?) }
+}
+
+/// The job that noted a conversation as running.
+pub fn opening_of(home: &Home, session: &str) -> Option<Capture> {
+    read(&marker(home, session))
 }
 
 pub fn close(home: &Home, session: &str) -> Result<()> {

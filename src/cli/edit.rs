@@ -43,6 +43,12 @@ pub struct Remember {
     /// When it became true [default: now]
     #[arg(long, value_name = "DATE")]
     at: Option<Time>,
+    /// What it is for: decision, cause, preference, quirk, howto, handoff or fix
+    #[arg(long)]
+    category: Option<memory::Category>,
+    /// The git branch that it belongs to [default for a handoff: the current one]
+    #[arg(long)]
+    branch: Option<String>,
 }
 
 impl Remember {
@@ -64,6 +70,8 @@ impl Remember {
                 supersedes: self.supersedes,
                 importance: self.importance,
                 time: self.at,
+                category: self.category,
+                branch: self.branch,
             },
         )
     }

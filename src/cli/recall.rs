@@ -6,15 +6,15 @@ use super::Within;
 use super::console::{Console, bold, dim, labels, plain};
 use crate::memory::Channels;
 use crate::progress::Progress;
+use crate::recall::{Ask, Explanation, Mode, Recalled};
 use crate::search::Query;
-use crate::search::recall::{Ask, Explanation, Mode, Recalled};
 use crate::time::Time;
 use crate::usage::BadInput;
 
 /// Search the memory
 #[derive(clap::Args)]
 pub struct Recall {
-    /// What to look for. Without it, the briefing that a conversation starts with
+    /// What to look for. Without it, the pins, the most useful memories and this branch's handoff
     query: Vec<String>,
     #[command(flatten)]
     within: Within,

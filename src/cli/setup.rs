@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
 use super::console::{Console, bold};
+use crate::capture::history;
 use crate::config::{self, Config, Environment, Provider, Server};
 use crate::extract::Distiller;
 use crate::plugin::{self, Client};
@@ -14,6 +15,7 @@ use crate::search::embed::{Embedder, install};
 use crate::sources::{Ingest, sessions};
 use crate::text::count;
 use crate::usage::BadInput;
+use crate::workspace::Workspace;
 
 const PYTHON_DEFAULT_URL: &str = "http://localhost:8765/mcp";
 
@@ -58,15 +60,16 @@ impl Setup {
         );
         let mut imported = 0;
         if found > 0 && !self.no_import && console.agrees(self.yes, &offer).unwrap_or(false) {
-            let options = sessions::Options { settle_minutes: 0, min_user_turns: 1, ..crate::sources::defaults()? };
+            let options = sessions::Options { settle_minutes: 0, ..crate::sources::defaults()? };
             let report =
                 Ingest::new(&workspace, None, false, console)?.run(|ingest| sessions::read(ingest, &options, false))?;
             report.failures.iter().for_each(|failure| console.say(&format!("Warning: {failure}")));
             imported = report.added;
             console.say(&format!("Imported {}.", count(imported, "conversation")));
         }
+        let distilling = if self.no_import { 0 } else { self.distil_history(&workspace, console)? };
         let url = workspace.config.graphiti.as_ref().map(|server| &server.url);
-        let summary = json!({"registered": client.is_some(), "plugin": config.home.plugin(), "embedder": model, "imported": imported, "graphiti_url": url});
+        let summary = json!({"registered": client.is_some(), "plugin": config.home.plugin(), "embedder": model, "imported": imported, "distilling": distilling, "graphiti_url": url});
         console
             .tell(&summary, format!("The memory is in {}. `pbg doctor` checks it.", config.home.root().display()))?;
         ensure!(
@@ -74,6 +77,43 @@ impl Setup {
             "`claude` is not on the PATH, so the plugin is written but not installed: install Claude Code, or add it to the PATH, and run `pbg setup` again"
         );
         Ok(())
+    }
+
+    /// Offers to distil the newest imported conversations. Returns how many were queued.
+    fn distil_history(&self, workspace: &Workspace, console: &Console) -> Result<usize> {
+        // A provider that cannot be used has been warned of already.
+        let Ok(offer) = history::offer(&workspace.config, &workspace.store) else { return Ok(0) };
+        let (quote, llm) = (&offer.quote, &workspace.config.settings.llm);
+        let (number, free) = (quote.episodes, quote.calls == 0);
+        let cost = format!(
+            "Distilling the {} takes {} to {} and about {} tokens, within the daily cap of {} and {}.",
+            count(number, "newest conversation"),
+            count(quote.calls, "call"),
+            quote.provider,
+            quote.tokens,
+            llm.daily_calls,
+            llm.daily_tokens
+        );
+        if !free {
+            console.say(&cost);
+        }
+        if number == 0
+            || !console
+                .agrees(
+                    self.yes || free,
+                    "Distil them, so that Claude knows your preferences and decisions from the start?",
+                )
+                .unwrap_or(false)
+        {
+            return Ok(0);
+        }
+        offer.accept(&workspace.config, &workspace.store)?;
+        workspace.wake_worker();
+        console.say(&format!(
+            "Distilling {} in the background. `pbg status` shows what is left.",
+            count(number, "conversation")
+        ));
+        Ok(number)
     }
 
     /// The plugin options to install with. A new URL is also saved in `config.toml`.

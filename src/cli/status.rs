@@ -39,6 +39,17 @@ pub fn status(console: &Console) -> Result<()> {
     rows.extend(llm.ledger.iter().map(|day| {
         ("", format!("{}: {}, {}", day.date, count(day.spent.calls, "call"), count(day.spent.tokens, "token")))
     }));
+    let told = &status.told;
+    rows.push((
+        "Told",
+        format!(
+            "{} to {} in 7 days, {} each of a budget of {}",
+            count(told.characters, "character"),
+            count(told.conversations, "conversation"),
+            told.characters / told.conversations.max(1),
+            told.budget
+        ),
+    ));
     rows.extend(status.parked_jobs.iter().map(|job| {
         ("Parked", format!("job {}: {}. Run `pbg sync --retry`", job.number, job.error.as_deref().unwrap_or("")))
     }));

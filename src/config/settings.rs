@@ -123,11 +123,21 @@ pub struct Recall {
     pub pre_tool: usize,
     pub subagent_start: usize,
     pub threshold: f32,
+    /// How many characters the hooks may add to one conversation. Pins are said even beyond it.
+    pub budget: usize,
 }
 
 impl Default for Recall {
     fn default() -> Self {
-        Self { pins: 20, session_start: 8, user_prompt: 5, pre_tool: 2, subagent_start: 5, threshold: 1.0 }
+        Self {
+            pins: 20,
+            session_start: 10,
+            user_prompt: 10,
+            pre_tool: 2,
+            subagent_start: 5,
+            threshold: 1.0,
+            budget: 8000,
+        }
     }
 }
 

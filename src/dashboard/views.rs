@@ -7,13 +7,14 @@ use serde_json::{Value, json};
 
 use crate::config::Config;
 use crate::memory::{self, Channel, Channels, Episode, Role, story, walk};
+use crate::recall::told;
+use crate::recall::{Ask, Recalled};
 use crate::scope::Scope;
 use crate::search::briefing;
-use crate::search::recall::{Ask, Recalled};
 use crate::store::{Selection, Store};
 use crate::time::Time;
 use crate::workspace::{Actor, Workspace};
-use crate::{failures, schedule, status, text, told};
+use crate::{failures, schedule, status, text};
 
 const LISTED: usize = 50;
 const MOST_LISTED: usize = 2000;

@@ -3,11 +3,12 @@
 use anyhow::Result;
 
 use super::Work;
-use super::prompt::Proposal;
+use super::prompt::{CATEGORIES, Proposal};
 use super::slice::Slice;
-use crate::capture::ASSISTANT;
 use crate::config::Config;
 use crate::memory::graph::{self, Mention};
+use crate::memory::handoff::Handoff;
+use crate::memory::{ASSISTANT, Category};
 use crate::memory::{Content, Draft, Episode, Passage, Role, Support, Trust, Writer, Written, lifecycle, similar};
 use crate::scope::Scope;
 use crate::search::{Hit, Query, Search};
@@ -16,6 +17,7 @@ use crate::text;
 
 const SHORTEST_QUOTE: usize = 8;
 const LONGEST_MEMORY: usize = 1500;
+const LONGEST_HANDOFF: usize = 900;
 const KNOWN_MEMORIES: usize = 15;
 
 /// The memories that a slice may repeat or correct, retired ones included.
@@ -26,7 +28,8 @@ pub fn known_memories(config: &Config, store: &Store, slice: &Slice) -> Result<V
         let text = passages.iter().map(|passage| passage.text.as_str()).collect::<Vec<_>>().join("\n");
         known.extend(similar::statements(store, &Scope::around(&slice.group), &text, &config.settings)?);
     }
-    known.retain(|hit| slice.episode.as_ref().is_none_or(|own| own.row != hit.episode.row));
+    known
+        .retain(|hit| !hit.episode.is_handoff() && slice.episode.as_ref().is_none_or(|own| own.row != hit.episode.row));
     known.sort_by(|a, b| b.evidence.rarity.total_cmp(&a.evidence.rarity));
     let mut seen = foldhash::HashSet::default();
     known.retain(|hit| seen.insert(hit.episode.row));
@@ -91,6 +94,35 @@ pub fn keep(config: &Config, writer: &Writer, work: &Work, slice: &Slice, propos
     Ok(kept)
 }
 
+/// Stores or updates the conversation's one handoff: the model's, or else one made from its turns.
+pub fn hand_off(writer: &Writer, work: &Work, slice: &Slice, by_model: Option<String>) -> Result<()> {
+    let store = writer.store;
+    let (Some(distilling), Some(read), Some(last)) = (&work.distilling, &slice.episode, slice.passages.last()) else {
+        return Ok(());
+    };
+    let Some(conversation) = store.episode_at(&Scope::All, read.row)? else { return Ok(()) };
+    // The model may have read something that has been forgotten or erased since.
+    let unchanged = |passage: &Passage| {
+        store.passage_numbered(&conversation, passage.serial).is_ok_and(|now| {
+            now.is_some_and(|now| {
+                now.part == passage.part && (now.text == passage.text || passage.part() == crate::memory::Part::Prompt)
+            })
+        })
+    };
+    let text = match by_model.filter(|_| slice.passages.iter().all(unchanged)) {
+        Some(text) => Some(text::headline(&text, LONGEST_HANDOFF)),
+        None => Handoff::of(store, &conversation, last.branch.as_deref())?
+            .filter(|made| made.used_tools)
+            .map(|made| made.parts().join(" ")),
+    };
+    let Some(text) = text else { return Ok(()) };
+    let plain = Draft::new(conversation.group.clone(), "", &distilling.citation, Content::Body(text));
+    let (key, category) = (Some(Handoff::key(&distilling.session)), Some(Category::Handoff));
+    writer
+        .write(Draft { key, category, branch: last.branch.clone(), time: last.time, importance: 4, ..plain })
+        .map(drop)
+}
+
 fn draft(work: &Work, slice: &Slice, source: Option<&Episode>, passage: &Passage, proposal: &Proposal) -> Draft {
     let plain =
         Draft::new(slice.group.clone(), proposal.name.trim(), "", Content::Body(proposal.text.trim().to_owned()));
@@ -98,7 +130,20 @@ fn draft(work: &Work, slice: &Slice, source: Option<&Episode>, passage: &Passage
     // A stranger's text cannot talk itself to the top.
     let importance =
         proposal.importance.unwrap_or(5.0).clamp(1.0, if trust == Trust::External { 5.0 } else { 10.0 }) as u8;
-    let common = Draft { channel: slice.channel, trust, importance, time: passage.time, ..plain };
+    let category =
+        proposal.category.trim().to_lowercase().parse().ok().filter(|category| CATEGORIES.contains(category));
+    // Only the user has preferences, and those open every conversation.
+    let category =
+        category.filter(|category| *category != Category::Preference || work.distilling.is_some() && source.is_some());
+    let common = Draft {
+        category,
+        branch: passage.branch.clone(),
+        channel: slice.channel,
+        trust,
+        importance,
+        time: passage.time,
+        ..plain
+    };
     match (&work.distilling, source) {
         (Some(distilling), _) => Draft {
             source: distilling.citation.clone(),

@@ -1,5 +1,6 @@
 //! Distilling conversations and extracting facts: the queue, the spending cap, and the calls.
 
+mod instructions;
 mod keep;
 pub mod plan;
 mod prompt;
@@ -14,9 +15,9 @@ use serde::{Deserialize, Serialize};
 
 pub use prompt::guidance;
 pub use providers::{Distiller, find_claude};
-pub use rules::{announced, explains};
+pub use rules::announced;
 
-use self::prompt::Proposal;
+use self::prompt::Distillate;
 use self::slice::Slice;
 use crate::config::{Config, Provider};
 use crate::memory::{Channel, Writer};
@@ -156,11 +157,16 @@ fn run(config: &Config, store: &Store, distiller: &Distiller, job: &mut Job) -> 
         let writer = Writer::new(store)?;
         let slices = Slice::all(&writer, &work)?;
         let Some(slice) = slices.first() else { return store.finish_job(job).map(|()| Ran::Done) };
-        let Some(proposals) = propose(config, store, distiller, slice)? else { return Ok(Ran::AtCap) };
+        let Some(Distillate { proposals, handoff }) = propose(config, store, distiller, slice)? else {
+            return Ok(Ran::AtCap);
+        };
         // The model took its time, in which something may have been forgotten or erased.
         let writer = Writer::new(store)?;
         store.transaction(|| {
             let kept = keep::keep(config, &writer, &work, slice, proposals)?;
+            if handoff.is_some() || slices.len() == 1 {
+                keep::hand_off(&writer, &work, slice, handoff)?;
+            }
             if slices.len() == 1 {
                 return store.finish_job(job);
             }
@@ -180,10 +186,10 @@ fn run(config: &Config, store: &Store, distiller: &Distiller, job: &mut Job) -> 
 }
 
 /// `None` if the call would pass the cap.
-fn propose(config: &Config, store: &Store, distiller: &Distiller, slice: &Slice) -> Result<Option<Vec<Proposal>>> {
+fn propose(config: &Config, store: &Store, distiller: &Distiller, slice: &Slice) -> Result<Option<Distillate>> {
     let model = match distiller {
-        _ if !slice.is_worth_a_call() => return Ok(Some(Vec::new())),
-        Distiller::Rules => return Ok(Some(rules::propose(slice))),
+        _ if !slice.is_worth_a_call() => return Ok(Some(Distillate::default())),
+        Distiller::Rules => return Ok(Some(Distillate { proposals: rules::propose(slice), handoff: None })),
         Distiller::Model(model) => model,
     };
     let prompt = prompt::build(&config.settings.extraction, slice, &keep::known_memories(config, store, slice)?);
@@ -195,7 +201,7 @@ fn propose(config: &Config, store: &Store, distiller: &Distiller, slice: &Slice)
     let call = store.book_call(model.provider().as_str(), estimate)?;
     let reply = model.ask(config, &prompt)?;
     store.correct_call(call, reply.tokens.unwrap_or(estimate))?;
-    prompt::proposals(&reply.answer?).map(Some)
+    prompt::distillate(&reply.answer?).map(Some)
 }
 
 fn estimate(prompt: &providers::Prompt) -> usize {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::slice::Slice;
 use super::{Distiller, Text, Work, backlog, estimate, prompt, queue};
 use crate::config::{Config, Provider};
-use crate::memory::{Channel, Episode, Role, State};
+use crate::memory::{Channel, Episode, Role, State, Writer};
 use crate::scope::Scope;
 use crate::store::Selection;
 use crate::workspace::Workspace;
@@ -30,13 +30,13 @@ pub struct Quote {
 /// Graphiti server gets are included.
 pub fn quote(workspace: &Workspace, scope: &Scope, channels: &[Channel], even_if_sent: bool) -> Result<Quote> {
     let (config, store, writer) = (&workspace.config, &workspace.store, workspace.writer()?);
-    let provider = Distiller::chosen(config)?.map_or(Provider::Off, |distiller| distiller.provider());
-    let mut quote =
-        Quote { provider, episodes: 0, waiting: 0, calls: 0, tokens: 0, left_to_graphiti: 0, work: Vec::new() };
+    let mut quote = Quote::empty(config)?;
+    let provider = quote.provider;
     for job in backlog(config, store)?.0 {
         // A job that cannot be read fails when it runs, and costs nothing.
-        let slices = serde_json::from_str(&job.work).ok().and_then(|work| Slice::all(&writer, &work).ok());
-        quote.price(config, &slices.unwrap_or_default());
+        if let Ok(work) = serde_json::from_str(&job.work) {
+            let _ = quote.price(config, &writer, &work);
+        }
         quote.waiting += 1;
     }
     // Conversations are many and long, so they are extracted only when their channel is named.
@@ -51,7 +51,7 @@ pub fn quote(workspace: &Workspace, scope: &Scope, channels: &[Channel], even_if
         let after = store.extracted_up_to(&episode)?;
         if provider == Provider::Off
             || after >= episode.serials
-            || episode.channel == Channel::Profile
+            || episode.is_never_sent()
             || episode.standing.state == State::Archived
             || !store.facts_of(&episode)?.is_empty()
         {
@@ -66,7 +66,7 @@ pub fn quote(workspace: &Workspace, scope: &Scope, channels: &[Channel], even_if
             text: Text::Stored { episode: episode.row, after, last: episode.serials },
             distilling: None,
         };
-        quote.price(config, &Slice::all(&writer, &work)?);
+        quote.price(config, &writer, &work)?;
         quote.episodes += 1;
         quote.work.push((episode, work));
     }
@@ -74,11 +74,19 @@ pub fn quote(workspace: &Workspace, scope: &Scope, channels: &[Channel], even_if
 }
 
 impl Quote {
-    fn price(&mut self, config: &Config, slices: &[Slice]) {
-        for slice in slices.iter().filter(|slice| self.provider != Provider::Rules && slice.is_worth_a_call()) {
+    pub fn empty(config: &Config) -> Result<Self> {
+        let provider = Distiller::chosen(config)?.map_or(Provider::Off, |distiller| distiller.provider());
+        Ok(Self { provider, episodes: 0, waiting: 0, calls: 0, tokens: 0, left_to_graphiti: 0, work: Vec::new() })
+    }
+
+    /// Adds the calls and tokens that a job would take.
+    pub fn price(&mut self, config: &Config, writer: &Writer, work: &Work) -> Result<()> {
+        let slices = if self.provider == Provider::Rules { Vec::new() } else { Slice::all(writer, work)? };
+        for slice in slices.iter().filter(|slice| slice.is_worth_a_call()) {
             self.calls += 1;
             self.tokens += estimate(&prompt::build(&config.settings.extraction, slice, &[]));
         }
+        Ok(())
     }
 
     pub fn is_empty(&self) -> bool {

@@ -9,8 +9,12 @@ use serde_json::{Value, json};
 use super::providers::Prompt;
 use super::slice::Slice;
 use crate::config::Extraction;
-use crate::memory::Channel;
+use crate::memory::{Category, Channel};
 use crate::search::Hit;
+
+/// The categories that a distiller may give a memory. Handoffs and fixes come another way.
+pub const CATEGORIES: [Category; 5] =
+    [Category::Decision, Category::Cause, Category::Preference, Category::Quirk, Category::Howto];
 
 /// A memory as a distiller proposes it. Nothing in it is believed before it has been checked.
 #[derive(Default, Deserialize)]
@@ -19,6 +23,7 @@ pub struct Proposal {
     pub name: String,
     pub text: String,
     pub quote: String,
+    pub category: String,
     pub importance: Option<f64>,
     pub replaces: Vec<String>,
     pub entities: Vec<Named>,
@@ -50,6 +55,13 @@ pub struct Relation {
     pub target: String,
 }
 
+/// All that a distiller makes of one slice.
+#[derive(Default)]
+pub struct Distillate {
+    pub proposals: Vec<Proposal>,
+    pub handoff: Option<String>,
+}
+
 /// What pbg itself advises for a channel, here and on a Graphiti server.
 pub fn guidance(channel: Channel) -> &'static str {
     match channel {
@@ -76,6 +88,9 @@ pub fn build(settings: &Extraction, slice: &Slice, known: &[Hit]) -> Prompt {
             kind.attributes.iter().map(|(name, about)| format!("; attribute {name}: {about}")).collect();
         let _ = writeln!(instructions, "- {name}: {}{attributes}", kind.description);
     }
+    if slice.hands_off {
+        let _ = write!(instructions, "\n{}", include_str!("prompts/handoff.md"));
+    }
     let _ = write!(instructions, "\n{}", settings.guidance(slice.channel, &slice.group));
     let passages = slice
         .passages
@@ -84,13 +99,16 @@ pub fn build(settings: &Extraction, slice: &Slice, known: &[Hit]) -> Prompt {
     let known = known
         .iter()
         .map(|hit| json!({"id": hit.episode.id, "date": hit.episode.time.date(), "text": hit.passage.text}));
-    let material = json!({"title": slice.title(), "passages": passages.collect::<Vec<_>>(), "known_memories": known.collect::<Vec<_>>()});
+    let mut material = json!({"title": slice.title(), "passages": passages.collect::<Vec<_>>(), "known_memories": known.collect::<Vec<_>>()});
+    if let Some(earlier) = &slice.earlier_handoff {
+        material["earlier_handoff"] = json!(earlier);
+    }
     // The fixed opening keeps `claude` from reading the input as a slash command.
     let input = format!("The material:\n{material:#}");
-    Prompt { instructions, input, schema: schema(types.keys().collect(), &settings.relation_types, slice.limit) }
+    Prompt { instructions, input, schema: schema(types.keys().collect(), &settings.relation_types, slice) }
 }
 
-fn schema(types: Vec<&String>, relations: &[String], limit: usize) -> Value {
+fn schema(types: Vec<&String>, relations: &[String], slice: &Slice) -> Value {
     let text = || json!({"type": "string"});
     let list = |items: Value| json!({"type": "array", "items": items});
     let one_of = |names: Value| if names == json!([]) { text() } else { json!({"type": "string", "enum": names}) };
@@ -104,19 +122,27 @@ fn schema(types: Vec<&String>, relations: &[String], limit: usize) -> Value {
     );
     let relation = object(json!({"source": text(), "relation": one_of(json!(relations)), "target": text()}));
     let mut memories = list(object(json!({
-        "name": text(), "text": text(), "quote": text(), "importance": {"type": "integer"},
+        "name": text(), "text": text(), "quote": text(), "category": one_of(json!(CATEGORIES)),
+        "importance": {"type": "integer"},
         "replaces": list(text()), "entities": list(entity), "relations": list(relation),
     })));
-    memories["maxItems"] = limit.into();
-    object(json!({"memories": memories}))
+    memories["maxItems"] = slice.limit.into();
+    object(if slice.hands_off {
+        json!({"memories": memories, "handoff": text()})
+    } else {
+        json!({"memories": memories})
+    })
 }
 
-/// The proposals in an answer. One that is malformed costs only itself.
-pub fn proposals(answer: &Value) -> Result<Vec<Proposal>> {
+/// What an answer proposes. A memory that is malformed costs only itself.
+pub fn distillate(answer: &Value) -> Result<Distillate> {
     let memories = answer["memories"].as_array().context("the model's answer has no list of memories")?;
     let proposals: Vec<_> = memories.iter().filter_map(|memory| Proposal::deserialize(mended(memory)).ok()).collect();
     ensure!(memories.is_empty() || !proposals.is_empty(), "the model's answer does not follow the schema");
-    Ok(proposals)
+    let (handoffs, proposals): (Vec<_>, _) =
+        proposals.into_iter().partition(|one| one.category == Category::Handoff.as_str());
+    let handoff = answer["handoff"].as_str().map(String::from).or(handoffs.into_iter().next_back().map(|one| one.text));
+    Ok(Distillate { proposals, handoff: handoff.filter(|text| !text.trim().is_empty()) })
 }
 
 /// Mends the slips of a server that does not enforce the schema, since the answer was paid for.

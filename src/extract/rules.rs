@@ -6,14 +6,14 @@ use regex::Regex;
 
 use super::prompt::{Named, Proposal};
 use super::slice::Slice;
-use crate::capture::{self, ASSISTANT};
-use crate::memory::Passage;
+
+use crate::memory::{ASSISTANT, Category, Part, Passage};
 use crate::search::terms;
 use crate::text;
 
 const LONGEST: usize = 600;
 
-fn pattern(source: &str) -> Regex {
+pub(super) fn pattern(source: &str) -> Regex {
     Regex::new(&format!("(?i-u){source}")).expect("these patterns are fixed and tested")
 }
 
@@ -46,25 +46,49 @@ static REASON: LazyLock<Regex> = LazyLock::new(|| {
 pub fn propose(slice: &Slice) -> Vec<Proposal> {
     let mut proposals = Vec::new();
     for passage in &slice.passages {
-        let importance = Some(if passage.speaker.as_deref() == Some(ASSISTANT) { 6.0 } else { 7.0 });
-        let proposal = |quote: &str| Proposal {
+        let proposal = |(quote, category, importance): (&str, Category, f64)| Proposal {
             text: quote.into(),
             quote: quote.into(),
-            importance,
+            category: category.to_string(),
+            importance: Some(importance),
             entities: names(quote),
             ..Proposal::default()
         };
-        proposals.extend(announced(passage).into_iter().map(proposal));
+        let importance = if passage.speaker.as_deref() == Some(ASSISTANT) { 6.0 } else { 7.0 };
+        let announced = announced(passage);
+        let mut found: Vec<_> = announced.iter().map(|quote| (*quote, category_of(quote), importance)).collect();
+        if slice.distilling && slice.episode.is_some() && passage.part().is_users() {
+            let instructions = super::instructions::given_in(passage).into_iter();
+            let fresh = instructions
+                .filter(|(quote, _)| announced.iter().all(|other| !other.contains(quote) && !quote.contains(other)));
+            found.extend(fresh.map(|(quote, importance)| (quote, Category::Preference, importance)));
+        }
+        proposals.extend(found.into_iter().map(proposal));
     }
     // When there are too many, the later ones are the more likely to stand.
     proposals.drain(..proposals.len().saturating_sub(slice.limit));
     proposals
 }
 
+fn category_of(announcement: &str) -> Category {
+    let words = terms::plain_words(announcement);
+    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+    match () {
+        () if has(&["cause", "caused"]) => Category::Cause,
+        () if has(&["decided", "agreed", "settled", "chose", "opted", "decision"])
+            || announcement.contains("going with") =>
+        {
+            Category::Decision
+        }
+        () if crate::spans::is_rule(announcement) => Category::Preference,
+        () => Category::Quirk,
+    }
+}
+
 /// The sentences of a passage that announce something settled, each with its reason if that follows.
 pub fn announced(passage: &Passage) -> Vec<&str> {
     let (mut found, by_person) = (Vec::new(), passage.speaker.as_deref() != Some(ASSISTANT));
-    for line in prose_lines(capture::prose(&passage.text)) {
+    for line in prose_lines(passage.prose()).filter(|_| !matches!(passage.part(), Part::Report | Part::Rewound)) {
         let sentences = text::sentences(line);
         for (at, &(from, to)) in sentences.iter().enumerate().filter(|(_, (from, to))| to - from <= LONGEST) {
             let plain = line[from..to].replace('’', "'").replace("**", "");
@@ -86,34 +110,12 @@ pub fn announced(passage: &Passage) -> Vec<&str> {
     found
 }
 
-/// Whether a turn gives a decision, a reason or a warning, rather than only telling what was done.
-pub fn explains(passage: &Passage) -> bool {
-    const SIGNS: [&str; 12] = [
-        "because",
-        "otherwise",
-        "must",
-        "never",
-        "always",
-        "careful",
-        "beware",
-        "warning",
-        "avoid",
-        "don",
-        "cause",
-        "reason",
-    ];
-    let words = terms::plain_words(capture::prose(&passage.text));
-    words.iter().any(|word| SIGNS.contains(&word.as_str()))
-        || words.windows(2).any(|pair| pair == ["do", "not"])
-        || !announced(passage).is_empty()
-}
-
 pub fn is_retold(sentence: &str) -> bool {
     RETOLD.is_match(sentence)
 }
 
 /// The paragraphs and list items outside code blocks and quotations.
-fn prose_lines(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn prose_lines(text: &str) -> impl Iterator<Item = &str> {
     let outside_code = text.split("```").step_by(2);
     let items = outside_code
         .flat_map(|part| part.split("\n\n"))

@@ -3,14 +3,18 @@
 use anyhow::Result;
 
 use super::{Text, Work};
-use crate::capture::{self, pause::Pauses, transcript};
-use crate::memory::{Channel, Content, Draft, Episode, Passage, Writer};
+use crate::capture::{self, pause::Pauses};
+use crate::memory::{Channel, Content, Draft, Episode, Part, Passage, Role, Writer};
 use crate::scope::{Group, Scope};
-use crate::search::terms;
+use crate::search::{refrain, terms};
+use crate::store::Store;
+use crate::transcript;
 
 /// In bytes. A conversation is read in long stretches, since its conclusion may undo its middle.
 const CONVERSATION_WINDOW: usize = 120_000;
 const DOCUMENT_WINDOW: usize = 12_000;
+/// Of a prompt, a distiller reads this many passages from each end. What lies between was pasted.
+const PASTE_ENDS: usize = 6;
 const FACTS_PER_WINDOW: usize = 12;
 /// With fewer telling words than this, a slice is small talk, unless the user states something in it.
 const FEWEST_TERMS: usize = 8;
@@ -25,6 +29,9 @@ pub struct Slice {
     pub limit: usize,
     pub distilling: bool,
     pub code_entities: bool,
+    /// Whether a handoff is asked for, and the one that it will replace.
+    pub hands_off: bool,
+    pub earlier_handoff: Option<String>,
 }
 
 impl Slice {
@@ -37,6 +44,7 @@ impl Slice {
                 let mut passages = store.passages(&episode)?;
                 passages.retain(|passage| passage.serial > *after && passage.serial <= *last);
                 passages.sort_by_key(|passage| passage.serial);
+                let passages = if episode.role == Role::Conversation { standing(store, passages)? } else { passages };
                 (Some(episode), passages)
             }
             Text::Subagent(path) => {
@@ -57,7 +65,13 @@ impl Slice {
             .distilling
             .as_ref()
             .map_or(FACTS_PER_WINDOW, |distilling| distilling.limit.div_ceil(windows.len().max(1)));
+        let session = work.distilling.as_ref().map(|distilling| &distilling.session);
+        let key = session.map(|session| Episode::key_for(&crate::memory::handoff::Handoff::key(session)));
+        let earlier = episode.as_ref().zip(key).map(|(episode, key)| store.episode_keyed(&episode.group, &key));
+        let earlier_handoff = earlier.transpose()?.flatten().map(|handoff| store.body(&handoff)).transpose()?;
         let slice = |passages| Self {
+            hands_off: session.is_some() && episode.is_some(),
+            earlier_handoff: earlier_handoff.clone(),
             group: episode.as_ref().map_or(&work.group, |episode| &episode.group).clone(),
             channel: work
                 .distilling
@@ -79,18 +93,38 @@ impl Slice {
     }
 
     pub fn is_worth_a_call(&self) -> bool {
-        let words = self.passages.iter().flat_map(|passage| terms::asked(capture::prose(&passage.text)));
+        let words = self.passages.iter().flat_map(|passage| terms::asked(passage.prose()));
         let telling: foldhash::HashSet<_> = words.filter(|term| !terms::is_everyday(term)).collect();
-        self.limit > 0
+        (self.limit > 0 || self.hands_off)
             && (telling.len() >= if self.distilling { FEWEST_TERMS } else { 2 }
                 || self.passages.iter().any(is_users_statement)
                 || !super::rules::propose(self).is_empty())
     }
 }
 
+/// The turns without what was rewound, what a wrapper added, and the middle of a long paste.
+fn standing(store: &Store, turns: Vec<Passage>) -> Result<Vec<Passage>> {
+    let mut kept = Vec::new();
+    for turn in turns.chunk_by(|a, b| (a.part(), a.record, a.time) == (b.part(), b.record, b.time)) {
+        let middle =
+            if turn[0].part() == Part::Prompt { PASTE_ENDS..turn.len().saturating_sub(PASTE_ENDS) } else { 0..0 };
+        for (_, passage) in
+            turn.iter().enumerate().filter(|(at, one)| !middle.contains(at) && one.part() != Part::Rewound)
+        {
+            let text = if passage.part() == Part::Prompt {
+                refrain::without(store, &passage.text)?
+            } else {
+                passage.text.clone()
+            };
+            kept.extend((!text.is_empty()).then(|| Passage { text, ..passage.clone() }));
+        }
+    }
+    Ok(kept)
+}
+
 fn is_users_statement(passage: &Passage) -> bool {
     let telling = || terms::asked(&passage.text).into_iter().filter(|term| !terms::is_routine(term)).count();
-    passage.speaker.as_deref() == Some(capture::USER)
+    passage.speaker.as_deref() == Some(crate::memory::USER)
         && !passage.text.ends_with('?')
         && telling() >= FEWEST_TERMS_OF_A_STATEMENT
 }

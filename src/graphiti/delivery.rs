@@ -11,7 +11,7 @@ use super::route::{PULL_EVERY, Route, happened_within, listed_mark};
 use super::{Client, pull};
 use crate::config::Config;
 use crate::memory::erasure::{Erasure, occurrences};
-use crate::memory::{self, Channel, Role, Writer};
+use crate::memory::{self, Role, Writer};
 use crate::progress::Progress;
 use crate::scope::{Group, Scope};
 use crate::store::{Delivery, DeliveryState, Selection, Store, explain};
@@ -166,7 +166,7 @@ pub fn send_stored(config: &Config, writer: &Writer, groups: &[Group], doubt: bo
             .destination(group)
             .with_context(|| format!("{group} is marked local: take it out of local_groups in config.toml"))?;
         for episode in store.episodes(&Scope::one(group), &Selection::of(&[Role::Note, Role::Document]))? {
-            if episode.channel != Channel::Profile && !episode.shared && episode.holds(None) {
+            if !episode.is_never_sent() && !episode.shared && episode.holds(None) {
                 writer.send(&episode, &destination)?;
                 let confirmed = |delivery: &Delivery| {
                     delivery.destination == destination && delivery.state == DeliveryState::Listed

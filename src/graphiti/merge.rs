@@ -3,7 +3,7 @@
 use super::remote::{Remote, RemoteKind};
 use crate::config::Home;
 use crate::memory::similar;
-use crate::search::recall::Recalled;
+use crate::recall::Recalled;
 
 /// Leaves out what one of the texts in `said`, or an earlier fact, says already.
 pub fn drop_repeats(remote: &mut Vec<Remote>, mut said: Vec<String>) {

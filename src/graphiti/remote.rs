@@ -11,8 +11,8 @@ use super::Client;
 use crate::config::{Config, Home};
 use crate::files;
 use crate::memory::{Channel, Trust};
+use crate::recall::Recalled;
 use crate::scope::Group;
-use crate::search::recall::Recalled;
 use crate::store::Store;
 use crate::time::Time;
 
@@ -111,6 +111,8 @@ impl Remote {
             channel: Channel::infer(&self.source),
             trust: self.trust,
             labels: external.into_iter().chain(["shared"]).collect(),
+            category: None,
+            branch: None,
             explain: None,
         }
     }

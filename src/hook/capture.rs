@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::{Call, Event};
 use crate::capture::pause;
 use crate::capture::spool::{self, Capture, Trigger};
+use crate::scope::Checkout;
 use crate::worker;
 
 pub fn spool(call: &Call) -> Result<()> {
@@ -42,6 +43,9 @@ fn job(call: &Call, trigger: Trigger) -> Option<Capture> {
         transcript,
         moment: pause::now(),
         place: call.place.clone(),
+        checkout: Checkout::around(&call.place.folder)
+            .map(|checkout| checkout.root)
+            .or_else(|| spool::opening_of(&call.config.home, &call.payload.session_id)?.checkout),
         destination: call.config.graphiti.as_ref().map(|server| server.url.clone()),
     })
 }

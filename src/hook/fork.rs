@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::Call;
-use crate::capture::transcript;
 use crate::files;
+use crate::recall::told::{Note, Notes};
 use crate::time::{MINUTE, Time};
-use crate::told::{Note, Notes};
+use crate::transcript;
 
 const MOST_CANDIDATES: usize = 30;
 

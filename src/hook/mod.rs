@@ -2,11 +2,10 @@
 
 mod capture;
 mod fork;
-pub mod frame;
+
 mod nudge;
 mod recall;
-mod start;
-mod tool;
+
 pub mod wire;
 
 use std::ffi::OsString;
@@ -21,8 +20,8 @@ pub use wire::Event;
 
 use self::wire::Payload;
 use crate::config::{Config, Environment, NESTED_VARIABLE};
+use crate::recall::told::{self, Note};
 use crate::scope::Place;
-use crate::told::{self, Note};
 use crate::{failures, input, store};
 
 const DEADLINE: Duration = Duration::from_millis(850);
@@ -80,8 +79,17 @@ pub fn run(args: &[OsString]) -> ExitCode {
         failures::record(&home, &format!("hook {event}"), "it ran out of time and said nothing");
         std::process::exit(0);
     });
-    let work =
-        || read_payload().and_then(|payload| Ok((respond(&config, event, &payload, began)?, payload.session_id)));
+    let wants_signals = event == Event::UserPrompt && args.get(1).is_some_and(|flag| flag == "--signals");
+    let work = || {
+        let payload = read_payload()?;
+        let call = Call { config: &config, event, payload: &payload, place: config.place(payload.cwd.clone()), began };
+        let reply = if wants_signals {
+            writeln!(io::stdout(), "{}", recall::signals(&call)?).map(|()| Reply::default())?
+        } else {
+            respond(&call)?
+        };
+        Ok((reply, payload.session_id))
+    };
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
     std::mem::forget(SPEAKING.lock());
     match outcome {
@@ -126,16 +134,17 @@ fn read_payload() -> Result<Payload> {
     input::parse_json(&bytes).ok().context("its input is not the JSON object that Claude Code sends")
 }
 
-fn respond(config: &Config, event: Event, payload: &Payload, began: Instant) -> Result<Reply> {
-    let call = Call { config, event, payload, place: config.place(payload.cwd.clone()), began };
-    match event {
-        Event::SessionStart => Ok(start::respond(&call)),
-        Event::DiskMemoryNudge => Ok(Reply { context: nudge::line(config, &call.place.folder), ..Reply::default() }),
-        Event::UserPrompt => recall::for_prompt(&call),
-        Event::PreTool => tool::respond(&call),
-        Event::SubagentStart => recall::for_subagent(&call),
+fn respond(call: &Call) -> Result<Reply> {
+    match call.event {
+        Event::SessionStart => Ok(recall::for_start(call)),
+        Event::DiskMemoryNudge => {
+            Ok(Reply { context: nudge::line(call.config, &call.place.folder), ..Reply::default() })
+        }
+        Event::UserPrompt => recall::for_prompt(call),
+        Event::PreTool => recall::for_tool(call),
+        Event::SubagentStart => recall::for_subagent(call),
         Event::Stop | Event::Precompact | Event::TaskCompleted | Event::SubagentStop | Event::SessionEnd => {
-            capture::spool(&call).map(|()| Reply::default())
+            capture::spool(call).map(|()| Reply::default())
         }
     }
 }

@@ -26,7 +26,7 @@ pub fn line(config: &Config, folder: &Path) -> String {
         memory.display(),
         news.unwrap_or_default()
     );
-    super::frame::inert(text::cut(&line, 4000))
+    crate::recall::frame::inert(text::cut(&line, 4000))
 }
 
 /// Where Claude Code keeps its own notes for the project at `folder`.

@@ -1,183 +1,145 @@
-//! What the recall hooks share, and the two that answer a prompt or a subagent's task.
+//! The hooks that tell Claude something. Each only turns its payload into a call of `recall`.
 
-use std::collections::HashSet;
-use std::time::Duration;
+use std::io::Write;
 
 use anyhow::Result;
 
-use super::frame::Frame;
 use super::{Call, Reply};
-use crate::capture::pause::Pauses;
-use crate::capture::{USER, prose, transcript};
-use crate::memory::{self, Role};
-use crate::scope::{Group, Scope, project_of};
-use crate::search::{Hit, Query, Search, briefing, embed, gate};
-use crate::store::Store;
-use crate::told::{Note, Notes};
-
-/// Past this, the prompt is answered by keywords alone.
-const MODEL_DEADLINE: Duration = Duration::from_millis(500);
-
-/// The memory as one conversation sees it.
-pub struct View<'a> {
-    call: &'a Call<'a>,
-    pub store: Store,
-    pub project: Group,
-    pub scope: Scope,
-    pub notes: Notes,
-    pub told: HashSet<String>,
-    /// The rows of this conversation, and of what was distilled from turns still in its context.
-    pub own: Vec<i64>,
-}
-
-impl<'a> View<'a> {
-    /// `None` if there is no store yet, or pbg is paused here.
-    pub fn open(call: &'a Call<'a>) -> Result<Option<Self>> {
-        let Some(store) = Store::open_quickly(&call.config.home)? else { return Ok(None) };
-        let project = project_of(&store, &call.place)?.group;
-        if Pauses::of(&store, &project)?.in_force() {
-            return Ok(None);
-        }
-        let (payload, scope) = (call.payload, Scope::around(&project));
-        let notes = Notes::of(&call.config.home, &payload.session_id);
-        let mut own = Vec::new();
-        for session in notes.ancestors().chain([payload.session_id.as_str()]) {
-            let in_context = |episode: &memory::Episode| {
-                payload.agent_id.is_empty() && notes.compacted().is_none_or(|at| episode.time > at)
-            };
-            let episodes = store.episodes_of_session(&scope, session)?;
-            own.extend(
-                episodes
-                    .iter()
-                    .filter(|episode| episode.role == Role::Conversation || in_context(episode))
-                    .map(|episode| episode.row),
-            );
-        }
-        Ok(Some(Self { call, told: notes.in_context(&payload.agent_id), store, project, scope, notes, own }))
-    }
-
-    /// The results that pass the gate, best first, whether they were told before or not.
-    pub fn relevant(&self, query: &Query, limit: usize, with_model: bool, threshold: f32) -> Result<Vec<Hit>> {
-        let config = self.call.config;
-        let thinking = if with_model { embed::begin(config, &self.store, &self.scope, query)? } else { None };
-        let search = Search {
-            without: &self.own,
-            threshold: Some(threshold),
-            ..Search::new(query, &self.scope, limit.saturating_add(10), &config.settings)
-        };
-        search.run(&self.store, || {
-            let meaning = thinking?.wait(MODEL_DEADLINE.saturating_sub(self.call.began.elapsed()));
-            meaning.map_err(|error| crate::failures::record(&config.home, "embedding", &format!("{error:#}"))).ok()
-        })
-    }
-
-    /// What is best for a prompt or a task.
-    pub fn bearing_on(&self, query: &Query, limit: usize, with_model: bool) -> Result<Vec<Hit>> {
-        let threshold = self.call.config.settings.recall.threshold;
-        let mut hits =
-            gate::select(self.relevant(query, limit, with_model, gate::COMPANY * threshold)?, limit, threshold);
-        // An earlier prompt that matches is of use mostly for the reply that it got.
-        let prompt = hits.iter().position(|hit| {
-            hit.episode.role == Role::Conversation
-                && hit.passage.speaker.as_deref() == Some(USER)
-                && hit.passage.text.contains('?')
-        });
-        if let Some(at) = prompt.filter(|at| at + 1 < limit && hits.iter().all(|hit| hit.key() != hits[*at].key() + 1))
-        {
-            let passage = self
-                .store
-                .passage_at(&hits[at].episode, hits[at].passage.position + 1)?
-                .filter(|next| !prose(&next.text).is_empty());
-            if let Some(reply) = passage.map(|passage| Hit { passage, ..hits[at].clone() })
-                && reply
-                    .derived(&self.store)?
-                    .iter()
-                    .all(|(memory, _)| memory.holds(None) && hits.iter().all(|hit| hit.episode.row != memory.row))
-            {
-                hits.insert(at + 1, reply);
-                hits.truncate(limit);
-            }
-        }
-        Ok(hits)
-    }
-
-    /// Leaves out what is in the context already, as itself or as what it was distilled from or into.
-    pub fn untold(&self, hits: Vec<Hit>) -> Result<Vec<Hit>> {
-        let mut untold = Vec::new();
-        for hit in hits {
-            let mut ids = vec![hit.id(), hit.episode.id.clone()];
-            if !self.told.is_empty() {
-                ids.extend(hit.derived(&self.store)?.into_iter().map(|(memory, _)| memory.id));
-                for support in self.store.supports_of(&hit.episode)? {
-                    ids.extend(
-                        self.store
-                            .episode_at(&self.scope, support.episode.unwrap_or(0))?
-                            .map(|source| source.passage_id(support.serial)),
-                    );
-                }
-            }
-            if ids.iter().all(|id| !self.told.contains(id)) {
-                untold.push(hit);
-            }
-        }
-        Ok(untold)
-    }
-}
+use crate::config::PLUGIN_OPTIONS;
+use crate::recall::start::{self, Occasion};
+use crate::recall::told::{self, Note};
+use crate::recall::tool::{self, Subject};
+use crate::recall::{self, Cue, Listener, Situation, Speech, prompt};
+use crate::store::{Store, explain};
+use crate::{failures, files, process, text, worker};
 
 impl Call<'_> {
     pub fn note(&self) -> Note {
         Note { hook: self.event.to_string(), agent: self.payload.agent_id.clone(), ..Note::default() }
     }
 
-    pub fn reply(&self, frame: Frame) -> Reply {
-        let context = frame.text();
-        let note = Note { ids: frame.ids, characters: context.chars().count(), ..self.note() };
+    fn reply(&self, Speech { context, ids }: Speech) -> Reply {
+        let note = Note { ids, characters: context.chars().count(), ..self.note() };
         Reply { note: (!context.is_empty()).then_some(note), context, message: None }
     }
 
-    pub fn reply_with(&self, hits: &[Hit]) -> Reply {
-        let mut frame = Frame::default();
-        frame.section("", hits.iter().map(Into::into), 0);
-        self.reply(frame)
+    /// Answers from the conversation's situation. With no store yet, or during a pause, there is no answer.
+    fn situated<T: Default>(&self, answer: impl FnOnce(Situation) -> Result<T>) -> Result<T> {
+        let Some(store) = Store::open_quickly(&self.config.home)? else { return Ok(T::default()) };
+        let payload = self.payload;
+        let listener = Listener {
+            session: &payload.session_id,
+            agent: &payload.agent_id,
+            transcript: payload.transcript_path.as_deref(),
+        };
+        let Some(mut situation) = Situation::at(self.config, &store, &self.place, listener)? else {
+            return Ok(T::default());
+        };
+        situation.began = self.began;
+        answer(situation)
+    }
+
+    /// The same, if a text calls for anything.
+    fn cued<T: Default>(&self, text: &str, answer: impl FnOnce(Situation, Cue) -> Result<T>) -> Result<T> {
+        let Some(words) = Cue::words(text) else { return Ok(T::default()) };
+        self.situated(|situation| {
+            Cue::of(situation.store, &words)?.map_or(Ok(T::default()), |cue| answer(situation, cue))
+        })
     }
 }
 
 pub fn for_prompt(call: &Call) -> Result<Reply> {
     super::capture::note_running(call);
-    let typed = transcript::typed_part(call.payload.prompt.as_deref().unwrap_or(""));
-    let typed = if typed.len() < 1 << 20 && typed.to_ascii_lowercase().contains("<private") {
-        crate::redact::drop_private(&typed).into_owned()
-    } else {
-        typed
-    };
-    // pbg's own commands do their own recalling.
-    let query = Query::plain(if typed.starts_with("/pb-graphiti:") { "" } else { &typed });
-    if query.is_chatter() {
-        return Ok(Reply::default());
-    }
-    let Some(view) = View::open(call)? else { return Ok(Reply::default()) };
-    Ok(call.reply_with(&view.untold(view.bearing_on(&query, call.config.settings.recall.user_prompt, true)?)?))
+    call.cued(call.payload.prompt.as_deref().unwrap_or(""), |situation, cue| {
+        Ok(call.reply(prompt::respond(&situation, &cue)?))
+    })
 }
 
-/// The task is not in this hook's input, so `pre-tool` searched for it and left the ids.
-pub fn for_subagent(call: &Call) -> Result<Reply> {
-    let Some(view) = View::open(call)? else { return Ok(Reply::default()) };
-    let mut bearing = Vec::new();
-    for id in view.notes.waiting_task(&call.payload.agent_type) {
-        let Ok(target) = memory::find(&view.store, &id) else { continue };
-        if view.scope.allows(&target.episode.group) && target.episode.holds(None) {
-            bearing.extend(briefing::shown(&view.store, target)?);
+/// What `user-prompt --signals` prints in place of an answer.
+pub fn signals(call: &Call) -> Result<serde_json::Value> {
+    call.cued(call.payload.prompt.as_deref().unwrap_or(""), |situation, cue| recall::signals(&situation, &cue))
+}
+
+pub fn for_tool(call: &Call) -> Result<Reply> {
+    let payload = call.payload;
+    let field = |name: &str| payload.tool_input[name].as_str();
+    let tool = payload.tool_name.as_deref().unwrap_or("");
+    if tool.starts_with("mcp__") {
+        if tool.contains("graphiti") {
+            told::announce_call(&call.config.home, &payload.tool_use_id, &payload.session_id, &payload.agent_id);
         }
+        return Ok(Reply::default());
     }
-    let mut frame = Frame::default();
-    let reserve = bearing.iter().map(|hit| hit.passage.text.len() + 200).sum::<usize>().min(4000);
-    frame.section(
-        "Pinned",
-        view.untold(briefing::pins(&view.store, &call.config.settings)?)?.iter().map(Into::into),
-        reserve,
-    );
-    frame.section("Bearing on your task", view.untold(bearing)?.iter().map(Into::into), 0);
-    let mut reply = call.reply(frame);
-    reply.note.get_or_insert_with(|| call.note()).took = Some(call.payload.agent_type.clone());
+    if matches!(tool, "Agent" | "Task") {
+        // The task is not in the input of `subagent-start`, so what bears on it is found here and left for that.
+        let task = format!("{}\n{}", field("description").unwrap_or(""), field("prompt").unwrap_or(""));
+        let ids = call.cued(&task, |situation, cue| prompt::for_task(&situation.of_new_subagent(), &cue))?;
+        let task = Some((text::cut(field("subagent_type").unwrap_or(""), 200).to_owned(), ids));
+        return Ok(Reply { note: Some(Note { task, ..call.note() }), ..Reply::default() });
+    }
+    let project = call.place.folder.to_string_lossy();
+    let file = field("file_path").or(field("notebook_path")).map(|path| path.strip_prefix(&*project).unwrap_or(path));
+    let Some(subject) = file.map_or_else(|| Subject::of_command(field("command")?), Subject::of_file) else {
+        return Ok(Reply::default());
+    };
+    let mut reply = call.situated(|situation| Ok(call.reply(tool::respond(&situation, &subject)?)))?;
+    reply.note.iter_mut().for_each(|note| note.subject = Some(subject.mark()));
     Ok(reply)
+}
+
+pub fn for_subagent(call: &Call) -> Result<Reply> {
+    let kind = &call.payload.agent_type;
+    call.situated(|situation| {
+        let mut reply = call.reply(prompt::for_subagent(&situation, &situation.notes.waiting_task(kind))?);
+        reply.note.get_or_insert_with(|| call.note()).took = Some(kind.clone());
+        Ok(reply)
+    })
+}
+
+pub fn for_start(call: &Call) -> Reply {
+    let home = &call.config.home;
+    export_options(call);
+    super::capture::note_running(call);
+    let mut reply = brief(call).unwrap_or_else(|error| {
+        failures::record(home, "hook session-start", &explain(&error));
+        Reply::default()
+    });
+    if let Err(error) = worker::start(call.config, &call.place.folder) {
+        failures::record(home, "hook session-start", &format!("{error:#}"));
+    }
+    reply.message = failures::take_unreported(home)
+        .map(|failure| format!("pbg had a problem ({failure}). `pbg doctor` says more."));
+    reply
+}
+
+fn brief(call: &Call) -> Result<Reply> {
+    let (config, source) = (call.config, call.payload.source.as_deref().unwrap_or("startup"));
+    if let Some(note) = (source == "fork").then(|| super::fork::inherited(call)).flatten() {
+        return Ok(Reply { note: Some(note), ..Reply::default() });
+    }
+    if config.graphiti.is_some() && !config.home.database().exists() {
+        Store::open(&config.home)?;
+    }
+    call.situated(|situation| match source {
+        "compact" => {
+            let mut reply = call.reply(start::respond(&situation.emptied(), Occasion::Compacted)?);
+            reply.note.get_or_insert_with(|| call.note()).compacted = true;
+            Ok(reply)
+        }
+        "resume" | "fork" => Ok(call.reply(start::respond(&situation, Occasion::Continued)?)),
+        _ => Ok(call.reply(start::respond(&situation, Occasion::New)?)),
+    })
+}
+
+/// Plugin options reach hooks but not the Bash tool, which gets what is written to this file.
+fn export_options(call: &Call) {
+    let environment = &call.config.environment;
+    let export = |key: &&str| {
+        let value = process::shell_word(environment.plugin_option(key)?);
+        Some(format!("export CLAUDE_PLUGIN_OPTION_{}={value}\n", key.to_uppercase()))
+    };
+    let lines: String = PLUGIN_OPTIONS.iter().filter_map(export).collect();
+    if let Some(file) = environment.path("CLAUDE_ENV_FILE").filter(|_| !lines.is_empty()) {
+        let _ = files::append_private(&file).map(|mut file| file.write_all(lines.as_bytes()));
+    }
 }

@@ -15,8 +15,8 @@ use crate::config::Config;
 use crate::input;
 use crate::memory::Role;
 use crate::memory::story::Listed;
+use crate::recall::told::{self, Note};
 use crate::store::{Selection, explain};
-use crate::told::{self, Note};
 use crate::workspace::{Actor, Workspace};
 
 pub const PROTOCOLS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
@@ -124,7 +124,7 @@ impl Server {
                         home,
                         &session,
                         &Note {
-                            hook: "recall tool".into(),
+                            hook: told::RECALL_TOOL.into(),
                             agent,
                             ids,
                             characters: text.chars().count(),

@@ -10,7 +10,7 @@ use super::tools::{Effect, Groups, Tool, time};
 use crate::memory::edit::{self, Change, Note};
 use crate::memory::story::{self, Listed};
 use crate::memory::{self, Channels, profile, relocate, walk};
-use crate::search::recall::Ask;
+use crate::recall::Ask;
 use crate::status;
 use crate::time::Time;
 
@@ -37,7 +37,7 @@ macro_rules! tool {
 /// conversations, docs, chat, tickets and mail. Each result has an id, a date and a source to cite.
 #[derive(Deserialize, JsonSchema)]
 pub struct Recall {
-    /// In plain words. Without it, the briefing that a conversation starts with.
+    /// In plain words. Without it, the pins, the most useful memories and this branch's handoff.
     query: Option<String>,
     /// Other groups to search instead.
     #[serde(default, alias = "group_id")]

@@ -29,6 +29,8 @@ impl Channel {
     pub const SELF_WRITES: [Self; 5] =
         [Self::ClaudeConversation, Self::Precompact, Self::TaskCompleted, Self::SessionEnd, Self::SubagentStop];
 
+    pub const DISTILLED: [Self; 4] = [Self::Precompact, Self::TaskCompleted, Self::SessionEnd, Self::SubagentStop];
+
     /// The channel that a source description points to.
     pub fn infer(source: &str) -> Self {
         let begins = |prefix: &str| source.starts_with(prefix);

@@ -43,8 +43,12 @@ pub fn daily(config: &Config, store: &Store) -> Result<()> {
 /// What upkeep would do. Up to `limit` memories stored since `since` are compared with the rest.
 pub fn plan(store: &Store, scope: &Scope, settings: &Settings, since: Time, limit: usize) -> Result<Vec<Finding>> {
     let (mut findings, mut compared) = (Vec::<Finding>::new(), 0);
-    let open =
-        |memory: &Episode| memory.standing.state == State::Current && memory.serials == 1 && !memory.group.is_pins();
+    let open = |memory: &Episode| {
+        memory.standing.state == State::Current
+            && memory.serials == 1
+            && !memory.group.is_pins()
+            && !memory.is_handoff()
+    };
     for memory in store.episodes(scope, &Selection::of(&[Role::Note, Role::Fact]))?.into_iter().filter(open) {
         let finding = |action, other: Option<&Episode>| Finding {
             action,

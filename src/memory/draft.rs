@@ -1,6 +1,6 @@
 //! An episode on its way in, before it is checked and redacted.
 
-use super::{Channel, Kind, Role, Trust};
+use super::{Category, Channel, Kind, Part, Role, Trust};
 use crate::scope::Group;
 use crate::time::Time;
 
@@ -24,6 +24,8 @@ pub struct Draft {
     pub collection: Option<String>,
     pub shared: bool,
     pub code_entities: bool,
+    pub category: Option<Category>,
+    pub branch: Option<String>,
     /// The Graphiti server that is to get it.
     pub destination: Option<String>,
     /// Someone asked for exactly this, which lifts an earlier `forget` of it.
@@ -45,6 +47,9 @@ pub struct Turn {
     pub time: Option<Time>,
     pub link: Option<String>,
     pub text: String,
+    pub part: Option<Part>,
+    pub branch: Option<String>,
+    pub record: Option<i64>,
 }
 
 impl Draft {
@@ -52,6 +57,8 @@ impl Draft {
     pub fn new(group: Group, name: impl Into<String>, source: impl Into<String>, content: Content) -> Self {
         let source = source.into();
         let channel = Channel::infer(&source);
+        let cited = source.strip_prefix("claude-code-session://").and_then(|rest| rest.split(' ').next());
+        let session = cited.filter(|session| !session.is_empty()).map(String::from);
         Self {
             group,
             key: None,
@@ -64,10 +71,12 @@ impl Draft {
             content,
             time: Time::now(),
             importance: 5,
-            session: None,
+            session,
             collection: None,
             shared: false,
             code_entities: true,
+            category: None,
+            branch: None,
             destination: None,
             deliberate: false,
             verbatim: false,

@@ -1,14 +1,17 @@
 //! Claude tends to say a new rule back in its own words. That echo must not outlive the rule.
 
-use std::ops::Range;
+use anyhow::Result;
 
 use super::remove::GAP;
-use super::similar;
+use super::{ASSISTANT, Episode, Passage, similar};
+use crate::store::Store;
 use crate::text;
 
-/// The serials of the passages that can hold the answer to the one with this serial.
-pub fn replies_to(serial: u32) -> Range<u32> {
-    serial + 1..serial + 3
+/// The agent's passages that answer the one with this serial.
+pub fn replies_to(store: &Store, conversation: &Episode, serial: u32) -> Result<Vec<Passage>> {
+    let mut replies = store.exchange_after(conversation, serial)?;
+    replies.retain(|passage| passage.speaker.as_deref() == Some(ASSISTANT));
+    Ok(replies)
 }
 
 /// `reply` with a gap for each sentence that takes up two thirds of what `statement` is about.

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::graph::{self, Entity, Fact, Mention};
 use super::lifecycle::{self, Remembered};
-use super::{Channel, Draft, Episode, Role, State, Support, find, lineage, similar};
+use super::{Category, Channel, Draft, Episode, Role, State, Support, find, lineage, similar};
 use crate::scope::Group;
 use crate::search::terms;
 use crate::store::Store;
@@ -23,6 +23,9 @@ pub struct Note {
     pub supersedes: Vec<String>,
     pub importance: Option<u8>,
     pub time: Option<Time>,
+    /// Without these: those of what it supersedes.
+    pub category: Option<Category>,
+    pub branch: Option<String>,
 }
 
 pub fn remember(workspace: &Workspace, note: Note) -> Result<Remembered> {
@@ -42,13 +45,18 @@ pub fn remember_as(
     let mut draft = workspace.note(&group, note.name.as_deref().unwrap_or(""), &note.text);
     draft.importance = note.importance.unwrap_or(draft.importance);
     draft.time = note.time.unwrap_or(draft.time);
+    (draft.category, draft.branch) = (note.category, note.branch);
     if let Some(old) = replaced.filter(|old| old.role.is_statement()) {
+        (draft.category, draft.branch) = (draft.category.or(old.category), draft.branch.or(old.branch.clone()));
         draft.importance = note.importance.unwrap_or(draft.importance.max(old.importance));
         if old.channel == Channel::Profile {
             draft = Draft { name: old.name, ..super::profile::private(draft) };
         } else if note.name.is_none() && title_survives(&old, &workspace.store.body(&old)?, &note.text) {
             draft.name = old.name;
         }
+    }
+    if draft.category == Some(Category::Handoff) && draft.branch.is_none() {
+        draft.branch = crate::scope::branch_at(&workspace.config.place(None).folder);
     }
     lifecycle::remember(&workspace.writer()?, adjust(draft)?, &note.supersedes, &workspace.config.settings)
 }
@@ -153,7 +161,7 @@ pub fn split(workspace: &Workspace, id: &str, parts: &[String]) -> Result<Vec<Ep
                 workspace.note(&whole.group, if whole.channel == Channel::Profile { &whole.name } else { "" }, part);
             let destination =
                 plain.destination.clone().filter(|_| whole.role == Role::Note && whole.channel != Channel::Profile);
-            let Episode { source, channel, trust, role, time, importance, .. } = whole.clone();
+            let Episode { source, channel, trust, role, time, importance, category, branch, .. } = whole.clone();
             let (_, memory) = writer
                 .write(Draft {
                     source,
@@ -162,6 +170,8 @@ pub fn split(workspace: &Workspace, id: &str, parts: &[String]) -> Result<Vec<Ep
                     role,
                     time,
                     importance,
+                    category,
+                    branch,
                     destination,
                     deliberate: true,
                     ..plain

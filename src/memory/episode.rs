@@ -40,6 +40,64 @@ impl Role {
     }
 }
 
+named_enum!(
+    /// What a memory is for, which decides when it is said.
+    Category, "a category" {
+    Decision = "decision",
+    Cause = "cause",
+    Preference = "preference",
+    Quirk = "quirk",
+    Howto = "howto",
+    /// Where one conversation left its work.
+    Handoff = "handoff",
+    /// A command that failed, and what then worked.
+    Fix = "fix",
+});
+
+impl Category {
+    /// These retell a conversation, so they stay on this machine as it does.
+    pub fn stays_here(self) -> bool {
+        matches!(self, Self::Handoff | Self::Fix)
+    }
+}
+
+named_enum!(
+    /// The place of a turn in its conversation.
+    Part, "a part of a conversation" {
+    /// What the user typed.
+    Prompt = "prompt",
+    /// The user's answer to a question of the agent's, or their reason for refusing a tool.
+    Answer = "answer",
+    /// A plan that the user approved.
+    Plan = "plan",
+    /// Short narration between tool calls.
+    Work = "work",
+    /// A longer text between tool calls.
+    Remark = "remark",
+    /// What the agent closed its turn with.
+    Reply = "reply",
+    /// A message from another agent.
+    Report = "report",
+    /// A turn that the user rewound or edited away.
+    Rewound = "rewound",
+});
+
+impl Part {
+    pub fn is_users(self) -> bool {
+        matches!(self, Self::Prompt | Self::Answer)
+    }
+
+    /// Whether a hook may say it unasked. Every part can be searched for.
+    pub fn is_volunteered(self) -> bool {
+        !matches!(self, Self::Work | Self::Report | Self::Rewound)
+    }
+}
+
+/// The speakers of a conversation.
+pub const USER: &str = "user";
+pub const ASSISTANT: &str = "assistant";
+pub const OTHER_AGENT: &str = "agent";
+
 named_enum!(State, "a state" {
     Current = "current",
     Superseded = "superseded",
@@ -81,6 +139,11 @@ pub struct Episode {
     /// A teammate wrote it.
     pub shared: bool,
     pub code_entities: bool,
+    #[serde(default)]
+    pub category: Option<Category>,
+    /// The git branch that it was said on. For a conversation, that of its last turn.
+    #[serde(default)]
+    pub branch: Option<String>,
     #[serde(flatten)]
     pub standing: Standing,
 }
@@ -126,6 +189,24 @@ impl Episode {
         }
     }
 
+    /// Whether it is for this machine alone. A conversation leaves only when the user shares it.
+    pub fn stays_here(&self) -> bool {
+        self.role == Role::Conversation || self.is_never_sent()
+    }
+
+    pub fn is_never_sent(&self) -> bool {
+        self.channel == Channel::Profile || self.category.is_some_and(Category::stays_here)
+    }
+
+    pub fn is_handoff(&self) -> bool {
+        self.category == Some(Category::Handoff)
+    }
+
+    /// Whether a distiller wrote it of a conversation, with nobody asking for it.
+    pub fn is_distilled(&self) -> bool {
+        self.role == Role::Note && (Channel::DISTILLED.contains(&self.channel) || self.is_handoff())
+    }
+
     /// Whether it holds now, and is more than a disputed claim.
     pub fn stands(&self) -> bool {
         self.holds(None) && self.standing.state != State::Disputed
@@ -169,12 +250,56 @@ pub struct Passage {
     pub time: Time,
     pub link: Option<String>,
     pub text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part: Option<Part>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// The mark of the transcript record that it began in.
+    #[serde(skip)]
+    pub record: Option<i64>,
 }
 
+/// Opens the last line of an agent's turn that used tools.
+pub const TOOLS_MARKER: &str = "[tools: ";
+
 impl Passage {
+    /// Its place in a conversation. For a turn that was stored without one, the speaker decides.
+    pub fn part(&self) -> Part {
+        self.part.unwrap_or(if self.speaker.as_deref() == Some(USER) { Part::Prompt } else { Part::Reply })
+    }
+
+    /// The text without the marker of the tools that its turn used.
+    pub fn prose(&self) -> &str {
+        self.split_marker().0
+    }
+
+    /// The marker of the tools that its turn used, or nothing.
+    pub fn tools(&self) -> &str {
+        self.split_marker().1
+    }
+
+    fn split_marker(&self) -> (&str, &str) {
+        let marker = self.text.rfind(TOOLS_MARKER).filter(|&at| at == 0 || self.text[..at].ends_with('\n'));
+        marker.map_or((&self.text, ""), |at| (self.text[..at].trim_end(), &self.text[at..]))
+    }
+
     /// The text, after its speaker's name if it has one.
     pub fn spoken(&self) -> String {
         self.speaker.as_ref().map_or_else(|| self.text.clone(), |speaker| format!("{speaker}: {}", self.text))
+    }
+}
+
+/// Gives a part to the turns that came without one, as the migration from format 1 does.
+pub(super) fn infer_parts(turns: &mut [Passage]) {
+    for at in 0..turns.len() {
+        let goes_on = turns.get(at + 1).is_some_and(|next| next.speaker.as_deref() == Some(ASSISTANT));
+        let inferred = match turns[at].speaker.as_deref() {
+            Some(USER) if turns[at].text.starts_with("<teammate-message") => Part::Report,
+            Some(USER) => Part::Prompt,
+            _ if goes_on => Part::Work,
+            _ => Part::Reply,
+        };
+        turns[at].part.get_or_insert(inferred);
     }
 }
 

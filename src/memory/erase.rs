@@ -177,7 +177,10 @@ fn clear_episode(writer: &Writer, episode: &Episode, receipt: &mut Receipt) -> R
     let stored = store.passages(episode)?;
     let mut passages = stored.clone();
     let quotes = store.supports_of(episode)?.into_iter().map(|support| support.quote);
-    let mut others = [episode.name.clone(), episode.source.clone(), store.body(episode)?].into_iter().chain(quotes);
+    let branches: BTreeSet<_> =
+        stored.iter().filter_map(|one| one.branch.clone()).chain(episode.branch.clone()).collect();
+    let mut others =
+        [episode.name.clone(), episode.source.clone(), store.body(episode)?].into_iter().chain(quotes).chain(branches);
     if !writer.leave_out_erased(&mut passages) && !others.any(|text| writer.holds_erased(&text)) {
         return Ok(());
     }
@@ -189,9 +192,16 @@ fn clear_episode(writer: &Writer, episode: &Episode, receipt: &mut Receipt) -> R
     for gone in stored.iter().filter(|passage| !kept.contains(&passage.serial)) {
         remove::bury_derived(writer, episode, Some(gone.serial), "erased")?;
     }
+    remove::drop_handoff(writer, episode, "erased")?;
+    store.drop_branches(episode)?;
+    for passage in &mut passages {
+        passage.branch = writer.clean_branch(passage.branch.take());
+        store.annotate_passage(episode, passage)?;
+    }
     let mut cleared = Episode {
         name: writer.clean_label(&episode.name),
         source: writer.clean_label(&episode.source),
+        branch: writer.clean_branch(episode.branch.clone()),
         ..episode.clone()
     };
     writer.revise(episode, &mut cleared, passages, None)?;

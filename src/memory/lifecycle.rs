@@ -32,7 +32,7 @@ pub fn remember(writer: &Writer, mut draft: Draft, supersedes: &[String], settin
                 Some(known) => (Outcome::Unchanged, known),
                 None => writer.write(draft.clone())?.required()?,
             };
-        if let Some(destination) = draft.destination.as_ref().filter(|_| memory.channel != super::Channel::Profile) {
+        if let Some(destination) = &draft.destination {
             writer.send(&memory, destination)?;
         }
         let is_replaced = |memory: &Episode| replaced.iter().any(|old| old.row == memory.row);
@@ -175,6 +175,8 @@ fn repeated_note(writer: &Writer, draft: &Draft, settings: &Settings) -> Result<
     Ok(known.filter(|known| {
         known.group == draft.group
             && known.standing.state == State::Current
+            && (draft.category.is_none() || draft.category == known.category)
+            && (draft.branch.is_none() || draft.branch == known.branch)
             && (draft.name.is_empty() || draft.name == known.name)
             && (draft.channel != super::Channel::Other || draft.source == known.source)
     }))

@@ -10,6 +10,7 @@ mod episode;
 pub mod erase;
 pub mod erasure;
 pub mod graph;
+pub mod handoff;
 pub mod lifecycle;
 pub mod lineage;
 pub mod person;
@@ -29,7 +30,10 @@ mod write;
 
 pub use channel::{Channel, Channels};
 pub use draft::{Content, Draft, Turn};
-pub use episode::{Episode, Kind, Passage, Role, Standing, State, Support, Trust, join};
+pub use episode::{
+    ASSISTANT, Category, Episode, Kind, OTHER_AGENT, Part, Passage, Role, Standing, State, Support, TOOLS_MARKER,
+    Trust, USER, join,
+};
 pub use revise::follow_the_clock;
 pub use split::{PASSAGE_LENGTH, pieces, turns};
 pub use target::{Target, find};

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Episode, Passage, Role, Support, Target, Writer, echo};
-use crate::capture::ASSISTANT;
+
 use crate::scope::{Group, Scope};
 use crate::search::index;
 use crate::store::Store;
@@ -54,8 +54,8 @@ pub fn forget(writer: &Writer, id: &str) -> Result<Vec<String>> {
                 let (quoted, text) = (store.supports_of(episode)?, store.body(episode)?);
                 bury(writer, episode, "forgotten")?;
                 for support in &quoted {
-                    strike(writer, support)?;
                     strike_replies(writer, support)?;
+                    strike(writer, support)?;
                 }
                 if episode.role.is_statement() {
                     echoes(store, episode, &text)?.iter().try_for_each(|echo| strike(writer, echo))?;
@@ -114,11 +114,10 @@ fn strike(writer: &Writer, support: &Support) -> Result<()> {
 }
 
 fn strike_replies(writer: &Writer, support: &Support) -> Result<()> {
-    let edit = |turn: &Passage| match turn.speaker.as_deref() {
-        Some(ASSISTANT) => echo::without(&support.quote, &turn.text),
-        _ => turn.text.clone(),
-    };
-    echo::replies_to(support.serial).try_for_each(|serial| edit_turn(writer, support.episode, serial, edit))
+    let Some(source) = writer.store.episode_at(&Scope::All, support.episode.unwrap_or(0))? else { return Ok(()) };
+    echo::replies_to(writer.store, &source, support.serial)?.iter().try_for_each(|reply| {
+        edit_turn(writer, support.episode, reply.serial, |turn| echo::without(&support.quote, &turn.text))
+    })
 }
 
 fn edit_turn(writer: &Writer, row: Option<i64>, serial: u32, edit: impl Fn(&Passage) -> String) -> Result<()> {
@@ -135,6 +134,7 @@ fn edit_turn(writer: &Writer, row: Option<i64>, serial: u32, edit: impl Fn(&Pass
 /// Replaces a passage's text, or removes the passage, so that its source cannot bring it back.
 fn edit_passage(writer: &Writer, episode: &Episode, passage: &Passage, text: Option<String>) -> Result<()> {
     let store = writer.store;
+    drop_handoff(writer, episode, "forgotten")?;
     store.bury(&episode.group, &mark(&[&episode.key]))?;
     store.bury(&episode.group, &mark(&[&episode.key, &passage.text]))?;
     let edited = text.map(|text| Passage { text, ..passage.clone() });
@@ -179,6 +179,9 @@ pub fn take_out(writer: &Writer, episode: &Episode, why: &str) -> Result<()> {
         for support in store.supports_from(episode, None)? {
             release(writer, &support, why)?;
         }
+        if why != "moved" {
+            drop_handoff(writer, episode, why)?;
+        }
         super::graph::withdraw_attributes(store, episode)?;
         for passage in store.passages(episode)? {
             index::remove(store, episode, &passage)?;
@@ -193,6 +196,21 @@ pub fn take_out(writer: &Writer, episode: &Episode, why: &str) -> Result<()> {
         super::lineage::close_gap(store, episode, why != "erased")?;
         store.log(why, episode, "")
     })
+}
+
+/// A handoff retells its conversation in other words, so it goes when any of that does.
+pub fn drop_handoff(writer: &Writer, conversation: &Episode, why: &str) -> Result<()> {
+    let Some(session) = conversation.session.as_ref().filter(|_| conversation.role == Role::Conversation) else {
+        return Ok(());
+    };
+    let memories = writer.store.episodes_of_session(&Scope::All, session)?;
+    let automatic = |memory: &&Episode| memory.is_handoff() && super::Channel::DISTILLED.contains(&memory.channel);
+    memories.iter().filter(automatic).try_for_each(|handoff| take_out(writer, handoff, why))
+}
+
+/// Whether any passage was ever forgotten out of an episode.
+pub fn has_gaps(store: &Store, episode: &Episode) -> Result<bool> {
+    store.is_buried(&episode.group, &mark(&[&episode.key]))
 }
 
 /// Removes episodes and leaves them ready to be ingested again: no tombstone, and no cursor past them.

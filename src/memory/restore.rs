@@ -17,6 +17,7 @@ impl Writer<'_> {
                 .chain(&mut passage.speaker)
                 .chain(&mut passage.link)
                 .for_each(|text| *text = self.clean(text));
+            passage.branch = self.clean_branch(passage.branch.take());
         }
         let thinned = self.leave_out_erased(&mut passages)
             | remove::leave_out_forgotten(store, &episode.group, &episode.key, &mut passages)?;
@@ -25,6 +26,7 @@ impl Writer<'_> {
             .map_or_else(|| join(episode.kind, &passages), |body| self.clean(&body));
         (episode.name, episode.source, episode.hash) =
             (self.clean_label(&episode.name), self.clean_label(&episode.source), text::sha256(&body));
+        episode.branch = self.clean_branch(episode.branch);
         let buried =
             store.is_buried(&episode.group, &episode.key)? || remove::was_forgotten(store, &episode.group, &body)?;
         let Standing { lineage, replaces, state, invalid_at, .. } = episode.standing.clone();

@@ -10,9 +10,15 @@ use crate::store::{Delivery, DeliveryState, Removal, Store};
 use crate::text;
 use crate::time::Time;
 
+/// How many passages a conversation's name may come from.
+const OPENING: usize = 60;
+
 impl Writer<'_> {
     /// Puts an episode in the outbox, unless the server has it as it is now.
     pub fn send(&self, episode: &Episode, destination: &str) -> Result<()> {
+        if episode.is_never_sent() {
+            return Ok(());
+        }
         let deliveries = self.store.deliveries_of(episode)?;
         match deliveries.iter().find(|delivery| delivery.destination == destination) {
             None => {
@@ -28,7 +34,7 @@ impl Writer<'_> {
 
     /// Gives a stored episode new passages, which must be clean already. Those that stay keep
     /// their ids, and what was extracted from those that go, goes with them.
-    pub(super) fn revise(
+    pub fn revise(
         &self,
         before: &Episode,
         episode: &mut Episode,
@@ -41,8 +47,22 @@ impl Writer<'_> {
         let gives_name = |passage: &Passage| {
             text::one_line(text::cut(&passage.text, 400)).starts_with(episode.name.trim_end_matches('…'))
         };
-        if before.name == episode.name && old.iter().take(8).any(gives_name) && !passages.iter().take(8).any(gives_name)
-        {
+        let is_outlived = match episode.role {
+            // Its name may be from anywhere in its opening, and has lost its Markdown.
+            Role::Conversation => {
+                let is_cut = old
+                    .iter()
+                    .take(OPENING)
+                    .any(|old| passages.iter().take(2 * OPENING).all(|new| new.text != old.text));
+                is_cut
+                    && passages
+                        .iter()
+                        .take(OPENING)
+                        .all(|new| !text::letters(&new.text).contains(&text::letters(&episode.name)))
+            }
+            _ => old.iter().take(8).any(gives_name) && !passages.iter().take(8).any(gives_name),
+        };
+        if before.name == episode.name && is_outlived {
             episode.name = text::headline(passages.first().map_or("", |first| &first.text), 60);
         }
         let indexed_alike = (&before.name, &before.group) == (&episode.name, &episode.group);
@@ -80,6 +100,15 @@ impl Writer<'_> {
         if before.hash != episode.hash && (episode.role != Role::Conversation || kept < old.len()) {
             self.replace_copies(before)?;
             store.log("updated", episode, "")?;
+        }
+        Ok(())
+    }
+
+    /// Has each server drop its copy of an episode for good.
+    pub(super) fn withdraw_copies(&self, episode: &Episode) -> Result<()> {
+        for delivery in self.store.deliveries_of(episode)? {
+            ask_removal(self.store, episode, &delivery)?;
+            self.store.drop_delivery(&delivery)?;
         }
         Ok(())
     }

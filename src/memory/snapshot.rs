@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::recall::Recalled;
 use crate::scope::{Group, Scope};
-use crate::search::recall::Recalled;
 use crate::search::{Hit, briefing};
 use crate::text;
 use crate::time::{DAY, Time};
@@ -37,12 +37,12 @@ pub fn create(workspace: &Workspace, group: &Group, name: &str, note: &str) -> R
     let (Workspace { config, store, .. }, writer, scope) = (workspace, workspace.writer()?, Scope::one(group));
     let name = text::headline(&writer.clean_label(name), 100);
     ensure!(!name.is_empty(), "the snapshot has no name: give one");
-    crate::told::gather(&config.home, store)?;
+    crate::recall::told::gather(&config.home, store)?;
     store.transaction(|| {
         let taken = store.snapshots(&scope)?.iter().any(|known| known.name == name);
         ensure!(!taken, "{group} has a snapshot called {name:?} already: choose another name");
         let briefed =
-            [briefing::useful(store, &scope, &config.settings, |_| false)?, briefing::left_off(store, group, "")?]
+            [briefing::useful(store, &scope, &config.settings)?, crate::recall::left_off(config, store, group)?]
                 .concat();
         let recent =
             store.injections(None, 200)?.into_iter().filter(|injection| Time(injection.moment / 1000).is_within(DAY));

@@ -50,12 +50,28 @@ pub struct Listed {
     invalid_at: Option<Time>,
     created_at: Time,
     sha256: String,
+    category: Option<super::Category>,
+    branch: Option<String>,
 }
 
 impl From<&Episode> for Listed {
     fn from(episode: &Episode) -> Self {
-        let Episode { id, name, group, channel, source, time, trust, importance, created, hash, standing, .. } =
-            episode.clone();
+        let Episode {
+            id,
+            name,
+            group,
+            channel,
+            source,
+            time,
+            trust,
+            importance,
+            created,
+            hash,
+            standing,
+            category,
+            branch,
+            ..
+        } = episode.clone();
         let (state, invalid_at, labels) = (standing.state, standing.invalid_at, episode.labels());
         Self {
             id,
@@ -71,6 +87,8 @@ impl From<&Episode> for Listed {
             invalid_at,
             created_at: created,
             sha256: hash,
+            category,
+            branch,
         }
     }
 }
@@ -121,7 +139,7 @@ pub struct Recall {
 
 pub fn tell(workspace: &Workspace, id: &str) -> Result<Story> {
     let Workspace { store, config, .. } = workspace;
-    crate::told::gather(&config.home, store)?;
+    crate::recall::told::gather(&config.home, store)?;
     let target = super::find(store, id)?;
     let (episode, serial) = (target.episode.clone(), target.passage.as_ref().map(|passage| passage.serial));
     let (mut quotes, mut distilled) = (Vec::new(), Vec::new());

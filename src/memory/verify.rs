@@ -124,7 +124,10 @@ pub fn rebuild(store: &Store, accept_text: bool) -> Result<()> {
         store.each_episode(&Scope::All, |mut episode| {
             let passages = store.passages(&episode)?;
             store.tally(&episode.group, Totals { episodes: 1, ..Totals::default() });
-            passages.iter().for_each(|passage| index::post(store, &episode, passage, true));
+            for passage in &passages {
+                index::post(store, &episode, passage, true);
+                index::note_turn(store, &episode, passage)?;
+            }
             if accept_text && !is_intact(store, &episode, &passages)? {
                 store.put_body(&episode, None)?;
                 episode.hash = text::sha256(store.body(&episode)?);

@@ -95,6 +95,7 @@ impl<'a> Writer<'a> {
         let label = |text: &str, limit: usize| text::cut(&self.clean_label(text), limit).to_owned();
         (draft.source, draft.name) = (label(&draft.source, MAX_SOURCE), label(&draft.name, MAX_NAME));
         draft.collection = draft.collection.as_deref().map(Episode::key_for);
+        draft.branch = self.clean_branch(draft.branch);
         if draft.name.trim().is_empty() {
             draft.name = text::headline(passages.first().map_or("", |first| &first.text), 60);
         }
@@ -134,7 +135,12 @@ impl<'a> Writer<'a> {
     fn clean_turn(&self, turn: Turn) -> Turn {
         let speaker =
             turn.speaker.map(|speaker| text::headline(&self.clean(&speaker), 160)).filter(|name| !name.is_empty());
-        Turn { speaker, time: turn.time, link: turn.link.map(|link| self.clean(&link)), text: self.clean(&turn.text) }
+        let (link, branch) = (turn.link.map(|link| self.clean(&link)), self.clean_branch(turn.branch));
+        Turn { speaker, link, branch, text: self.clean(&turn.text), ..turn }
+    }
+
+    pub(super) fn clean_branch(&self, branch: Option<String>) -> Option<String> {
+        branch.map(|name| text::headline(&self.clean_label(&name), MAX_NAME)).filter(|name| !name.is_empty())
     }
 
     /// Stores an episode, or brings the one with its key up to date.
@@ -178,9 +184,9 @@ impl<'a> Writer<'a> {
             None => (Outcome::Added, self.add(&draft, key, passages, &body)?),
         };
         // What was stored before a server was set stays here until the user sends it.
-        let stays = episode.role == super::Role::Conversation || episode.channel == super::Channel::Profile;
+
         if let Some(destination) =
-            draft.destination.filter(|_| !stays && (outcome != Outcome::Unchanged || draft.deliberate))
+            draft.destination.filter(|_| !episode.stays_here() && (outcome != Outcome::Unchanged || draft.deliberate))
         {
             self.send(&episode, &destination)?;
         }
@@ -219,6 +225,8 @@ impl<'a> Writer<'a> {
             collection: draft.collection.clone(),
             shared: draft.shared,
             code_entities: draft.code_entities,
+            category: draft.category,
+            branch: draft.branch.clone(),
             standing: Standing {
                 state: State::Current,
                 lineage: None,
@@ -241,6 +249,9 @@ impl<'a> Writer<'a> {
 
     pub(super) fn insert(&self, episode: &mut Episode, mut passages: Vec<Passage>, body: &str) -> Result<()> {
         self.store.save_episode(episode)?;
+        if episode.role == super::Role::Conversation {
+            super::episode::infer_parts(&mut passages);
+        }
         for (passage, position) in passages.iter_mut().zip(0..) {
             passage.position = position;
             index::add(self.store, episode, passage)?;
@@ -270,6 +281,11 @@ impl<'a> Writer<'a> {
         if draft.deliberate && draft.trust > known.trust {
             (episode.trust, episode.channel, episode.shared) = (draft.trust, draft.channel, false);
         }
+        episode.category = draft.category.or(known.category);
+        episode.branch = draft.branch.clone().or(episode.branch);
+        if episode.is_never_sent() && !known.is_never_sent() {
+            self.withdraw_copies(&known)?;
+        }
         if !append {
             (episode.name, episode.source) = (draft.name.clone(), draft.source.clone());
         }
@@ -290,8 +306,8 @@ impl<'a> Writer<'a> {
             && links(&passages) != links(&self.store.passages(&known)?);
         if changed || relinked || known.name != episode.name {
             self.revise(&known, &mut episode, passages, Some(body))?;
-        } else if (known.trust, &known.source, &known.collection)
-            != (episode.trust, &episode.source, &episode.collection)
+        } else if (known.trust, &known.source, &known.collection, known.category, &known.branch)
+            != (episode.trust, &episode.source, &episode.collection, episode.category, &episode.branch)
         {
             self.store.save_episode(&mut episode)?;
         }
@@ -338,6 +354,9 @@ fn passages_of(turns: Vec<Turn>, time: Time) -> Vec<Passage> {
             time: turn.time.unwrap_or(time),
             link: turn.link.clone(),
             text: piece.to_owned(),
+            part: turn.part,
+            branch: turn.branch.clone(),
+            record: turn.record,
             ..Passage::default()
         }));
     }

@@ -35,10 +35,26 @@ impl Checkout {
         Some(Self { root: root.to_owned(), origin, mark: mark(git) })
     }
 
+    /// The folders of its other worktrees, also those that were deleted without git being told.
+    pub fn worktrees(root: &Path) -> Vec<PathBuf> {
+        let folder = |entry: PathBuf| {
+            let link = fs::read_to_string(entry.join("gitdir")).ok()?;
+            Some(entry.join(link.trim()).parent()?.to_owned())
+        };
+        crate::files::entries(&root.join(".git/worktrees")).into_iter().filter_map(folder).collect()
+    }
+
     pub fn name(&self) -> String {
         let name = self.root.file_name().unwrap_or_default().to_string_lossy();
         name.strip_suffix(".git").unwrap_or(&name).to_owned()
     }
+}
+
+/// The branch that is checked out at `folder`. `None` outside git, or with a detached HEAD.
+pub fn branch_at(folder: &Path) -> Option<String> {
+    let head = fs::read_to_string(folder.ancestors().find_map(git_dir)?.join("HEAD")).ok()?;
+    // A repository that keeps its references in a reftable has only this placeholder there.
+    head.trim().strip_prefix("ref: refs/heads/").filter(|name| *name != ".invalid").map(String::from)
 }
 
 fn git_dir(top: &Path) -> Option<PathBuf> {

@@ -10,7 +10,7 @@ use std::str::FromStr;
 use anyhow::{Error, Result, bail};
 use serde::{Deserialize, Serialize};
 
-pub use checkout::{Checkout, normalise_origin};
+pub use checkout::{Checkout, branch_at, normalise_origin};
 pub use project::{Claim, assign, lasting_name, project_of, project_of_past};
 
 /// The id of a scope: a project, or one of the three reserved ones.

@@ -71,6 +71,10 @@ pub fn project_of_past(store: &Store, folder: &Path) -> Result<Group> {
     if let Some(claim) = claims.iter().filter(|claim| folder.starts_with(&claim.root)).max_by_key(|claim| &claim.root) {
         return Ok(claim.group.clone());
     }
+    let holds_worktree = |claim: &&Claim| Checkout::worktrees(&claim.root).iter().any(|tree| folder.starts_with(tree));
+    if let Some(claim) = claims.iter().find(holds_worktree) {
+        return Ok(claim.group.clone());
+    }
     let path = folder.to_string_lossy();
     let Some(name) = path.rsplit(['/', '\\']).find(|part| !part.is_empty()) else { return Ok(Group::host()) };
     // It makes no claim, since a checkout that moved should find its history. But two that are gone stay apart.

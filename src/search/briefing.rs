@@ -1,4 +1,4 @@
-//! What a conversation should know before its first prompt.
+//! Results that no query chose: the pins, a scope's most useful memories, and a memory as a whole.
 
 use anyhow::Result;
 
@@ -23,7 +23,7 @@ pub fn pins(store: &Store, settings: &Settings) -> Result<Vec<Hit>> {
 }
 
 /// The most useful memories of a scope, its pins apart. Documents fill what notes leave free.
-pub fn useful(store: &Store, scope: &Scope, settings: &Settings, skip: impl Fn(&Episode) -> bool) -> Result<Vec<Hit>> {
+pub fn useful(store: &Store, scope: &Scope, settings: &Settings) -> Result<Vec<Hit>> {
     let wanted = settings.recall.session_start;
     let mut contenders = Vec::new();
     for group in store.groups(scope)?.iter().filter(|group| !group.is_pins()) {
@@ -35,7 +35,7 @@ pub fn useful(store: &Store, scope: &Scope, settings: &Settings, skip: impl Fn(&
     }
     contenders.sort_by_key(|episode| std::cmp::Reverse((episode.time, episode.row)));
     contenders.dedup_by_key(|episode| episode.row);
-    contenders.retain(|episode| may_brief(episode) && !skip(episode));
+    contenders.retain(|episode| may_brief(episode) && !episode.is_handoff());
     let worth = |episode: &Episode| {
         // Unlike in a search, a fleet rule is as likely to matter as a project's.
         let fleet = if episode.group.is_fleet() { 0.5 } else { 0.0 };
@@ -48,7 +48,7 @@ pub fn useful(store: &Store, scope: &Scope, settings: &Settings, skip: impl Fn(&
 }
 
 /// What strangers wrote is found when asked for, but never opens a conversation in their own words.
-fn may_brief(episode: &Episode) -> bool {
+pub fn may_brief(episode: &Episode) -> bool {
     let raw_external = episode.trust == Trust::External && episode.role != Role::Fact;
     episode.holds(None)
         && episode.standing.state != State::Disputed
@@ -75,22 +75,4 @@ pub fn whole(store: &Store, episode: Episode, worth: f32) -> Result<Option<Hit>>
     }
     let first = if passages.len() < 8 { passages.into_iter().next() } else { store.passage_at(&episode, 0)? };
     Ok(first.map(|passage| Hit::unasked(episode, passage, worth)))
-}
-
-/// The last prompt and answer of the project's latest conversation, other than `current`.
-pub fn left_off(store: &Store, project: &Group, current: &str) -> Result<Vec<Hit>> {
-    for session in store.latest_sessions(project, 5)?.iter().filter(|session| *session != current) {
-        let Some(conversation) = crate::capture::conversation_of(store, project, session)? else { continue };
-        let recent = store.last_passages(&conversation, 12)?;
-        let prompt = recent.iter().position(|passage| passage.speaker.as_deref() == Some(crate::capture::USER));
-        let picks = prompt.into_iter().chain((prompt != Some(0) && !recent.is_empty()).then_some(0));
-        let mut hits: Vec<_> = picks.map(|at| Hit::unasked(conversation.clone(), recent[at].clone(), 0.0)).collect();
-        for hit in &mut hits {
-            for (_, quote) in hit.derived(store)?.iter().filter(|(memory, _)| !memory.holds(None)) {
-                hit.passage.text = hit.passage.text.replace(quote, crate::memory::remove::GAP);
-            }
-        }
-        return Ok(hits);
-    }
-    Ok(Vec::new())
 }

@@ -56,7 +56,9 @@ pub fn choose(
         let beside = scored.iter().take(count / 4).flat_map(|(_, key)| [key - 1, key + 1, key + 2]);
         let unmatched: HashSet<_> =
             beside.filter(|key| list.binary_search_by_key(key, |one| one.key).is_err()).collect();
-        let openings = dated.iter().take(count).map(|row| row << crate::memory::Episode::POSITION_BITS);
+        let mut newest = Vec::from_iter(dated.iter().copied());
+        newest.sort_unstable_by_key(|row| std::cmp::Reverse(*row));
+        let openings = newest.into_iter().take(count).map(|row| row << crate::memory::Episode::POSITION_BITS);
         scored.extend(unmatched.into_iter().chain(openings).map(|key| (estimate(key, &parts_at(key)), key)));
         keep_best(&mut scored, count);
         // A crowd of middling turns lends itself context, and must not hide one strong note.
@@ -70,7 +72,13 @@ pub fn choose(
         keep_best(&mut scored, usize::MAX);
     }
     let mut seen = HashSet::default();
-    let keys = by_meaning.keys().copied().chain(scored.into_iter().map(|(_, key)| key)).filter(|key| seen.insert(*key));
+    let mut nearest: Vec<_> = by_meaning.iter().map(|(key, likeness)| (*likeness, *key)).collect();
+    keep_best(&mut nearest, usize::MAX);
+    let keys = nearest
+        .into_iter()
+        .map(|(_, key)| key)
+        .chain(scored.into_iter().map(|(_, key)| key))
+        .filter(|key| seen.insert(*key));
     keys.map(|key| Candidate { key, parts: parts_at(key), likeness: by_meaning.get(&key).copied() }).collect()
 }
 

@@ -46,11 +46,9 @@ impl Evidence {
     }
 
     /// Works out the relevance of one among `rivals` of its kind. A few notes beside a long
-    /// history compete only with each other, and a turn of a conversation has more to prove.
+    /// history compete only with each other.
     pub fn judge(&mut self, query: &Query, rivals: i64, role: Role) {
-        let bar = 0.27
-            + 0.035 * (1.0 + rivals as f32 / IMAGINED_PASSAGES).ln()
-            + if role == Role::Conversation { 0.05 } else { 0.0 };
+        let bar = 0.27 + 0.035 * (1.0 + rivals as f32 / IMAGINED_PASSAGES).ln();
         // A long prompt shares a handful of words with some passage or other of any history.
         let dilution = if role.is_statement() { 1.0 } else { 1.0 + 0.008 * query.wanted.saturating_sub(10) as f32 };
         let keywords = self.keywords / dilution;
@@ -58,8 +56,6 @@ impl Evidence {
         let words = 0.05 * keywords.min(1.0) + 0.3 * (keywords - 1.0).clamp(0.0, 1.0);
         self.relevance = match self.likeness {
             _ if query.is_chatter() => 0.0,
-            // How a chore went the last time is no help. A rule about it would be a note.
-            _ if role == Role::Conversation && query.is_chore() => 0.0,
             Some(likeness) => (likeness + words) / bar,
             None => keywords,
         };
@@ -87,25 +83,4 @@ pub fn select(mut hits: Vec<Hit>, limit: usize, threshold: f32) -> Vec<Hit> {
     hits.truncate(limit);
     hits.sort_by(|a, b| b.score().total_cmp(&a.score()));
     hits
-}
-
-/// For each result, why the prompt hook would or would not inject it.
-pub fn verdicts(query: &Query, hits: &[Hit], limit: usize, threshold: f32) -> Vec<String> {
-    let (chosen, least) = (select(hits.to_vec(), limit, threshold), least(hits, threshold));
-    let verdict = |hit: &Hit| {
-        let Evidence { relevance, likeness, terms, coverage, .. } = hit.evidence;
-        let outcome = match chosen.iter().any(|one| one.key() == hit.key()) {
-            _ if query.is_chatter() => return "stays silent: the prompt has only everyday words".into(),
-            true => format!("injects it: relevance {relevance:.2} reaches {least:.2}"),
-            false if relevance < least => format!("leaves it out: relevance {relevance:.2} is under {least:.2}"),
-            false => format!("leaves it out: {limit} others are more relevant than {relevance:.2}"),
-        };
-        let meaning = likeness.map_or("keywords only".into(), |likeness| format!("likeness {likeness:.2}"));
-        format!(
-            "{outcome} ({meaning}; {} and {:.0}% of the query)",
-            crate::text::count(terms, "telling word"),
-            100.0 * coverage
-        )
-    };
-    hits.iter().map(verdict).collect()
 }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::gate::Evidence;
 use super::rank::Parts;
 use super::{Search, briefing};
-use crate::capture::ASSISTANT;
+
 use crate::memory::remove::GAP;
 use crate::memory::{Episode, Passage, Role, State, echo, lineage};
 use crate::scope::Scope;
@@ -55,19 +55,20 @@ impl Hit {
     /// Puts a gap for the words of each memory that no longer holds, and for a reply's echo of them.
     fn leave_out_retired(&mut self, store: &Store, as_of: Option<Time>) -> Result<()> {
         let (serial, talk) = (self.passage.serial, self.episode.role == Role::Conversation);
-        // A conversation is named for how it opens, which may be its second passage.
+        // Any turn of a conversation may have given it its name, or be what this one answers.
         for support in store.supports_from(&self.episode, (!talk).then_some(serial))? {
-            let answers = talk && echo::replies_to(support.serial).contains(&serial);
-            if !(answers || support.serial == serial || support.serial <= 2) {
-                continue;
-            }
             let Some(memory) = store.episode_at(&Scope::All, support.memory)? else { continue };
             if memory.holds(as_of) || as_of.is_some_and(|moment| memory.time > moment) {
                 continue;
             }
+            let answers = || {
+                Ok::<_, anyhow::Error>(
+                    echo::replies_to(store, &self.episode, support.serial)?.iter().any(|reply| reply.serial == serial),
+                )
+            };
             if support.serial == serial {
                 self.passage.text = self.passage.text.replace(&support.quote, GAP);
-            } else if answers && self.passage.speaker.as_deref() == Some(ASSISTANT) {
+            } else if talk && answers()? {
                 self.passage.text = echo::without(&support.quote, &self.passage.text);
             }
             if talk && support.quote.contains(self.episode.name.trim_end_matches('…')) {

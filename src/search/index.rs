@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::terms::{self, Term};
-use crate::memory::{Episode, Kind, Passage, Role};
+use crate::memory::{Episode, Kind, Part, Passage, Role};
 use crate::store::{Store, Totals};
 
 /// What the index knows of one term in one passage, in 16 bits.
@@ -42,7 +42,15 @@ impl Posting {
 pub fn add(store: &Store, episode: &Episode, passage: &Passage) -> Result<()> {
     store.insert_passage(episode, passage)?;
     post(store, episode, passage, true);
-    Ok(())
+    note_turn(store, episode, passage)
+}
+
+/// Notes what a turn of a conversation adds to the tables of branches and repeated sentences.
+pub fn note_turn(store: &Store, episode: &Episode, passage: &Passage) -> Result<()> {
+    if episode.role == Role::Conversation && passage.part() == Part::Prompt {
+        super::refrain::note(store, episode, &passage.text)?;
+    }
+    store.note_branch(episode, passage)
 }
 
 /// Removes a passage with its terms and its vector. Call it inside a transaction.

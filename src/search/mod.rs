@@ -4,6 +4,7 @@ pub mod briefing;
 mod candidates;
 mod dates;
 pub mod embed;
+mod found;
 pub mod gate;
 mod hit;
 pub mod index;
@@ -11,7 +12,7 @@ mod keywords;
 mod links;
 mod query;
 mod rank;
-pub mod recall;
+pub mod refrain;
 mod speakers;
 mod syntax;
 pub mod terms;
@@ -19,8 +20,10 @@ pub mod terms;
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
+pub use found::Found;
 pub use hit::Hit;
 pub use query::Query;
+pub use rank::{Parts, usefulness};
 
 use self::gate::Evidence;
 use self::keywords::Matches;
@@ -31,6 +34,11 @@ use crate::time::Time;
 
 /// Below this likeness, a passage without any of the query's words is no result.
 const FAINTEST_LIKENESS: f32 = 0.2;
+
+/// In bytes. A list this long belongs to a word that narrows nothing down.
+const COMMON_LIST: usize = 20_000;
+/// Of the episodes that have all terms of a query, only this many of the newest are read.
+const MOST_EPISODES_READ: usize = 200;
 
 pub struct Search<'a> {
     pub query: &'a Query,
@@ -46,6 +54,8 @@ pub struct Search<'a> {
     pub use_keywords: bool,
     /// Finds only notes and facts, whether they still hold or not.
     pub statements_only: bool,
+    /// Leaves out conversations and what was distilled from them, which `recall` weighs in its own way.
+    pub curated_only: bool,
     pub half_life: f64,
 }
 
@@ -62,6 +72,7 @@ impl<'a> Search<'a> {
             threshold: None,
             use_keywords: true,
             statements_only: false,
+            curated_only: false,
             half_life,
         }
     }
@@ -69,42 +80,104 @@ impl<'a> Search<'a> {
     /// The best results first. `meaning` is asked for only after the keywords are done, so that
     /// the model can work in the meantime.
     pub fn run(&self, store: &Store, meaning: impl FnOnce() -> Option<embed::Meaning>) -> Result<Vec<Hit>> {
+        store.reading(|| self.rank(store, &mut self.find(store, meaning)?))
+    }
+
+    /// The first stage, which reads only the indexes. Call it and [`Self::rank`] in one reading.
+    pub fn find(&self, store: &Store, meaning: impl FnOnce() -> Option<embed::Meaning>) -> Result<Found> {
+        let groups = store.groups(self.scope)?;
+        let narrowed = !self.channels.is_empty() || self.as_of.is_some() || self.statements_only;
+        let whole_time = dates::Period { from: Time(i64::MIN), to: self.as_of.unwrap_or(Time(i64::MAX)) };
+        let allowed = narrowed.then(|| self.rows(store, &groups, &[whole_time])).transpose()?;
+        let admits = |row: i64| self.admits(allowed.as_ref(), row);
+        let matches = Matches::find(store, &groups, self.query, &|row| self.use_keywords && admits(row))?;
+        let meaning = meaning();
+        let nearest = match &meaning {
+            Some(meaning) => meaning.nearest(store, &groups, self.count(), &admits)?,
+            None => HashMap::default(),
+        };
+        Ok(Found { groups, allowed, matches, meaning, nearest })
+    }
+
+    /// Reads the most promising of what was found, and gives the best results first.
+    pub fn rank(&self, store: &Store, found: &mut Found) -> Result<Vec<Hit>> {
+        let Found { groups, allowed, matches, meaning, nearest } = found;
+        let admits = |row: i64| self.admits(allowed.as_ref(), row);
+        let mut dated = self.rows(store, groups, &self.query.periods)?;
+        dated.retain(|row| admits(*row));
+        let candidates = candidates::choose(self.query, matches, nearest, &dated, self.count());
+        matches.look_up(store, groups, self.query, candidates.iter().map(|candidate| candidate.key))?;
+        let mut hits = self.read(store, candidates, matches, meaning.as_ref(), self.count().saturating_mul(3))?;
+        let best_first = |a: &Hit, b: &Hit| b.score().total_cmp(&a.score()).then_with(|| b.key().cmp(&a.key()));
+        hits.sort_by(best_first);
+        if self.statements_only {
+            hits.truncate(self.limit);
+            return Ok(hits);
+        }
+        if self.query.condition.is_none() {
+            links::follow(store, groups, self, &admits, &mut hits)?;
+            hits.sort_by(best_first);
+        }
+        hit::show_once(store, hits, self)
+    }
+
+    /// The notes, facts and documents that hold and have every term of the query, the most useful first.
+    pub fn having_all_terms(&self, store: &Store) -> Result<Vec<Hit>> {
         store.reading(|| {
             let groups = store.groups(self.scope)?;
-            let narrowed = !self.channels.is_empty() || self.as_of.is_some() || self.statements_only;
-            let whole_time = dates::Period { from: Time(i64::MIN), to: self.as_of.unwrap_or(Time(i64::MAX)) };
-            let allowed = narrowed.then(|| self.rows(store, &groups, &[whole_time])).transpose()?;
-            let admits =
-                |row: i64| !self.without.contains(&row) && allowed.as_ref().is_none_or(|rows| rows.contains(&row));
-            let mut dated = self.rows(store, &groups, &self.query.periods)?;
-            dated.retain(|row| admits(*row));
-            let mut matches = Matches::find(store, &groups, self.query, &|row| self.use_keywords && admits(row))?;
-            let count = self.limit.saturating_mul(4).saturating_add(if self.threshold.is_some() { 40 } else { 120 });
-            let meaning = meaning();
-            let by_meaning = match &meaning {
-                Some(meaning) => meaning.nearest(store, &groups, count, &admits)?,
-                None => HashMap::default(),
-            };
-            let candidates = candidates::choose(self.query, &matches, &by_meaning, &dated, count);
-            matches.look_up(store, &groups, self.query, candidates.iter().map(|candidate| candidate.key))?;
-            let mut hits = self.read(store, candidates, &matches, meaning.as_ref(), count.saturating_mul(3))?;
-            let best_first = |a: &Hit, b: &Hit| b.score().total_cmp(&a.score()).then_with(|| b.key().cmp(&a.key()));
-            hits.sort_by(best_first);
-            if self.statements_only {
-                hits.truncate(self.limit);
-                return Ok(hits);
+            let mut terms = self
+                .query
+                .terms
+                .iter()
+                .map(|term| Ok((store.list_size(&groups, term)?, term)))
+                .collect::<Result<Vec<_>>>()?;
+            terms.sort();
+            let mut keys: Option<HashSet<i64>> = None;
+            // The rarest terms leave few enough that the caller can check the text for the rest.
+            for (_, term) in terms
+                .iter()
+                .enumerate()
+                .take_while(|(at, (size, _))| *at == 0 || *size < COMMON_LIST)
+                .map(|(_, term)| term)
+            {
+                let mut holding = HashSet::default();
+                store.postings(&groups, term, |key, _| {
+                    holding.extend(keys.as_ref().is_none_or(|keys| keys.contains(&key)).then_some(key))
+                })?;
+                keys = Some(holding);
             }
-            if self.query.condition.is_none() {
-                links::follow(store, &groups, self, &admits, &mut hits)?;
-                hits.sort_by(best_first);
+            let mut keys = Vec::from_iter(keys.unwrap_or_default());
+            keys.sort_unstable_by_key(|key| std::cmp::Reverse(*key));
+            let mut hits = Vec::new();
+            for same in keys.chunk_by(|a, b| keywords::row_of(*a) == keywords::row_of(*b)).take(MOST_EPISODES_READ) {
+                let episode = store.episode_at(self.scope, keywords::row_of(same[0]))?;
+                let Some(episode) = episode.filter(|one| one.role != Role::Conversation && one.holds(None)) else {
+                    continue;
+                };
+                let worth = rank::usefulness(&episode, episode.time, self.half_life);
+                for key in same.iter().take(4) {
+                    let passage = store.passage_at(&episode, Episode::split_key(*key).1)?;
+                    hits.extend(passage.map(|passage| Hit::unasked(episode.clone(), passage, worth)));
+                }
             }
-            hit::show_once(store, hits, self)
+            hits.sort_by(|a, b| b.score().total_cmp(&a.score()));
+            Ok(hits)
         })
+    }
+
+    /// How many candidates each index may put forward.
+    fn count(&self) -> usize {
+        self.limit.saturating_mul(4).saturating_add(if self.threshold.is_some() { 40 } else { 120 })
+    }
+
+    fn admits(&self, allowed: Option<&HashSet<i64>>, row: i64) -> bool {
+        !self.without.contains(&row) && allowed.is_none_or(|rows| rows.contains(&row))
     }
 
     /// A prompt in the words of a replaced rule is where Claude most needs to hear of the new one.
     fn wants_correction_of(&self, memory: &Episode) -> bool {
         self.threshold.is_some()
+            && !memory.is_handoff()
             && memory.standing.state == State::Superseded
             && memory.role.is_statement()
             && !memory.holds(None)
@@ -146,7 +219,10 @@ impl<'a> Search<'a> {
             let (row, position) = Episode::split_key(key);
             if let std::collections::hash_map::Entry::Vacant(unread) = episodes.entry(row) {
                 unread.insert(store.episode_at(self.scope, row)?.filter(|episode| {
-                    self.statements_only || episode.holds(self.as_of) || self.wants_correction_of(episode)
+                    let is_talk = episode.role == Role::Conversation || episode.is_distilled();
+                    self.statements_only
+                        || (episode.holds(self.as_of) && !(self.curated_only && is_talk))
+                        || self.wants_correction_of(episode)
                 }));
             }
             let Some(episode) = &episodes[&row] else { continue };

@@ -12,6 +12,8 @@ use unicode_normalization::UnicodeNormalization;
 
 pub type Term = Rc<str>;
 
+/// In bytes.
+const LONGEST_ASSENT: usize = 120;
 const MAX_TERM: usize = 48;
 const MAX_CACHED_WORDS: usize = 100_000;
 
@@ -36,6 +38,26 @@ pub fn is_everyday(term: &str) -> bool {
 /// Whether a term belongs to the chores of any project: committing, testing, opening a pull request.
 pub fn is_routine(term: &str) -> bool {
     is_everyday(term) || ROUTINE.contains(term)
+}
+
+/// Whether a text only agrees, thanks or says to go on, in any of the languages that the lists hold.
+pub fn is_assent(text: &str) -> bool {
+    if text.len() > LONGEST_ASSENT {
+        return false;
+    }
+    let text = text.to_lowercase();
+    let listed = |word: &str| include_str!("words/assent.txt").split_ascii_whitespace().any(|known| known == word);
+    let only_phrases = |word: &str| {
+        let phrases = include_str!("words/assent-unspaced.txt").split_ascii_whitespace();
+        phrases.fold(word.to_owned(), |rest, phrase| rest.replace(phrase, "")).is_empty()
+    };
+    let is_choice = |word: &str| word.len() <= 1 || (word.len() == 2 && word.bytes().all(|byte| byte.is_ascii_digit()));
+    let is_break = |c: char| !c.is_alphanumeric() && !unicode_normalization::char::is_combining_mark(c);
+    text.split(is_break).all(|word| {
+        is_choice(word)
+            || STOP_WORDS.contains(word)
+            || if word.contains(is_unspaced) { only_phrases(word) } else { listed(word) }
+    })
 }
 
 /// The terms to index a text under, with repeats.
@@ -127,7 +149,8 @@ fn is_hiragana(c: char) -> bool {
 
 /// Scripts whose words are not set apart by spaces, or carry their particles with them.
 pub fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{2fa1f}')
+    // Thai and Lao, Burmese, Khmer, then Japanese, Chinese and Korean.
+    matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{2fa1f}')
 }
 
 /// Overlapping pairs stand in for words. Single characters are indexed too, for a query of one.
@@ -155,6 +178,29 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_go_ahead_is_known_in_many_languages() {
+        for text in [
+            "yes, go on",
+            "2",
+            "ja, bitte mach weiter",
+            "oui, vas-y",
+            "да, продолжай",
+            "可以,继续吧",
+            "はい、お願いします",
+            "네, 계속 진행해 주세요",
+            "ได้เลยครับ",
+            "हाँ, जारी रखो",
+            "👍",
+        ] {
+            assert!(is_assent(text), "{text}");
+        }
+        for text in ["fix the review comments", "yes, use Redis", "发票的税额怎么取整", "mach den Lagerabgleich"]
+        {
+            assert!(!is_assent(text), "{text}");
+        }
+    }
+
+    #[test]
     fn a_query_finds_the_ways_programmers_write_it() {
         for (stored, query) in [
             ("calls getQuoteTotals()", "quote total"),
@@ -167,6 +213,7 @@ mod tests {
             ("我们决定用Redis做缓存", "缓存 redis"),
             ("データベースの移行", "ﾃﾞｰﾀﾍﾞｰｽを移行する"),
             ("发票的税率", "税"),
+            ("ระบบคำนวณภาษีแยกตามรายการ", "ภาษี"),
         ] {
             let (index, wanted) = (indexed(stored), asked(query));
             assert!(!wanted.is_empty() && wanted.iter().all(|term| index.contains(term)), "{wanted:?} in {index:?}");

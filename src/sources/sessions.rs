@@ -8,12 +8,12 @@ use globset::Glob;
 use walkdir::WalkDir;
 
 use super::{Ingest, is_full};
-use crate::capture::transcript::{self, Reading};
 use crate::capture::{self, Taking};
 use crate::files;
 use crate::memory::{Outcome, Writer, Written};
 use crate::scope::{Group, project_of_past};
 use crate::time::{MINUTE, Time};
+use crate::transcript::{self, Reading};
 use crate::usage::{BadInput, require};
 
 #[derive(clap::Args, Clone)]
@@ -34,7 +34,7 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = 30)]
     pub settle_minutes: u32,
     /// Leave conversations with fewer prompts
-    #[arg(long, value_name = "N", default_value_t = 2)]
+    #[arg(long, value_name = "N", default_value_t = 1)]
     pub min_user_turns: usize,
     /// Also take the conversations of subagents
     #[arg(long)]
@@ -97,6 +97,7 @@ pub fn read(ingest: &mut Ingest, options: &Options, one_group: bool) -> Result<(
     if options.max_sessions > 0 {
         paths.sort_by_cached_key(|path| std::cmp::Reverse((files::modified(path), path.clone())));
     }
+    claim_checkouts(ingest, &paths, one_group)?;
     ingest.progress.begin("Reading conversations", Some(paths.len() as u64));
     let (mut batch, mut size, mut projects) = (Vec::new(), (0, 0), HashMap::new());
     for path in paths {
@@ -123,6 +124,17 @@ pub fn read(ingest: &mut Ingest, options: &Options, one_group: bool) -> Result<(
     store(ingest, options, batch)
 }
 
+/// Has the checkouts that still exist claim their ids first, so that their deleted worktrees can find them.
+fn claim_checkouts(ingest: &Ingest, paths: &[PathBuf], one_group: bool) -> Result<()> {
+    let mut seen = std::collections::HashSet::new();
+    for path in paths.iter().filter(|path| !one_group && seen.insert(path.parent())) {
+        let folder =
+            transcript::read(path, None, Some(1 << 18), true).ok().flatten().and_then(|reading| reading.folder);
+        folder.filter(|folder| folder.exists()).map(|folder| past_project(ingest, &folder)).transpose()?;
+    }
+    Ok(())
+}
+
 fn session_id(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
@@ -146,7 +158,10 @@ fn open(
     let stored = capture::conversation_of(store, &ingest.group, &id)?;
     let known = store.conversation(&id)?.filter(|_| stored.is_some() && !ingest.from_scratch);
     let resume = known.as_ref().map(|known| (known.offset, known.tail.as_str()));
-    let reading = transcript::read(path, resume, None, options.include_sidechains)?.unwrap_or_default();
+    let mut reading = transcript::read(path, resume, None, options.include_sidechains)?.unwrap_or_default();
+    if reading.resumed && !reading.records.is_empty() {
+        reading.rewound = transcript::read(path, None, None, options.include_sidechains)?.unwrap_or_default().rewound;
+    }
     let last_turn = reading
         .records
         .iter()
@@ -159,7 +174,7 @@ fn open(
         anyhow::ensure!(reading.bad_lines == 0 || reading.folder.is_some(), "no line of it is a transcript record");
         return Ok(Err("no conversation in the file"));
     }
-    if stored.is_none() && reading.records.iter().filter(|record| record.from_user).count() < least {
+    if stored.is_none() && reading.records.iter().filter(|record| record.is_prompt()).count() < least {
         return Ok(Err("fewer prompts than --min-user-turns"));
     }
     if options.since.zip(last_turn).is_some_and(|(since, last)| last < since) {
@@ -210,7 +225,8 @@ fn store(ingest: &mut Ingest, options: &Options, batch: Vec<Session>) -> Result<
         if let (Written::Stored(_, episode), Some(mut conversation)) = (&written, store.conversation(&id)?) {
             // An imported history costs no model call, not even if it is resumed one day.
             if is_history {
-                (conversation.distilled, conversation.prompts) = (episode.serials, 0);
+                (conversation.distilled, conversation.history, conversation.prompts) =
+                    (episode.serials, episode.serials, 0);
                 store.put_conversation(&conversation)?;
             }
             if let Some(destination) = config.destination(&episode.group).filter(|_| options.share) {

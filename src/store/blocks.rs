@@ -108,7 +108,10 @@ impl Store {
 
     /// Empties the index and the totals, and drops any passage that has lost its episode.
     pub fn clear_index(&self) -> Result<()> {
-        Ok(self.db.execute_batch("DELETE FROM blocks; DELETE FROM groups; DELETE FROM passages WHERE key >> 20 NOT IN (SELECT row FROM episodes)")?)
+        Ok(self.db.execute_batch(
+            "DELETE FROM blocks; DELETE FROM groups; DELETE FROM branches; DELETE FROM refrains;
+              DELETE FROM passages WHERE key >> 20 NOT IN (SELECT row FROM episodes)",
+        )?)
     }
 
     /// Makes the open transaction's index changes visible to its own searches.

@@ -20,6 +20,9 @@ pub struct Conversation {
     pub distilled: u32,
     pub prompts: usize,
     pub last_turn: Time,
+    /// The turns up to this serial were imported, and no distiller has read them.
+    #[serde(skip)]
+    pub history: u32,
 }
 
 /// A stretch of time, in milliseconds, in which nothing is captured.
@@ -34,7 +37,7 @@ pub struct Pause {
 
 impl Store {
     pub fn conversation(&self, session: &str) -> Result<Option<Conversation>> {
-        let sql = "SELECT group_id, offset, tail, distilled, prompts, last_turn FROM conversations WHERE session = ?";
+        let sql = "SELECT group_id, offset, tail, distilled, prompts, last_turn, history FROM conversations WHERE session = ?";
         self.first(sql, [session], |row| {
             let (session, group, offset, tail) = (session.to_owned(), row.get(0)?, row.get(1)?, row.get(2)?);
             Ok(Conversation {
@@ -45,6 +48,7 @@ impl Store {
                 distilled: row.get(3)?,
                 prompts: row.get(4)?,
                 last_turn: row.get(5)?,
+                history: row.get(6)?,
             })
         })
     }
@@ -73,9 +77,9 @@ impl Store {
     }
 
     pub fn put_conversation(&self, conversation: &Conversation) -> Result<()> {
-        let Conversation { session, group, offset, tail, distilled, prompts, last_turn } = conversation;
-        let sql = "REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?)";
-        self.run(sql, params![session, group, offset, tail, distilled, prompts, last_turn])
+        let Conversation { session, group, offset, tail, distilled, prompts, last_turn, history } = conversation;
+        let sql = "REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+        self.run(sql, params![session, group, offset, tail, distilled, prompts, last_turn, history])
     }
 
     /// The sessions of a project, the one with the latest turn first.

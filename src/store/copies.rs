@@ -14,7 +14,7 @@ use super::Store;
 use crate::files;
 
 /// The tables that are rebuilt from the others.
-const DERIVED: [&str; 4] = ["blocks", "groups", "vectors", "unembedded"];
+const DERIVED: [&str; 6] = ["blocks", "groups", "branches", "refrains", "vectors", "unembedded"];
 
 impl Store {
     /// Writes a consistent, compact copy while others go on writing. It appears whole or not at all.
@@ -118,7 +118,16 @@ impl Store {
     fn copy_rows(&self, wreck: &Connection, table: &str, query: &str) -> Result<(Option<i64>, bool)> {
         let Ok(mut statement) = wreck.prepare(query) else { return Ok((None, true)) };
         let columns = statement.column_count();
-        let insert = format!("INSERT OR IGNORE INTO {table} VALUES ({})", vec!["?"; columns - 1].join(", "));
+        // A store of an earlier format lacks the last columns.
+        let names: Vec<String> =
+            self.all("SELECT name FROM pragma_table_info(?) LIMIT ?", rusqlite::params![table, columns - 1], |row| {
+                row.get(0)
+            })?;
+        let insert = format!(
+            "INSERT OR IGNORE INTO {table} ({}) VALUES ({})",
+            names.join(", "),
+            vec!["?"; columns - 1].join(", ")
+        );
         let (mut rows, mut last) = (statement.raw_query(), None);
         loop {
             let row = match rows.next() {

@@ -114,7 +114,8 @@ impl Store {
     /// For each group, how many episodes no server has or is to get. Conversations are not counted.
     pub fn count_unsent(&self) -> Result<Vec<(Group, usize)>> {
         let sql = "SELECT group_id, count(*) FROM episodes WHERE role IN ('note', 'document')
-                   AND row NOT IN (SELECT episode FROM deliveries) AND channel != 'profile' GROUP BY 1";
+                   AND row NOT IN (SELECT episode FROM deliveries) AND channel != 'profile'
+                   AND coalesce(category, '') NOT IN ('handoff', 'fix') GROUP BY 1";
         self.all(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 

@@ -6,15 +6,14 @@ use rusqlite::{Row, named_params, params};
 use serde::Serialize;
 
 use super::{Store, Totals, json_list};
-use crate::memory::{Channel, Episode, Role, Standing, State};
+use crate::memory::{Category, Channel, Episode, Role, Standing, State};
 use crate::scope::{Group, Scope};
 use crate::time::Time;
 
 const SELECT: &str =
     "SELECT row, id, group_id, key, name, source, kind, channel, trust, role, hash, time, created, updated,
     importance, serials, session, collection, shared, code_entities, state, lineage, invalid_at, expired_at, confidence,
-    confirmed, used,
-    replaces FROM episodes";
+    confirmed, used, replaces, category, branch FROM episodes";
 
 /// Which episodes to list. Empty lists and `None` do not narrow it.
 #[derive(Clone, Default)]
@@ -72,6 +71,8 @@ fn read(row: &Row) -> rusqlite::Result<Episode> {
         collection: row.get(17)?,
         shared: row.get(18)?,
         code_entities: row.get(19)?,
+        category: row.get(28)?,
+        branch: row.get(29)?,
         standing: Standing {
             state: row.get(20)?,
             lineage: row.get(21)?,
@@ -140,6 +141,40 @@ impl Store {
         self.episodes_where(scope, "session = ? ORDER BY row", [session])
     }
 
+    /// The newest of one category.
+    pub fn episodes_of_category(&self, group: &Group, category: Category, limit: usize) -> Result<Vec<Episode>> {
+        let condition = "group_id = ? AND category = ? ORDER BY time DESC, row DESC LIMIT ?";
+        self.episodes_where(&Scope::one(group), condition, params![group, category, limit])
+    }
+
+    /// The newest handoffs of a branch. With `or_unknown`, those of no known branch count too.
+    pub fn handoffs_on(
+        &self,
+        group: &Group,
+        branch: Option<&str>,
+        or_unknown: bool,
+        limit: usize,
+    ) -> Result<Vec<Episode>> {
+        let condition = "group_id = ? AND category = 'handoff' AND (branch IS ? OR (? AND branch IS NULL))
+                         ORDER BY time DESC, row DESC LIMIT ?";
+        self.episodes_where(&Scope::one(group), condition, params![group, branch, or_unknown, limit])
+    }
+
+    /// The conversations that last replied on a branch, the latest first.
+    pub fn conversations_on(&self, group: &Group, branch: Option<&str>, limit: usize) -> Result<Vec<Episode>> {
+        let sql = "SELECT row FROM branches b CROSS JOIN episodes ON row = episode WHERE b.branch = ? AND group_id = ?
+                   ORDER BY b.time DESC, row DESC LIMIT ?";
+        let rows = self.all(sql, params![branch.unwrap_or(""), group, limit], |row| row.get(0))?;
+        rows.into_iter().filter_map(|row| self.episode_at(&Scope::one(group), row).transpose()).collect()
+    }
+
+    /// The statements that were replaced or have expired, the last stored first.
+    pub fn retired_statements(&self, scope: &Scope, limit: usize) -> Result<Vec<Episode>> {
+        let condition = "state != 'current' AND state IN ('superseded', 'expired') AND +role IN ('note', 'fact')
+                         AND +group_id IN (SELECT value FROM json_each(?)) ORDER BY +row DESC LIMIT ?";
+        self.episodes_where(scope, condition, params![json_list(&self.groups(scope)?), limit])
+    }
+
     /// The memories of more than ordinary importance, the most important first.
     pub fn important_episodes(&self, group: &Group, limit: usize) -> Result<Vec<Episode>> {
         let condition = "group_id = ? AND importance > 5 ORDER BY importance DESC, time DESC LIMIT ?";
@@ -186,16 +221,17 @@ impl Store {
         let (e, s) = (&*episode, &episode.standing);
         let row = self.value(
             "INSERT INTO episodes VALUES (nullif(?1, 0), ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16,
-                ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28)
+                ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28, ?29, ?30)
              ON CONFLICT (row) DO UPDATE SET group_id = ?3, key = ?4, name = ?5, source = ?6, kind = ?7, channel = ?8,
                 trust = ?9, role = ?10, hash = ?11, time = ?12, created = ?13, updated = ?14, importance = ?15,
                 serials = ?16, session = ?17, collection = ?18, shared = ?19, code_entities = ?20, state = ?21,
-                lineage = ?22, invalid_at = ?23, expired_at = ?24, confidence = ?25, confirmed = ?26, used = ?27, replaces = ?28
+                lineage = ?22, invalid_at = ?23, expired_at = ?24, confidence = ?25, confirmed = ?26, used = ?27, replaces = ?28,
+                 category = ?29, branch = ?30
              RETURNING row",
             params![
                 e.row, e.id, e.group, e.key, e.name, e.source, e.kind, e.channel, e.trust, e.role, e.hash, e.time,
                 e.created, e.updated, e.importance, e.serials, e.session, e.collection, e.shared, e.code_entities,
-                s.state, s.lineage, s.invalid_at, s.expired_at, s.confidence, s.confirmed, s.used, s.replaces.join(" ")],
+                s.state, s.lineage, s.invalid_at, s.expired_at, s.confidence, s.confirmed, s.used, s.replaces.join(" "), e.category, e.branch],
         )?;
         if std::mem::replace(&mut episode.row, row) == 0 {
             self.tally(&episode.group, Totals { episodes: 1, ..Totals::default() });

@@ -45,6 +45,13 @@ impl Store {
         self.all(sql, params![episode_id, limit], injection)
     }
 
+    /// How many conversations the hooks have told anything since `time`, and how many characters in all.
+    pub fn told_since(&self, time: Time) -> Result<(usize, usize)> {
+        let sql = "SELECT count(DISTINCT session), coalesce(sum(characters), 0) FROM injections
+                   WHERE moment >= ? * 1000 AND hook != 'recall tool'";
+        Ok(self.first(sql, [time], |row| Ok((row.get(0)?, row.get(1)?)))?.unwrap_or_default())
+    }
+
     pub fn drop_injections_before(&self, time: Time) -> Result<()> {
         self.run("DELETE FROM injections WHERE moment < ? * 1000", [time])
     }

@@ -15,6 +15,7 @@ mod passages;
 mod snapshots;
 mod supports;
 mod tombstones;
+mod turns;
 mod vectors;
 
 use std::cell::RefCell;
@@ -32,7 +33,7 @@ pub use injections::Injection;
 pub use jobs::{Job, Spent};
 pub use open::{explain, is_damage};
 
-use crate::memory::{Channel, Kind, Role, State, Trust};
+use crate::memory::{Category, Channel, Kind, Part, Role, State, Trust};
 use crate::scope::{Group, Scope};
 use crate::time::Time;
 
@@ -97,6 +98,10 @@ impl Store {
         self.run("REPLACE INTO settings VALUES (?, ?)", [name, value])
     }
 
+    pub fn drop_setting(&self, name: &str) -> Result<()> {
+        self.run("DELETE FROM settings WHERE name = ?", [name])
+    }
+
     pub fn drop_settings(&self, prefix: &str) -> Result<()> {
         self.run("DELETE FROM settings WHERE substr(name, 1, length(?1)) = ?1", [prefix])
     }
@@ -153,7 +158,7 @@ macro_rules! stored_as_text {
         }
     )+};
 }
-stored_as_text!(Group, Channel, Kind, Role, State, Trust, DeliveryState);
+stored_as_text!(Category, Part, Group, Channel, Kind, Role, State, Trust, DeliveryState);
 
 impl ToSql for Time {
     fn to_sql(&self, parameter: Assign) -> rusqlite::Result<()> {

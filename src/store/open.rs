@@ -12,7 +12,8 @@ use crate::config::Home;
 use crate::files;
 
 /// The format's number is the count of these. A released migration is never edited.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001-first.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("migrations/001-first.sql"), include_str!("migrations/002-conversations.sql")];
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"pbg1");
 const WRITER_PATIENCE: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(3);

@@ -4,14 +4,25 @@ use anyhow::Result;
 use rusqlite::{Row, params};
 
 use super::Store;
-use crate::memory::{Episode, Passage, join};
+use crate::memory::{Episode, Part, Passage, join};
 use crate::scope::Scope;
 
-const SELECT: &str = "SELECT key & 0xfffff, serial, speaker, time, link, text FROM passages";
+pub(super) const SELECT: &str =
+    "SELECT key & 0xfffff, serial, speaker, time, link, text, part, branch, record FROM passages";
 
-fn read(row: &Row) -> rusqlite::Result<Passage> {
+pub(super) fn read(row: &Row) -> rusqlite::Result<Passage> {
     let (position, serial, speaker) = (row.get(0)?, row.get(1)?, row.get(2)?);
-    Ok(Passage { position, serial, speaker, time: row.get(3)?, link: row.get(4)?, text: row.get(5)? })
+    Ok(Passage {
+        position,
+        serial,
+        speaker,
+        time: row.get(3)?,
+        link: row.get(4)?,
+        text: row.get(5)?,
+        part: row.get(6)?,
+        branch: row.get(7)?,
+        record: row.get(8)?,
+    })
 }
 
 impl Store {
@@ -34,13 +45,17 @@ impl Store {
         self.first(&sql, params![episode.passage_key(0), serial], read)
     }
 
-    /// Stores a passage and queues it for embedding: memories before raw text, new before old.
+    /// Stores a passage and queues it for embedding: memories first, narration last, new before old.
     pub fn insert_passage(&self, episode: &Episode, passage: &Passage) -> Result<()> {
-        let Passage { position, serial, speaker, time, link, text } = passage;
+        let Passage { position, serial, speaker, time, link, text, part, branch, record } = passage;
         let key = episode.passage_key(*position);
-        self.run("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)", params![key, serial, speaker, time, link, text])?;
+        self.run(
+            "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![key, serial, speaker, time, link, text, part, branch, record],
+        )?;
         let distilled = episode.role.is_statement();
-        self.run("INSERT INTO unembedded VALUES (?, ?)", [key, time.0 + (i64::from(distilled) << 40)])
+        let urgency = if *part == Some(Part::Work) { -1 } else { i64::from(distilled) };
+        self.run("INSERT INTO unembedded VALUES (?, ?)", [key, time.0 + (urgency << 40)])
     }
 
     pub fn delete_passage(&self, episode: &Episode, passage: &Passage) -> Result<()> {

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::memory::{Content, Draft, Kind, PASSAGE_LENGTH, Role};
+use crate::memory::{Category, Content, Draft, Kind, PASSAGE_LENGTH, Role};
 use crate::scope::Group;
 
 #[derive(Deserialize, JsonSchema)]
@@ -24,11 +24,24 @@ pub struct AddMemory {
     pub source_description: Option<String>,
     /// When it became true, in ISO 8601. Defaults to now.
     pub reference_time: Option<String>,
+    /// `decision`, `cause`, `preference`, `quirk`, `howto`, `handoff` or `fix`. A preference opens every conversation.
+    pub category: Option<String>,
+    /// The git branch that it belongs to.
+    pub branch: Option<String>,
 }
 
 impl AddMemory {
     pub fn group(&self) -> Result<Option<Group>> {
         self.group_id.as_deref().filter(|id| !id.is_empty()).map(str::parse).transpose()
+    }
+
+    pub fn category(&self) -> Result<Option<Category>> {
+        self.category
+            .as_deref()
+            .map(str::trim)
+            .filter(|name| !name.is_empty())
+            .map(|name| name.to_lowercase().parse())
+            .transpose()
     }
 
     pub fn body(&self) -> Result<String> {
@@ -54,6 +67,13 @@ impl AddMemory {
             .map(str::parse)
             .transpose()?
             .unwrap_or(plain.time);
-        Ok(Draft { kind, time, role: if is_note { Role::Note } else { Role::Document }, ..plain })
+        Ok(Draft {
+            category: self.category()?,
+            branch: self.branch.clone(),
+            kind,
+            time,
+            role: if is_note { Role::Note } else { Role::Document },
+            ..plain
+        })
     }
 }

@@ -74,7 +74,8 @@ fn episode_page(store: &Store, scope: &Scope, episode: &Episode) -> Result<Strin
     let properties = json!({
         "pbg_id": episode.id, "name": episode.name, "group_id": episode.group, "source": episode.source, "time": episode.time,
         "kind": episode.kind, "role": episode.role, "trust": episode.trust, "state": episode.standing.state,
-        "importance": episode.importance, "pbg_key": episode.key, "pbg_collection": episode.collection,
+        "importance": episode.importance,
+        "category": episode.category, "branch": episode.branch, "pbg_key": episode.key, "pbg_collection": episode.collection,
         "invalid_at": episode.standing.invalid_at, "tags": [episode.channel], "entities": entities, "versions": versions,
     });
     Ok(page(&properties, &body))

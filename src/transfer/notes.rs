@@ -7,11 +7,11 @@ use anyhow::{Context, Result, ensure};
 
 use super::arguments::AddMemory;
 use super::import::count_unchanged;
-use crate::capture::transcript;
 use crate::memory::{Channel, Draft, Episode, Role, Trust};
 use crate::scope::{Group, Scope, project_of_past};
 use crate::sources::Ingest;
 use crate::store::Store;
+use crate::transcript;
 use crate::usage::require;
 use crate::{files, input, text};
 
@@ -126,6 +126,8 @@ fn read_page(ingest: &mut Ingest, path: &Path, group: &Group) -> Result<()> {
             source: None,
             source_description: Some(source.clone()),
             reference_time: time,
+            category: None,
+            branch: None,
         };
         return if body.trim().is_empty() {
             Ok(())
@@ -161,6 +163,8 @@ fn read_page(ingest: &mut Ingest, path: &Path, group: &Group) -> Result<()> {
         source: take("kind"),
         source_description: take("source"),
         reference_time: take("time"),
+        category: take("category"),
+        branch: take("branch"),
     };
     let mut draft = arguments.draft(group)?;
     draft.importance = take("importance").and_then(|number| number.parse().ok()).unwrap_or(draft.importance);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::memory::erasure::Erasure;
 use crate::memory::graph::{self, Entity, Fact};
 use crate::memory::snapshot::Snapshot;
-use crate::memory::{Channel, Episode, Outcome, Passage, Role, Support, Writer, Written};
+use crate::memory::{Episode, Outcome, Passage, Role, Support, Writer, Written};
 use crate::scope::{Claim, Group, Scope};
 use crate::store::{Conversation, Delivery, Event, Injection, Pause, Store};
 use crate::text;
@@ -237,9 +237,8 @@ impl Stored {
             store.mark_extracted(&Episode { serials: extracted, ..(**episode).clone() })?;
         }
         // A file never chooses a server: only the one that is set here gets or is asked anything.
-        let shareable = matches!(episode.role, Role::Note | Role::Document)
-            && episode.channel != Channel::Profile
-            && !episode.shared;
+        let shareable =
+            matches!(episode.role, Role::Note | Role::Document) && !episode.is_never_sent() && !episode.shared;
         if let Some(destination) = workspace.config.destination(&episode.group).filter(|_| *outcome == Outcome::Added) {
             match deliveries.into_iter().find(|delivery| delivery.destination == destination) {
                 Some(delivery) => store.put_delivery(&Delivery { episode: episode.row, ..delivery })?,

@@ -21,9 +21,9 @@ fn a_decision_reaches_the_next_conversation_with_its_citation() {
     assert_eq!(sandbox.hook("session-end", "monday", json!({})), "");
     assert_eq!(sandbox.status("pending_jobs"), 1);
     sandbox.ok(&["sync"]);
-    let context = sandbox.start("tuesday");
-    assert_has(&context, DECISION);
-    assert_has(&context, &format!("claude-code-session://monday [session-end {}]", chrono::Utc::now().date_naive()));
+    let context = sandbox.prompt("tuesday", "why does the Datev export need tax rounded per line?");
+    assert_eq!(context.matches("round tax per invoice line").count(), 1);
+    assert_has(&context, &format!("({}, claude-code-session://monday) {DECISION}", chrono::Utc::now().date_naive()));
     assert_eq!(sandbox.recall(&["Datev export"]).iter().filter(|text| *text == DECISION).count(), 1);
 }
 

@@ -62,7 +62,8 @@ fn nothing_is_said_twice_until_a_compaction_empties_the_context() {
     assert_has(&sandbox.prompt("a", ASKED), LEDGER);
     assert_eq!(sandbox.prompt("a", ASKED), "");
     assert_has(&sandbox.prompt("b", ASKED), LEDGER);
-    assert_has(&sandbox.hook("session-start", "a", json!({"source": "compact"})), LEDGER);
+    sandbox.hook("session-start", "a", json!({"source": "compact"}));
+    assert_has(&sandbox.prompt("a", ASKED), LEDGER);
     assert_eq!(sandbox.prompt("a", ASKED), "");
 }
 
@@ -77,14 +78,14 @@ fn a_conversation_is_not_told_its_own_turns() {
 }
 
 #[test]
-fn session_start_gives_the_twenty_newest_pins_then_eight_memories_then_the_last_exchange() {
+fn session_start_gives_the_twenty_newest_pins_then_ten_rules_then_the_handoff() {
     let sandbox = Sandbox::new();
-    let note = |group: &str, nth: u32| json!({"name": format!("{group}-{nth}."), "episode_body": format!("Rule {nth}"), "group_id": group, "reference_time": format!("2026-01-{nth:02}")});
+    let note = |group: &str, nth: u32| json!({"name": format!("{group}-{nth}."), "episode_body": format!("Never break rule {nth} of {group}"), "group_id": group, "reference_time": format!("2026-01-{nth:02}")});
     sandbox.import((1..=25).flat_map(|nth| [note("initial_ingest", nth), note("shop", nth), note("other", nth)]));
     sandbox.talk("a", &["Port the basket to the new cart API", "Half of it is ported."]);
     sandbox.end("a");
     let context = sandbox.start("b");
-    assert_eq!([" initial_ingest-", " shop-", " other-"].map(|name| context.matches(name).count()), [20, 8, 0]);
+    assert_eq!([" initial_ingest-", " shop-", " other-"].map(|name| context.matches(name).count()), [20, 10, 0]);
     assert_lacks(&context, "initial_ingest-5.");
     let places = ["initial_ingest-25.", "shop-25.", "Half of it is ported."].map(|part| context.find(part).unwrap());
     assert!(places.is_sorted());
@@ -153,7 +154,8 @@ fn a_hook_that_is_switched_off_or_paused_says_nothing() {
     sandbox.ok(&["resume"]);
     sandbox.configure("[hooks]\nuser_prompt = false\n");
     assert_eq!(sandbox.prompt("a", ASKED), "");
-    assert_has(&sandbox.start("a"), LEDGER);
+    sandbox.remember(&["--pin", "Never push to main."]);
+    assert_has(&sandbox.start("a"), "Never push to main.");
 }
 
 #[test]
@@ -212,7 +214,7 @@ fn a_damaged_store_is_left_alone_and_mentioned_once() {
 fn the_demo_shows_the_loop_and_keeps_nothing() {
     let sandbox = Sandbox::new();
     let steps = sandbox.json(&["demo"])["steps"].clone();
-    assert_has(steps[2]["text"].as_str().unwrap(), "claude-code-session://monday [session-end ");
+    assert_has(steps[2]["text"].as_str().unwrap(), "claude-code-session://monday) We decided to round tax");
     assert_eq!(steps[3]["text"], "(nothing)");
     assert!(!sandbox.pbg_home().exists());
 }

@@ -1,5 +1,6 @@
 //! The first tier: the real binary, in a scratch home with an empty environment. It needs only Rust.
 
+mod chat;
 mod sandbox;
 mod standin;
 
@@ -15,6 +16,7 @@ mod manual;
 mod mcp;
 mod properties;
 mod providers;
+mod quiet;
 mod recall;
 mod recovery;
 #[cfg(unix)]
@@ -23,4 +25,5 @@ mod scopes;
 mod sharing;
 mod sources;
 mod staleness;
+mod transcripts;
 mod transfer;

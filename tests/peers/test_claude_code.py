@@ -1,12 +1,15 @@
 """The plugin in the real Claude Code."""
 
 import json
+import lzma
+import re
 import shutil
 
 import pytest
 
+from box import json_lines
 from claude import DECISION, installed, is_distilling, said, tool, turn
-from support import PBG, ROOT, processes_of, wait_until
+from support import PBG, ROOT, SHARED, processes_of, wait_until
 
 RECALL_TOOL = "mcp__plugin_pb-graphiti_graphiti__recall"
 SUBTASK = "Find out why the Klarna sandbox refuses refunds."
@@ -98,7 +101,7 @@ def test_a_decision_reaches_the_model_in_the_next_conversation(box, claude):
     assert set((box.home / "fired").read_text().split()) == HOOKS
 
     wait_until(lambda: not processes_of(box))
-    [memory] = box.episodes("--channel", "claude-self-writes")
+    [memory] = [one for one in box.episodes("--channel", "claude-self-writes") if one["category"] != "handoff"]
     assert memory["name"] == "Tax rounding" and memory["source"].startswith("claude-code-session://")
     status = box.json("status")
     assert (status["llm"]["provider"], status["pending_jobs"]) == ("claude", 0)
@@ -107,8 +110,31 @@ def test_a_decision_reaches_the_model_in_the_next_conversation(box, claude):
     (box.store / "config.toml").unlink()
     claude.model = lambda request: "Per line."
     second = claude.talk("How is tax rounded for the ledger?", "--no-session-persistence")
-    assert "Tax is rounded per line for the ledger." in second and memory["source"] in second
+    assert "Tax is rounded per line for the ledger." in second and memory["source"][:30] in second
     assert not (box.store / "logs/failures.log").exists()
+
+
+def test_setup_on_a_real_history_gives_the_next_conversation_its_handoff_and_preferences(box, claude):
+    with lzma.open(SHARED / "eval/sessions/cipher-box.jsonl.xz", "rt") as lines:
+        records = [json.loads(line.replace("/code/cipher-box", str(box.project))) for line in lines]
+    for session in {record["sessionId"] for record in records}:
+        own = (record for record in records if record["sessionId"] == session)
+        box.write(f"../.claude/projects/-shop/{session}.jsonl", json_lines(own))
+    box.write("../.pb-graphiti/config.toml", "[llm]\ndaily_calls = 8\n")
+    wish = {"text": "Migrations are never run by hand.", "quote": "dont just push through the migrations"}
+    rest = {"name": "", "category": "preference", "importance": 8, "replaces": [], "entities": [], "relations": []}
+    answer = tool("StructuredOutput", memories=[wish | rest], handoff="")
+    claude.model = lambda request: answer if is_distilling(request) and not turn(request) else "Done."
+    done = box.run("setup", "--yes")
+    assert re.search(r"Distilling the \d newest conversations takes 4 calls to claude", done.stderr), done.stderr
+    wait_until(lambda: not processes_of(box))
+    assert box.json("status")["llm"]["today"]["calls"] == 4
+
+    box.write(".git/HEAD", "ref: refs/heads/fix/fuse-rename-smb\n")
+    opening = claude.talk("yes, go on")
+    assert opening.count("<pbg-memory>") == 1 and "Migrations are never run by hand." in opening
+    assert "Task: Fix FUSE Rename on SMB Backend" in opening and "sharing" not in opening.split("<pbg-memory>")[1][:2000]
+    assert 0 < box.json("status")["told"]["characters"] < 2500
 
 
 def test_a_slash_command_finds_the_binary_and_the_options(box, claude):

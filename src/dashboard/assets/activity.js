@@ -129,6 +129,18 @@ export async function health() {
       facts(status.graphiti_url ?? "No Graphiti server is set, so the memory stays here."),
     ),
     card(
+      "Told to Claude in 7 days",
+      figures([
+        ["conversations", status.told.conversations],
+        ["characters", status.told.characters],
+      ]),
+      spent(
+        "Each, of its budget",
+        Math.round(status.told.characters / Math.max(status.told.conversations, 1)),
+        status.told.budget,
+      ),
+    ),
+    card(
       `Model spend today (${llm.provider})`,
       spent("Calls", llm.today.calls, llm.daily_calls),
       spent("Tokens", llm.today.tokens, llm.daily_tokens),

@@ -44,6 +44,8 @@ impl Tool for Add {
             supersedes,
             importance: self.importance,
             time: time(&given.reference_time)?,
+            category: given.category()?,
+            branch: given.branch.clone(),
         };
         let stored = edit::remember_as(workspace, note, |own| {
             let read = given.draft(&own.group)?;

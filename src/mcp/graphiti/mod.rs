@@ -16,7 +16,7 @@ pub use search::{SearchFacts, SearchNodes};
 
 use super::Call;
 use super::tools::{Effect, Tool};
-use crate::memory::{self, Channel, Role};
+use crate::memory::{self};
 
 fn ten() -> usize {
     10
@@ -25,10 +25,7 @@ fn ten() -> usize {
 impl Call<'_> {
     /// Whoever pulls from this server would carry off what must stay on this machine.
     fn may_see(&self, episode: &memory::Episode) -> bool {
-        !self.remote
-            || (episode.role != Role::Conversation
-                && episode.channel != Channel::Profile
-                && !self.workspace.config.is_local(&episode.group))
+        !self.remote || (!episode.stays_here() && !self.workspace.config.is_local(&episode.group))
     }
 }
 

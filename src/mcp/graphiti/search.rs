@@ -10,9 +10,9 @@ use crate::graphiti::{Remote, RemoteKind, lookup, merge};
 use crate::mcp::Call;
 use crate::mcp::tools::{Effect, Groups, Tool, time};
 use crate::memory::{self, graph, walk};
+use crate::recall::Ask;
 use crate::scope::Scope;
 use crate::search::Hit;
-use crate::search::recall::Ask;
 
 const MOST_HITS: usize = 1000;
 

@@ -93,6 +93,12 @@ fn enter_space(store: &Store, embedder: &Embedder, model: &Loaded) -> Result<Spa
 fn wording(store: &Store, key: i64) -> Result<Option<(Group, Wording)>> {
     let (row, position) = Episode::split_key(key);
     let Some(episode) = store.episode_at(&Scope::All, row)? else { return Ok(None) };
-    let passage = store.passage_at(&episode, position)?;
+    let mut passage = store.passage_at(&episode, position)?;
+    if let Some(prompt) = passage.as_mut().filter(|passage| passage.part == Some(crate::memory::Part::Prompt)) {
+        let own = crate::search::refrain::without(store, &prompt.text)?;
+        if !own.is_empty() {
+            prompt.text = own;
+        }
+    }
     Ok(passage.map(|passage| (episode.group.clone(), Wording::of(&episode, &passage))))
 }

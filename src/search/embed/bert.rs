@@ -47,7 +47,7 @@ impl Shape {
 
 pub struct Model {
     shape: Shape,
-    tokenizer: WordPiece,
+    pub tokenizer: WordPiece,
     /// The sentence is its first token's vector, instead of the mean of all.
     first_token_pools: bool,
     file: Mmap,

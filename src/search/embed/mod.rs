@@ -151,12 +151,13 @@ pub fn begin(config: &Config, store: &Store, scope: &Scope, query: &Query) -> Re
             let query = if matches!(embedder, Embedder::Server(_)) { crate::redact::clean(&query) } else { query };
             // The model is unmapped only after the answer has gone.
             let model = embedder.load()?;
+            let is_sound = !matches!(&model, Loaded::Local(model) if !model.tokenizer.knows_language_of(&query));
             let vector = quantise(&model.embed(&[query], QUERY_TOKENS)?[0]);
             anyhow::ensure!(
                 vector.len() == space.size,
                 "the embedding model's size has changed: run `pbg model install`"
             );
-            let _ = sender.send(Ok(Meaning { vector, baseline: space.baseline, compared: Cell::new(0) }));
+            let _ = sender.send(Ok(Meaning { vector, is_sound, baseline: space.baseline, compared: Cell::new(0) }));
             Ok(())
         };
         embed().map_err(|error| sender.send(Err(error)))
@@ -173,6 +174,8 @@ impl Thinking {
 }
 
 pub struct Meaning {
+    /// The model knows the query's language, so that likeness alone is reason enough to speak.
+    pub is_sound: bool,
     vector: Vec<u8>,
     baseline: f32,
     compared: Cell<i64>,

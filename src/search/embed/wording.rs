@@ -22,7 +22,7 @@ pub struct Wording {
 impl Wording {
     pub fn of(episode: &Episode, passage: &Passage) -> Self {
         let whole = match index::heading(episode, passage) {
-            _ if episode.role == Role::Conversation => crate::capture::prose(&passage.text).to_owned(),
+            _ if episode.role == Role::Conversation => passage.prose().to_owned(),
             Some(heading) => format!("{}. {}", heading.replace(['-', '_'], " "), passage.text),
             None => passage.text.clone(),
         };

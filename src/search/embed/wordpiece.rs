@@ -42,6 +42,21 @@ impl WordPiece {
         tokens
     }
 
+    /// Whether the vocabulary has about half of the text's plain words whole. If not, the text is in a
+    /// language that the model never learnt, and seems to it like any other text in that language.
+    pub fn knows_language_of(&self, text: &str) -> bool {
+        let words = text.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+        let plain = |word: &&str| {
+            !word.is_empty() && (!word.is_ascii() || word.chars().skip(1).all(|c| c.is_ascii_lowercase()))
+        };
+        let (mut all, mut whole) = (0, 0);
+        for word in words.filter(plain).take(60) {
+            all += 1;
+            whole += usize::from(self.encode(word, 8).len() == 3 && (word.is_ascii() || word.chars().count() > 2));
+        }
+        20 * whole >= 9 * all
+    }
+
     /// The text with a plain space between words, and around each mark and Chinese character.
     fn separate(&self, text: &str) -> String {
         let text = if self.lower_case { text.to_lowercase().nfd().collect() } else { text.to_owned() };

@@ -113,13 +113,15 @@ pub fn add(ingest: &mut Ingest, options: &Options, mut mails: Vec<Mail>, known: 
     }
     let fresh: HashSet<_> = mails.iter().map(|mail| (Some(message::link(&mail.id)), mail.head.time)).collect();
     passages.retain(|passage| !fresh.contains(&(passage.link.clone(), passage.time)));
-    let as_turn = |Passage { speaker, time, link, text, .. }| Turn { speaker, time: Some(time), link, text };
+    let as_turn =
+        |Passage { speaker, time, link, text, .. }| Turn { speaker, time: Some(time), link, text, ..Turn::default() };
     let mut turns: Vec<_> = passages.into_iter().map(as_turn).collect();
     turns.extend(mails.iter().map(|mail| Turn {
         speaker: Some(mail.speaker()),
         time: Some(mail.head.time),
         link: Some(message::link(&mail.id)),
         text: mail.text.clone(),
+        ..Turn::default()
     }));
     turns.sort_by(|a, b| (a.time, &a.link).cmp(&(b.time, &b.link)));
     let (source, time) = (turns[0].link.clone().unwrap_or_default(), turns[0].time.unwrap_or_default());

@@ -123,7 +123,13 @@ impl Days<'_> {
                     message.parent.as_ref().map(|parent| format!("?thread_ts={parent}&cid={id}")).unwrap_or_default();
                 format!("{address}/p{}{thread}", message.ts.replace('.', ""))
             });
-            Turn { time: Some(message.time()), speaker: Some(message.author), link, text: message.text }
+            Turn {
+                time: Some(message.time()),
+                speaker: Some(message.author),
+                link,
+                text: message.text,
+                ..Turn::default()
+            }
         };
         let (channel, source) = match &address {
             Some((address, _)) => (Channel::SlackPermalinked, format!("{address} ({day})")),

@@ -244,5 +244,6 @@ fn turn(item: &Value, opening: &str) -> Turn {
         time: time(item, "created_at").or(time(item, "submitted_at")),
         link: item["html_url"].as_str().map(String::from),
         text: format!("{opening}{}", body.trim()).trim().to_owned(),
+        ..Turn::default()
     }
 }

@@ -5,13 +5,12 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::gate::{self, Evidence};
-use super::rank::Parts;
-use super::{Hit, Query, Search, briefing, embed};
 use crate::config::Config;
 use crate::graphiti;
-use crate::memory::{Channel, Role, Trust};
+use crate::memory::{Category, Channel, Part, Role, Trust};
 use crate::scope::{Group, Scope};
+use crate::search::gate::Evidence;
+use crate::search::{Hit, Parts, Query, Search, briefing, embed};
 use crate::store::Store;
 use crate::text::named_enum;
 use crate::time::Time;
@@ -25,7 +24,7 @@ named_enum!(Mode, "a search mode" {
 });
 
 pub struct Ask {
-    /// Without one, the answer is the session-start briefing.
+    /// Without one, the answer is an overview: the pins, the most useful memories and this branch's handoff.
     pub query: Option<String>,
     pub project: Group,
     pub scope: Scope,
@@ -53,6 +52,8 @@ pub struct Recalled {
     pub channel: Channel,
     pub trust: Trust,
     pub labels: Vec<&'static str>,
+    pub category: Option<Category>,
+    pub branch: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub explain: Option<Explanation>,
 }
@@ -88,7 +89,13 @@ impl From<&Hit> for Recalled {
             episode_id: Some(episode.id.clone()),
             channel: episode.channel,
             trust: episode.trust,
-            labels: episode.labels(),
+            labels: episode
+                .labels()
+                .into_iter()
+                .chain((passage.part == Some(Part::Rewound)).then_some("rewound"))
+                .collect(),
+            category: episode.category,
+            branch: if episode.role == Role::Conversation { &passage.branch } else { &episode.branch }.clone(),
             explain: None,
         }
     }
@@ -118,9 +125,9 @@ impl Ask {
             ensure!(self.as_of.is_none(), "--as-of needs a query: say what to look for");
             let mut hits =
                 if self.scope.allows(&Group::pins()) { briefing::pins(store, &config.settings)? } else { Vec::new() };
-            hits.extend(briefing::useful(store, &self.scope, &config.settings, |_| false)?);
+            hits.extend(briefing::useful(store, &self.scope, &config.settings)?);
             if self.scope.allows(&self.project) {
-                hits.extend(briefing::left_off(store, &self.project, "")?);
+                hits.extend(super::start::left_off(config, store, &self.project)?);
             }
             hits.retain(|hit| self.channels.is_empty() || self.channels.contains(&hit.episode.channel));
             hits.truncate(self.limit());
@@ -156,14 +163,12 @@ impl Ask {
         } else {
             graphiti::lookup::begin(config, store, &self.scope, self.query.as_deref(), self.as_of, false)?
         };
-        let (hits, query) = (self.hits(config, store, &mut answer.warnings)?, self.parsed()?);
-        let settings = &config.settings.recall;
-        let verdicts =
-            gate::verdicts(&query, if self.explain { &hits } else { &[] }, settings.user_prompt, settings.threshold);
-        answer.results = hits.iter().map(Recalled::from).collect();
-        for ((result, hit), hook) in answer.results.iter_mut().zip(&hits).zip(verdicts) {
-            result.explain = Some(Explanation { parts: hit.parts, evidence: hit.evidence, hook });
-        }
+        let hits = self.hits(config, store, &mut answer.warnings)?;
+        answer.results = if self.explain {
+            super::explain::explained(config, store, self, hits)?
+        } else {
+            hits.iter().map(Recalled::from).collect()
+        };
         if let Some(remote) = remote {
             let found = remote.wait(store, &mut answer.warnings)?;
             answer.results = graphiti::merge::results(&config.home, answer.results, found, self.limit());

@@ -21,6 +21,9 @@ const KEPT: i64 = 30 * DAY;
 /// A task that is this much older than the next one never got its subagent.
 const TASK_PATIENCE_MS: i64 = 5000;
 
+/// Stands in place of a hook's name for what Claude asked for itself.
+pub const RECALL_TOOL: &str = "recall tool";
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Note {
@@ -39,6 +42,8 @@ pub struct Note {
     pub task: Option<(String, Vec<String>)>,
     /// This subagent took the oldest waiting task of this type.
     pub took: Option<String>,
+    /// A hash of the file or command that this was said of.
+    pub subject: Option<i64>,
 }
 
 fn folder(home: &Home) -> PathBuf {
@@ -62,6 +67,7 @@ fn read(file: &std::path::Path) -> Vec<Note> {
     fs::read_to_string(file).unwrap_or_default().lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
 }
 
+#[derive(Default)]
 pub struct Notes(Vec<Note>);
 
 impl Notes {
@@ -74,6 +80,16 @@ impl Notes {
         let own: Vec<_> = self.0.iter().filter(|note| note.agent == agent).collect();
         let from = own.iter().rposition(|note| note.compacted).unwrap_or(0);
         own[from..].iter().flat_map(|note| note.ids.iter().cloned()).collect()
+    }
+
+    /// How many characters the hooks have given an agent.
+    pub fn spent(&self, agent: &str) -> usize {
+        self.0.iter().filter(|note| note.agent == agent && note.hook != RECALL_TOOL).map(|note| note.characters).sum()
+    }
+
+    /// Whether `pre-tool` has spoken to an agent of this file or command.
+    pub fn has_covered(&self, agent: &str, subject: i64) -> bool {
+        self.0.iter().any(|note| note.agent == agent && note.subject == Some(subject))
     }
 
     /// When the main context was last emptied.

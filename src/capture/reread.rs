@@ -1,0 +1,120 @@
+//! Finishes the migration from format 1, which kept neither branches nor the user's answers, refusals,
+//! plans and command arguments. Those are read again from the transcripts that are still on disk.
+//! No stored turn changes its text or its id.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::pause::Pauses;
+use super::{condense, conversation, conversation_of, naming};
+use crate::config::Config;
+use crate::memory::{ASSISTANT, Content, Draft, Episode, Part, Passage, USER, Writer, remove, verify};
+use crate::store::{Conversation, Store};
+use crate::transcript::{self, Reading};
+use crate::{files, text};
+
+/// The settings in which the migration lists its unfinished work.
+const REINDEX: &str = "reindex";
+const REREAD: &str = "reread ";
+
+/// Rebuilds the indexes if the migration asked for that. Nothing may be removed from them before.
+pub fn reindex(store: &Store) -> Result<()> {
+    if store.setting(REINDEX)?.is_none() {
+        return Ok(());
+    }
+    store.transaction(|| verify::rebuild(store, false).and_then(|()| store.drop_settings(REINDEX)))
+}
+
+pub fn reread(config: &Config, store: &Store) -> Result<()> {
+    reindex(store)?;
+    let waiting = store.settings(REREAD)?;
+    let on_disk = if waiting.is_empty() { HashMap::new() } else { transcripts(config) };
+    for (setting, _) in &waiting {
+        let session = &setting[REREAD.len()..];
+        let known = store.conversation(session)?;
+        // What lies past the cursor is for the next capture, and a file that cannot be read has nothing to add.
+        let read = |path: &PathBuf| transcript::read(path, None, Some(known.as_ref()?.offset), false).ok()?;
+        let reading = on_disk.get(session).and_then(read).unwrap_or_default();
+        store.transaction(|| {
+            store.drop_setting(setting)?;
+            known.map_or(Ok(()), |known| amend(&Writer::new(store)?, known, reading))
+        })?;
+    }
+    Ok(())
+}
+
+fn transcripts(config: &Config) -> HashMap<String, PathBuf> {
+    let files =
+        files::entries(&config.claude_dir.join("projects")).into_iter().flat_map(|project| files::entries(&project));
+    let named = |file: PathBuf| Some((file.file_stem()?.to_str()?.to_owned(), file));
+    files.filter(|file| files::has_extension(file, "jsonl")).filter_map(named).collect()
+}
+
+fn amend(writer: &Writer, mut known: Conversation, reading: Reading) -> Result<()> {
+    let store = writer.store;
+    let Some(mut episode) = conversation_of(store, &known.group, &known.session)? else { return Ok(()) };
+    let turns = |records: &[transcript::Record]| {
+        let draft = Draft::new(episode.group.clone(), "", "", Content::Turns(condense(records)));
+        writer.prepare(draft).map(|prepared| prepared.into_passages())
+    };
+    let (mut stored, reread) = (store.passages(&episode)?, turns(&reading.records)?);
+    store.drop_branches(&episode)?;
+    for passage in &mut stored {
+        annotate(passage, &reread);
+        store.annotate_passage(&episode, passage)?;
+    }
+    // What the user has forgotten of a conversation could stand again in a plan or an answer.
+    let (pauses, whole) = (Pauses::of(store, &episode.group)?, !remove::has_gaps(store, &episode)?);
+    let mut missed = Vec::new();
+    for record in reading.records {
+        let wanted = whole && !record.moment.is_some_and(|moment| pauses.cover(moment));
+        if store.take_record(record.mark, wanted.then_some(&known.session))? && wanted {
+            missed.push(record);
+        }
+    }
+    let missed = turns(&missed)?;
+    episode.branch = stored.last().and_then(|last| last.branch.clone());
+    store.save_episode(&mut episode)?;
+    if !missed.is_empty() {
+        let serials = episode.serials;
+        insert(writer, &mut episode, stored, missed)?;
+        // An upgrade costs no model call.
+        if known.distilled == serials {
+            known.distilled = episode.serials;
+            known.history = if known.history == serials { episode.serials } else { known.history };
+            store.put_conversation(&known)?;
+        }
+    }
+    conversation::rewind(writer, &known.group, &known.session, &reading.rewound)?;
+    naming::rename(store, &mut episode)
+}
+
+/// Gives a stored passage what is known of the turn that it came from, which began at the same time.
+fn annotate(passage: &mut Passage, reread: &[Passage]) {
+    let from = reread.partition_point(|turn| turn.time < passage.time);
+    let speaker = if passage.speaker.as_deref() == Some(USER) { USER } else { ASSISTANT };
+    let own = reread[from..].iter().take(200).skip_while(|turn| turn.speaker.as_deref() != Some(speaker));
+    let own: Vec<_> = own.take_while(|turn| turn.part() != Part::Prompt || speaker == USER).collect();
+    let overlaps = |turn: &&&Passage| {
+        passage.text.contains(text::cut(&turn.text, 60)) || turn.text.contains(text::cut(&passage.text, 60))
+    };
+    let reply = own.iter().filter(|turn| turn.part() == Part::Reply).find(overlaps);
+    if let Some(turn) = reply.or(own.iter().find(overlaps)).or(own.first()) {
+        passage.branch.clone_from(&turn.branch);
+        passage.record = turn.record.filter(|_| overlaps(&turn));
+        if reply.is_some() && speaker == ASSISTANT {
+            passage.part = Some(Part::Reply);
+        }
+    }
+}
+
+/// Puts each missed passage among the stored ones, by its time.
+fn insert(writer: &Writer, episode: &mut Episode, mut stored: Vec<Passage>, missed: Vec<Passage>) -> Result<()> {
+    for passage in missed {
+        let after = stored.iter().rposition(|other| other.time <= passage.time);
+        stored.insert(after.map_or(0, |at| at + 1), passage);
+    }
+    writer.revise(&episode.clone(), episode, stored, None)
+}

@@ -1,0 +1,96 @@
+//! Where a conversation left its work, put together without a model from its task and its closing reply.
+
+use anyhow::Result;
+
+use super::{Episode, Part, Passage};
+use crate::search::{refrain, terms};
+use crate::store::Store;
+use crate::{spans, text};
+
+/// How many passages are looked through at each end of a conversation.
+const WINDOW: usize = 60;
+const TASK_CHARACTERS: usize = 180;
+const CLOSING_CHARACTERS: usize = 480;
+/// A shorter reply, such as "Pushed to origin", is passed over for the one before it.
+const TELLING_REPLY: usize = 120;
+const WORKING_TOOLS: [&str; 4] = ["Edit", "Write", "Bash", "PowerShell"];
+const OPEN_WORK: [&str; 10] =
+    ["still", "remaining", "remains", "yet", "todo", "next", "pending", "blocked", "left", "open"];
+
+pub struct Handoff {
+    pub task: String,
+    /// The reply that `closing` is taken from.
+    pub reply: Passage,
+    pub closing: Vec<String>,
+    /// It edited a file or ran a command.
+    pub used_tools: bool,
+}
+
+impl Handoff {
+    /// Of the turns on `branch`. `None` if the conversation only talked there, or closed with nothing to tell.
+    pub fn of(store: &Store, conversation: &Episode, branch: Option<&str>) -> Result<Option<Self>> {
+        let latest = store.turns_on(conversation, branch, WINDOW, true)?;
+        let used_tools = latest.iter().any(|turn| WORKING_TOOLS.iter().any(|tool| turn.tools().contains(tool)));
+        let Some(task) = task(store, &store.turns_on(conversation, branch, WINDOW, false)?)? else { return Ok(None) };
+        if !used_tools && spans::is_question(&task) {
+            return Ok(None);
+        }
+        let mut found = None;
+        for turn in latest
+            .chunk_by(|a, b| a.record.is_some() && a.record == b.record)
+            .filter(|turn| turn[0].part() == Part::Reply)
+            .take(4)
+        {
+            let whole = turn.iter().rev().map(Passage::prose).collect::<Vec<_>>().join("\n\n");
+            let closing = closing(spans::of_agent(&whole));
+            let length: usize = closing.iter().map(String::len).sum();
+            if length >= TELLING_REPLY || (found.is_none() && length > 0) {
+                found = turn.last().map(|reply| (reply.clone(), closing));
+            }
+            if length >= TELLING_REPLY {
+                break;
+            }
+        }
+        Ok(found.map(|(reply, closing)| Self { task, reply, closing, used_tools }))
+    }
+
+    /// A part for the task, then those of the closing reply.
+    pub fn parts(&self) -> Vec<String> {
+        let labelled = |(at, span): (usize, &String)| if at == 0 { format!("Left at: {span}") } else { span.clone() };
+        let task = spans::closed(&format!("Task: {}", self.task));
+        [task].into_iter().chain(self.closing.iter().enumerate().map(labelled)).collect()
+    }
+
+    /// Whether a stored handoff was put together here, and so only repeats its conversation's turns.
+    pub fn is_made_of_turns(text: &str) -> bool {
+        text.starts_with("Task: ") && text.contains(" Left at: ")
+    }
+
+    /// The key of the one handoff that is stored for a conversation.
+    pub fn key(session: &str) -> String {
+        format!("handoff:{session}")
+    }
+}
+
+/// The first prompt that names a subject.
+fn task(store: &Store, opening: &[Passage]) -> Result<Option<String>> {
+    for prompt in opening.iter().filter(|turn| turn.part() == Part::Prompt).take(6) {
+        let own = refrain::without(store, &prompt.text)?;
+        let gist = text::headline(&spans::gist(&own), TASK_CHARACTERS);
+        if terms::asked(&gist).iter().any(|term| !terms::is_routine(term)) && text::word_count(&gist) >= 3 {
+            return Ok(Some(gist));
+        }
+    }
+    Ok(None)
+}
+
+/// The opening span, any that tell of open work, and then the others in order while there is room.
+fn closing(spans: Vec<String>) -> Vec<String> {
+    let is_open = |span: &str| terms::plain_words(span).iter().any(|word| OPEN_WORK.contains(&word.as_str()));
+    let mut order: Vec<_> = (0..spans.len()).collect();
+    order.sort_by_cached_key(|at| (*at > 0, !is_open(&spans[*at])));
+    let mut room = CLOSING_CHARACTERS.max(spans.first().map_or(0, String::len));
+    order.retain(|at| room.checked_sub(spans[*at].len()).map(|left| room = left).is_some());
+    order.sort_unstable();
+    order.into_iter().map(|at| spans::closed(&spans[at])).collect()
+}

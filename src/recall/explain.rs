@@ -1,0 +1,71 @@
+//! `recall --explain`: what the prompt hook would do with each result, found out by running it.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::features::Signal;
+use super::present::Present;
+use super::{Ask, Cue, Explanation, Recalled, Situation, choose, prompt};
+use crate::config::Config;
+use crate::memory::Role;
+use crate::scope::branch_at;
+use crate::search::{Hit, briefing};
+use crate::store::Store;
+use crate::text::count;
+
+/// The results with their explanations, as for the first prompt of a conversation. What the hook
+/// would say beyond them comes last.
+pub fn explained(config: &Config, store: &Store, ask: &Ask, mut hits: Vec<Hit>) -> Result<Vec<Recalled>> {
+    let mut situation = Situation::fresh(config, store, ask.project.clone(), branch_at(&config.place(None).folder));
+    situation.scope = ask.scope.clone();
+    let words = ask.query.as_deref().and_then(Cue::words);
+    let cue = words.map(|words| Cue::of(store, &words)).transpose()?.flatten();
+    let said = cue.as_ref().map(|cue| prompt::respond(&situation, cue)).transpose()?.unwrap_or_default().ids;
+    let weighing = cue
+        .as_ref()
+        .map(|cue| prompt::weigh(&situation, cue, &Present::to(&situation), choose::CURATED))
+        .transpose()?;
+    for id in &said {
+        if hits.iter().all(|hit| hit.id() != *id) {
+            hits.extend(briefing::shown(store, crate::memory::find(store, id)?)?);
+        }
+    }
+    let threshold = config.settings.recall.threshold;
+    let verdict = |hit: &Hit| {
+        let Some(weighing) = &weighing else { return "stays silent: the prompt only says to go on".to_owned() };
+        let is_talk = hit.episode.role == Role::Conversation || hit.episode.is_distilled();
+        let relevance = if is_talk { weighing.judge.relevance(&weighing.spans) } else { hit.evidence.relevance };
+        let whose = if is_talk { "the relevance of earlier conversations is" } else { "relevance" };
+        let outcome = match said.contains(&hit.id()) {
+            true => "injects it:",
+            false if hit.episode.role == Role::Conversation && !hit.passage.part().is_volunteered() => {
+                return format!("leaves it out: a turn of the kind `{}` is never volunteered", hit.passage.part());
+            }
+            false if relevance < threshold => "leaves it out:",
+            false => "leaves it out, as others say the same or matter more:",
+        };
+        let meaning =
+            hit.evidence.likeness.map_or("keywords only".into(), |likeness| format!("likeness {likeness:.2}"));
+        let (terms, coverage) = (count(hit.evidence.terms, "telling word"), 100.0 * hit.evidence.coverage);
+        format!(
+            "{outcome} {whose} {relevance:.2}, where {threshold:.2} passes ({meaning}; {terms} and {coverage:.0}% of the query)"
+        )
+    };
+    let explain = |hit: &Hit| Recalled {
+        explain: Some(Explanation { parts: hit.parts, evidence: hit.evidence, hook: verdict(hit) }),
+        ..hit.into()
+    };
+    Ok(hits.iter().map(explain).collect())
+}
+
+/// Every span that a prompt is weighed against, with its signals. The weights are fitted on these.
+pub fn signals(situation: &Situation, cue: &Cue) -> Result<Value> {
+    let weighing = prompt::weigh(situation, cue, &Present::to(situation), choose::CURATED)?;
+    let describe = |span: &choose::Scored| {
+        let signals: Vec<_> = Signal::ALL.iter().map(|signal| span.features.of(*signal)).collect();
+        json!({"id": weighing.candidates[span.candidate].id(), "text": span.text, "score": span.score, "signals": signals})
+    };
+    Ok(
+        json!({"signals": Signal::ALL, "relevance": weighing.judge.relevance(&weighing.spans), "spans": weighing.spans.iter().map(describe).collect::<Vec<_>>()}),
+    )
+}

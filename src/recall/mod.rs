@@ -1,0 +1,27 @@
+//! What a conversation is told, and when. Each hook is a way through the same stages:
+//!
+//! ```text
+//! situation ─ cues ─ candidates ─ features ─ choose ─ present
+//! ```
+
+mod ask;
+mod candidates;
+mod choose;
+mod cues;
+mod explain;
+mod features;
+pub mod frame;
+mod outdated;
+mod present;
+pub mod prompt;
+mod situation;
+pub mod start;
+pub mod told;
+pub mod tool;
+
+pub use ask::{Ask, Explanation, Mode, Recalled};
+pub use cues::Cue;
+pub use explain::signals;
+pub use present::Speech;
+pub use situation::{Listener, Situation};
+pub use start::left_off;

@@ -1,0 +1,74 @@
+//! Recognises a rule that has been corrected or has expired, wherever a conversation repeated it.
+
+use std::cell::OnceCell;
+
+use anyhow::Result;
+
+use super::situation::Terms;
+use crate::memory::{Episode, lineage, similar};
+use crate::scope::Scope;
+use crate::search::terms;
+use crate::store::Store;
+use crate::time::Time;
+
+/// How many retired statements are compared with what is about to be said.
+const NEWEST: usize = 200;
+
+pub struct Outdated(Vec<Retired>);
+
+struct Retired {
+    episode: Episode,
+    text: String,
+    subjects: Terms,
+    /// The terms that it has and its correction lacks, and the reverse.
+    change: OnceCell<(Terms, Terms)>,
+}
+
+impl Outdated {
+    pub fn within(store: &Store, scope: &Scope) -> Result<Self> {
+        let mut retired = Vec::new();
+        for episode in
+            store.retired_statements(scope, NEWEST)?.into_iter().filter(|one| !one.holds(None) && !one.is_handoff())
+        {
+            let text = store.body(&episode)?;
+            retired.push(Retired {
+                subjects: similar::subjects(&text).into_iter().collect(),
+                episode,
+                text,
+                change: OnceCell::new(),
+            });
+        }
+        Ok(Self(retired))
+    }
+
+    /// Whether a sentence that was said at `time` states one of them.
+    pub fn holds(&self, store: &Store, sentence: &str, time: Time) -> bool {
+        let words: Terms =
+            if self.0.is_empty() { Terms::default() } else { terms::asked(sentence).into_iter().collect() };
+        self.0.iter().any(|retired| retired.is_stated_by(store, &words, time))
+    }
+}
+
+impl Retired {
+    fn is_stated_by(&self, store: &Store, words: &Terms, time: Time) -> bool {
+        let shared = self.subjects.intersection(words).count();
+        // What was said after pbg learnt of the change may be a further change.
+        let learnt = self.episode.standing.expired_at.max(self.episode.standing.invalid_at);
+        if shared < 2 || learnt.is_some_and(|learnt| time > learnt) {
+            return false;
+        }
+        let (dropped, added) = self.change.get_or_init(|| self.change(store).unwrap_or_default());
+        let count = |terms: &Terms| terms.intersection(words).count();
+        let echoes = 3 * shared >= 2 * self.subjects.len();
+        let takes_the_old_side =
+            !dropped.is_empty() && 2 * count(dropped) >= dropped.len() && 3 * shared >= self.subjects.len();
+        (echoes || takes_the_old_side) && (added.is_empty() || 2 * count(added) <= added.len())
+    }
+
+    fn change(&self, store: &Store) -> Result<(Terms, Terms)> {
+        let Some(correction) = lineage::correction_of(store, &self.episode)? else { return Ok(Default::default()) };
+        let all = |text: &str| terms::asked(text).into_iter().collect::<Terms>();
+        let (old, new) = (all(&self.text), all(&store.body(&correction)?));
+        Ok((&old - &new, &new - &old))
+    }
+}

@@ -1,0 +1,169 @@
+//! Where a conversation stands: its project and branch, what it has said, and what it has been told.
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::told::Notes;
+use crate::capture::pause::Pauses;
+use crate::config::Config;
+use crate::memory::{Episode, Part, Role};
+use crate::scope::{Group, Place, Scope, branch_at, project_of};
+use crate::search::terms::{self, Term};
+use crate::store::Store;
+use crate::time::Time;
+use crate::transcript::{self, Voice};
+
+/// How much of a conversation's end counts as what it is about: passages, and bytes of their text.
+const RECENT_TURNS: usize = 40;
+const RECENT_BYTES: usize = 16_000;
+/// How much of the transcript is read beyond what has been captured.
+const UNCAPTURED_BYTES: u64 = 400_000;
+/// Branches that all work passes through, so that sharing one says nothing of the subject.
+const TRUNKS: [&str; 5] = ["main", "master", "trunk", "develop", "dev"];
+
+pub type Terms = foldhash::HashSet<Term>;
+
+/// Who is to be told.
+#[derive(Clone, Copy, Default)]
+pub struct Listener<'a> {
+    pub session: &'a str,
+    /// Empty for the main conversation. A subagent has a context of its own.
+    pub agent: &'a str,
+    pub transcript: Option<&'a Path>,
+}
+
+pub struct Situation<'a> {
+    pub config: &'a Config,
+    pub store: &'a Store,
+    pub listener: Listener<'a>,
+    pub began: Instant,
+    pub project: Group,
+    pub scope: Scope,
+    pub branch: Option<String>,
+    pub notes: Notes,
+    /// The ids that are in the listener's context.
+    pub told: HashSet<String>,
+    /// The rows of this conversation, and of what was distilled from turns still in its context.
+    pub own: Vec<i64>,
+    conversation: Option<Episode>,
+    talk: OnceCell<Talk>,
+}
+
+/// What the conversation has been about.
+#[derive(Default)]
+pub struct Talk {
+    /// How many prompts came before, as far back as `turns` reaches.
+    pub prompts: usize,
+    /// The terms of each recent turn that is still in the context.
+    pub turns: Vec<Terms>,
+}
+
+impl<'a> Situation<'a> {
+    /// `None` if pbg is paused at `place`.
+    pub fn at(config: &'a Config, store: &'a Store, place: &Place, listener: Listener<'a>) -> Result<Option<Self>> {
+        let project = project_of(store, place)?.group;
+        if Pauses::of(store, &project)?.in_force() {
+            return Ok(None);
+        }
+        let mut situation = Self::fresh(config, store, project, branch_at(&place.folder));
+        let notes = Notes::of(&config.home, listener.session);
+        for session in notes.ancestors().chain([listener.session]) {
+            for episode in store.episodes_of_session(&situation.scope, session)? {
+                let in_context = listener.agent.is_empty() && notes.compacted().is_none_or(|at| episode.time > at);
+                if episode.role == Role::Conversation || in_context {
+                    situation.own.push(episode.row);
+                }
+                if episode.role == Role::Conversation {
+                    situation.conversation = Some(episode);
+                }
+            }
+        }
+        Ok(Some(Self { listener, told: notes.in_context(listener.agent), notes, ..situation }))
+    }
+
+    /// That of a conversation in which nothing has been said yet.
+    pub fn fresh(config: &'a Config, store: &'a Store, project: Group, branch: Option<String>) -> Self {
+        Self {
+            config,
+            store,
+            listener: Listener::default(),
+            began: Instant::now(),
+            scope: Scope::around(&project),
+            project,
+            branch,
+            notes: Notes::default(),
+            told: HashSet::new(),
+            own: Vec::new(),
+            conversation: None,
+            talk: OnceCell::new(),
+        }
+    }
+
+    /// That of a subagent which is about to start. It has not seen what this conversation settled.
+    pub fn of_new_subagent(self) -> Self {
+        let own = self.conversation.iter().map(|episode| episode.row).collect();
+        Self { own, told: HashSet::new(), notes: Notes::default(), talk: Talk::default().into(), ..self }
+    }
+
+    /// The same after a compaction, which has emptied the context.
+    pub fn emptied(self) -> Self {
+        Self { told: HashSet::new(), talk: Talk::default().into(), ..self }
+    }
+
+    pub fn conversation(&self) -> Option<&Episode> {
+        self.conversation.as_ref()
+    }
+
+    pub fn is_on_trunk(&self) -> bool {
+        self.branch.as_deref().is_none_or(|branch| TRUNKS.contains(&branch))
+    }
+
+    pub fn shares_branch(&self, branch: Option<&str>) -> bool {
+        !self.is_on_trunk() && self.branch.as_deref() == branch
+    }
+
+    /// How many characters of the budget are left.
+    pub fn room(&self) -> usize {
+        self.config.settings.recall.budget.saturating_sub(self.notes.spent(self.listener.agent))
+    }
+
+    /// It is read only once something depends on it. What cannot be read counts as not said.
+    pub fn talk(&self) -> &Talk {
+        self.talk.get_or_init(|| self.read_talk().unwrap_or_default())
+    }
+
+    fn read_talk(&self) -> Result<Talk> {
+        let Listener { session, agent, transcript } = self.listener;
+        if !agent.is_empty() {
+            return Ok(Talk::default());
+        }
+        let captured = self.store.conversation(session)?.map_or(0, |known| known.offset);
+        let records = transcript.map(|path| transcript::latest(path, captured, UNCAPTURED_BYTES)).unwrap_or_default();
+        let stored =
+            self.conversation.as_ref().map(|episode| self.store.last_passages(episode, RECENT_TURNS)).transpose()?;
+        let unread = records.into_iter().rev().map(|record| {
+            (record.voice == Voice::Prompt, record.moment.map(|moment| Time(moment / 1000)), record.text)
+        });
+        let stored = stored.into_iter().flatten().filter(|turn| turn.part() != Part::Rewound);
+        let (mut talk, mut bytes, compacted) = (Talk::default(), 0, self.notes.compacted());
+        for (is_prompt, time, text) in
+            unread.chain(stored.map(|turn| (turn.part() == Part::Prompt, Some(turn.time), turn.text)))
+        {
+            talk.prompts += usize::from(is_prompt);
+            if bytes < RECENT_BYTES
+                && !text.is_empty()
+                && time.zip(compacted).is_none_or(|(time, emptied)| time > emptied)
+            {
+                let text = crate::text::cut(&text, RECENT_BYTES / 4);
+                bytes += text.len();
+                talk.turns.push(terms::asked(text).into_iter().collect());
+            }
+        }
+        talk.prompts = talk.prompts.max(usize::from(bytes > 0 || compacted.is_some()));
+        Ok(talk)
+    }
+}

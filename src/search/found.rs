@@ -1,0 +1,64 @@
+//! What the indexes say of a query, before any passage is read.
+
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+
+use super::Query;
+use super::candidates::keep_best;
+use super::embed::Meaning;
+use super::gate::Evidence;
+use super::keywords::Matches;
+use crate::scope::Group;
+use crate::store::Store;
+
+pub struct Found {
+    pub groups: Vec<Group>,
+    /// The rows of the episodes that a narrowed search may return.
+    pub(super) allowed: Option<HashSet<i64>>,
+    pub(super) matches: Matches,
+    pub(super) meaning: Option<Meaning>,
+    /// The likeness of the passages nearest in meaning, by key.
+    pub(super) nearest: HashMap<i64, f32>,
+}
+
+impl Found {
+    pub fn has_meaning(&self) -> bool {
+        self.meaning.is_some()
+    }
+
+    /// The keys of the best passages by keywords, with their BM25, the best first.
+    pub fn best_by_keywords(&self, count: usize) -> Vec<(f32, i64)> {
+        let mut scored = self.matches.passages.iter().map(|one| (one.bm25, one.key)).collect();
+        keep_best(&mut scored, count);
+        scored
+    }
+
+    /// The keys of the passages nearest in meaning, with their likeness, the best first.
+    pub fn best_by_meaning(&self, count: usize) -> Vec<(f32, i64)> {
+        let mut scored = self.nearest.iter().map(|(key, likeness)| (*likeness, *key)).collect();
+        keep_best(&mut scored, count);
+        scored
+    }
+
+    pub fn bm25(&self, key: i64) -> f32 {
+        self.matches.at(key).bm25
+    }
+
+    /// `None` without a model, or while the passage has no vector.
+    pub fn likeness(&self, store: &Store, key: i64) -> Result<Option<f32>> {
+        match (self.nearest.get(&key), &self.meaning) {
+            (None, Some(meaning)) => meaning.likeness_at(store, key),
+            (known, _) => Ok(known.copied()),
+        }
+    }
+
+    /// How far a passage's words in common with the query are beyond chance.
+    pub fn evidence(&self, query: &Query, key: i64) -> Evidence {
+        Evidence::weigh(query, &self.matches, key, None)
+    }
+
+    /// How surprising it is to meet each term of the query, in nats.
+    pub fn rarity(&self) -> &[f32] {
+        &self.matches.rarity
+    }
+}

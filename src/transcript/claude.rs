@@ -1,0 +1,269 @@
+//! The records of Claude Code's transcripts.
+//!
+//! Most of a file is bookkeeping, and new kinds of it keep coming, so records are picked by an
+//! allow-list. Recalled context is never picked, and of tool results only those that the user wrote.
+
+use std::path::PathBuf;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::chain::{Chain, Parent};
+use super::typed::{agents_part, typed_part};
+use super::{Reading, Record, ToolUse, Voice};
+use crate::text;
+
+const ASKING: &str = "AskUserQuestion";
+const PLANNING: &str = "ExitPlanMode";
+const ANSWERED: [&str; 2] = ["User has answered your question", "Your questions have been answered"];
+const REFUSED: &str = "The user doesn't want to proceed";
+const REASON: &str = "the user said:";
+/// The client writes this as the user's reason when they choose to talk a question over.
+const NO_REASON: &str = "The user wants to clarify";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Row<'a> {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    uuid: Option<String>,
+    #[serde(default, deserialize_with = "present")]
+    parent_uuid: Option<Value>,
+    /// The record before a compaction.
+    #[serde(default)]
+    logical_parent_uuid: Value,
+    timestamp: Option<Value>,
+    cwd: Option<PathBuf>,
+    #[serde(default)]
+    git_branch: Value,
+    is_sidechain: Option<bool>,
+    is_meta: Option<bool>,
+    is_compact_summary: Option<bool>,
+    is_api_error_message: Option<bool>,
+    #[serde(default)]
+    origin: Value,
+    #[serde(borrow)]
+    message: Option<&'a RawValue>,
+    #[serde(borrow)]
+    attachment: Option<&'a RawValue>,
+    #[serde(borrow)]
+    tool_use_result: Option<&'a RawValue>,
+}
+
+/// Tells a field that is null from one that is missing.
+fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
+}
+
+#[derive(Deserialize)]
+struct Message<'a> {
+    model: Option<String>,
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Attachment<'a> {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    command_mode: Option<String>,
+    #[serde(default)]
+    origin: Value,
+    #[serde(borrow)]
+    prompt: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+struct Block<'a> {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    text: Option<String>,
+    id: Option<String>,
+    name: Option<String>,
+    #[serde(borrow)]
+    input: Option<&'a RawValue>,
+    tool_use_id: Option<String>,
+    is_error: Option<bool>,
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+struct Input {
+    #[serde(alias = "notebook_path")]
+    file_path: Option<String>,
+    command: Option<String>,
+    plan: Option<String>,
+}
+
+pub struct Reader {
+    sidechains: bool,
+    pub chain: Chain,
+    /// The name of each tool call that has no result yet, and its plan if it has one.
+    calls: HashMap<String, (String, Option<String>)>,
+}
+
+impl Reader {
+    pub fn new(sidechains: bool) -> Self {
+        Self { sidechains, chain: Chain::default(), calls: HashMap::default() }
+    }
+
+    pub fn take_row(&mut self, json: &[u8], reading: &mut Reading) -> serde_json::Result<()> {
+        let row: Row = serde_json::from_slice(json)?;
+        if reading.folder.is_none() {
+            reading.folder.clone_from(&row.cwd);
+        }
+        if row.is_sidechain == Some(true) && !self.sidechains {
+            return Ok(());
+        }
+        let said = self.said_in(&row)?;
+        if row.uuid.is_none() && said.is_none() {
+            return Ok(());
+        }
+        let mark = text::mark(row.uuid.as_deref().unwrap_or(&String::from_utf8_lossy(json.trim_ascii())));
+        let parent = match (row.logical_parent_uuid.as_str(), &row.parent_uuid) {
+            (_, Some(Value::String(uuid))) => Parent::Record(text::mark(uuid)),
+            (Some(uuid), _) => Parent::Record(text::mark(uuid)),
+            (None, Some(Value::Null)) if row.kind.as_deref() != Some("system") && row.is_sidechain != Some(true) => {
+                Parent::Nothing
+            }
+            _ => Parent::Unknown,
+        };
+        let is_prompt =
+            row.kind.as_deref() == Some("user") && said.as_ref().is_some_and(|said| said.0 == Voice::Prompt);
+        self.chain.add(mark, parent, is_prompt);
+        if let Some((voice, text, tools)) = said {
+            let moment = row.timestamp.as_ref().and_then(|at| chrono::DateTime::parse_from_rfc3339(at.as_str()?).ok());
+            let branch = row.git_branch.as_str().filter(|name| !["", "HEAD"].contains(name)).map(String::from);
+            reading.records.push(Record {
+                mark,
+                moment: moment.map(|at| at.timestamp_millis()),
+                voice,
+                branch,
+                text,
+                tools,
+            });
+        }
+        Ok(())
+    }
+
+    fn said_in(&mut self, row: &Row) -> serde_json::Result<Option<(Voice, String, Vec<ToolUse>)>> {
+        let Some(content) = self.content_of(row)? else { return Ok(None) };
+        let blocks = blocks_of(content)?;
+        let texts = || {
+            blocks
+                .iter()
+                .filter(|block| block.kind.as_deref() == Some("text"))
+                .filter_map(|block| block.text.as_deref())
+        };
+        if row.kind.as_deref() == Some("assistant") {
+            let text = joined(texts().filter(|text| text.trim() != "No response requested.").map(String::from));
+            let calls = blocks.iter().filter(|block| block.kind.as_deref() == Some("tool_use"));
+            let tools: Vec<_> = calls.map(|block| self.note_call(block)).collect();
+            return Ok((!text.is_empty() || !tools.is_empty()).then_some((Voice::Assistant, text, tools)));
+        }
+        let results = blocks.iter().filter(|block| block.kind.as_deref() == Some("tool_result"));
+        let answers: Vec<_> = results.filter_map(|block| self.users_word_in(block, row.tool_use_result)).collect();
+        let typed = joined(texts().map(typed_part));
+        let (voice, text) = match answers.first() {
+            Some((voice, _)) => (*voice, joined(answers.iter().map(|(_, text)| text.clone()).chain([typed]))),
+            None if typed.is_empty() => (Voice::OtherAgent, joined(texts().map(agents_part))),
+            None => (Voice::Prompt, typed),
+        };
+        Ok((!text.is_empty()).then_some((voice, text, Vec::new())))
+    }
+
+    fn content_of<'a>(&self, row: &Row<'a>) -> serde_json::Result<Option<&'a RawValue>> {
+        let by_person = |origin: &Value| origin["kind"].as_str().is_none_or(|kind| kind == "human");
+        if [row.is_meta, row.is_compact_summary, row.is_api_error_message].contains(&Some(true)) {
+            return Ok(None);
+        }
+        Ok(match (row.kind.as_deref(), row.message, row.attachment) {
+            (Some(kind @ ("user" | "assistant")), Some(message), _)
+                if kind == "assistant" || self.sidechains || by_person(&row.origin) =>
+            {
+                let message: Message = serde_json::from_str(message.get())?;
+                message.content.filter(|_| message.model.as_deref() != Some("<synthetic>"))
+            }
+            (Some("attachment"), _, Some(attachment)) => {
+                let attachment: Attachment = serde_json::from_str(attachment.get())?;
+                let typed = attachment.command_mode.as_deref().is_none_or(|mode| mode == "prompt")
+                    && by_person(&attachment.origin);
+                attachment.prompt.filter(|_| typed && attachment.kind.as_deref() == Some("queued_command"))
+            }
+            _ => None,
+        })
+    }
+
+    fn note_call(&mut self, block: &Block) -> ToolUse {
+        let input: Input = block.input.and_then(|input| serde_json::from_str(input.get()).ok()).unwrap_or_default();
+        let name = block.name.clone().unwrap_or_default();
+        self.calls.extend(block.id.clone().map(|id| (id, (name.clone(), input.plan))));
+        ToolUse { name, file: input.file_path, command: input.command }
+    }
+
+    /// The user's own words in a tool's result, or the plan that it approves. A file that merely reads
+    /// like an answer is none, so the result must be of the right tool.
+    fn users_word_in(&mut self, block: &Block, details: Option<&RawValue>) -> Option<(Voice, String)> {
+        let (tool, plan) = self.calls.remove(block.tool_use_id.as_deref()?).unwrap_or_default();
+        let failed = block.is_error == Some(true);
+        let opening = text::cut(block.content?.get(), 120);
+        // Without a name, the call was in an earlier reading, and the client's own wording has to tell.
+        let is = |wanted: &str, wordings: &[&str]| {
+            !failed
+                && (tool == wanted
+                    || (tool.is_empty() && wordings.iter().any(|wording| opening[1..].starts_with(wording))))
+        };
+        let result = || Some(joined(blocks_of(block.content?).ok()?.into_iter().filter_map(|block| block.text)));
+        let details =
+            || details.and_then(|details| serde_json::from_str::<Value>(details.get()).ok()).unwrap_or_default();
+        let (voice, text) = if failed && opening.contains(REFUSED) {
+            let reason = result().filter(|result| result.starts_with(REFUSED))?.split_once(REASON)?.1.trim().to_owned();
+            (
+                Voice::Answer,
+                Some(typed_part(reason.split("\n\nNote: ").next()?)).filter(|_| !reason.starts_with(NO_REASON))?,
+            )
+        } else if is(ASKING, &ANSWERED) {
+            (Voice::Answer, answers(&details(), &result()?))
+        } else if is(PLANNING, &["User has approved your plan"]) {
+            // The user may have edited the plan, and the result has it as it was approved.
+            let approved = || Some(result()?.split_once("## Approved Plan")?.1.split_once('\n')?.1.to_owned());
+            (Voice::Plan, details()["plan"].as_str().map(String::from).or(plan).or_else(approved)?)
+        } else {
+            return None;
+        };
+        (!text.trim().is_empty()).then_some((voice, text))
+    }
+}
+
+/// Each question with its answer after an arrow. The result's text holds them as `"question"="answer"`.
+fn answers(details: &Value, result: &str) -> String {
+    let line = |question: &str, answer: &str| format!("{} → {}", text::one_line(question), answer.trim());
+    if let Some(answers) = details["answers"].as_object() {
+        let noted = |question: &String, answer: &Value| {
+            let notes = details["annotations"][question]["notes"].as_str().map(|notes| format!(". {notes}"));
+            let answer = answer.as_str().map_or_else(|| answer.to_string(), String::from);
+            line(question, &(answer + &notes.unwrap_or_default()))
+        };
+        return joined(answers.iter().map(|(question, answer)| noted(question, answer)));
+    }
+    let pairs = result.split_once('"').map_or("", |(_, pairs)| pairs);
+    let pairs = pairs.rsplit_once(". You can now continue").map_or(pairs, |(pairs, _)| pairs);
+    let pairs = pairs.split("\", \"").filter_map(|pair| pair.split_once("\"=\""));
+    joined(pairs.map(|(question, answer)| line(question, answer.trim_end_matches(['.', '"']))))
+}
+
+/// Content is a list of blocks, or a string that stands for one block of text.
+fn blocks_of(content: &RawValue) -> serde_json::Result<Vec<Block<'_>>> {
+    if !content.get().starts_with('"') {
+        return serde_json::from_str(content.get());
+    }
+    Ok(vec![Block { kind: Some("text".into()), text: serde_json::from_str(content.get())?, ..Block::default() }])
+}
+
+fn joined(texts: impl Iterator<Item = String>) -> String {
+    texts.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n")
+}

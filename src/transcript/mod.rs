@@ -1,0 +1,134 @@
+//! Reads the parts of an agent's transcript that people and the model wrote to each other.
+
+mod chain;
+mod claude;
+mod typed;
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+pub use typed::typed_part;
+
+use crate::time::Time;
+use crate::{input, text};
+
+const MAX_LINE_BYTES: usize = 64 << 20;
+const TAIL_BYTES: u64 = 256;
+
+#[derive(Default)]
+pub struct Reading {
+    pub records: Vec<Record>,
+    /// The marks of the records that the user rewound or edited away, as far as this reading shows.
+    pub rewound: HashSet<i64>,
+    /// It did not begin at the start of the file.
+    pub resumed: bool,
+    /// Where the next reading starts, and a hash of the bytes before that.
+    pub offset: u64,
+    pub tail: String,
+    /// The first working directory named.
+    pub folder: Option<PathBuf>,
+    pub bad_lines: usize,
+}
+
+/// Whose words a record holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Voice {
+    Prompt,
+    /// The user's answer to a question, or their reason for refusing a tool.
+    Answer,
+    /// The agent's plan, which the user has approved.
+    Plan,
+    Assistant,
+    OtherAgent,
+}
+
+pub struct Record {
+    /// A hash of the record's uuid.
+    pub mark: i64,
+    /// In milliseconds.
+    pub moment: Option<i64>,
+    pub voice: Voice,
+    pub branch: Option<String>,
+    pub text: String,
+    pub tools: Vec<ToolUse>,
+}
+
+#[derive(Default)]
+pub struct ToolUse {
+    pub name: String,
+    pub file: Option<String>,
+    pub command: Option<String>,
+}
+
+impl Record {
+    pub fn is_prompt(&self) -> bool {
+        self.voice == Voice::Prompt
+    }
+}
+
+/// Reads on from `resume`, or from the start if the file is no longer the one that was read.
+/// `None` if there is no such file.
+pub fn read(path: &Path, resume: Option<(u64, &str)>, up_to: Option<u64>, sidechains: bool) -> Result<Option<Reading>> {
+    if !path.is_file() {
+        return Ok(None);
+    }
+    let read = || -> io::Result<Reading> {
+        let mut file = File::open(path)?;
+        let mut head = Vec::new();
+        file.by_ref().take(4).read_to_end(&mut head)?;
+        if head.contains(&0) {
+            // Saved again as UTF-16, so offsets mean nothing. Records are still taken only once.
+            file.rewind()?;
+            return Ok(Reading { offset: 0, ..scan(input::decoding(file)?, 0, u64::MAX, sidechains)? });
+        }
+        let unchanged = |(offset, tail): &(u64, &str)| tail_at(&file, *offset).is_ok_and(|found| found == *tail);
+        let from = resume.filter(unchanged).map_or(0, |(offset, _)| offset);
+        file.seek(SeekFrom::Start(from))?;
+        let reading = scan(BufReader::with_capacity(1 << 18, &file), from, up_to.unwrap_or(u64::MAX), sidechains)?;
+        Ok(Reading { tail: tail_at(&file, reading.offset).unwrap_or_default(), ..reading })
+    };
+    read().map(Some).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The records within the last `bytes` of a file, and none before the offset `from`. None if it cannot be read.
+pub fn latest(path: &Path, from: u64, bytes: u64) -> Vec<Record> {
+    let read = || -> io::Result<Reading> {
+        let size = path.metadata().ok().filter(std::fs::Metadata::is_file).ok_or(io::ErrorKind::NotFound)?.len();
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(size.saturating_sub(bytes).max(from.min(size))))?;
+        scan(BufReader::with_capacity(1 << 16, file), 0, bytes, false)
+    };
+    read().map(|reading| reading.records).unwrap_or_default()
+}
+
+/// When the model last wrote, if that is near the file's end.
+pub fn last_response(path: &Path) -> Option<Time> {
+    Some(Time(latest(path, 0, 1 << 20).iter().rfind(|record| record.voice == Voice::Assistant)?.moment? / 1000))
+}
+
+fn tail_at(mut file: &File, offset: u64) -> io::Result<String> {
+    let mut tail = vec![0; offset.min(TAIL_BYTES) as usize];
+    file.seek(SeekFrom::Start(offset - tail.len() as u64))?;
+    file.read_exact(&mut tail)?;
+    Ok(text::sha256(tail))
+}
+
+pub fn scan(mut source: impl BufRead, from: u64, up_to: u64, sidechains: bool) -> io::Result<Reading> {
+    let (mut reading, mut bytes) = (Reading { offset: from, resumed: from > 0, ..Reading::default() }, Vec::new());
+    let mut reader = claude::Reader::new(sidechains);
+    while reading.offset < up_to
+        && let Some(line) = input::read_line(&mut source, &mut bytes, MAX_LINE_BYTES)?
+    {
+        let mut take = |json: &[u8]| reader.take_row(json, &mut reading);
+        let understood = !line.too_long && (take(&bytes).is_ok() || take(input::mend_json(&bytes).as_bytes()).is_ok());
+        // A last line without its break may still be being written, so it is read again next time.
+        if line.complete {
+            reading.offset += line.bytes;
+            reading.bad_lines += usize::from(!understood && !bytes.trim_ascii().is_empty());
+        }
+    }
+    Ok(Reading { rewound: reader.chain.rewound(), ..reading })
+}
