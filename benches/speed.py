@@ -29,7 +29,7 @@ CALLS: dict[str, tuple[str, Json]] = {
     "common words": ("user-prompt", {"prompt": "why does the worker keep running after the server stops"}),
     "long prompt": ("user-prompt", {"prompt": LONG_PROMPT}),
     "chatter": ("user-prompt", {"prompt": "yes go on"}),
-    "pre-tool": ("pre-tool", {"tool_name": "Grep", "tool_input": {"pattern": "socket timeout"}}),
+    "pre-tool": ("pre-tool", {"tool_name": "Read", "tool_input": {"file_path": "src/socket_timeout.py"}}),
     "session-start": ("session-start", {"source": "startup"}),
     "session-end": ("session-end", {"reason": "other"}),
 }

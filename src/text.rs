@@ -126,7 +126,8 @@ pub fn fingerprint(parts: &[&str]) -> String {
 
 /// A 64-bit name for a text, which is the same in every release.
 pub fn mark(text: &str) -> i64 {
-    u64::from_str_radix(&fingerprint(&[text])[..16], 16).unwrap_or(0).cast_signed()
+    let digest = Sha256::new().chain_update((text.len() as u64).to_le_bytes()).chain_update(text).finalize();
+    digest.first_chunk().map_or(0, |first| i64::from_be_bytes(*first))
 }
 
 /// Declares an enum whose variants are stored, parsed and shown by fixed names.
@@ -171,6 +172,11 @@ mod tests {
     fn a_headline_ends_on_a_word() {
         assert_eq!(headline("round\ttax\nper line always", 16), "round tax per…");
         assert_eq!(headline("税金は行ごとに丸める", 5), "税金は行…");
+    }
+
+    #[test]
+    fn a_mark_is_the_start_of_the_fingerprint() {
+        assert_eq!(format!("{:016x}", mark("tax")), fingerprint(&["tax"])[..16]);
     }
 
     #[test]

@@ -117,10 +117,12 @@ impl<'a> Candidates<'a> {
     }
 
     fn is_eligible(&self, episode: &Episode) -> bool {
-        let is_talk = episode.role == Role::Conversation
-            || episode.is_distilled()
-            || episode.category == Some(Category::Preference);
-        is_talk && episode.holds(None) && episode.trust > Trust::External && !self.situation.own.contains(&episode.row)
+        let is_talk =
+            || episode.category == Some(Category::Preference) || self.situation.store.is_talk(episode).unwrap_or(false);
+        episode.holds(None)
+            && episode.trust > Trust::External
+            && !self.situation.own.contains(&episode.row)
+            && is_talk()
     }
 
     /// Adds a memory, or a conversation's last reply.

@@ -43,7 +43,7 @@ const fn weights(signal: Signal) -> [f32; 2] {
 }
 
 /// The hook speaks when its best few spans together reach these log-odds.
-const BAR: [f32; 2] = [-2.45, -2.80];
+const BAR: [f32; 2] = [-2.5, -2.8];
 /// How many spans those are.
 const BEST_FEW: usize = 5;
 /// A preference is worth saying along with others, but this much less of a reason to speak.

@@ -33,7 +33,7 @@ pub fn explained(config: &Config, store: &Store, ask: &Ask, mut hits: Vec<Hit>) 
     let threshold = config.settings.recall.threshold;
     let verdict = |hit: &Hit| {
         let Some(weighing) = &weighing else { return "stays silent: the prompt only says to go on".to_owned() };
-        let is_talk = hit.episode.role == Role::Conversation || hit.episode.is_distilled();
+        let is_talk = store.is_talk(&hit.episode).unwrap_or(false);
         let relevance = if is_talk { weighing.judge.relevance(&weighing.spans) } else { hit.evidence.relevance };
         let whose = if is_talk { "the relevance of earlier conversations is" } else { "relevance" };
         let outcome = match said.contains(&hit.id()) {

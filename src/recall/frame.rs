@@ -45,7 +45,7 @@ impl Frame {
 fn line(item: &Recalled) -> String {
     let labels: String = item.labels.iter().map(|label| format!("{label}, ")).collect();
     let speaker = item.speaker.as_ref().map(|speaker| format!("{speaker}: ")).unwrap_or_default();
-    let is_opening = text::letters(&item.text).starts_with(&text::letters(&item.name));
+    let is_opening = text::one_line(&item.text).starts_with(item.name.trim_end_matches('…'));
     let name = if is_opening { String::new() } else { format!("{} ", text::headline(&item.name, 120)) };
     let branch = item.branch.as_ref().filter(|_| item.category == Some(Category::Handoff));
     let branch = branch.map(|branch| format!("on {branch}, ")).unwrap_or_default();

@@ -232,7 +232,7 @@ impl<'a> Present<'a> {
             self.statements.push(item.text.clone());
         }
         // A name that pbg or a distiller made up only says the same again.
-        if is_turn || episode.is_distilled() || (episode.role == Role::Fact) {
+        if episode.role == Role::Fact || store.is_talk(episode)? {
             item.name.clear();
         }
         if is_turn && hit.passage.part() == Part::Plan {

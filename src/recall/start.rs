@@ -112,7 +112,7 @@ fn handoffs(situation: &Situation) -> Result<Vec<Saying>> {
             store.conversations_on(project, branch, wanted + 2)?.into_iter().map(|one| (one, branch.map(String::from))),
         );
     }
-    let mut all = newest_first(situation, stored, conversations)?;
+    let mut all = newest_first(situation, stored, conversations, wanted)?;
     all.truncate(wanted);
     Ok(all)
 }
@@ -122,14 +122,20 @@ fn newest_first(
     situation: &Situation,
     mut stored: Vec<Episode>,
     conversations: Vec<(Episode, Option<String>)>,
+    wanted: usize,
 ) -> Result<Vec<Saying>> {
-    let (store, mut all) = (situation.store, Vec::new());
+    let (store, mut all, mut found) = (situation.store, Vec::new(), Vec::new());
     let is_own = |episode: &Episode| {
         situation.own.contains(&episode.row) || episode.session.as_deref() == Some(situation.listener.session)
     };
     for (conversation, branch) in conversations.into_iter().filter(|(one, _)| !is_own(one) && one.holds(None)) {
+        // Those of one branch come newest first.
+        if found.iter().filter(|other| **other == branch).count() == wanted {
+            continue;
+        }
         let key = Episode::key_for(&Handoff::key(conversation.session.as_deref().unwrap_or("")));
         let Some(made) = Handoff::of(store, &conversation, branch.as_deref())? else { continue };
+        found.push(branch);
         let covers = |handoff: &Episode| handoff.session == conversation.session && handoff.time >= made.reply.time;
         if !stored.iter().any(covers) && !store.is_buried(&conversation.group, &key)? {
             stored.retain(|handoff| handoff.session != conversation.session);
@@ -150,8 +156,12 @@ pub(super) fn to_resume(situation: &Situation, query: &Query) -> Result<Vec<Sayi
         let branch = conversation.branch.clone();
         conversations.push((conversation, branch));
     }
-    let recent =
-        newest_first(situation, store.episodes_of_category(project, Category::Handoff, RESUMABLE)?, conversations)?;
+    let recent = newest_first(
+        situation,
+        store.episodes_of_category(project, Category::Handoff, RESUMABLE)?,
+        conversations,
+        RESUMABLE,
+    )?;
     let wanted: Vec<_> = query.terms.iter().filter(|term| !terms::is_everyday(term) && &***term != "resum").collect();
     let matched = |saying: &Saying| {
         let own = terms::asked(&format!("{} {}", saying.text(), saying.hit.episode.branch.as_deref().unwrap_or("")));

@@ -218,11 +218,10 @@ impl<'a> Search<'a> {
             }
             let (row, position) = Episode::split_key(key);
             if let std::collections::hash_map::Entry::Vacant(unread) = episodes.entry(row) {
-                unread.insert(store.episode_at(self.scope, row)?.filter(|episode| {
-                    let is_talk = episode.role == Role::Conversation || episode.is_distilled();
-                    self.statements_only
-                        || (episode.holds(self.as_of) && !(self.curated_only && is_talk))
-                        || self.wants_correction_of(episode)
+                let episode = store.episode_at(self.scope, row)?;
+                let is_left = self.curated_only && episode.as_ref().map_or(Ok(false), |one| store.is_talk(one))?;
+                unread.insert(episode.filter(|episode| {
+                    self.statements_only || (episode.holds(self.as_of) && !is_left) || self.wants_correction_of(episode)
                 }));
             }
             let Some(episode) = &episodes[&row] else { continue };

@@ -7,6 +7,7 @@ use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use super::Store;
+use crate::memory::{Episode, Role};
 use crate::scope::{Group, Scope};
 use crate::time::Time;
 
@@ -51,6 +52,14 @@ impl Store {
                 history: row.get(6)?,
             })
         })
+    }
+
+    /// Whether an episode is a conversation, a handoff, or distilled from a conversation that is stored here.
+    pub fn is_talk(&self, episode: &Episode) -> Result<bool> {
+        match episode.session.as_ref().filter(|_| episode.is_distilled() && !episode.is_handoff()) {
+            Some(session) => self.value("SELECT EXISTS (SELECT 1 FROM conversations WHERE session = ?)", [session]),
+            None => Ok(episode.role == Role::Conversation || episode.is_handoff()),
+        }
     }
 
     pub fn conversations(&self, scope: &Scope) -> Result<Vec<Conversation>> {
