@@ -3,11 +3,17 @@
 
 use fastrand::Rng;
 
+use crate::base::{input, text};
+use crate::extract;
+use crate::graphiti::sse;
+use crate::hook::wire;
+use crate::lang::{redact, split};
+use crate::model::Passage;
+use crate::recall::frame;
 use crate::search::Query;
 use crate::sources::email::quotes;
 use crate::sources::slack::markup::Names;
-use crate::transcript;
-use crate::{graphiti, hook, input, memory, redact, text};
+use crate::transcript::{self, condense};
 
 const SPLICED: &[&str] = &[
     "\n",
@@ -72,8 +78,8 @@ fn fuzz_text(samples: &[&str], check: impl Fn(&str)) {
 fn hook_input() {
     let sample = r#"{"session_id":"a","prompt":"<system-reminder>x</system-reminder> why </pbg-memory> \ud83d\ude00","tool_input":{"a":[1]}}"#;
     fuzz(&[sample], |bytes| {
-        if let Ok(payload) = input::parse_json::<hook::wire::Payload>(bytes) {
-            let line = crate::recall::frame::inert(&transcript::typed_part(&payload.prompt.unwrap_or_default()));
+        if let Ok(payload) = input::parse_json::<wire::Payload>(bytes) {
+            let line = frame::inert(&transcript::typed_part(&payload.prompt.unwrap_or_default()));
             assert!(!line.contains("</") && !line.contains('\n') && !payload.session_id.contains('\n'));
         }
     });
@@ -88,9 +94,9 @@ fn transcripts() {
     fuzz(&samples, |bytes| {
         let reading = transcript::scan(bytes, 0, u64::MAX, false).unwrap();
         assert_eq!(reading.offset as usize, bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1));
-        for turn in crate::capture::condense(&reading.records) {
-            let passage = memory::Passage { text: turn.text, ..Default::default() };
-            assert!(crate::extract::announced(&passage).iter().all(|quote| passage.text.contains(quote)));
+        for turn in condense::condense(&reading.records) {
+            let passage = Passage { text: turn.text, ..Default::default() };
+            assert!(extract::announced(&passage).iter().all(|quote| passage.text.contains(quote)));
         }
     });
 }
@@ -98,7 +104,7 @@ fn transcripts() {
 #[test]
 fn server_sent_events() {
     fuzz(&[": ping\r\n\r\nevent: message\r\ndata: {\"id\":1}\r\n\r\n", "data:a\ndata: b\n\n"], |mut bytes| {
-        while let Ok(Some(data)) = graphiti::sse::next_data(&mut bytes, 64) {
+        while let Ok(Some(data)) = sse::next_data(&mut bytes, 64) {
             assert!(data.len() <= 64);
         }
     });
@@ -161,7 +167,7 @@ fn redaction() {
 #[test]
 fn splitting() {
     fuzz_text(&["One. Two three\n\nFour。数据库 five"], |whole| {
-        let pieces = memory::pieces(whole, 9);
+        let pieces = split::pieces(whole, 9);
         assert!(pieces.iter().all(|piece| (1..=9).contains(&piece.chars().count())));
         assert_eq!(text::letters(&pieces.concat()), text::letters(whole));
     });

@@ -3,52 +3,46 @@
 //! The product is the binary; this crate exposes only its entry point.
 //! `docs/architecture.md` maps the modules and states what each must never do.
 
+mod base;
 mod capture;
 mod cli;
 mod config;
-mod dashboard;
-mod doctor;
+mod embed;
 mod extract;
-mod failures;
-mod files;
 #[cfg(test)]
 mod fuzz;
 mod graphiti;
+mod health;
 mod hook;
-mod http;
-mod input;
+mod install;
+mod lang;
+mod llm;
 mod mcp;
 mod memory;
-mod plugin;
-mod process;
-mod progress;
+mod model;
 mod recall;
-mod redact;
 mod schedule;
-mod scope;
 mod search;
-mod serve;
 mod sources;
-mod spans;
-mod status;
 mod store;
-mod text;
-mod time;
 mod transcript;
 mod transfer;
-mod usage;
+mod web;
 mod worker;
-mod workspace;
 
 use std::process::ExitCode;
+
+use crate::base::process;
 
 /// Runs `pbg` with this process's arguments and environment.
 pub fn run() -> ExitCode {
     process::survive_file_size_limit();
     let args: Vec<_> = std::env::args_os().collect();
     // Hooks bypass the argument parser: its usage errors exit 2, which blocks the user's prompt.
-    match args.get(1).and_then(|word| word.to_str()) {
-        Some("hook") => hook::run(&args[2..]),
+    let word = |at: usize| args.get(at).and_then(|word| word.to_str());
+    match (word(1), word(2)) {
+        (Some("hook"), Some("--help" | "-h")) => cli::run(["pbg", "help", "hook"].map(Into::into).to_vec()),
+        (Some("hook"), _) => hook::run(&args[2..]),
         _ => cli::run(args),
     }
 }

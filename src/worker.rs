@@ -1,51 +1,26 @@
 //! Does all pending work, then exits. One worker at a time holds the lock, and nothing stays resident.
 
-use std::fs::{File, TryLockError};
-use std::path::Path;
-use std::process::Command;
+use std::fs::TryLockError;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use crate::config::Config;
-use crate::graphiti::delivery::{self, Effort};
-use crate::progress::{Progress, Unwatched};
-use crate::recall::told;
-use crate::search::embed;
+use crate::base::progress::{Progress, Unwatched};
+use crate::base::{files, process};
+use crate::capture::{self, reread, spool};
+use crate::config::background::{exclude, lock_file, start};
+use crate::config::{Config, failures};
+use crate::extract;
+use crate::graphiti::delivery;
+use crate::graphiti::route::Effort;
+use crate::memory::remove::erase;
+use crate::memory::revise::curate;
+use crate::memory::{project, told};
+use crate::search::vectors;
 use crate::store::{Store, explain};
-use crate::{capture, extract, failures, files, process, scope};
 
 /// A large history is embedded over many runs, so that no run keeps a core busy for long.
 const EMBEDDING_PER_RUN: Duration = Duration::from_secs(45);
-
-/// Starts a worker in the background, in the project at `folder`.
-pub fn start(config: &Config, folder: &Path) -> Result<()> {
-    if !config.background_worker {
-        return Ok(());
-    }
-    let mut command = Command::new(std::env::current_exe()?);
-    command.arg("worker").env("PB_GRAPHITI_HOME", config.home.root());
-    if folder.is_dir() {
-        command.current_dir(folder);
-    }
-    process::detach(&mut command).context("cannot start the worker")
-}
-
-fn lock_file(config: &Config) -> Result<File> {
-    files::append_private(&config.home.state("worker.lock"))
-}
-
-/// Waits for a running worker, and keeps the next one out until the file is dropped.
-pub fn exclude(config: &Config, progress: &dyn Progress) -> Result<File> {
-    let lock = lock_file(config)?;
-    if lock.try_lock().is_err() {
-        progress.say("Waiting for the running worker to finish.");
-        files::append_private(&config.home.state("awaited"))?;
-        lock.lock()?;
-    }
-    files::remove(&config.home.state("awaited"))?;
-    Ok(lock)
-}
 
 /// The background worker. If another is running, it asks that one for a further round and leaves.
 pub fn run(config: &Config) -> Result<()> {
@@ -92,23 +67,19 @@ fn round(
     let mut problems = Vec::new();
     let mut stage =
         |outcome: Result<Vec<String>>| problems.extend(outcome.unwrap_or_else(|error| vec![explain(&error)]));
-    stage(crate::memory::erase::finish(&config.home, store).map(|()| Vec::new()));
-    stage(capture::reread::reread(config, store).map(|()| Vec::new()));
+    stage(erase::finish(&config.home, store).map(|()| Vec::new()));
+    stage(reread::reread(config, store).map(|()| Vec::new()));
     stage(capture::drain(config, store));
     // A failure in here leaves its job in the spool, where the next round reports it.
     let mut keep_capturing = || {
-        if capture::spool::count(&config.home) > 0 {
+        if spool::count(&config.home) > 0 {
             let _ = capture::drain(config, store);
         }
     };
     stage(extract::run_jobs(config, store, eager, progress, &mut keep_capturing));
-    let project = scope::project_of(store, &config.place(None))?.group;
+    let project = project::project_of(store, &config.place(None))?.group;
     stage(delivery::exchange(config, store, &project, effort, progress));
-    stage(
-        told::gather(&config.home, store)
-            .and_then(|()| crate::memory::curate::daily(config, store))
-            .map(|()| Vec::new()),
-    );
+    stage(told::gather(&config.home, store).and_then(|()| curate::daily(config, store)).map(|()| Vec::new()));
     stage(embed_some(config, store, eager, embedding_left, progress).map(|()| Vec::new()));
     Ok(problems)
 }
@@ -116,8 +87,8 @@ fn round(
 fn embed_some(config: &Config, store: &Store, eager: bool, left: &mut Duration, progress: &dyn Progress) -> Result<()> {
     let began = Instant::now();
     let others_wait = || config.home.state("wanted").exists() || config.home.state("awaited").exists();
-    progress.begin("Embedding", Some(embed::pending(config, store)? as u64));
-    let outcome = embed::embed_backlog(config, store, |done| {
+    progress.begin("Embedding", Some(vectors::pending(config, store)? as u64));
+    let outcome = vectors::embed_backlog(config, store, |done| {
         progress.advance(done as u64);
         began.elapsed() < *left && (eager || !others_wait())
     });

@@ -6,16 +6,16 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::condense;
-use super::pause::Pauses;
-use crate::files;
-use crate::memory::{
-    Channel, Content, Draft, Episode, Kind, Part, Passage, Role, State, Writer, Written, lifecycle, remove,
-};
-use crate::scope::{Group, Scope};
+use super::naming;
+use crate::base::files;
+use crate::base::time::Time;
+use crate::memory::pause::Pauses;
+use crate::memory::write::{standing, takeout};
+use crate::memory::{Writer, Written};
+use crate::model::{Channel, Content, Draft, Episode, Group, Kind, Part, Passage, Role, Scope, State};
 use crate::store::{Conversation, Store};
-use crate::time::Time;
 use crate::transcript::Reading;
+use crate::transcript::condense::condense;
 
 pub struct Taking<'a> {
     pub session: &'a str,
@@ -87,13 +87,13 @@ pub fn take(writer: &Writer, taking: &Taking, reading: Reading) -> Result<Option
     let mut written = writer.append(writer.prepare(draft)?)?;
     rewind(writer, &conversation.group, session, &reading.rewound)?;
     if let Written::Stored(_, episode) = &mut written {
-        super::naming::name(store, episode)?;
+        naming::name(store, episode)?;
     }
     Ok(Some(written))
 }
 
 /// Marks the turns that the user rewound or edited away, and retires what rested on them alone.
-pub(super) fn rewind(writer: &Writer, group: &Group, session: &str, rewound: &HashSet<i64>) -> Result<()> {
+pub fn rewind(writer: &Writer, group: &Group, session: &str, rewound: &HashSet<i64>) -> Result<()> {
     let store = writer.store;
     let Some(episode) = conversation_of(store, group, session)?.filter(|_| !rewound.is_empty()) else { return Ok(()) };
     for passage in store.passages(&episode)? {
@@ -104,11 +104,11 @@ pub(super) fn rewind(writer: &Writer, group: &Group, session: &str, rewound: &Ha
             let Some(mut memory) = store.episode_at(&Scope::All, support.memory)? else { continue };
             if memory.is_distilled() && memory.holds(None) && store.supports_of(&memory)?.len() == 1 {
                 let never = Some(memory.time);
-                lifecycle::set(store, &mut memory, State::Expired, never, "rewound")?;
+                standing::set(store, &mut memory, State::Expired, never, "rewound")?;
             }
         }
         store.annotate_passage(&episode, &Passage { part: Some(Part::Rewound), ..passage })?;
-        remove::drop_handoff(writer, &episode, "rewound")?;
+        takeout::drop_handoff(writer.store, &episode, "rewound")?;
     }
     Ok(())
 }

@@ -2,17 +2,18 @@
 
 use anyhow::Result;
 
-use super::conversation_of;
+use super::conversation::conversation_of;
+use crate::base::time::Time;
 use crate::config::{Config, Provider};
 use crate::extract::plan::Quote;
 use crate::extract::{self, Distilling, Text, Work};
-use crate::memory::{Channel, Writer};
-use crate::scope::Scope;
+use crate::memory::Writer;
+use crate::model::{Channel, Scope};
 use crate::store::{Conversation, Store};
-use crate::time::Time;
 
 /// How many of the newest conversations one offer has a model read.
 const MOST: usize = 30;
+
 const MEMORIES_EACH: usize = 8;
 
 pub struct Offer {

@@ -2,15 +2,17 @@
 
 use anyhow::Result;
 
-use crate::memory::{Episode, Part};
-use crate::scope::Scope;
+use crate::base::text;
+use crate::lang::spans;
+use crate::model::{Episode, Part, Scope};
 use crate::search::refrain;
 use crate::store::Store;
-use crate::{spans, text};
 
 const NAME_CHARACTERS: usize = 60;
+
 /// How many passages of prompts may be a wrapper's before the user's words come.
 const OPENING: usize = 6;
+
 /// Past this many passages, a conversation has its name.
 const SETTLED: u32 = 60;
 
@@ -29,7 +31,7 @@ pub fn name(store: &Store, conversation: &mut Episode) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn rename(store: &Store, conversation: &mut Episode) -> Result<()> {
+pub fn rename(store: &Store, conversation: &mut Episode) -> Result<()> {
     for prompt in store.first_of_part(conversation, Part::Prompt, OPENING)? {
         let name = text::headline(&spans::gist(&refrain::without(store, &prompt.text)?), NAME_CHARACTERS);
         if name.is_empty() {

@@ -7,25 +7,20 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::pause::Pauses;
-use super::{condense, conversation, conversation_of, naming};
+use super::conversation::{self, conversation_of};
+use super::naming;
+use crate::base::{files, text};
 use crate::config::Config;
-use crate::memory::{ASSISTANT, Content, Draft, Episode, Part, Passage, USER, Writer, remove, verify};
+use crate::memory::Writer;
+use crate::memory::pause::Pauses;
+use crate::memory::verify::reindex;
+use crate::memory::write::tombstones;
+use crate::model::{ASSISTANT, Content, Draft, Episode, Part, Passage, USER};
 use crate::store::{Conversation, Store};
+use crate::transcript::condense::condense;
 use crate::transcript::{self, Reading};
-use crate::{files, text};
 
-/// The settings in which the migration lists its unfinished work.
-const REINDEX: &str = "reindex";
 const REREAD: &str = "reread ";
-
-/// Rebuilds the indexes if the migration asked for that. Nothing may be removed from them before.
-pub fn reindex(store: &Store) -> Result<()> {
-    if store.setting(REINDEX)?.is_none() {
-        return Ok(());
-    }
-    store.transaction(|| verify::rebuild(store, false).and_then(|()| store.drop_settings(REINDEX)))
-}
 
 pub fn reread(config: &Config, store: &Store) -> Result<()> {
     reindex(store)?;
@@ -66,7 +61,7 @@ fn amend(writer: &Writer, mut known: Conversation, reading: Reading) -> Result<(
         store.annotate_passage(&episode, passage)?;
     }
     // What the user has forgotten of a conversation could stand again in a plan or an answer.
-    let (pauses, whole) = (Pauses::of(store, &episode.group)?, !remove::has_gaps(store, &episode)?);
+    let (pauses, whole) = (Pauses::of(store, &episode.group)?, !tombstones::has_gaps(store, &episode)?);
     let mut missed = Vec::new();
     for record in reading.records {
         let wanted = whole && !record.moment.is_some_and(|moment| pauses.cover(moment));

@@ -8,10 +8,10 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::base::time::HOUR;
+use crate::base::{files, text};
 use crate::config::Home;
-use crate::scope::Place;
-use crate::time::HOUR;
-use crate::{files, text};
+use crate::model::Place;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

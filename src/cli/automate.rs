@@ -4,10 +4,11 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::console::Console;
+use super::context;
+use crate::base::progress::Progress;
 use crate::config::Environment;
-use crate::progress::Progress;
-use crate::schedule::{self, Schedule, Task};
-use crate::scope::Group;
+use crate::model::Group;
+use crate::schedule::{Schedule, Task, run};
 
 /// Show and install a schedule: tickets every 6 hours, mail at 02:00, sessions at 02:30
 #[derive(clap::Args)]
@@ -30,7 +31,7 @@ pub struct Automate {
 
 impl Automate {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace()?;
+        let workspace = context::workspace()?;
         let config = &workspace.config;
         let usual = if self.remove { Task::ALL } else { &Task::USUAL };
         let schedule = Schedule::plan(
@@ -85,7 +86,7 @@ pub struct Scheduled {
 
 impl Scheduled {
     pub fn run(self, console: &Console) -> Result<()> {
-        let lines = schedule::run::run(Environment::of_this_process(), self.task, self.group_id)?;
+        let lines = run::run(Environment::of_this_process(), self.task, self.group_id)?;
         console.report(&json!({"log": lines}), || lines.clone())
     }
 }

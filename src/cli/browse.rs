@@ -5,14 +5,17 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 
-use super::Within;
 use super::console::{Console, bold, dim, labels, plain};
+use super::context::{self, Within};
+use super::graph;
+use super::rows::row;
+use crate::base::text::{headline, one_line};
 use crate::graphiti::Remote;
 use crate::memory::story::{self, Listed, Shown};
-use crate::memory::{self, Channels, Episode};
+use crate::memory::workspace::Workspace;
+use crate::model::{Channels, Passage, Scope};
+use crate::search::target;
 use crate::store::{Event, Selection};
-use crate::text::{headline, one_line};
-use crate::workspace::Workspace;
 
 /// List episodes, the newest first
 #[derive(clap::Args)]
@@ -29,7 +32,7 @@ pub struct List {
 
 impl List {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace()?;
+        let workspace = context::workspace()?;
         let selection = Selection {
             channels: self.channel.unwrap_or_default().0,
             limit: Some(self.limit).filter(|limit| *limit > 0),
@@ -44,17 +47,6 @@ impl List {
             episodes.iter().map(row).collect()
         })
     }
-}
-
-pub fn row(episode: &Episode) -> String {
-    let about = dim(format!("{} · {}", episode.group, episode.channel));
-    format!(
-        "{}  {}  {}{}  {about}",
-        episode.id,
-        episode.time.date(),
-        headline(&episode.name, 70),
-        labels(&episode.labels())
-    )
 }
 
 fn heading(shown: &Shown) -> Vec<String> {
@@ -73,8 +65,8 @@ fn heading(shown: &Shown) -> Vec<String> {
 
 /// Prints what an id stands for if that is an entity or a server's result. Says whether it was.
 fn show_other(console: &Console, workspace: &Workspace, id: &str) -> Result<bool> {
-    if let Some(entity) = workspace.store.entity(&crate::scope::Scope::All, id.trim())? {
-        return super::graph::show_entity(console, workspace, &entity.id, &crate::scope::Scope::All).map(|()| true);
+    if let Some(entity) = workspace.store.entity(&Scope::All, id.trim())? {
+        return graph::show_entity(console, workspace, &entity.id, &Scope::All).map(|()| true);
     }
     let Some(remote) = Remote::kept(&workspace.config.home, id) else { return Ok(false) };
     let item = remote.recalled();
@@ -92,12 +84,12 @@ fn show_other(console: &Console, workspace: &Workspace, id: &str) -> Result<bool
 }
 
 pub fn show(console: &Console, id: &str) -> Result<()> {
-    let workspace = super::workspace()?;
+    let workspace = context::workspace()?;
     if show_other(console, &workspace, id)? {
         return Ok(());
     }
-    let shown = Shown::of(&workspace.store, memory::find(&workspace.store, id)?)?;
-    let turn = |passage: &memory::Passage| {
+    let shown = Shown::of(&workspace.store, target::find(&workspace.store, id)?)?;
+    let turn = |passage: &Passage| {
         let about = dim(format!(
             "{} {} {}",
             shown.episode.passage_id(passage.serial),
@@ -114,7 +106,7 @@ pub fn show(console: &Console, id: &str) -> Result<()> {
 }
 
 pub fn why(console: &Console, id: &str) -> Result<()> {
-    let workspace = super::workspace()?;
+    let workspace = context::workspace()?;
     if show_other(console, &workspace, id)? {
         return Ok(());
     }
@@ -189,7 +181,7 @@ pub struct Events {
 
 impl Events {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace()?;
+        let workspace = context::workspace()?;
         let (store, scope) = (&workspace.store, self.within.scope(&workspace));
         let mut events = store.latest_events(&scope, if self.limit == 0 { usize::MAX } else { self.limit })?;
         if !self.follow {

@@ -7,8 +7,8 @@ use anyhow::{Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
-use crate::progress::Progress;
-use crate::text;
+use crate::base::progress::Progress;
+use crate::base::text;
 
 pub struct Console {
     pub json: bool,

@@ -6,18 +6,20 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::console::{Console, bold, dim, labels};
-use super::{Within, browse};
+use super::context::{self, Within};
+use super::rows::{self, report_remembered};
+use crate::base::input;
+use crate::base::progress::Progress;
+use crate::base::text::{count, headline};
+use crate::base::time::Time;
+use crate::base::usage::require;
 use crate::graphiti::delivery;
-use crate::memory::edit::{self, Change, Note};
-use crate::memory::lifecycle::Remembered;
+use crate::memory::revise::edit::{self, Change, Note};
+use crate::memory::revise::{conflicts, relocate};
 use crate::memory::story::{Listed, Shown};
-use crate::memory::{self, Channels, Episode, Outcome, State, relocate};
-use crate::progress::Progress;
-use crate::scope::{Group, Scope};
+use crate::model::{Category, Channels, Episode, Group, Scope};
+use crate::search::target;
 use crate::store::Selection;
-use crate::text::{count, headline};
-use crate::time::Time;
-use crate::usage::require;
 
 /// Keep a note
 #[derive(clap::Args)]
@@ -45,7 +47,7 @@ pub struct Remember {
     at: Option<Time>,
     /// What it is for: decision, cause, preference, quirk, howto, handoff or fix
     #[arg(long)]
-    category: Option<memory::Category>,
+    category: Option<Category>,
     /// The git branch that it belongs to [default for a handoff: the current one]
     #[arg(long)]
     branch: Option<String>,
@@ -57,7 +59,7 @@ impl Remember {
         if text == "-" {
             let mut bytes = Vec::new();
             std::io::stdin().take(65 << 20).read_to_end(&mut bytes)?;
-            text = crate::input::decode(&bytes).context("standard input is not text")?.trim().to_owned();
+            text = input::decode(&bytes).context("standard input is not text")?.trim().to_owned();
         }
         require!(!text.trim().is_empty(), "the note is empty: say what to remember");
         let group = if self.pin { Some(Group::pins()) } else { self.group_id };
@@ -94,48 +96,36 @@ impl Update {
 }
 
 fn remember(console: &Console, note: Note) -> Result<()> {
-    let workspace = super::workspace()?;
+    let workspace = context::workspace()?;
     let stored = edit::remember(&workspace, note)?;
     workspace.wake_worker();
     report_remembered(console, &stored)
 }
 
-pub fn report_remembered(console: &Console, stored: &Remembered) -> Result<()> {
-    let Remembered { id, group_id, outcome, state, supersedes } = stored;
-    let verb = if *outcome == Outcome::Unchanged { "Already known" } else { "Remembered" };
-    let effect = match state {
-        State::Disputed => " It contradicts something of higher trust: see `pbg conflicts`.".into(),
-        State::Superseded => " It is history: something with a later date replaces it. `pbg why` shows what.".into(),
-        _ if supersedes.is_empty() => String::new(),
-        _ => format!(" It replaces {}.", supersedes.join(", ")),
-    };
-    console.tell(stored, format!("{verb} as {id} in {group_id}.{effect}"))
-}
-
 fn report_changed(console: &Console, episode: &Episode) -> Result<()> {
-    console.tell(&Listed::from(episode), browse::row(episode))
+    console.tell(&Listed::from(episode), rows::row(episode))
 }
 
 pub fn change(console: &Console, id: &str, change: Change, at: Option<Time>) -> Result<()> {
-    report_changed(console, &edit::change(&super::workspace()?, id, change, at)?)
+    report_changed(console, &edit::change(&context::workspace()?, id, change, at)?)
 }
 
 pub fn merge(console: &Console, ids: &[String]) -> Result<()> {
-    report_changed(console, &edit::merge(&super::workspace()?, ids)?)
+    report_changed(console, &edit::merge(&context::workspace()?, ids)?)
 }
 
 pub fn split(console: &Console, id: &str, parts: &[String]) -> Result<()> {
-    let workspace = super::workspace()?;
+    let workspace = context::workspace()?;
     let stored = edit::split(&workspace, id, parts)?;
     workspace.wake_worker();
     console.report(&json!({"episodes": stored.iter().map(Listed::from).collect::<Vec<_>>()}), || {
-        stored.iter().map(browse::row).collect()
+        stored.iter().map(rows::row).collect()
     })
 }
 
 pub fn conflicts(console: &Console, within: &Within) -> Result<()> {
-    let workspace = super::workspace()?;
-    let conflicts = memory::conflicts::all(&workspace, &within.scope(&workspace))?;
+    let workspace = context::workspace()?;
+    let conflicts = conflicts::all(&workspace, &within.scope(&workspace))?;
     let side = |one: &Shown| {
         let about = dim(format!("{} {}", one.episode.time.date(), one.episode.source));
         format!("  {}  {}{}  {about}", one.id, headline(&one.text, 300), labels(&one.episode.labels()))
@@ -152,8 +142,8 @@ pub fn conflicts(console: &Console, within: &Within) -> Result<()> {
 }
 
 pub fn resolve(console: &Console, id: &str) -> Result<()> {
-    let workspace = super::workspace()?;
-    let winner = memory::conflicts::resolve(&workspace, id)?;
+    let workspace = context::workspace()?;
+    let winner = conflicts::resolve(&workspace, id)?;
     workspace.wake_worker();
     console.tell(&json!({"id": winner}), format!("{winner} holds."))
 }
@@ -180,14 +170,14 @@ pub struct Move {
 
 impl Move {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace()?;
+        let workspace = context::workspace()?;
         let store = &workspace.store;
         let episodes = match &self.from {
             Some(from) => store.episodes(
                 &Scope::one(from),
                 &Selection { channels: self.channel.unwrap_or_default().0, ..Selection::listed() },
             )?,
-            None => self.ids.iter().map(|id| Ok(memory::find(store, id)?.episode)).collect::<Result<_>>()?,
+            None => self.ids.iter().map(|id| Ok(target::find(store, id)?.episode)).collect::<Result<_>>()?,
         };
         let question = format!("Move {} to {}?", count(episodes.len(), "episode"), self.to);
         if !console.confirm(self.yes || self.from.is_none() || episodes.is_empty(), &question)? {

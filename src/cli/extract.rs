@@ -2,16 +2,14 @@
 
 use anyhow::Result;
 
-use super::Within;
 use super::console::Console;
-use crate::config::Provider;
+use super::context::{self, Within};
+use crate::base::progress::Progress;
+use crate::base::text::count;
+use crate::config::{Provider, background};
 use crate::extract::{self, plan};
-use crate::memory::{Channel, Channels};
-use crate::progress::Progress;
-use crate::scope::Scope;
-use crate::text::count;
-use crate::worker;
-use crate::workspace::Workspace;
+use crate::memory::workspace::Workspace;
+use crate::model::{Channel, Channels, Scope};
 
 /// Extract entities and facts from what was ingested, after a quote of the cost
 #[derive(clap::Args)]
@@ -34,7 +32,7 @@ pub struct Extract {
 
 impl Extract {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace()?;
+        let workspace = context::workspace()?;
         let quote =
             plan::quote(&workspace, &self.within.scope(&workspace), &self.channel.unwrap_or_default().0, self.force)?;
         if quote.left_to_graphiti > 0 {
@@ -79,7 +77,7 @@ fn accept(console: &Console, workspace: &Workspace, quote: &plan::Quote, yes: bo
         return Ok(None);
     }
     quote.accept(workspace)?;
-    let lock = worker::exclude(&workspace.config, console)?;
+    let lock = background::exclude(&workspace.config, console)?;
     let problems = extract::run_jobs(&workspace.config, &workspace.store, true, console, &mut || {})?;
     drop(lock);
     workspace.wake_worker();

@@ -3,18 +3,19 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::Within;
 use super::console::{Console, bold, dim, labels};
-use crate::memory::Trust;
-use crate::memory::edit::{self, Triplet};
-use crate::memory::graph::{self, Mention};
-use crate::memory::profile::{self, Section};
-use crate::memory::walk::{self, Stated};
-use crate::scope::{Group, Scope};
-use crate::text::{headline, one_line};
-use crate::time::Time;
-use crate::usage::require;
-use crate::workspace::Workspace;
+use super::context::{self, Within};
+use super::rows;
+use crate::base::text::{headline, one_line};
+use crate::base::time::Time;
+use crate::base::usage::require;
+use crate::memory::graph::entities::Mention;
+use crate::memory::graph::walk::{self, Stated};
+use crate::memory::revise::edit::{self, Triplet};
+use crate::memory::revise::profile::{self, Section};
+use crate::memory::story;
+use crate::memory::workspace::Workspace;
+use crate::model::{self, Group, Scope, Trust};
 
 /// Show an entity and what was true of it when, or list the entities
 #[derive(clap::Args)]
@@ -30,7 +31,7 @@ pub struct Entity {
 
 impl Entity {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace()?;
+        let workspace = context::workspace()?;
         let (store, scope) = (&workspace.store, self.within.scope(&workspace));
         if !self.name.is_empty() {
             return show_entity(console, &workspace, &self.name.join(" "), &scope);
@@ -40,7 +41,7 @@ impl Entity {
     }
 }
 
-fn title(entity: &graph::Entity) -> String {
+fn title(entity: &model::Entity) -> String {
     let aliases =
         if entity.aliases.is_empty() { String::new() } else { format!(" · also {}", entity.aliases.join(", ")) };
     format!(
@@ -92,7 +93,7 @@ pub struct Link {
 
 impl Link {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace()?;
+        let workspace = context::workspace()?;
         let types: Vec<_> = workspace.config.settings.extraction.types(true).into_keys().collect();
         let end = |name: String, kind: Option<String>| -> Result<Mention> {
             let known =
@@ -137,7 +138,7 @@ pub struct Graph {
 
 impl Graph {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace()?;
+        let workspace = context::workspace()?;
         let start = walk::called(&workspace.store, &self.within.scope(&workspace), &self.name.join(" "))?;
         let found = walk::around(&workspace.store, start.clone(), self.hops, self.as_of)?;
         let name = |id: &Option<String>| {
@@ -177,7 +178,7 @@ pub struct Profile {
 
 impl Profile {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace()?;
+        let workspace = context::workspace()?;
         if let Some((section, text)) = self.section.zip(self.text) {
             require!(
                 self.yes || workspace.actor.trust() == Trust::User,
@@ -185,10 +186,10 @@ impl Profile {
             );
             let stored = profile::add(&workspace, section, &text)?;
             workspace.wake_worker();
-            return super::edit::report_remembered(console, &stored);
+            return rows::report_remembered(console, &stored);
         }
         let entries = profile::entries(&workspace.store)?;
-        let line = |entry: &crate::memory::story::Shown| {
+        let line = |entry: &story::Shown| {
             format!("{}: {}  {}", bold(&entry.episode.name), one_line(&entry.text), dim(&entry.id))
         };
         console.report(&json!({"profile": entries}), || entries.iter().map(line).collect())

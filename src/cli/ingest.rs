@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::console::{Console, dim};
-use crate::memory::Channel;
-use crate::progress::Progress;
-use crate::scope::{Group, Scope};
-use crate::sources::{Ingest, Report, email, folder, magento, sessions, slack, tickets};
-use crate::text::{count, headline};
+use super::{context, extract};
+use crate::base::files;
+use crate::base::progress::Progress;
+use crate::base::text::{count, headline};
+use crate::memory::ingest::{Ingest, Report};
+use crate::model::{Channel, Group, Scope};
+use crate::sources::{email, folder, magento, sessions, slack, tickets};
 
 #[derive(clap::Subcommand)]
 pub enum Source {
@@ -64,7 +66,7 @@ impl Source {
             Self::MagentoModules(with) => with.run(console, &[Channel::MagentoModule], magento::read),
             Self::Email(mut with) => {
                 with.options.suggestions_in =
-                    crate::files::folder_of(with.state_file.as_deref().unwrap_or(".".as_ref())).to_owned();
+                    files::folder_of(with.state_file.as_deref().unwrap_or(".".as_ref())).to_owned();
                 with.run(console, &[Channel::Email], email::read)
             }
             Self::Sessions(mut with) => {
@@ -84,7 +86,7 @@ impl<T: clap::Args> With<T> {
         channels: &[Channel],
         read: impl FnOnce(&mut Ingest, &T) -> Result<()>,
     ) -> Result<()> {
-        let workspace = super::workspace_at(self.url.as_deref())?;
+        let workspace = context::workspace_at(self.url.as_deref())?;
         if self.state_file.is_some() {
             console.say("--state-file is no longer needed: the store itself knows what has been ingested.");
         }
@@ -102,7 +104,7 @@ impl<T: clap::Args> With<T> {
             console.tell(&(), format!("WRITTEN={}", report.added + report.updated))?;
         }
         if self.extract && !self.dry_run {
-            console.fail_on(&super::extract::after_ingest(console, &workspace, &scope, channels, self.yes)?)?;
+            console.fail_on(&extract::after_ingest(console, &workspace, &scope, channels, self.yes)?)?;
         }
         outcome
     }

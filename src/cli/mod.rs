@@ -3,6 +3,7 @@
 mod automate;
 mod browse;
 mod console;
+mod context;
 mod edit;
 mod extract;
 mod graph;
@@ -13,6 +14,7 @@ mod project;
 mod recall;
 mod recover;
 mod remove;
+mod rows;
 mod serve;
 mod setup;
 mod status;
@@ -27,14 +29,15 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::console::Console;
-use crate::config::{Config, Environment};
-use crate::memory::edit::Change;
-use crate::progress::Progress;
-use crate::scope::{Group, Scope};
+use self::context::{Within, config};
+use crate::base::progress::Progress;
+use crate::base::time;
+use crate::base::usage::BadInput;
+use crate::config::failures;
+use crate::memory::revise::edit::Change;
+use crate::model::Event;
 use crate::store::explain;
-use crate::usage::BadInput;
-use crate::workspace::{Actor, Workspace};
-use crate::{failures, mcp, worker};
+use crate::{hook, mcp, worker};
 
 /// Long-term memory for Claude Code
 #[derive(Parser)]
@@ -119,7 +122,7 @@ enum Command {
         id: String,
         /// When it stopped being true, or will [default: now]
         #[arg(long, value_name = "DATE")]
-        at: Option<crate::time::Time>,
+        at: Option<time::Time>,
     },
     /// Take a memory out of recall without deleting it
     Archive {
@@ -157,7 +160,7 @@ enum Command {
     Dashboard(serve::Dashboard),
     /// Answer a Claude Code hook, with its JSON on standard input. It always exits 0
     Hook {
-        #[arg(value_parser = clap::builder::PossibleValuesParser::new(crate::hook::Event::ALL.iter().map(|event| event.as_str())))]
+        #[arg(value_parser = clap::builder::PossibleValuesParser::new(Event::ALL.iter().map(|event| event.as_str())))]
         event: String,
     },
     /// Print shell completions
@@ -172,39 +175,6 @@ enum Command {
     },
     #[command(hide = true)]
     Worker,
-}
-
-/// The groups that a command reads.
-#[derive(clap::Args)]
-struct Within {
-    /// Read this group instead of the project, fleet and the pins; may be repeated
-    #[arg(long = "group-id", value_name = "GROUP")]
-    groups: Vec<Group>,
-    /// Read every group
-    #[arg(long, conflicts_with = "groups")]
-    all_groups: bool,
-}
-
-impl Within {
-    fn scope(&self, workspace: &Workspace) -> Scope {
-        if self.all_groups { Scope::All } else { workspace.scope(&self.groups) }
-    }
-}
-
-fn config() -> Result<Config> {
-    Config::load(Environment::of_this_process())
-}
-
-fn workspace() -> Result<Workspace> {
-    workspace_at(None)
-}
-
-/// With `url`, that Graphiti server is used instead of the configured one.
-fn workspace_at(url: Option<&str>) -> Result<Workspace> {
-    let mut config = config()?;
-    config.use_graphiti(url).map_err(|error| BadInput(error.to_string()))?;
-    let actor = Actor::of(&config);
-    Workspace::open(config, actor)
 }
 
 pub fn run(args: Vec<OsString>) -> ExitCode {
@@ -279,7 +249,7 @@ fn dispatch(command: Command, console: &Console) -> Result<()> {
             mcp::Server { config: config()?, remote: false }.serve_stdio(io::stdin().lock(), io::stdout().lock())
         }
         Command::Hook { event } => {
-            crate::hook::run(&[event.into()]);
+            hook::run(&[event.into()]);
             Ok(())
         }
         Command::Completions { shell } => {

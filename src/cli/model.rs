@@ -4,7 +4,10 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::console::Console;
-use crate::search::embed::{Embedder, install};
+use super::context;
+use crate::config::background;
+use crate::embed::choice::Embedding;
+use crate::embed::install;
 
 #[derive(clap::Subcommand)]
 pub enum Model {
@@ -16,16 +19,16 @@ pub enum Model {
 
 impl Model {
     pub fn run(self, console: &Console) -> Result<()> {
-        let config = super::config()?;
+        let config = context::config()?;
         if let Self::Embed { text } = self {
-            let vector = Embedder::ready(&config)
+            let vector = Embedding::ready(&config)
                 .context("there is no embedding model: run `pbg model install`")?
                 .vector_of(&text)?;
             return console.tell(&json!({"vector": vector}), json!(vector).to_string());
         }
         let (name, size) = install::install(&config, console)?;
         if config.home.database().exists() {
-            crate::worker::start(&config, &config.environment.working_dir)?;
+            background::start(&config, &config.environment.working_dir)?;
         }
         console.tell(
             &json!({"model": name, "size": size}),

@@ -4,10 +4,11 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::console::Console;
-use crate::capture::pause;
-use crate::progress::Progress;
-use crate::scope::{self, Group, Scope};
-use crate::workspace::Workspace;
+use super::context;
+use crate::base::progress::Progress;
+use crate::memory::workspace::Workspace;
+use crate::memory::{pause, project};
+use crate::model::{Group, Scope};
 
 /// Show this project's id, or choose another
 #[derive(clap::Args)]
@@ -22,12 +23,12 @@ pub struct ScopeId {
 
 impl ScopeId {
     pub fn run(self, console: &Console) -> Result<()> {
-        let Workspace { config, store, project: before, .. } = super::workspace()?;
+        let Workspace { config, store, project: before, .. } = context::workspace()?;
         let place = config.place(None);
         if self.set.is_some() || self.reset {
-            scope::assign(&store, &place, self.set)?;
+            project::assign(&store, &place, self.set)?;
         }
-        let project = scope::project_of(&store, &place)?;
+        let project = project::project_of(&store, &place)?;
         if project.group != before && !store.groups(&Scope::one(&before))?.is_empty() {
             console.say(&format!(
                 "What {before} holds stays there; `pbg move --from {before} --to {}` brings it along.",
@@ -50,7 +51,7 @@ pub struct Where {
 
 impl Where {
     pub fn set_paused(self, console: &Console, paused: bool) -> Result<()> {
-        let Workspace { store, project, .. } = super::workspace()?;
+        let Workspace { store, project, .. } = context::workspace()?;
         let group = self.group_id.or(self.project.then_some(project));
         if paused {
             store.begin_pause(group.as_ref(), pause::now())?

@@ -2,14 +2,16 @@
 
 use anyhow::Result;
 
-use super::Within;
 use super::console::{Console, bold, dim, labels, plain};
-use crate::memory::Channels;
-use crate::progress::Progress;
-use crate::recall::{Ask, Explanation, Mode, Recalled};
+use super::context::{self, Within};
+use crate::base::progress::Progress;
+use crate::base::text;
+use crate::base::time::Time;
+use crate::base::usage::BadInput;
+use crate::model::Channels;
+use crate::recall::{Ask, Mode};
 use crate::search::Query;
-use crate::time::Time;
-use crate::usage::BadInput;
+use crate::search::recalled::{Explanation, Recalled};
 
 /// Search the memory
 #[derive(clap::Args)]
@@ -37,7 +39,7 @@ pub struct Recall {
 
 impl Recall {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace()?;
+        let workspace = context::workspace()?;
         let Self { limit, mode, as_of, explain, .. } = self;
         let plain_ask = Ask::new(Some(self.query.join(" ")), workspace.project.clone(), self.within.scope(&workspace));
         let ask = Ask { limit, mode, as_of, explain, channels: self.channel.unwrap_or_default().0, ..plain_ask };
@@ -61,7 +63,7 @@ pub fn entry(result: &Recalled, query: &Query) -> String {
         textwrap::Options::new(width).initial_indent("  ").subsequent_indent("  "),
     );
     let about = dim(format!("{} · {} · {}", result.time.date(), result.group_id, result.id));
-    let source = ::console::style(crate::text::one_line(&result.source)).cyan();
+    let source = ::console::style(text::one_line(&result.source)).cyan();
     let explanation =
         result.explain.as_ref().map(|explanation| explained(result.score, explanation)).unwrap_or_default();
     format!("{}{}  {about}\n{text}\n  {source}\n{explanation}", bold(&result.name), labels(&result.labels))

@@ -6,12 +6,13 @@ use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use super::console::Console;
-use crate::memory::edit::Change;
+use super::{context, edit};
+use crate::base::progress::Progress;
+use crate::base::text::{count, headline};
+use crate::base::usage::require;
+use crate::memory::revise::edit::Change;
 use crate::memory::verify;
-use crate::progress::Progress;
-use crate::text::{count, headline};
 use crate::transfer::backup::{self, Replaced};
-use crate::usage::require;
 
 /// Write a checked copy of the store, while hooks go on working
 #[derive(clap::Args)]
@@ -26,7 +27,7 @@ pub struct Backup {
 
 impl Backup {
     pub fn run(self, console: &Console) -> Result<()> {
-        let made = backup::create(&super::workspace()?, self.to.as_deref(), self.keep_days)?;
+        let made = backup::create(&context::workspace()?, self.to.as_deref(), self.keep_days)?;
         made.removed.iter().for_each(|file| console.say(&format!("Removed {}.", file.display())));
         console.tell(&made, format!("Wrote {} to {}.", count(made.episodes, "episode"), made.path.display()))
     }
@@ -52,14 +53,14 @@ impl Restore {
                 "there is no file {}: check the path",
                 self.what
             );
-            return super::edit::change(console, &self.what, Change::Restore, None);
+            return edit::change(console, &self.what, Change::Restore, None);
         }
         let question = format!(
             "Replace the store by this backup of {}? The store is saved first.",
             count(backup::check(file)?, "episode")
         );
         if console.confirm(self.yes, &question)? {
-            report(console, &backup::restore(&super::config()?, file, console)?)?;
+            report(console, &backup::restore(&context::config()?, file, console)?)?;
         }
         Ok(())
     }
@@ -67,7 +68,7 @@ impl Restore {
 
 pub fn salvage(console: &Console, yes: bool) -> Result<()> {
     if console.confirm(yes, "Rebuild the store from what can still be read? The damaged file is kept.")? {
-        report(console, &backup::salvage(&super::config()?, console)?)?;
+        report(console, &backup::salvage(&context::config()?, console)?)?;
     }
     Ok(())
 }
@@ -81,7 +82,7 @@ fn report(console: &Console, replaced: &Replaced) -> Result<()> {
 }
 
 pub fn verify(console: &Console, repair: bool) -> Result<()> {
-    let store = super::workspace()?.store;
+    let store = context::workspace()?.store;
     let mut findings = verify::check(&store)?;
     let repaired = repair && findings.damage.is_empty();
     if repaired {

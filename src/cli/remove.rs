@@ -3,18 +3,19 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::browse;
 use super::console::Console;
+use super::{context, rows};
+use crate::base::progress::Progress;
+use crate::base::text::{count, headline};
+use crate::base::usage::require;
 use crate::graphiti::{Remote, delivery};
-use crate::memory::erase::{self, Subject};
+use crate::memory::remove::erase::{self, Subject};
+use crate::memory::remove::{forget, person};
 use crate::memory::story::Listed;
-use crate::memory::{self, Channels, person, remove};
-use crate::progress::Progress;
-use crate::scope::{Group, Scope};
+use crate::memory::workspace::Workspace;
+use crate::model::{Channels, Group, Scope};
+use crate::search::target;
 use crate::store::Selection;
-use crate::text::{count, headline};
-use crate::usage::require;
-use crate::workspace::Workspace;
 
 /// Remove a memory, so that no ingest or pull brings it back
 #[derive(clap::Args)]
@@ -28,14 +29,14 @@ pub struct Forget {
 
 impl Forget {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace()?;
+        let workspace = context::workspace()?;
         let (config, store, writer) = (&workspace.config, &workspace.store, workspace.writer()?);
         let remote = |id: &String| Remote::kept(&config.home, id);
         for id in &self.ids {
-            let text = remote(id).map_or_else(|| memory::find(store, id)?.text(store), |remote| Ok(remote.text))?;
+            let text = remote(id).map_or_else(|| target::find(store, id)?.text(store), |remote| Ok(remote.text))?;
             if !self.yes {
                 let derived =
-                    if remote(id).is_some() { 0 } else { store.rehearse(|| remove::forget(&writer, id))?.len() - 1 };
+                    if remote(id).is_some() { 0 } else { store.rehearse(|| forget::forget(&writer, id))?.len() - 1 };
                 let also = if derived > 0 {
                     format!(" (and {} distilled from it)", count(derived, "memory"))
                 } else {
@@ -62,8 +63,8 @@ impl Forget {
                     gone.push(remote.id);
                 }
                 // It may have gone with an earlier one.
-                None if memory::find(store, id).is_err() => {}
-                None => gone.extend(remove::forget(&writer, id)?),
+                None if target::find(store, id).is_err() => {}
+                None => gone.extend(forget::forget(&writer, id)?),
             }
         }
         let notices = reach_servers(console, &workspace)?;
@@ -122,7 +123,7 @@ pub struct WipeChannel {
 
 impl WipeChannel {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace_at(self.url.as_deref())?;
+        let workspace = context::workspace_at(self.url.as_deref())?;
         let group = self.group_id.unwrap_or_else(|| workspace.project.clone());
         if self.neo4j_url.or(self.neo4j_user).or(self.neo4j_password_env).is_some() {
             console.say("The --neo4j flags are ignored: pbg does not talk to Neo4j, and Graphiti since mid-2026 removes such entities itself.");
@@ -137,16 +138,16 @@ impl WipeChannel {
         let summary = |removed: usize| json!({"matched": episodes.len(), "removed": removed, "dry_run": self.dry_run, "episodes": listed});
         if self.dry_run || episodes.is_empty() {
             return console.report(&summary(0), || {
-                shown.iter().map(browse::row).chain([format!("{amount} would be removed.")]).collect()
+                shown.iter().map(rows::row).chain([format!("{amount} would be removed.")]).collect()
             });
         }
         if !self.yes {
-            shown.iter().for_each(|episode| console.say(&::console::strip_ansi_codes(&browse::row(episode))));
+            shown.iter().for_each(|episode| console.say(&::console::strip_ansi_codes(&rows::row(episode))));
         }
         if !console.confirm(self.yes, &format!("Wipe {amount}, here and on any server?"))? {
             return Ok(());
         }
-        remove::wipe(&workspace.writer()?, &episodes)?;
+        forget::wipe(&workspace.writer()?, &episodes)?;
         reach_servers(console, &workspace)?;
         console.tell(&summary(episodes.len()), format!("Removed {amount}."))
     }
@@ -178,7 +179,7 @@ pub struct Erase {
 
 impl Erase {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace()?;
+        let workspace = context::workspace()?;
         let (config, store) = (&workspace.config, &workspace.store);
         let long_enough = self.matching.iter().chain(&self.person).all(|text| text.trim().len() >= erase::SHORTEST);
         require!(
@@ -204,7 +205,7 @@ impl Erase {
         }
         if self.dry_run || !self.yes {
             let plan = erase::preview(config, store, &subject)?;
-            plan.examples.iter().for_each(|episode| console.say(&::console::strip_ansi_codes(&browse::row(episode))));
+            plan.examples.iter().for_each(|episode| console.say(&::console::strip_ansi_codes(&rows::row(episode))));
             if self.dry_run {
                 return console.tell(&plan, format!("This would erase {plan}."));
             }

@@ -6,8 +6,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::console::Console;
-use crate::progress::Progress;
-use crate::serve::{self, access};
+use super::context;
+use crate::base::progress::Progress;
+use crate::mcp;
+use crate::web::{access, server};
 
 #[derive(clap::Args)]
 pub struct Serve {
@@ -24,9 +26,9 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self, console: &Console) -> Result<()> {
-        let config = super::config()?;
+        let config = context::config()?;
         let token_file = access::token_file(&config);
-        let running = serve::start(config, SocketAddr::new(self.bind, self.port), self.allow_host)?;
+        let running = server::start(config, SocketAddr::new(self.bind, self.port), self.allow_host, MCP)?;
         let (url, kept) =
             (&running.url, token_file.as_ref().map_or("PB_GRAPHITI_TOKEN".into(), |file| file.display().to_string()));
         let summary = json!({"mcp_url": format!("{url}/mcp"), "dashboard_url": url, "token_file": token_file});
@@ -47,9 +49,9 @@ pub struct Dashboard {
 
 impl Dashboard {
     pub fn run(self, console: &Console) -> Result<()> {
-        let (config, address) = (super::config()?, SocketAddr::from(([127, 0, 0, 1], self.port)));
-        let running = (!serve::is_running(&config, address))
-            .then(|| serve::start(config.clone(), address, Vec::new()))
+        let (config, address) = (context::config()?, SocketAddr::from(([127, 0, 0, 1], self.port)));
+        let running = (!server::is_running(&config, address))
+            .then(|| server::start(config.clone(), address, Vec::new(), MCP))
             .transpose()?;
         let url = running.as_ref().map_or_else(|| format!("http://{address}"), |running| running.url.clone());
         let link = format!("{url}/#token={}", access::token(&config)?);
@@ -66,3 +68,9 @@ impl Dashboard {
         })
     }
 }
+
+const MCP: server::Mcp = server::Mcp {
+    versions: &mcp::PROTOCOLS,
+    respond: |config, message| mcp::Server { config: config.clone(), remote: true }.respond(message),
+    error: mcp::error,
+};

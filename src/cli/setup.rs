@@ -6,16 +6,19 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
 use super::console::{Console, bold};
+use super::context;
+use crate::base::progress::Progress;
+use crate::base::text::count;
+use crate::base::usage::BadInput;
 use crate::capture::history;
-use crate::config::{self, Config, Environment, Provider, Server};
-use crate::extract::Distiller;
-use crate::plugin::{self, Client};
-use crate::progress::Progress;
-use crate::search::embed::{Embedder, install};
-use crate::sources::{Ingest, sessions};
-use crate::text::count;
-use crate::usage::BadInput;
-use crate::workspace::Workspace;
+use crate::config::{self, Config, Environment, Provider, Server, plugin};
+use crate::embed::choice::Embedding;
+use crate::install::{self, Client, demo};
+use crate::llm::Distiller;
+use crate::memory::ingest::Ingest;
+use crate::memory::workspace::Workspace;
+use crate::schedule;
+use crate::sources::sessions;
 
 const PYTHON_DEFAULT_URL: &str = "http://localhost:8765/mcp";
 
@@ -35,23 +38,23 @@ pub struct Setup {
 
 impl Setup {
     pub fn run(self, console: &Console) -> Result<()> {
-        let config = super::config()?;
+        let config = context::config()?;
         let replacing = plugin::installed(&config.claude_dir).iter().any(plugin::Installed::is_python);
         if replacing && !console.confirm(self.yes, "Replace the Python plugin pb-graphiti, keeping its options?")? {
             return Ok(());
         }
         let options = self.options(&config, console, replacing)?;
-        plugin::write(&config.home, &std::env::current_exe()?)?;
+        install::write(&config.home, &std::env::current_exe()?)?;
         let client = Client::find(&config);
         if let Some(client) = &client {
             client.register(&options)?;
             console.say("The plugin is installed. It works from the next Claude Code conversation on.");
         }
-        let workspace = super::workspace()?;
+        let workspace = context::workspace()?;
         console.say(&spending(&workspace.config));
-        let model = Embedder::chosen(&workspace.config).and_then(|_| {
+        let model = Embedding::chosen(&workspace.config).and_then(|_| {
             let warn = |error| console.say(&format!("Warning: {error:#}. Until then, recall uses keywords only."));
-            install::install(&workspace.config, console).map_err(warn).ok().map(|(name, _)| name)
+            crate::embed::install::install(&workspace.config, console).map_err(warn).ok().map(|(name, _)| name)
         });
         let found = sessions::transcripts(&config.claude_dir.join("projects")).len();
         let offer = format!(
@@ -181,7 +184,7 @@ impl Uninstall {
         if config.home.plugin().exists() {
             std::fs::remove_dir_all(config.home.plugin()).context("cannot remove the plugin's files")?;
         }
-        if crate::schedule::is_installed(&config) {
+        if schedule::is_installed(&config) {
             console.say("Scheduled runs go on until `pbg automate --remove`.");
         }
         let home = config.home.root();
@@ -190,7 +193,7 @@ impl Uninstall {
 }
 
 pub fn demo(console: &Console) -> Result<()> {
-    let steps = plugin::demo::run()?;
+    let steps = demo::run()?;
     let ending = "Nothing was kept, and no model was called. `pbg setup` installs the real thing.".to_owned();
     console.report(&json!({"steps": steps}), || {
         steps

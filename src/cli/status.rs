@@ -4,13 +4,15 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::console::{Console, bold, plain};
+use super::context;
+use crate::base::text::count;
 use crate::config::Environment;
-use crate::doctor::{self, Level};
-use crate::status::Status;
-use crate::text::count;
+use crate::health::doctor;
+use crate::health::doctor::Level;
+use crate::health::status::{self, Status};
 
 pub fn status(console: &Console) -> Result<()> {
-    let status = crate::status::status(&super::workspace()?)?;
+    let status = status::status(&context::workspace()?)?;
     let Status { llm, .. } = &status;
     let server = status.graphiti_url.as_deref().unwrap_or("none");
     let mut rows = vec![

@@ -7,18 +7,19 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::console::{Console, bold, dim, plain};
+use super::{context, ingest, recall};
+use crate::base::files;
+use crate::base::progress::Progress;
+use crate::base::text::{count, headline};
+use crate::base::usage::{BadInput, require};
 use crate::config::Config;
-use crate::files;
-use crate::memory::snapshot;
-use crate::progress::Progress;
-use crate::scope::{Group, Scope};
+use crate::memory::ingest::Ingest;
+use crate::model::{self, Group, Scope};
+use crate::recall::snapshot;
 use crate::search::Query;
-use crate::sources::Ingest;
-use crate::text::{count, headline};
 use crate::transfer::envelope::{self, Keys, Lock};
 use crate::transfer::export::{self, Format};
 use crate::transfer::{graphml, import, markdown};
-use crate::usage::{BadInput, require};
 
 /// Write out the memory, as JSON Lines that `import` restores exactly or in another format
 #[derive(clap::Args)]
@@ -60,7 +61,7 @@ fn passphrase(config: &Config, repeat: bool) -> Result<String> {
 
 impl Export {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace()?;
+        let workspace = context::workspace()?;
         let (store, format) = (&workspace.store, self.format);
         let known = store.groups(&Scope::All)?;
         for group in self.groups.iter().filter(|group| !known.contains(group)) {
@@ -135,12 +136,12 @@ pub struct Import {
 
 impl Import {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace()?;
+        let workspace = context::workspace()?;
         let keys = Keys { identity: self.identity.as_deref(), passphrase: &|| passphrase(&workspace.config, false) };
         let mut ingest = Ingest::new(&workspace, self.group_id.clone(), self.dry_run, console)?;
         ingest.code_entities = true;
         let report = ingest.run(|ingest| import::read(ingest, &self.file, &keys, self.group_id.is_some()))?;
-        super::ingest::summarise(console, &report)
+        ingest::summarise(console, &report)
     }
 }
 
@@ -173,9 +174,9 @@ enum Action {
 
 impl Snapshot {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace()?;
+        let workspace = context::workspace()?;
         let group = self.group_id.as_ref().unwrap_or(&workspace.project);
-        let title = |one: &snapshot::Snapshot| {
+        let title = |one: &model::Snapshot| {
             format!("{}  {}", bold(&one.name), dim(format!("{} · {}", one.created, count(one.ids.len(), "memory"))))
         };
         match self.action {
@@ -192,7 +193,7 @@ impl Snapshot {
             Action::Load { name } => {
                 let loaded = snapshot::load(&workspace, group, &name)?;
                 let opening = format!("{}\n{}\n", title(&loaded.snapshot), plain(&loaded.snapshot.note));
-                let entries = loaded.results.iter().map(|result| super::recall::entry(result, &Query::plain("")));
+                let entries = loaded.results.iter().map(|result| recall::entry(result, &Query::plain("")));
                 console.report(&loaded, || [opening].into_iter().chain(entries).collect())
             }
             Action::Delete { name } => {

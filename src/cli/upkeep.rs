@@ -3,16 +3,15 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::Within;
 use super::console::{Console, dim};
-use crate::extract;
+use super::context::{self, Within};
+use crate::base::text::{count, headline};
+use crate::base::time::Time;
 use crate::graphiti::delivery;
-use crate::memory::curate::{self, Finding};
-use crate::scope::Group;
-use crate::status::Status;
-use crate::text::{count, headline};
-use crate::time::Time;
-use crate::worker;
+use crate::health::status::{self, Status};
+use crate::memory::revise::curate::{self, Finding};
+use crate::model::Group;
+use crate::{extract, worker};
 
 /// Do all pending work now: capture, distil, deliver, pull, embed
 #[derive(clap::Args)]
@@ -33,7 +32,7 @@ pub struct Sync {
 
 impl Sync {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace()?;
+        let workspace = context::workspace()?;
         let (config, store) = (&workspace.config, &workspace.store);
         if self.retry || self.drop_parked {
             extract::unpark(config, store, self.retry)?;
@@ -42,7 +41,7 @@ impl Sync {
             store.transaction(|| delivery::send_stored(config, &workspace.writer()?, &self.send, self.resend))?;
         }
         let problems = worker::sync(config, self.resend, console)?;
-        let status = crate::status::status(&workspace)?;
+        let status = status::status(&workspace)?;
         let line = match status.undelivered {
             0 if problems.is_empty() && status.pending_removals > 0 => format!(
                 "Graphiti does not show the removal of {} yet; the next sync looks again.",
@@ -71,7 +70,7 @@ pub struct Curate {
 
 impl Curate {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = super::workspace()?;
+        let workspace = context::workspace()?;
         let (store, settings) = (&workspace.store, &workspace.config.settings);
         let findings = curate::plan(store, &self.within.scope(&workspace), settings, Time(i64::MIN), usize::MAX)?;
         if !self.dry_run {

@@ -7,7 +7,7 @@ use std::{env, fs};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::input;
+use crate::base::input;
 
 pub const PLUGIN_OPTIONS: [&str; 6] =
     ["graphiti_url", "imap_host", "imap_port", "imap_user", "imap_folder", "imap_password_env"];

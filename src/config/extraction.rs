@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use crate::memory::Channel;
-use crate::scope::Group;
+use crate::model::{Channel, Channels, Group};
 
 /// Graphiti drops an episode without a word when an entity type has an attribute of such a name.
 const RESERVED: &[&str] =
@@ -62,7 +61,7 @@ impl Extraction {
                 );
             }
         }
-        self.channels.keys().try_for_each(|name| name.parse::<crate::memory::Channels>().map(drop))
+        self.channels.keys().try_for_each(|name| name.parse::<Channels>().map(drop))
     }
 
     pub fn excluded(&self, code_entities: bool) -> Vec<String> {
@@ -82,16 +81,14 @@ impl Extraction {
 
     /// The channel's own guidance, the user's base, and the overlays for this channel and group.
     pub fn guidance(&self, channel: Channel, group: &Group) -> String {
-        let applies =
-            |name: &str| name.parse::<crate::memory::Channels>().is_ok_and(|named| named.0.contains(&channel));
+        let applies = |name: &str| name.parse::<Channels>().is_ok_and(|named| named.0.contains(&channel));
         let overlays = self
             .channels
             .iter()
             .filter(|(name, _)| applies(name))
             .map(|(_, text)| text)
             .chain(self.groups.get(group.as_str()));
-        let parts =
-            [crate::extract::guidance(channel), &self.instructions].into_iter().chain(overlays.map(String::as_str));
+        let parts = [channel.traits().guidance, &self.instructions].into_iter().chain(overlays.map(String::as_str));
         parts.map(str::trim).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
     }
 }

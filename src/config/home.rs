@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::Environment;
+use super::environment::Environment;
 
 #[derive(Clone)]
 pub struct Home(PathBuf);
@@ -47,6 +47,11 @@ impl Home {
     /// The hooks' notes on running conversations: ids and paths, never text.
     pub fn context(&self) -> PathBuf {
         self.0.join("context")
+    }
+
+    /// Where a server's results are kept for some days: it has no way to fetch a node by its id.
+    pub fn remote_results(&self) -> PathBuf {
+        self.context().join("remote")
     }
 
     pub fn backups(&self) -> PathBuf {

@@ -2,9 +2,14 @@
 //!
 //! A flag beats the environment, which beats a plugin option, which beats `config.toml`.
 
+pub mod background;
+pub mod checkout;
 mod environment;
 mod extraction;
+pub mod failures;
 mod home;
+pub mod plugin;
+pub mod project;
 mod server;
 mod settings;
 
@@ -18,7 +23,7 @@ pub use home::Home;
 pub use server::Server;
 pub use settings::{Provider, Settings, set};
 
-use crate::scope::{Group, Place};
+use crate::model::{Group, Place};
 
 /// Set for the `claude` that pbg starts, so that pbg's own hooks stand still inside it.
 pub const NESTED_VARIABLE: &str = "PB_GRAPHITI_NESTED";

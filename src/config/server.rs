@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow};
 use url::Url;
 
-use crate::redact;
+use crate::lang::redact;
 
 #[derive(Clone)]
 pub struct Server {

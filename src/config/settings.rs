@@ -6,9 +6,10 @@ use std::{fs, io};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use crate::scope::Group;
-use crate::text::named_enum;
-use crate::{files, input};
+use super::extraction;
+use crate::base::text::named_enum;
+use crate::base::{files, input};
+use crate::model::Group;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
@@ -18,7 +19,7 @@ pub struct Settings {
     pub llm: Llm,
     pub embedder: Embedder,
     pub memory: Memory,
-    pub extraction: super::Extraction,
+    pub extraction: extraction::Extraction,
     pub recall: Recall,
     pub capture: Capture,
     pub hooks: std::collections::BTreeMap<String, bool>,

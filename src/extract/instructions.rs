@@ -5,17 +5,20 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::rules::{pattern, prose_lines};
-use crate::memory::{Part, Passage};
-use crate::search::terms;
-use crate::text;
+use super::sentences::{pattern, prose_lines};
+use crate::lang::{prose, terms};
+use crate::model::{Part, Passage};
 
 /// In bytes. A longer prompt is a specification or a paste, whose orders are for one task.
 const LONGEST_PROMPT: usize = 900;
+
 const LONGEST_SENTENCE: usize = 300;
+
 /// The importance of an instruction that says that it lasts, and of one that may.
 const LASTING: f64 = 7.0;
+
 const PASSING: f64 = 5.0;
+
 /// Little words that may come before the instruction itself.
 const LEAD: &str = r"^(\d+[.)] )?((and|also|but|so|ok|okay|oh|please|pls|no+|nope|nah|yeah|yes|wait|actually|again|just|btw|hey|stop|thanks)[,.!: -]+)*";
 
@@ -24,17 +27,20 @@ static STANDING: LazyLock<Regex> = LazyLock::new(|| {
         r"{LEAD}((you |we )?(should |must )?(always|never) |(don'?t|do not) (ever|forget to) |remember (not )?to |stop \w+ing |in (the )?future,? |next time,? )|[,;:-] (please )?(always|never) (use|run|add|put|write|commit|push|edit|keep|ask|check|create|include)\b|\bi('ve| have)? (already |just )?(told|asked) you\b|\b(as|like) i (said|told you)\b|\bhow many times do i\b|\bi (always |generally |much )?prefer\b|\bi (never|always) want\b|\bi don'?t ever want\b"
     ))
 });
+
 static CORRECTING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(
         r"^(no+|nope|nah|wrong|actually|please)[,.!: -]+(please |just |we |you should )?(use|prefer) |{LEAD}((don'?t|do not|avoid|prefer) |we (don'?t|do not) (use|commit|allow|push)|you should(n'?t| not) |i (don'?t|do not) want you to |(we )?use [ -~]{{2,60}}\b(instead|not|rather than)\b)"
     ))
 });
+
 /// Signs that it is for this moment only, or no instruction at all.
 static FOR_NOW: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"\b(yet|for now|right now|this time|today|for the moment|here|anything|this one|never ?mind|let'?s see)\b|\b(don'?t|do not) (worry|bother|know|think|care|mind|understand|see|remember|we|you|i|have|need)\b|\bnever (seen|heard|saw|worked|works|got|had|did)\b",
     )
 });
+
 /// A word that points at something which a later conversation cannot see.
 static POINTING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(it|this|these|those|them)\b|\bthat[.! ]*$"));
 
@@ -47,7 +53,7 @@ pub fn given_in(turn: &Passage) -> Vec<(&str, f64)> {
     let own = prose_lines(&turn.text).flat_map(str::lines).map(|line| line.rsplit(" → ").next().unwrap_or(line));
     let mut found = Vec::new();
     for line in own {
-        let sentences = text::sentences(line);
+        let sentences = prose::sentences(line);
         for (at, &(from, to)) in sentences.iter().enumerate() {
             // "No. Use X" is one correction.
             let refusal =
@@ -66,7 +72,7 @@ fn importance(sentence: &str) -> Option<f64> {
     }
     let terms = terms::asked(&plain);
     let subjects = terms.iter().filter(|term| !terms::is_everyday(term)).count();
-    let opening = plain.split([',', ';']).find(|clause| text::word_count(clause) > 2).unwrap_or(&plain);
+    let opening = plain.split([',', ';']).find(|clause| prose::word_count(clause) > 2).unwrap_or(&plain);
     let points = POINTING.is_match(opening) && (subjects < 4 || !STANDING.is_match(&plain));
     match () {
         () if points || terms.len() < 2 => None,

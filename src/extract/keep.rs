@@ -2,22 +2,28 @@
 
 use anyhow::Result;
 
-use super::Work;
 use super::prompt::{CATEGORIES, Proposal};
+use super::rules;
 use super::slice::Slice;
+use super::work::Work;
+use crate::base::text;
 use crate::config::Config;
-use crate::memory::graph::{self, Mention};
+use crate::lang::similar;
+use crate::memory::graph::entities::{self, Mention};
 use crate::memory::handoff::Handoff;
-use crate::memory::{ASSISTANT, Category};
-use crate::memory::{Content, Draft, Episode, Passage, Role, Support, Trust, Writer, Written, lifecycle, similar};
-use crate::scope::Scope;
+use crate::memory::revise::lifecycle;
+use crate::memory::write::{repeats, standing};
+use crate::memory::{Writer, Written};
+use crate::model::{ASSISTANT, Category, Content, Draft, Episode, Part, Passage, Role, Scope, Support, Trust};
 use crate::search::{Hit, Query, Search};
 use crate::store::Store;
-use crate::text;
 
 const SHORTEST_QUOTE: usize = 8;
+
 const LONGEST_MEMORY: usize = 1500;
+
 const LONGEST_HANDOFF: usize = 900;
+
 const KNOWN_MEMORIES: usize = 15;
 
 /// The memories that a slice may repeat or correct, retired ones included.
@@ -26,7 +32,7 @@ pub fn known_memories(config: &Config, store: &Store, slice: &Slice) -> Result<V
     let step = slice.passages.len().div_ceil(24).max(1);
     for passages in slice.passages.chunks(step) {
         let text = passages.iter().map(|passage| passage.text.as_str()).collect::<Vec<_>>().join("\n");
-        known.extend(similar::statements(store, &Scope::around(&slice.group), &text, &config.settings)?);
+        known.extend(repeats::statements(store, &Scope::around(&slice.group), &text, &config.settings)?);
     }
     known
         .retain(|hit| !hit.episode.is_handoff() && slice.episode.as_ref().is_none_or(|own| own.row != hit.episode.row));
@@ -71,9 +77,9 @@ pub fn keep(config: &Config, writer: &Writer, work: &Work, slice: &Slice, propos
         let itself = source.clone().filter(|source| source.role == Role::Note && source.serials == 1);
         let memory = if let Some(note) = itself {
             note
-        } else if let Some(mut repeated) = similar::repeated(store, &draft, &statement, &config.settings)? {
+        } else if let Some(mut repeated) = repeats::repeated(store, &draft, &statement, &config.settings)? {
             if store.add_support(&support(&repeated))? && draft.trust >= repeated.trust.min(Trust::Agent) {
-                lifecycle::reinforce(store, &mut repeated, draft.time, config.settings.memory.half_life_days)?;
+                standing::reinforce(store, &mut repeated, draft.time, config.settings.memory.half_life_days)?;
             }
             repeated
         } else {
@@ -105,7 +111,7 @@ pub fn hand_off(writer: &Writer, work: &Work, slice: &Slice, by_model: Option<St
     let unchanged = |passage: &Passage| {
         store.passage_numbered(&conversation, passage.serial).is_ok_and(|now| {
             now.is_some_and(|now| {
-                now.part == passage.part && (now.text == passage.text || passage.part() == crate::memory::Part::Prompt)
+                now.part == passage.part && (now.text == passage.text || passage.part() == Part::Prompt)
             })
         })
     };
@@ -191,7 +197,7 @@ fn connect(config: &Config, writer: &Writer, slice: &Slice, memory: &Episode, pr
         // Decisions and incidents are given names; anything else must be named in the text.
         let coined = ["Decision", "Incident", "Procedure", "Preference"].contains(&named.kind.as_str());
         if coined || occurs(&named.name) || !mention.aliases.is_empty() {
-            entities.extend(graph::mention(writer, memory, &mention)?.map(|entity| (named, entity)));
+            entities.extend(entities::mention(writer, memory, &mention)?.map(|entity| (named, entity)));
         }
     }
     let end = |name: &String| {
@@ -202,14 +208,14 @@ fn connect(config: &Config, writer: &Writer, slice: &Slice, memory: &Episode, pr
             .map(|(_, entity)| entity)
     };
     for relation in &proposal.relations {
-        let name = graph::relation_name(&writer.clean(&relation.relation));
+        let name = entities::relation_name(&writer.clean(&relation.relation));
         let allowed = settings.relation_types.is_empty()
-            || settings.relation_types.iter().any(|known| graph::relation_name(known) == name);
+            || settings.relation_types.iter().any(|known| entities::relation_name(known) == name);
         if let (Some(source), Some(target), true) = (end(&relation.source), end(&relation.target), allowed) {
-            graph::add_edge(writer.store, memory, source, &name, target)?;
+            entities::add_edge(writer.store, memory, source, &name, target)?;
         }
     }
-    graph::add_statement(writer.store, memory)
+    entities::add_statement(writer.store, memory)
 }
 
 /// Whether the assistant was only saying again what another episode already holds.
@@ -217,7 +223,7 @@ fn was_recalled(config: &Config, store: &Store, slice: &Slice, quote: &str) -> R
     let (query, scope) = (Query::plain(quote), Scope::around(&slice.group));
     let own: Vec<_> = slice.episode.iter().map(|episode| episode.row).collect();
     let hits = Search { without: &own, ..Search::new(&query, &scope, 3, &config.settings) }.run(store, || None)?;
-    Ok(super::rules::is_retold(quote) || hits.iter().any(|hit| similar::restates(quote, &hit.passage.text)))
+    Ok(rules::is_retold(quote) || hits.iter().any(|hit| similar::restates(quote, &hit.passage.text)))
 }
 
 /// The passage's own words for a quote. Case, spacing and punctuation may differ; no letter may.
@@ -239,7 +245,7 @@ fn find_quote<'a>(passage: &'a str, quote: &str) -> Option<&'a str> {
 
 #[cfg(test)]
 mod tests {
-    use super::find_quote;
+    use super::*;
 
     #[test]
     fn a_quote_may_be_retyped_but_not_changed() {

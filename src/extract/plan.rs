@@ -3,13 +3,16 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use super::jobs::{self, backlog, estimate, queue};
+use super::prompt;
 use super::slice::Slice;
-use super::{Distiller, Text, Work, backlog, estimate, prompt, queue};
+use super::work::{Text, Work};
 use crate::config::{Config, Provider};
-use crate::memory::{Channel, Episode, Role, State, Writer};
-use crate::scope::Scope;
+use crate::llm::Distiller;
+use crate::memory::Writer;
+use crate::memory::workspace::Workspace;
+use crate::model::{Channel, Episode, Role, Scope, State};
 use crate::store::Selection;
-use crate::workspace::Workspace;
 
 #[derive(Serialize)]
 pub struct Quote {
@@ -82,7 +85,7 @@ impl Quote {
     /// Adds the calls and tokens that a job would take.
     pub fn price(&mut self, config: &Config, writer: &Writer, work: &Work) -> Result<()> {
         let slices = if self.provider == Provider::Rules { Vec::new() } else { Slice::all(writer, work)? };
-        for slice in slices.iter().filter(|slice| slice.is_worth_a_call()) {
+        for slice in slices.iter().filter(|slice| jobs::is_worth_a_call(slice)) {
             self.calls += 1;
             self.tokens += estimate(&prompt::build(&config.settings.extraction, slice, &[]));
         }

@@ -6,10 +6,10 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::providers::Prompt;
 use super::slice::Slice;
 use crate::config::Extraction;
-use crate::memory::{Category, Channel};
+use crate::llm::Prompt;
+use crate::model::Category;
 use crate::search::Hit;
 
 /// The categories that a distiller may give a memory. Handoffs and fixes come another way.
@@ -60,19 +60,6 @@ pub struct Relation {
 pub struct Distillate {
     pub proposals: Vec<Proposal>,
     pub handoff: Option<String>,
-}
-
-/// What pbg itself advises for a channel, here and on a Graphiti server.
-pub fn guidance(channel: Channel) -> &'static str {
-    match channel {
-        Channel::FolderDoc => include_str!("prompts/channels/folder.md"),
-        Channel::SlackPermalinked | Channel::SlackOpaque => include_str!("prompts/channels/slack.md"),
-        Channel::Tickets => include_str!("prompts/channels/tickets.md"),
-        Channel::Email => include_str!("prompts/channels/email.md"),
-        Channel::MagentoModule => include_str!("prompts/channels/magento.md"),
-        Channel::Sessions => include_str!("prompts/channels/sessions.md"),
-        _ => "",
-    }
 }
 
 pub fn build(settings: &Extraction, slice: &Slice, known: &[Hit]) -> Prompt {

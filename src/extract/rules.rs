@@ -4,41 +4,41 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::instructions;
 use super::prompt::{Named, Proposal};
+use super::sentences::{pattern, prose_lines};
 use super::slice::Slice;
-
-use crate::memory::{ASSISTANT, Category, Part, Passage};
-use crate::search::terms;
-use crate::text;
+use crate::lang::{prose, spans, terms};
+use crate::model::{ASSISTANT, Category, Part, Passage};
 
 const LONGEST: usize = 600;
-
-pub(super) fn pattern(source: &str) -> Regex {
-    Regex::new(&format!("(?i-u){source}")).expect("these patterns are fixed and tested")
-}
 
 static SETTLED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"\b(we|the team|the client)('ve| have| has| had)?( \w+ly| now| just| also)? (decided|agreed|settled on|chose|opted)\b|\bthe decision (is|was)\b|^decision:|\broot cause( of [ -~]{1,80})? (was|is|turned out)\b|^root cause:|\b(was|were|is) caused by\b",
     )
 });
+
 /// These count only from a person: an assistant says them all the time.
 static INSTRUCTED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"^(and |also,? |please |ok,? )*(remember( that\b|:|,)|keep in mind\b|note for the future\b|for future reference\b|for the record\b)|\bfrom now on\b|\bgoing forward\b|\bi('ve| have)? decided\b|\bwe('re| are) going with\b|\bthe client (prefers|wants|requires|insists)\b|^we (always|never|must never|must always)\b",
     )
 });
+
 static UNSURE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"\b(maybe|perhaps|probably|possibly|likely|might|suspect|guess|unclear|unknown|not sure|not yet|i think|let me|i'll|i will)\b|\b(if|whether|unless|once|until|before|suppose|assuming|what|why|when|how) (we|i|the|it)('ve| have)? (decided|agreed|chose|root cause|decision)|^(if|suppose|imagine|say)\b|\b(according to|as recalled|from memory|my memory|pbg)\b",
     )
 });
+
 /// An assistant that says this is telling of something settled before.
 static RETOLD: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"\b(earlier|previously|last time|as you may recall)\b[ -~]{0,20}\b(we|decided|agreed|chose)\b|\(source: |\bclaude-[a-z-]+://",
     )
 });
+
 static REASON: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^(because|the reason|reason:|that is because|that's because|this is because|otherwise)")
 });
@@ -58,7 +58,7 @@ pub fn propose(slice: &Slice) -> Vec<Proposal> {
         let announced = announced(passage);
         let mut found: Vec<_> = announced.iter().map(|quote| (*quote, category_of(quote), importance)).collect();
         if slice.distilling && slice.episode.is_some() && passage.part().is_users() {
-            let instructions = super::instructions::given_in(passage).into_iter();
+            let instructions = instructions::given_in(passage).into_iter();
             let fresh = instructions
                 .filter(|(quote, _)| announced.iter().all(|other| !other.contains(quote) && !quote.contains(other)));
             found.extend(fresh.map(|(quote, importance)| (quote, Category::Preference, importance)));
@@ -80,7 +80,7 @@ fn category_of(announcement: &str) -> Category {
         {
             Category::Decision
         }
-        () if crate::spans::is_rule(announcement) => Category::Preference,
+        () if spans::is_rule(announcement) => Category::Preference,
         () => Category::Quirk,
     }
 }
@@ -89,7 +89,7 @@ fn category_of(announcement: &str) -> Category {
 pub fn announced(passage: &Passage) -> Vec<&str> {
     let (mut found, by_person) = (Vec::new(), passage.speaker.as_deref() != Some(ASSISTANT));
     for line in prose_lines(passage.prose()).filter(|_| !matches!(passage.part(), Part::Report | Part::Rewound)) {
-        let sentences = text::sentences(line);
+        let sentences = prose::sentences(line);
         for (at, &(from, to)) in sentences.iter().enumerate().filter(|(_, (from, to))| to - from <= LONGEST) {
             let plain = line[from..to].replace('’', "'").replace("**", "");
             let announces = SETTLED.is_match(&plain) || (by_person && INSTRUCTED.is_match(&plain));
@@ -114,20 +114,10 @@ pub fn is_retold(sentence: &str) -> bool {
     RETOLD.is_match(sentence)
 }
 
-/// The paragraphs and list items outside code blocks and quotations.
-pub(super) fn prose_lines(text: &str) -> impl Iterator<Item = &str> {
-    let outside_code = text.split("```").step_by(2);
-    let items = outside_code
-        .flat_map(|part| part.split("\n\n"))
-        .flat_map(|part| part.split("\n- "))
-        .flat_map(|part| part.split("\n* "));
-    items.map(|item| item.trim().trim_start_matches("- ")).filter(|item| !item.starts_with('>'))
-}
-
 /// Runs of capitalised words that do not open a sentence.
 fn names(text: &str) -> Vec<Named> {
     let mut names = Vec::new();
-    for (from, to) in text::sentences(text) {
+    for (from, to) in prose::sentences(text) {
         let words: Vec<_> = text[from..to].split_whitespace().skip(1).collect();
         let capital = |word: &str| {
             word.starts_with(char::is_uppercase) && word.contains(char::is_lowercase) && !word.starts_with("I'")

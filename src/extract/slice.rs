@@ -2,22 +2,28 @@
 
 use anyhow::Result;
 
-use super::{Text, Work};
-use crate::capture::{self, pause::Pauses};
-use crate::memory::{Channel, Content, Draft, Episode, Part, Passage, Role, Writer};
-use crate::scope::{Group, Scope};
-use crate::search::{refrain, terms};
+use super::work::{Text, Work};
+use crate::lang::terms;
+use crate::memory::pause::Pauses;
+use crate::memory::{Writer, handoff};
+use crate::model::{Channel, Content, Draft, Episode, Group, Part, Passage, Role, Scope, USER};
+use crate::search::refrain;
 use crate::store::Store;
-use crate::transcript;
+use crate::transcript::{self, condense};
 
 /// In bytes. A conversation is read in long stretches, since its conclusion may undo its middle.
 const CONVERSATION_WINDOW: usize = 120_000;
+
 const DOCUMENT_WINDOW: usize = 12_000;
+
 /// Of a prompt, a distiller reads this many passages from each end. What lies between was pasted.
 const PASTE_ENDS: usize = 6;
+
 const FACTS_PER_WINDOW: usize = 12;
+
 /// With fewer telling words than this, a slice is small talk, unless the user states something in it.
-const FEWEST_TERMS: usize = 8;
+pub(super) const FEWEST_TERMS: usize = 8;
+
 const FEWEST_TERMS_OF_A_STATEMENT: usize = 3;
 
 pub struct Slice {
@@ -51,7 +57,7 @@ impl Slice {
                 let (pauses, reading) = (Pauses::of(store, &work.group)?, transcript::read(path, None, None, true)?);
                 let mut records = reading.unwrap_or_default().records;
                 records.retain(|record| !record.moment.is_some_and(|moment| pauses.cover(moment)));
-                let draft = Draft::new(work.group.clone(), "", "", Content::Turns(capture::condense(&records)));
+                let draft = Draft::new(work.group.clone(), "", "", Content::Turns(condense::condense(&records)));
                 (None, writer.prepare(draft)?.into_passages())
             }
         };
@@ -66,7 +72,7 @@ impl Slice {
             .as_ref()
             .map_or(FACTS_PER_WINDOW, |distilling| distilling.limit.div_ceil(windows.len().max(1)));
         let session = work.distilling.as_ref().map(|distilling| &distilling.session);
-        let key = session.map(|session| Episode::key_for(&crate::memory::handoff::Handoff::key(session)));
+        let key = session.map(|session| Episode::key_for(&handoff::Handoff::key(session)));
         let earlier = episode.as_ref().zip(key).map(|(episode, key)| store.episode_keyed(&episode.group, &key));
         let earlier_handoff = earlier.transpose()?.flatten().map(|handoff| store.body(&handoff)).transpose()?;
         let slice = |passages| Self {
@@ -91,15 +97,6 @@ impl Slice {
     pub fn title(&self) -> Option<&str> {
         self.episode.as_ref().filter(|_| !self.distilling).map(|episode| episode.name.as_str())
     }
-
-    pub fn is_worth_a_call(&self) -> bool {
-        let words = self.passages.iter().flat_map(|passage| terms::asked(passage.prose()));
-        let telling: foldhash::HashSet<_> = words.filter(|term| !terms::is_everyday(term)).collect();
-        (self.limit > 0 || self.hands_off)
-            && (telling.len() >= if self.distilling { FEWEST_TERMS } else { 2 }
-                || self.passages.iter().any(is_users_statement)
-                || !super::rules::propose(self).is_empty())
-    }
 }
 
 /// The turns without what was rewound, what a wrapper added, and the middle of a long paste.
@@ -122,11 +119,9 @@ fn standing(store: &Store, turns: Vec<Passage>) -> Result<Vec<Passage>> {
     Ok(kept)
 }
 
-fn is_users_statement(passage: &Passage) -> bool {
+pub(super) fn is_users_statement(passage: &Passage) -> bool {
     let telling = || terms::asked(&passage.text).into_iter().filter(|term| !terms::is_routine(term)).count();
-    passage.speaker.as_deref() == Some(crate::memory::USER)
-        && !passage.text.ends_with('?')
-        && telling() >= FEWEST_TERMS_OF_A_STATEMENT
+    passage.speaker.as_deref() == Some(USER) && !passage.text.ends_with('?') && telling() >= FEWEST_TERMS_OF_A_STATEMENT
 }
 
 /// Windows of about equal size, each of about `window` bytes at most.

@@ -12,13 +12,17 @@ use ureq::http::Response;
 use ureq::{Agent, Body, RequestBuilder};
 
 use super::sse;
+use crate::base::{http, input, text};
 use crate::config::Server;
-use crate::{http, redact, text};
+use crate::lang::{redact, refusal};
 
 const PROTOCOL: &str = "2025-06-18";
+
 /// A listing holds every body of a group, twice.
 const MAX_REPLY_BYTES: usize = 512 << 20;
+
 const CALL_LIMIT: Duration = Duration::from_secs(60);
+
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
 
 /// The server answered, and the answer was no. After any other error, a call may have been carried out.
@@ -127,7 +131,7 @@ impl Client {
         let session = response.headers().get("mcp-session-id").and_then(|id| id.to_str().ok()).map(String::from);
         if !response.status().is_success() {
             let (status, said) =
-                (response.status().as_u16(), http::refusal(response.status(), &http::body(&mut response)?));
+                (response.status().as_u16(), refusal::refusal(response.status(), &http::body(&mut response)?));
             return match status {
                 404 if method != "initialize" => Ok((Answer::Stale(refused(&said)), None)),
                 404 | 405 | 300..=399 => Err(refused(&format!(
@@ -213,7 +217,7 @@ fn message(response: Response<Body>, id: u64) -> Result<Value> {
         return serde_json::from_reader(reader).context("its reply is not MCP: check the URL");
     }
     while let Some(data) = sse::next_data(&mut reader, MAX_REPLY_BYTES)? {
-        let message: Value = crate::input::parse_json(&data).unwrap_or_default();
+        let message: Value = input::parse_json(&data).unwrap_or_default();
         if message["id"] == id && message.get("method").is_none() {
             return Ok(message);
         }

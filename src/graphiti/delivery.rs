@@ -5,27 +5,18 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::client::Refused;
+use super::client::{Client, Refused};
 use super::listing::Listing;
-use super::route::{PULL_EVERY, Route, happened_within, listed_mark};
-use super::{Client, pull};
+use super::route::{Effort, PULL_EVERY, Route, happened_within, listed_mark};
+use super::{lookup, pull};
+use crate::base::progress::{self, Progress};
+use crate::base::text;
+use crate::base::time::{MINUTE, Time};
 use crate::config::Config;
-use crate::memory::erasure::{Erasure, occurrences};
-use crate::memory::{self, Role, Writer};
-use crate::progress::Progress;
-use crate::scope::{Group, Scope};
+use crate::memory::write::outbox;
+use crate::memory::{self, Writer};
+use crate::model::{Erasure, Group, Role, Scope, occurrences};
 use crate::store::{Delivery, DeliveryState, Selection, Store, explain};
-use crate::text;
-use crate::time::{MINUTE, Time};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Effort {
-    /// Back off, pace, and pull only now and then.
-    Background,
-    Now,
-    /// Now, and send again what the server took but does not list.
-    Resend,
-}
 
 /// Delivers to every server that is owed something, and pulls the groups in use from the one that
 /// is set. Returns what could not be done.
@@ -82,7 +73,7 @@ pub fn exchange(
             store.put_setting(&failed_mark, &Time::now().to_string())?;
             store.put_setting(&failures_mark, &(failures + 1).to_string())?;
         } else {
-            super::lookup::note_reachable(config, destination);
+            lookup::note_reachable(config, destination);
             if failures > 0 {
                 store.put_setting(&failures_mark, "0")?;
             }
@@ -99,7 +90,7 @@ pub fn remove_now(config: &Config, store: &Store) -> Result<Vec<String>> {
     for (destination, group) in &routes {
         let remove = || {
             let client = Client::connect(&config.server(destination)?, Some(Duration::from_secs(30)))?;
-            let (progress, effort) = (&crate::progress::Unwatched, Effort::Now);
+            let (progress, effort) = (&progress::Unwatched, Effort::Now);
             let route = Route { config, store, client: &client, destination, group, effort, accepted: &[], progress };
             route.remove(&Listing::fetch(&client, group)?)
         };
@@ -145,7 +136,7 @@ pub fn purge(config: &Config, writer: &Writer, groups: &[Group], erasures: &[Era
             }
             let row = store.delivery_known_as(&listed.uuid)?.map_or(0, |delivery| delivery.episode);
             match store.episode_at(&Scope::All, row)? {
-                Some(episode) => store.transaction(|| writer.replace_copies(&episode))?,
+                Some(episode) => store.transaction(|| outbox::replace_copies(writer.store, &episode))?,
                 None => store.put_removal(&listed.removal(&server.url, group))?,
             }
         }
@@ -167,7 +158,7 @@ pub fn send_stored(config: &Config, writer: &Writer, groups: &[Group], doubt: bo
             .with_context(|| format!("{group} is marked local: take it out of local_groups in config.toml"))?;
         for episode in store.episodes(&Scope::one(group), &Selection::of(&[Role::Note, Role::Document]))? {
             if !episode.is_never_sent() && !episode.shared && episode.holds(None) {
-                writer.send(&episode, &destination)?;
+                outbox::send(writer.store, &episode, &destination)?;
                 let confirmed = |delivery: &Delivery| {
                     delivery.destination == destination && delivery.state == DeliveryState::Listed
                 };

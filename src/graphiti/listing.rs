@@ -6,11 +6,10 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Client;
-use crate::memory::Episode;
-use crate::scope::Group;
+use super::client::Client;
+use crate::base::time::Time;
+use crate::model::{Episode, Group};
 use crate::store::Removal;
-use crate::time::Time;
 
 /// There is no cursor and no useful order, so the whole group is asked for.
 const EVERYTHING: usize = 1_000_000;

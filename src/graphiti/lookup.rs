@@ -7,22 +7,28 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
 
-use super::Client;
+use super::client::Client;
 use super::listing::{Listed, Listing};
 use super::remote::{Remote, RemoteKind, is_plain_id};
+use crate::base::time::{MINUTE, Time};
+use crate::base::{files, text};
 use crate::config::{Config, Home};
-use crate::memory::{Channel, Trust, Writer, remove};
-use crate::scope::{Group, Scope};
+use crate::lang::redact;
+use crate::memory::Writer;
+use crate::memory::write::tombstones;
+use crate::model::{Channel, Group, Scope, Trust};
 use crate::store::Store;
-use crate::time::{MINUTE, Time};
-use crate::{files, redact, text};
 
 pub const BRIEFING_QUERY: &str = "recent decisions vendors incidents quirks";
+
 const PATIENCE: Duration = Duration::from_millis(1300);
+
 /// After a failure, hooks leave the server alone for this long.
 const SHUN: i64 = 5 * MINUTE;
+
 /// A longer query makes the server skip its keyword search.
 const QUERY_WORDS: usize = 40;
+
 const PER_GROUP: usize = 10;
 
 enum Part {
@@ -238,8 +244,8 @@ fn vet(store: &Store, mut item: Remote, as_of: Option<Time>) -> Result<Option<Re
         (item.source, item.trust) = (best.source.clone(), best.trust.min(Trust::Agent));
     }
     if sources.is_empty()
-        && (store.is_buried(&item.group_id, &remove::time_mark(item.time))?
-            || remove::was_forgotten(store, &item.group_id, &item.text)?)
+        && (store.is_buried(&item.group_id, &tombstones::time_mark(item.time))?
+            || tombstones::was_forgotten(store, &item.group_id, &item.text)?)
     {
         return Ok(None);
     }

@@ -2,8 +2,8 @@
 
 use super::remote::{Remote, RemoteKind};
 use crate::config::Home;
-use crate::memory::similar;
-use crate::recall::Recalled;
+use crate::lang::similar;
+use crate::search::recalled::Recalled;
 
 /// Leaves out what one of the texts in `said`, or an earlier fact, says already.
 pub fn drop_repeats(remote: &mut Vec<Remote>, mut said: Vec<String>) {

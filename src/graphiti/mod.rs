@@ -7,7 +7,7 @@ pub mod lookup;
 pub mod merge;
 mod pull;
 mod remote;
-mod route;
+pub mod route;
 pub mod sse;
 
 pub use client::Client;

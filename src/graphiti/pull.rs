@@ -5,25 +5,22 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 
 use super::listing::{Listed, Listing};
-use crate::memory::{self, Channel, Content, Draft, Episode, Kind, Role, Writer, Written, remove};
-use crate::scope::{Group, Scope};
+use crate::base::text;
+use crate::memory::write::takeout;
+use crate::memory::{Writer, Written};
+use crate::model::{Content, Draft, Episode, Group, Item, Kind, Role, Scope, turns};
 use crate::store::{Delivery, DeliveryState, Store};
-use crate::text;
 
 const BATCH: usize = 200;
 
-fn is_source(channel: Channel) -> bool {
-    !Channel::SELF_WRITES.contains(&channel) && !matches!(channel, Channel::Manual | Channel::Other | Channel::Profile)
-}
-
 /// Whether the server may have this item from an earlier ingest, by the Python plugin or a teammate.
 pub fn may_adopt(delivery: &Delivery, episode: &Episode) -> bool {
-    delivery.state == DeliveryState::Waiting && is_source(episode.channel) && episode.updated == episode.created
+    delivery.state == DeliveryState::Waiting && episode.channel.is_source() && episode.updated == episode.created
 }
 
 /// A ticket, thread, day or module is one episode, so its citation identifies it. A file has many.
 fn is_same_item(listed: &Listed, episode: &Episode, body: &str) -> bool {
-    let shares_citation = episode.channel == Channel::FolderDoc || episode.role == Role::Note;
+    let shares_citation = episode.channel.traits().item == Item::Sections || episode.role == Role::Note;
     !shares_citation
         || (listed.name() == episode.name && episode.role != Role::Note)
         || text::letters(listed.body()).contains(&text::letters(body))
@@ -36,7 +33,7 @@ fn is_outdated(store: &Store, listed: &Listed, episode: &Episode) -> Result<bool
     let (known, unknown): (Vec<_>, Vec<_>) =
         store.passages(episode)?.into_iter().partition(|passage| theirs.contains(&text::letters(&passage.text)));
     let end = known.iter().map(|passage| passage.time).max().unwrap_or(listed.created()).min(listed.created());
-    Ok(episode.channel != Channel::MagentoModule && unknown.iter().any(|passage| passage.time > end))
+    Ok(episode.channel.traits().item != Item::Undated && unknown.iter().any(|passage| passage.time > end))
 }
 
 fn listed_as(episode: &Episode, destination: &str, listed: &Listed) -> Delivery {
@@ -108,7 +105,7 @@ fn adopt(writer: &Writer, destination: &str, group: &Group, listing: &Listing, d
             || delivery.print.as_ref().is_some_and(|print| ours.contains(print))
         {
             store.drop_delivery(delivery)?;
-            remove::take_out(writer, episode, "removed")?;
+            takeout::take_out(writer.store, episode, "removed")?;
         }
     }
     Ok(())
@@ -126,7 +123,7 @@ fn news_in(store: &Store, group: &Group, listing: &Listing, listed: &Listed) -> 
     if own.kind != Kind::Message || !store.deliveries_of(own)?.iter().any(replaced) {
         return Ok(None);
     }
-    let (ours, mut turns) = (text::letters(&store.body(own)?), memory::turns(listed.body()));
+    let (ours, mut turns) = (text::letters(&store.body(own)?), turns(listed.body()));
     turns.retain(|turn| !ours.contains(&text::letters(&turn.text)));
     Ok(Some(Content::Turns(turns)))
 }
@@ -138,12 +135,12 @@ fn take(writer: &Writer, destination: &str, group: &Group, listing: &Listing, li
     if store.is_buried(group, &listed.print())? {
         return Ok(());
     }
-    if is_source(plain.channel) {
+    if plain.channel.is_source() {
         let Some(news) = news_in(store, group, listing, listed)? else { return Ok(()) };
         plain.content = news;
     }
     let kind = listed.source.as_deref().and_then(|kind| kind.parse().ok()).unwrap_or(Kind::Text);
-    let role = if is_source(plain.channel) || kind == Kind::Message { Role::Document } else { Role::Note };
+    let role = if plain.channel.is_source() || kind == Kind::Message { Role::Document } else { Role::Note };
     // One that cannot be stored, such as an oversized one, costs only itself.
     let Ok(prepared) = writer.prepare(Draft { kind, role, time: listed.time(), shared: true, ..plain }) else {
         return Ok(());

@@ -1,20 +1,18 @@
 //! A server's search result, which is no part of the store but can be shown and forgotten by its id.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Client;
+use super::client::Client;
+use crate::base::files;
+use crate::base::time::Time;
 use crate::config::{Config, Home};
-use crate::files;
-use crate::memory::{Channel, Trust};
-use crate::recall::Recalled;
-use crate::scope::Group;
+use crate::model::{Channel, Group, Trust};
+use crate::search::recalled::Recalled;
 use crate::store::Store;
-use crate::time::Time;
 
 /// Something that a server returned.
 #[derive(Clone, Serialize, Deserialize)]
@@ -46,27 +44,22 @@ pub fn is_plain_id(id: &str) -> bool {
 }
 
 impl Remote {
-    /// Where results are kept for some days: the server has no way to fetch a node by its id.
-    pub fn folder(home: &Home) -> PathBuf {
-        home.context().join("remote")
-    }
-
     /// Keeps it, so that `show`, `why` and `forget` can take its id.
     pub fn keep(&self, home: &Home) {
         if is_plain_id(&self.id) {
-            let _ = serde_json::to_vec(self).map(|json| files::publish(&Self::folder(home).join(&self.id), &json));
+            let _ = serde_json::to_vec(self).map(|json| files::publish(&home.remote_results().join(&self.id), &json));
         }
     }
 
     pub fn kept(home: &Home, id: &str) -> Option<Self> {
         let id = Some(id.trim().trim_matches(['[', ']'])).filter(|id| is_plain_id(id))?;
-        serde_json::from_slice(&std::fs::read(Self::folder(home).join(id)).ok()?).ok()
+        serde_json::from_slice(&std::fs::read(home.remote_results().join(id)).ok()?).ok()
     }
 
     /// Hides it here for good, and removes it from the server where that is possible. Says which.
     pub fn forget(&self, config: &Config, store: &Store) -> Result<String> {
         store.bury(&self.group_id, &self.id)?;
-        files::remove(&Self::folder(&config.home).join(&self.id))?;
+        files::remove(&config.home.remote_results().join(&self.id))?;
         let tool = match self.kind {
             RemoteKind::Entity => {
                 return Ok(format!(

@@ -7,25 +7,30 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 
-use super::client::Refused;
-use super::delivery::Effort;
+use super::client::{Client, Refused};
 use super::listing::Listing;
-use super::{Client, pull};
+use super::{lookup, pull};
+use crate::base::progress::Progress;
+use crate::base::time::{DAY, HOUR, MINUTE, Time};
 use crate::config::Config;
-use crate::memory::Episode;
-use crate::progress::Progress;
-use crate::scope::{Group, Scope};
-use crate::store::{Delivery, DeliveryState as State, Removal, Store};
-use crate::time::{DAY, HOUR, MINUTE, Time};
+use crate::model::{Episode, Group, Kind, Scope};
+use crate::store::DeliveryState as State;
+use crate::store::{Delivery, Removal, Store};
 
 pub const PULL_EVERY: i64 = 15 * MINUTE;
+
 const CONFIRM_EVERY: i64 = 2 * MINUTE;
+
 /// The first resend waits this long, and each further one four times as long.
 const RESEND_AFTER: i64 = HOUR;
+
 const MOST_SENDS: u32 = 4;
+
 /// The server's queue lives in its memory, so the worker keeps little in it.
 const SENT_PER_RUN: usize = 25;
+
 const IN_FLIGHT: usize = 100;
+
 /// After this many refusals in a row, it is the server that is at fault.
 const MOST_REFUSALS: usize = 10;
 
@@ -150,10 +155,10 @@ impl Route<'_> {
         let words = episode
             .map(|episode| self.store.body(&episode))
             .transpose()?
-            .unwrap_or_else(|| super::lookup::BRIEFING_QUERY.into());
+            .unwrap_or_else(|| lookup::BRIEFING_QUERY.into());
         let found = self.client.call(
             "search_nodes",
-            json!({"query": super::lookup::safe_query(&words), "group_ids": [self.group], "max_nodes": 1}),
+            json!({"query": lookup::safe_query(&words), "group_ids": [self.group], "max_nodes": 1}),
         );
         Ok(!found.is_ok_and(|found| found["nodes"].get(0).is_some()))
     }
@@ -238,7 +243,7 @@ impl Route<'_> {
             let now = self.store.episode_at(&Scope::one(self.group), episode.row)?;
             let Some(episode) = now.filter(|now| now.hash == episode.hash) else { return Ok(None) };
             let mut body = self.store.body(&episode)?;
-            if !knows("reference_time") && episode.kind != crate::memory::Kind::Json {
+            if !knows("reference_time") && episode.kind != Kind::Json {
                 body = format!("[Dated {}]\n{body}", episode.time);
             }
             let (print, hash) = (Some(Episode::print(&episode.name, &episode.source, &body)), Some(episode.hash));
@@ -279,4 +284,13 @@ impl Route<'_> {
         }
         outcome
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effort {
+    /// Back off, pace, and pull only now and then.
+    Background,
+    Now,
+    /// Now, and send again what the server took but does not list.
+    Resend,
 }

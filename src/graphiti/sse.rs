@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use anyhow::{Result, ensure};
 
-use crate::input;
+use crate::base::input;
 
 /// The data of the next event, or `None` at the end of the stream. Comments, such as the pings
 /// that a slow call gets, are passed over.

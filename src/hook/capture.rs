@@ -2,11 +2,13 @@
 
 use anyhow::Result;
 
-use super::{Call, Event};
-use crate::capture::pause;
-use crate::capture::spool::{self, Capture, Trigger};
-use crate::scope::Checkout;
-use crate::worker;
+use super::call::Call;
+use crate::capture::spool;
+use crate::capture::spool::{Capture, Trigger};
+use crate::config::background;
+use crate::config::checkout::Checkout;
+use crate::memory::pause;
+use crate::model::Event;
 
 pub fn spool(call: &Call) -> Result<()> {
     let payload = call.payload;
@@ -23,7 +25,7 @@ pub fn spool(call: &Call) -> Result<()> {
     };
     let Some(job) = job(call, trigger) else { return Ok(()) };
     spool::drop_job(&call.config.home, &job)?;
-    worker::start(call.config, &call.place.folder)
+    background::start(call.config, &call.place.folder)
 }
 
 /// Notes that the conversation is running. If that fails, its first Stop does it.

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use super::Call;
-use crate::files;
-use crate::recall::told::{Note, Notes};
-use crate::time::{MINUTE, Time};
+use super::call::Call;
+use crate::base::files;
+use crate::base::time::{MINUTE, Time};
+use crate::memory::told::{Note, Notes};
 use crate::transcript;
 
 const MOST_CANDIDATES: usize = 30;

@@ -1,11 +1,10 @@
 //! Claude Code's hooks. Whatever happens, a hook exits 0 in time, with valid output or none.
 
+mod call;
 mod capture;
 mod fork;
-
 mod nudge;
 mod recall;
-
 pub mod wire;
 
 use std::ffi::OsString;
@@ -16,51 +15,31 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-pub use wire::Event;
-
+use self::call::{Call, Reply};
 use self::wire::Payload;
-use crate::config::{Config, Environment, NESTED_VARIABLE};
-use crate::recall::told::{self, Note};
-use crate::scope::Place;
-use crate::{failures, input, store};
+use crate::base::{input, text};
+use crate::config::{Config, Environment, NESTED_VARIABLE, failures};
+use crate::memory::told;
+use crate::model::Event;
+use crate::store;
 
 const DEADLINE: Duration = Duration::from_millis(850);
+
 /// Session start may also wait for a Graphiti server.
 const DEADLINE_WITH_SERVER: Duration = Duration::from_millis(1450);
+
 const MAX_INPUT_BYTES: u64 = 64 << 20;
 
 /// Taken for good by the work or by its deadline, whichever ends first, so output is never cut short.
 static SPEAKING: Mutex<()> = Mutex::new(());
 
-/// One call of a hook.
-struct Call<'a> {
-    config: &'a Config,
-    event: Event,
-    payload: &'a Payload,
-    place: Place,
-    began: Instant,
-}
-
-#[derive(Default)]
-struct Reply {
-    /// For the model.
-    context: String,
-    /// For the user.
-    message: Option<String>,
-    /// Kept only once the context has really been given.
-    note: Option<Note>,
-}
-
 pub fn run(args: &[OsString]) -> ExitCode {
     let (began, environment) = (Instant::now(), Environment::of_this_process());
     let args: Vec<_> = args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
-    if args.first().is_some_and(|first| first == "--help" || first == "-h") {
-        return crate::cli::run(["pbg", "help", "hook"].map(OsString::from).to_vec());
-    }
     std::panic::set_hook(Box::new(|_| {}));
     let Some(config) = configure(environment) else { return ExitCode::SUCCESS };
     let name = args.first().map_or("", String::as_str);
-    let fail = |cause: &str| failures::record(&config.home, &format!("hook {}", crate::text::cut(name, 40)), cause);
+    let fail = |cause: &str| failures::record(&config.home, &format!("hook {}", text::cut(name, 40)), cause);
     let event = match name.parse::<Event>() {
         Ok(event) if config.settings.hook_is_on(name) => event,
         Ok(_) => return ExitCode::SUCCESS,

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::base::time::{self, DAY};
+use crate::base::{files, input, text};
 use crate::config::Config;
-use crate::scope::Checkout;
-use crate::time::DAY;
-use crate::{files, input, text};
+use crate::config::checkout::Checkout;
+use crate::recall::frame;
 
 pub fn line(config: &Config, folder: &Path) -> String {
     let memory = memory_folder(config, folder);
@@ -13,7 +14,7 @@ pub fn line(config: &Config, folder: &Path) -> String {
         .into_iter()
         .filter(|file| files::has_extension(file, "md") && !file.ends_with("MEMORY.md") && file.is_file());
     let dated = notes.filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file)));
-    let recent: Vec<_> = dated.filter(|(at, _)| crate::time::Time::from(*at).is_within(7 * DAY)).collect();
+    let recent: Vec<_> = dated.filter(|(at, _)| time::Time::from(*at).is_within(7 * DAY)).collect();
     let news = recent.iter().max().and_then(|(_, file)| file.file_name()).map(|newest| {
         format!(
             " {} in that folder changed in the last 7 days, the newest being {}.",
@@ -26,7 +27,7 @@ pub fn line(config: &Config, folder: &Path) -> String {
         memory.display(),
         news.unwrap_or_default()
     );
-    crate::recall::frame::inert(text::cut(&line, 4000))
+    frame::inert(text::cut(&line, 4000))
 }
 
 /// Where Claude Code keeps its own notes for the project at `folder`.

@@ -4,14 +4,15 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::{Call, Reply};
-use crate::config::PLUGIN_OPTIONS;
+use super::call::{Call, Reply};
+use super::{capture, fork};
+use crate::base::{files, process, text};
+use crate::config::{PLUGIN_OPTIONS, background, failures};
+use crate::memory::told::{self, Note};
 use crate::recall::start::{self, Occasion};
-use crate::recall::told::{self, Note};
 use crate::recall::tool::{self, Subject};
 use crate::recall::{self, Cue, Listener, Situation, Speech, prompt};
 use crate::store::{Store, explain};
-use crate::{failures, files, process, text, worker};
 
 impl Call<'_> {
     pub fn note(&self) -> Note {
@@ -49,7 +50,7 @@ impl Call<'_> {
 }
 
 pub fn for_prompt(call: &Call) -> Result<Reply> {
-    super::capture::note_running(call);
+    capture::note_running(call);
     call.cued(call.payload.prompt.as_deref().unwrap_or(""), |situation, cue| {
         Ok(call.reply(prompt::respond(&situation, &cue)?))
     })
@@ -99,12 +100,12 @@ pub fn for_subagent(call: &Call) -> Result<Reply> {
 pub fn for_start(call: &Call) -> Reply {
     let home = &call.config.home;
     export_options(call);
-    super::capture::note_running(call);
+    capture::note_running(call);
     let mut reply = brief(call).unwrap_or_else(|error| {
         failures::record(home, "hook session-start", &explain(&error));
         Reply::default()
     });
-    if let Err(error) = worker::start(call.config, &call.place.folder) {
+    if let Err(error) = background::start(call.config, &call.place.folder) {
         failures::record(home, "hook session-start", &format!("{error:#}"));
     }
     reply.message = failures::take_unreported(home)
@@ -114,7 +115,7 @@ pub fn for_start(call: &Call) -> Reply {
 
 fn brief(call: &Call) -> Result<Reply> {
     let (config, source) = (call.config, call.payload.source.as_deref().unwrap_or("startup"));
-    if let Some(note) = (source == "fork").then(|| super::fork::inherited(call)).flatten() {
+    if let Some(note) = (source == "fork").then(|| fork::inherited(call)).flatten() {
         return Ok(Reply { note: Some(note), ..Reply::default() });
     }
     if config.graphiti.is_some() && !config.home.database().exists() {

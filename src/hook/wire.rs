@@ -5,20 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
-use crate::text::named_enum;
-
-named_enum!(Event, "a hook" {
-    SessionStart = "session-start",
-    DiskMemoryNudge = "disk-memory-nudge",
-    UserPrompt = "user-prompt",
-    PreTool = "pre-tool",
-    SubagentStart = "subagent-start",
-    Stop = "stop",
-    Precompact = "precompact",
-    TaskCompleted = "task-completed",
-    SubagentStop = "subagent-stop",
-    SessionEnd = "session-end",
-});
+use crate::base::text;
+use crate::model::Event;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -46,7 +34,7 @@ pub struct Payload {
 /// An id, which goes into citations: a number is taken as text, and anything else as absent.
 fn word<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     Ok(match Value::deserialize(deserializer)? {
-        Value::String(text) => crate::text::one_line(crate::text::cut(&text, 200)),
+        Value::String(text) => text::one_line(text::cut(&text, 200)),
         Value::Number(number) => number.to_string(),
         _ => String::new(),
     })

@@ -3,27 +3,10 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Call, graphiti, upkeep};
-use crate::scope::Group;
-use crate::time::Time;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Effect {
-    Reads,
-    Writes,
-    Destroys,
-}
-
-/// A tool is its arguments: their doc comment is its description.
-pub trait Tool: DeserializeOwned + JsonSchema {
-    const NAME: &str;
-    const EFFECT: Effect;
-
-    fn run(self, call: &Call) -> Result<Value>;
-}
+use super::tool::{Call, Effect, Tool};
+use super::{graphiti, upkeep};
 
 struct Entry {
     name: &'static str,
@@ -157,34 +140,4 @@ impl Tool for UseTool {
         ensure!(!direct, "call {} directly", self.name);
         call_tool(call, &self.name, self.arguments.unwrap_or_default().into())
     }
-}
-
-/// One group id or several, as Graphiti takes them.
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a group id, or a list of them")]
-pub enum Groups {
-    Several(Vec<String>),
-    One(String),
-    #[default]
-    Unset,
-}
-
-impl Groups {
-    pub fn parse(&self) -> Result<Vec<Group>> {
-        let ids = match self {
-            Self::Several(ids) => ids.as_slice(),
-            Self::One(id) => std::slice::from_ref(id),
-            Self::Unset => &[],
-        };
-        ids.iter().filter(|id| !id.is_empty()).map(|id| id.parse()).collect()
-    }
-
-    /// No group means the project's scope, never every group.
-    pub fn scope(&self, call: &Call) -> Result<crate::scope::Scope> {
-        Ok(call.workspace.scope(&self.parse()?))
-    }
-}
-
-pub fn time(given: &Option<String>) -> Result<Option<Time>> {
-    given.as_deref().filter(|text| !text.is_empty()).map(str::parse).transpose()
 }

@@ -5,14 +5,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Call;
-use super::tools::{Effect, Groups, Tool, time};
-use crate::memory::edit::{self, Change, Note};
+use super::tool::{Call, Effect, Groups, Tool, time};
+use crate::base::time::Time;
+use crate::health::status;
+use crate::memory::graph::walk;
+use crate::memory::revise::edit::{self, Change, Note};
+use crate::memory::revise::{conflicts, profile, relocate};
 use crate::memory::story::{self, Listed};
-use crate::memory::{self, Channels, profile, relocate, walk};
+use crate::model::{Channels, Scope};
 use crate::recall::Ask;
-use crate::status;
-use crate::time::Time;
+use crate::search::target;
 
 /// Declares a tool: its name, its effect, its arguments, and what it does with them.
 macro_rules! tool {
@@ -128,13 +130,13 @@ tool! {
 tool! {
     /// Moves a memory to another group. `initial_ingest` pins it. Ask the user first.
     Move = "move_memory", Writes { id: String, group_id: String }
-    |tool, call| json!({"moved": relocate::relocate(call.workspace, &[memory::find(&call.workspace.store, &tool.id)?.episode], &tool.group_id.parse()?)?})
+    |tool, call| json!({"moved": relocate::relocate(call.workspace, &[target::find(&call.workspace.store, &tool.id)?.episode], &tool.group_id.parse()?)?})
 }
 
 tool! {
     /// Lists the memories that contradict each other. Only the user can settle them.
     Conflicts = "list_conflicts", Reads { #[serde(default)] group_ids: Groups }
-    |tool, call| json!({"conflicts": memory::conflicts::all(call.workspace, &tool.group_ids.scope(call)?)?})
+    |tool, call| json!({"conflicts": conflicts::all(call.workspace, &tool.group_ids.scope(call)?)?})
 }
 
 tool! {
@@ -186,7 +188,7 @@ impl Tool for AddToProfile {
 tool! {
     /// This project's id, and every group that holds memories.
     Projects = "list_projects", Reads {}
-    |_, call| json!({"current": call.workspace.project, "groups": call.workspace.store.groups(&crate::scope::Scope::All)?})
+    |_, call| json!({"current": call.workspace.project, "groups": call.workspace.store.groups(&Scope::All)?})
 }
 
 tool! {

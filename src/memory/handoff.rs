@@ -2,18 +2,24 @@
 
 use anyhow::Result;
 
-use super::{Episode, Part, Passage};
-use crate::search::{refrain, terms};
+use crate::base::text;
+use crate::lang::{prose, spans, terms};
+use crate::model::{Episode, Part, Passage};
+use crate::search::refrain;
 use crate::store::Store;
-use crate::{spans, text};
 
 /// How many passages are looked through at each end of a conversation.
 const WINDOW: usize = 60;
+
 const TASK_CHARACTERS: usize = 180;
+
 const CLOSING_CHARACTERS: usize = 480;
+
 /// A shorter reply, such as "Pushed to origin", is passed over for the one before it.
 const TELLING_REPLY: usize = 120;
+
 const WORKING_TOOLS: [&str; 4] = ["Edit", "Write", "Bash", "PowerShell"];
+
 const OPEN_WORK: [&str; 10] =
     ["still", "remaining", "remains", "yet", "todo", "next", "pending", "blocked", "left", "open"];
 
@@ -77,7 +83,7 @@ fn task(store: &Store, opening: &[Passage]) -> Result<Option<String>> {
     for prompt in opening.iter().filter(|turn| turn.part() == Part::Prompt).take(6) {
         let own = refrain::without(store, &prompt.text)?;
         let gist = text::headline(&spans::gist(&own), TASK_CHARACTERS);
-        if terms::asked(&gist).iter().any(|term| !terms::is_routine(term)) && text::word_count(&gist) >= 3 {
+        if terms::asked(&gist).iter().any(|term| !terms::is_routine(term)) && prose::word_count(&gist) >= 3 {
             return Ok(Some(gist));
         }
     }

@@ -3,12 +3,13 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::graph::Entity;
-use super::{Episode, Passage, Target, lineage};
-use crate::scope::Scope;
-use crate::store::{Event, Store};
-use crate::time::Time;
-use crate::workspace::Workspace;
+use super::told;
+use super::workspace::Workspace;
+use crate::base::time::Time;
+use crate::model::{Category, Channel, Entity, Episode, Group, Passage, Scope, State, Trust};
+use crate::search::lineage;
+use crate::search::target::{self, Target};
+use crate::store::{self, Event, Store};
 
 /// An episode, or one of its passages, with its text.
 #[derive(Clone, Serialize)]
@@ -39,18 +40,18 @@ impl From<Shown> for serde_json::Value {
 pub struct Listed {
     id: String,
     name: String,
-    group_id: crate::scope::Group,
-    channel: super::Channel,
+    group_id: Group,
+    channel: Channel,
     source: String,
     time: Time,
-    trust: super::Trust,
-    state: super::State,
+    trust: Trust,
+    state: State,
     labels: Vec<&'static str>,
     importance: u8,
     invalid_at: Option<Time>,
     created_at: Time,
     sha256: String,
-    category: Option<super::Category>,
+    category: Option<Category>,
     branch: Option<String>,
 }
 
@@ -119,7 +120,7 @@ pub struct Story {
     pub events: Vec<Event>,
     pub recalled: Vec<Recall>,
     /// Each server that is to have it, with how far that has got.
-    pub deliveries: Vec<(String, crate::store::DeliveryState)>,
+    pub deliveries: Vec<(String, store::DeliveryState)>,
 }
 
 #[derive(Serialize)]
@@ -139,8 +140,8 @@ pub struct Recall {
 
 pub fn tell(workspace: &Workspace, id: &str) -> Result<Story> {
     let Workspace { store, config, .. } = workspace;
-    crate::recall::told::gather(&config.home, store)?;
-    let target = super::find(store, id)?;
+    told::gather(&config.home, store)?;
+    let target = target::find(store, id)?;
     let (episode, serial) = (target.episode.clone(), target.passage.as_ref().map(|passage| passage.serial));
     let (mut quotes, mut distilled) = (Vec::new(), Vec::new());
     for support in store.supports_of(&episode)? {

@@ -6,11 +6,10 @@ use std::hash::{BuildHasher, Hash};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Episode, Passage, graph};
-use crate::scope::{Group, Scope};
+use crate::base::text;
+use crate::model::{Episode, Group, Passage, Scope, form_of};
 use crate::search::index;
 use crate::store::{Store, Totals};
-use crate::text;
 
 #[derive(Default, Serialize)]
 pub struct Findings {
@@ -84,7 +83,7 @@ pub fn check(store: &Store) -> Result<Findings> {
 fn names_are_indexed(store: &Store, group: &Group) -> Result<bool> {
     for entity in store.entities(&Scope::one(group), usize::MAX)? {
         for name in entity.aliases.iter().chain([&entity.name]) {
-            if store.entity_called(group, &graph::form_of(name))?.is_none() {
+            if store.entity_called(group, &form_of(name))?.is_none() {
                 return Ok(false);
             }
         }
@@ -142,6 +141,17 @@ pub fn rebuild(store: &Store, accept_text: bool) -> Result<()> {
             Ok(())
         })?;
         store.rebuild_sketches()?;
-        store.entities(&Scope::All, usize::MAX)?.iter().try_for_each(|entity| store.save_entity(entity, graph::form_of))
+        store.entities(&Scope::All, usize::MAX)?.iter().try_for_each(|entity| store.save_entity(entity, form_of))
     })
+}
+
+/// The settings in which the migration lists its unfinished work.
+const REINDEX: &str = "reindex";
+
+/// Rebuilds the indexes if the migration asked for that. Nothing may be removed from them before.
+pub fn reindex(store: &Store) -> Result<()> {
+    if store.setting(REINDEX)?.is_none() {
+        return Ok(());
+    }
+    store.transaction(|| rebuild(store, false).and_then(|()| store.drop_settings(REINDEX)))
 }

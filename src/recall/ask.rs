@@ -5,15 +5,15 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
+use super::{explain, start};
+use crate::base::text::named_enum;
+use crate::base::time::Time;
 use crate::config::Config;
-use crate::graphiti;
-use crate::memory::{Category, Channel, Part, Role, Trust};
-use crate::scope::{Group, Scope};
-use crate::search::gate::Evidence;
-use crate::search::{Hit, Parts, Query, Search, briefing, embed};
+use crate::graphiti::{lookup, merge};
+use crate::model::{Channel, Group, Scope};
+use crate::search::recalled::Recalled;
+use crate::search::{Hit, Query, Search, briefing, vectors};
 use crate::store::Store;
-use crate::text::named_enum;
-use crate::time::Time;
 
 const MODEL_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -35,70 +35,12 @@ pub struct Ask {
     pub explain: bool,
 }
 
-/// One passage or fact, as every adapter shows it.
-#[derive(Clone, Serialize)]
-pub struct Recalled {
-    pub id: String,
-    /// `passage`, `fact`, or `entity` for a server's summary of one.
-    pub kind: &'static str,
-    pub name: String,
-    pub text: String,
-    pub group_id: Group,
-    pub source: String,
-    pub time: Time,
-    pub score: f32,
-    pub speaker: Option<String>,
-    pub episode_id: Option<String>,
-    pub channel: Channel,
-    pub trust: Trust,
-    pub labels: Vec<&'static str>,
-    pub category: Option<Category>,
-    pub branch: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub explain: Option<Explanation>,
-}
-
-#[derive(Clone, Serialize)]
-pub struct Explanation {
-    pub parts: Parts,
-    pub evidence: Evidence,
-    pub hook: String,
-}
-
 #[derive(Default, Serialize)]
 pub struct Answer {
     pub results: Vec<Recalled>,
     /// What could not be asked. The results are those of the rest.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
-}
-
-impl From<&Hit> for Recalled {
-    fn from(hit: &Hit) -> Self {
-        let Hit { episode, passage, .. } = hit;
-        Self {
-            id: hit.id(),
-            kind: if episode.role == Role::Fact { "fact" } else { "passage" },
-            name: episode.name.clone(),
-            text: passage.text.clone(),
-            group_id: episode.group.clone(),
-            source: hit.source().to_owned(),
-            time: passage.time,
-            score: hit.score(),
-            speaker: passage.speaker.clone(),
-            episode_id: Some(episode.id.clone()),
-            channel: episode.channel,
-            trust: episode.trust,
-            labels: episode
-                .labels()
-                .into_iter()
-                .chain((passage.part == Some(Part::Rewound)).then_some("rewound"))
-                .collect(),
-            category: episode.category,
-            branch: if episode.role == Role::Conversation { &passage.branch } else { &episode.branch }.clone(),
-            explain: None,
-        }
-    }
 }
 
 impl Ask {
@@ -127,7 +69,7 @@ impl Ask {
                 if self.scope.allows(&Group::pins()) { briefing::pins(store, &config.settings)? } else { Vec::new() };
             hits.extend(briefing::useful(store, &self.scope, &config.settings)?);
             if self.scope.allows(&self.project) {
-                hits.extend(super::start::left_off(config, store, &self.project)?);
+                hits.extend(start::left_off(config, store, &self.project)?);
             }
             hits.retain(|hit| self.channels.is_empty() || self.channels.contains(&hit.episode.channel));
             hits.truncate(self.limit());
@@ -135,7 +77,7 @@ impl Ask {
         }
         let query = self.parsed()?;
         let thinking =
-            if self.mode == Mode::Keyword { None } else { embed::begin(config, store, &self.scope, &query)? };
+            if self.mode == Mode::Keyword { None } else { vectors::begin(config, store, &self.scope, &query)? };
         ensure!(
             thinking.is_some() || self.mode != Mode::Semantic,
             "nothing is embedded yet: run `pbg model install` and `pbg sync`, or leave out --mode semantic"
@@ -161,17 +103,17 @@ impl Ask {
         let remote = if local_only {
             None
         } else {
-            graphiti::lookup::begin(config, store, &self.scope, self.query.as_deref(), self.as_of, false)?
+            lookup::begin(config, store, &self.scope, self.query.as_deref(), self.as_of, false)?
         };
         let hits = self.hits(config, store, &mut answer.warnings)?;
         answer.results = if self.explain {
-            super::explain::explained(config, store, self, hits)?
+            explain::explained(config, store, &self.project, &self.scope, self.query.as_deref(), hits)?
         } else {
             hits.iter().map(Recalled::from).collect()
         };
         if let Some(remote) = remote {
             let found = remote.wait(store, &mut answer.warnings)?;
-            answer.results = graphiti::merge::results(&config.home, answer.results, found, self.limit());
+            answer.results = merge::results(&config.home, answer.results, found, self.limit());
         }
         Ok(answer)
     }

@@ -4,18 +4,24 @@
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
-use super::Situation;
+use super::cues;
+use super::situation::Situation;
+use crate::lang::spans;
 use crate::memory::handoff::Handoff;
-use crate::memory::{Category, Episode, Part, Passage, Role, Trust};
+use crate::model::{Category, Episode, Part, Passage, Role, Trust};
 use crate::search::{Found, Hit, briefing};
 
 /// How many passages each of the two indexes puts forward.
 const FROM_EACH_INDEX: usize = 24;
+
 /// How many of the best prompts bring their answers.
 const ANSWERED_PROMPTS: usize = 5;
+
 /// How many of the best conversations bring their conclusion and what was distilled from them.
 const BEST_CONVERSATIONS: usize = 3;
+
 const LATEST_ON_BRANCH: usize = 2;
+
 const NEWEST_PREFERENCES: usize = 40;
 
 pub struct Candidate {
@@ -49,7 +55,7 @@ pub struct Candidates<'a> {
 }
 
 impl<'a> Candidates<'a> {
-    pub fn gather(situation: &'a Situation<'a>, cue: &super::Cue, found: &Found) -> Result<Self> {
+    pub fn gather(situation: &'a Situation<'a>, cue: &cues::Cue, found: &Found) -> Result<Self> {
         let (store, mut all) = (
             situation.store,
             Self {
@@ -160,8 +166,8 @@ impl<'a> Candidates<'a> {
         let answers = is_turn && passage.part() != Part::Prompt;
         let opener =
             if answers { self.situation.store.last_of_part(episode, Part::Prompt, passage.position)? } else { None };
-        let answers_question = passage.part() == Part::Reply
-            && opener.as_ref().is_some_and(|prompt| crate::spans::is_question(&prompt.text));
+        let answers_question =
+            passage.part() == Part::Reply && opener.as_ref().is_some_and(|prompt| spans::is_question(&prompt.text));
         let opener = opener.map_or(key, |prompt| episode.passage_key(prompt.position));
         let before = passage
             .position

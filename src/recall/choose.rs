@@ -7,9 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::features::{Features, Signal};
 use super::situation::Terms;
-use crate::search::terms;
-use crate::spans;
-use crate::time::Time;
+use crate::base::time::Time;
+use crate::lang::{spans, terms};
 
 /// Each signal's weight with an embedding model, and with keywords only.
 const fn weights(signal: Signal) -> [f32; 2] {
@@ -44,43 +43,64 @@ const fn weights(signal: Signal) -> [f32; 2] {
 
 /// The hook speaks when its best few spans together reach these log-odds.
 const BAR: [f32; 2] = [-2.5, -2.8];
+
 /// How many spans those are.
 const BEST_FEW: usize = 5;
+
 /// A preference is worth saying along with others, but this much less of a reason to speak.
 const PREFERENCE_ALONE: f32 = 1.0;
+
 /// Doubling the `threshold` setting raises the bar by this much, times ln 2.
 const STEEPNESS: f32 = 2.0;
+
 /// Once it speaks, a span gets a line if it is within this of the best, and joins a line if within this.
 const COMPANY: f32 = 2.4;
+
 const COMPANY_IN_LINE: f32 = 2.8;
+
 /// A conversation is related to a prompt by this much likeness, or by keywords that are beyond chance by
 /// so much for each step in the prompt's length, up to a limit.
 const LEAST_LIKENESS: f32 = 0.3;
+
 const EVIDENCE_PER_LENGTH: f32 = 0.42;
+
 const MOST_EVIDENCE: f32 = 1.45;
+
 /// A preference is related by its own words or likeness, whatever its conversation was about.
 const PREFERENCE_LIKENESS: f32 = 0.22;
+
 /// How many passages are cut into spans.
 pub const PASSAGES_CUT: usize = 24;
+
 /// A conversation had the same task if a span of its opening is within this of the best.
 const SAME_TASK: f32 = 1.5;
+
 /// Its conclusion is still about that task with this much likeness, or this share of the best keywords.
 const ON_TASK: f32 = 0.3;
+
 /// In bytes: how much of that conclusion is given.
 const CONCLUSION: usize = 760;
+
 /// A conclusion amends an earlier one if it has this share of that one's telling terms.
 const AMENDS: f32 = 0.4;
+
 /// The most spans of one passage.
 const SPANS_EACH: usize = 4;
+
 /// A span joins a line that is being said anyway for less than a line of its own costs.
 const SAME_PASSAGE: f32 = 0.3;
+
 /// A span adds nothing once this share of its terms stands in one that was chosen.
 const ALIKE: f32 = 0.6;
+
 /// The most characters that one prompt brings, and what a line's id, date and source take of them.
 pub const ROOM: usize = 3200;
+
 const LINE: usize = 75;
+
 /// The most notes and documents that one prompt brings.
 pub const CURATED: usize = 5;
+
 /// After a conversation's first prompt, a note or document needs this much more relevance.
 pub const CURATED_LATER: f32 = 1.15;
 

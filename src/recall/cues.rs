@@ -2,12 +2,15 @@
 
 use anyhow::Result;
 
-use crate::search::{Query, refrain, terms};
+use crate::base::text;
+use crate::lang::{redact, terms};
+use crate::search::{Query, refrain};
 use crate::store::Store;
-use crate::{redact, text, transcript};
+use crate::transcript;
 
 /// In bytes. Of a longer prompt, only the ends are looked at.
 const LONGEST: usize = 40_000;
+
 /// Ways to ask for earlier work to be taken up again.
 const RESUMING: [&str; 14] = [
     "left off",

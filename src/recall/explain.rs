@@ -3,22 +3,32 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::cues::Cue;
 use super::features::Signal;
 use super::present::Present;
-use super::{Ask, Cue, Explanation, Recalled, Situation, choose, prompt};
+use super::situation::Situation;
+use super::{choose, prompt};
+use crate::base::text::count;
 use crate::config::Config;
-use crate::memory::Role;
-use crate::scope::branch_at;
-use crate::search::{Hit, briefing};
+use crate::config::checkout::branch_at;
+use crate::model::{Group, Role, Scope};
+use crate::search::recalled::{Explanation, Recalled};
+use crate::search::{Hit, briefing, target};
 use crate::store::Store;
-use crate::text::count;
 
 /// The results with their explanations, as for the first prompt of a conversation. What the hook
 /// would say beyond them comes last.
-pub fn explained(config: &Config, store: &Store, ask: &Ask, mut hits: Vec<Hit>) -> Result<Vec<Recalled>> {
-    let mut situation = Situation::fresh(config, store, ask.project.clone(), branch_at(&config.place(None).folder));
-    situation.scope = ask.scope.clone();
-    let words = ask.query.as_deref().and_then(Cue::words);
+pub fn explained(
+    config: &Config,
+    store: &Store,
+    project: &Group,
+    scope: &Scope,
+    prompt: Option<&str>,
+    mut hits: Vec<Hit>,
+) -> Result<Vec<Recalled>> {
+    let mut situation = Situation::fresh(config, store, project.clone(), branch_at(&config.place(None).folder));
+    situation.scope = scope.clone();
+    let words = prompt.and_then(Cue::words);
     let cue = words.map(|words| Cue::of(store, &words)).transpose()?.flatten();
     let said = cue.as_ref().map(|cue| prompt::respond(&situation, cue)).transpose()?.unwrap_or_default().ids;
     let weighing = cue
@@ -27,7 +37,7 @@ pub fn explained(config: &Config, store: &Store, ask: &Ask, mut hits: Vec<Hit>) 
         .transpose()?;
     for id in &said {
         if hits.iter().all(|hit| hit.id() != *id) {
-            hits.extend(briefing::shown(store, crate::memory::find(store, id)?)?);
+            hits.extend(briefing::shown(store, target::find(store, id)?)?);
         }
     }
     let threshold = config.settings.recall.threshold;

@@ -3,23 +3,28 @@
 use anyhow::Result;
 
 use super::candidates::{Candidate, Candidates, session_of};
-use super::situation::{Talk, Terms};
-use super::{Cue, Situation};
-use crate::memory::{Category, Part, Role};
-use crate::search::{Found, terms};
-
-use crate::text::named_enum;
-use crate::time::{HOUR, Time};
+use super::cues::Cue;
+use super::situation::{Situation, Talk, Terms};
+use crate::base::text::named_enum;
+use crate::base::time::{HOUR, Time};
+use crate::lang::terms;
+use crate::model::{Category, Part, Role};
+use crate::search::Found;
 
 /// In bytes. A turn of the user's that is no longer than this is a remark in passing, such as a correction.
 const SHORT_TURN: usize = 320;
+
 /// A match is exact when it has this share of the prompt's rarity, and this many telling terms.
 const EXACT: f32 = 0.65;
+
 const EXACT_TERMS: usize = 3;
+
 /// Where a conversation is further along than this many prompts makes no difference.
 const MANY_PROMPTS: usize = 8;
+
 /// Past a month, a memory counts as no older.
 const OLD_HOURS: f32 = 30.0 * 24.0;
+
 /// How many spans a full passage has, roughly.
 const SPANS_IN_A_PASSAGE: usize = 6;
 

@@ -15,13 +15,12 @@ mod outdated;
 mod present;
 pub mod prompt;
 mod situation;
+pub mod snapshot;
 pub mod start;
-pub mod told;
 pub mod tool;
 
-pub use ask::{Ask, Explanation, Mode, Recalled};
+pub use ask::{Ask, Mode};
 pub use cues::Cue;
 pub use explain::signals;
 pub use present::Speech;
 pub use situation::{Listener, Situation};
-pub use start::left_off;

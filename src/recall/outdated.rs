@@ -5,11 +5,11 @@ use std::cell::OnceCell;
 use anyhow::Result;
 
 use super::situation::Terms;
-use crate::memory::{Episode, lineage, similar};
-use crate::scope::Scope;
-use crate::search::terms;
+use crate::base::time::Time;
+use crate::lang::{similar, terms};
+use crate::model::{Episode, Scope};
+use crate::search::lineage;
 use crate::store::Store;
-use crate::time::Time;
 
 /// How many retired statements are compared with what is about to be said.
 const NEWEST: usize = 200;

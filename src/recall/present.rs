@@ -5,19 +5,23 @@ use std::cell::OnceCell;
 
 use anyhow::Result;
 
+use super::cues::Cue;
 use super::frame::{self, Frame};
 use super::outdated::Outdated;
-use super::situation::Terms;
-use super::{Cue, Recalled, Situation};
-use crate::memory::{Part, Role, State, lineage, similar};
-use crate::search::terms::{self, Term};
-use crate::search::{Hit, briefing, refrain};
-use crate::{spans, text};
+use super::situation::{Situation, Terms};
+use crate::base::text;
+use crate::lang::terms::{self, Term};
+use crate::lang::{prose, similar, spans};
+use crate::model::{Part, Role, State};
+use crate::search::recalled::Recalled;
+use crate::search::{Hit, briefing, lineage, refrain};
 
 /// In bytes. A note this short is said whole, and an excerpt of a longer one is no longer.
 const WHOLE: usize = 640;
+
 /// In bytes.
 const SHORT_TASK: usize = 160;
+
 /// A span is known once one turn of the conversation has this share of its telling terms.
 const KNOWN: f32 = 0.85;
 
@@ -109,7 +113,7 @@ impl<'a> Present<'a> {
                 .collect(),
             Part::Answer => text
                 .split("\n\n")
-                .filter(|answer| text::word_count(answer) >= 3)
+                .filter(|answer| prose::word_count(answer) >= 3)
                 .map(|answer| text::headline(answer, WHOLE))
                 .collect(),
             _ => spans::of_agent(&text),
@@ -206,7 +210,7 @@ impl<'a> Present<'a> {
             let stands =
                 |sentence: &&str| self.outdated.get().is_none_or(|all| !all.holds(store, sentence, hit.passage.time));
             for (_, span) in &mut saying.spans {
-                *span = text::sentences(span)
+                *span = prose::sentences(span)
                     .into_iter()
                     .map(|(from, to)| &span[from..to])
                     .filter(stands)

@@ -9,10 +9,14 @@ use anyhow::Result;
 
 use super::candidates::Candidates;
 use super::choose::{self, Judge, Scored};
+use super::cues::Cue;
 use super::present::{Present, Saying, Speech};
-use super::{Cue, Situation, features, start};
-use crate::memory;
-use crate::search::{Found, Hit, Search, briefing, embed, gate, terms};
+use super::situation::Situation;
+use super::{features, start};
+use crate::config::failures;
+use crate::lang::terms;
+use crate::model::Role;
+use crate::search::{Found, Hit, Search, briefing, select, target, vectors};
 
 /// Past this, the prompt is answered by keywords alone.
 const MODEL_DEADLINE: Duration = Duration::from_millis(500);
@@ -46,7 +50,7 @@ pub fn for_task(situation: &Situation, cue: &Cue) -> Result<Vec<String>> {
 /// What a subagent starts with: the pins, and the memories that [`for_task`] found.
 pub fn for_subagent(situation: &Situation, ids: &[String]) -> Result<Speech> {
     let (store, mut present, mut bearing) = (situation.store, Present::to(situation), Vec::new());
-    for target in ids.iter().filter_map(|id| memory::find(store, id).ok()) {
+    for target in ids.iter().filter_map(|id| target::find(store, id).ok()) {
         for hit in briefing::shown(store, target)?.into_iter().filter(|hit| situation.scope.allows(&hit.episode.group))
         {
             bearing.push(present.excerpt(hit, &[])?);
@@ -99,24 +103,23 @@ fn by_passage(candidates: &[Hit], picked: Vec<Scored>) -> Vec<Saying> {
 
 pub fn weigh(situation: &Situation, cue: &Cue, present: &Present, lines: usize) -> Result<Weighing> {
     let Situation { config, store, scope, .. } = situation;
-    let thinking = embed::begin(config, store, scope, &cue.query)?;
+    let thinking = vectors::begin(config, store, scope, &cue.query)?;
     let threshold = config.settings.recall.threshold;
     let curated_threshold = threshold * if situation.talk().prompts == 0 { 1.0 } else { choose::CURATED_LATER };
     let search = Search {
         without: &situation.own,
-        threshold: Some(gate::COMPANY * curated_threshold),
+        threshold: Some(select::COMPANY * curated_threshold),
         curated_only: true,
         ..Search::new(&cue.query, scope, choose::CURATED + 10, &config.settings)
     };
     let meaning = || {
         let meaning = thinking?.wait(MODEL_DEADLINE.saturating_sub(situation.began.elapsed()));
-        let meaning =
-            meaning.map_err(|error| crate::failures::record(&config.home, "embedding", &format!("{error:#}")));
+        let meaning = meaning.map_err(|error| failures::record(&config.home, "embedding", &format!("{error:#}")));
         meaning.ok().filter(|meaning| meaning.is_sound)
     };
     store.reading(|| {
         let mut found = search.find(store, meaning)?;
-        let curated = gate::select(search.rank(store, &mut found)?, lines.min(choose::CURATED), curated_threshold);
+        let curated = select::select(search.rank(store, &mut found)?, lines.min(choose::CURATED), curated_threshold);
         let judge = Judge { with_meaning: found.has_meaning(), threshold };
         let candidates = Candidates::gather(situation, cue, &found)?;
         let spans = spans_of(situation, cue, &found, &candidates, present, judge)?;
@@ -151,7 +154,7 @@ fn spans_of(
     for (_, (at, passage)) in promising {
         let candidate = &candidates.list[at];
         let (episode, turn) = (&candidate.hit.episode, &candidate.hit.passage);
-        let in_opening = episode.role == memory::Role::Conversation && candidate.opener == episode.passage_key(0);
+        let in_opening = episode.role == Role::Conversation && candidate.opener == episode.passage_key(0);
         let origin = choose::Origin {
             row: episode.row,
             time: turn.time,

@@ -7,21 +7,26 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::told::Notes;
-use crate::capture::pause::Pauses;
+use crate::base::text;
+use crate::base::time::Time;
 use crate::config::Config;
-use crate::memory::{Episode, Part, Role};
-use crate::scope::{Group, Place, Scope, branch_at, project_of};
-use crate::search::terms::{self, Term};
+use crate::config::checkout::branch_at;
+use crate::lang::terms::{self, Term};
+use crate::memory::pause::Pauses;
+use crate::memory::project::project_of;
+use crate::memory::told::Notes;
+use crate::model::{Episode, Group, Part, Place, Role, Scope};
 use crate::store::Store;
-use crate::time::Time;
 use crate::transcript::{self, Voice};
 
 /// How much of a conversation's end counts as what it is about: passages, and bytes of their text.
 const RECENT_TURNS: usize = 40;
+
 const RECENT_BYTES: usize = 16_000;
+
 /// How much of the transcript is read beyond what has been captured.
 const UNCAPTURED_BYTES: u64 = 400_000;
+
 /// Branches that all work passes through, so that sharing one says nothing of the subject.
 const TRUNKS: [&str; 5] = ["main", "master", "trunk", "develop", "dev"];
 
@@ -158,7 +163,7 @@ impl<'a> Situation<'a> {
                 && !text.is_empty()
                 && time.zip(compacted).is_none_or(|(time, emptied)| time > emptied)
             {
-                let text = crate::text::cut(&text, RECENT_BYTES / 4);
+                let text = text::cut(&text, RECENT_BYTES / 4);
                 bytes += text.len();
                 talk.turns.push(terms::asked(text).into_iter().collect());
             }

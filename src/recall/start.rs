@@ -3,24 +3,31 @@
 use anyhow::Result;
 
 use super::present::{Present, Saying, Speech};
-use super::{Recalled, Situation};
-use crate::config::Config;
+use super::situation::Situation;
+use crate::config::checkout::branch_at;
+use crate::config::{Config, failures};
+use crate::extract;
 use crate::graphiti::{RemoteKind, lookup, merge};
+use crate::lang::{spans, terms};
 use crate::memory::handoff::Handoff;
-use crate::memory::{Category, Channel, Episode, Role, Trust};
-use crate::scope::{Group, Scope, branch_at};
-use crate::search::{Hit, Query, briefing, terms, usefulness};
+use crate::model::{Category, Channel, Episode, Group, Role, Scope, Trust};
+use crate::search::recalled::Recalled;
+use crate::search::{Hit, Query, briefing, usefulness};
 use crate::store::{Selection, Store};
-use crate::{extract, failures, spans};
 
 /// The most characters for the preferences, for the handoffs, and for what a compacted conversation had settled.
 const PREFERENCES_ROOM: usize = 1800;
+
 const HANDOFFS_ROOM: usize = 1500;
+
 const SETTLED_ROOM: usize = 2400;
+
 /// How many of each group's newest notes are looked through for preferences.
 const CONTENDERS: usize = 40;
+
 /// How many handoffs a branch gives. All work passes through a trunk, which gives only its last.
 const HANDOFFS: usize = 2;
+
 /// How many of the latest conversations someone may mean who asks to go on.
 const RESUMABLE: usize = 12;
 
@@ -150,7 +157,7 @@ fn newest_first(
 }
 
 /// For someone who asks to go on: the recent handoff, of any branch, that has most of their words.
-pub(super) fn to_resume(situation: &Situation, query: &Query) -> Result<Vec<Saying>> {
+pub fn to_resume(situation: &Situation, query: &Query) -> Result<Vec<Saying>> {
     let (store, project, mut conversations) = (situation.store, &situation.project, Vec::new());
     for conversation in store.episodes(&Scope::one(project), &Selection::of(&[Role::Conversation]).first(RESUMABLE))? {
         let branch = conversation.branch.clone();

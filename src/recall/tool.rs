@@ -3,19 +3,22 @@
 
 use anyhow::Result;
 
-use super::Situation;
 use super::present::{Present, Saying, Speech};
-use crate::memory::Role;
-use crate::search::{Query, Search, terms};
-use crate::{spans, text};
+use super::situation::Situation;
+use crate::base::text;
+use crate::lang::{spans, terms};
+use crate::model::Role;
+use crate::search::{Query, Search};
 
 /// The most characters for one call.
 const ROOM: usize = 900;
+
 /// Programs that only look around, or lead up to the command that matters.
 const INCIDENTAL: [&str; 21] = [
     "cd", "ls", "cat", "head", "tail", "grep", "rg", "find", "echo", "pwd", "wc", "sed", "awk", "sleep", "export",
     "which", "test", "mkdir", "sort", "jq", "pbg",
 ];
+
 const LOOKING: [&str; 6] = ["git status", "git diff", "git log", "git show", "git branch", "git add"];
 
 /// The words by which a memory would name a file or a command.

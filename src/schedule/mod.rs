@@ -9,14 +9,16 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
+use crate::base::files;
+use crate::base::process::{self, shell_word};
+use crate::base::text::named_enum;
 use crate::config::Config;
-use crate::files;
-use crate::process::{self, shell_word};
-use crate::scope::{Checkout, Group};
-use crate::text::named_enum;
+use crate::config::checkout::Checkout;
+use crate::model::Group;
 
 /// A Docker volume that DDEV mounts in every web container, and that outlives it.
 const DDEV_VOLUME: &str = "/mnt/ddev-global-cache/pb-graphiti";
+
 const ENV_TEMPLATE: &str = "# Variables for scheduled runs. docs/sources.md lists them all.\n\
     # GH_TOKEN=''\n# IMAP_HOST=''\n# IMAP_USER=''\n# IMAP_PASSWORD=''\n# PB_ADDRESSES='@client.example'\n";
 

@@ -7,16 +7,18 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Serialize;
 
 use super::Task;
-use crate::config::{Config, Environment, Home};
-use crate::memory::Channel;
-use crate::progress::Unwatched;
-use crate::scope::Group;
-use crate::sources::{Ingest, Report, cursor_prefix, defaults, email, sessions, tickets};
+use crate::base::progress::Unwatched;
+use crate::base::time::{DAY, Time};
+use crate::base::{files, input, text};
+use crate::config::{Config, Environment, Home, failures};
+use crate::lang::redact;
+use crate::memory::ingest::{Ingest, Report};
+use crate::memory::workspace::{Actor, Workspace};
+use crate::memory::write::takeout::cursor_prefix;
+use crate::model::{Channel, Group};
+use crate::sources::{defaults, email, sessions, tickets};
 use crate::store::explain;
-use crate::time::{DAY, Time};
 use crate::transfer::backup;
-use crate::workspace::{Actor, Workspace};
-use crate::{failures, files, input, redact};
 
 fn log_name(task: Task) -> String {
     if task == Task::Backup { "backup.log".into() } else { format!("ingest-{task}.log") }
@@ -80,7 +82,7 @@ pub fn run(environment: Environment, task: Task, group: Option<Group>) -> Result
         lines.iter().try_for_each(|line| {
             failures::append_rotating(
                 &log,
-                &format!("{} {group}: {}", Time::now(), crate::text::one_line(&redact::clean(line))),
+                &format!("{} {group}: {}", Time::now(), text::one_line(&redact::clean(line))),
             )
         })?;
     }
@@ -178,7 +180,7 @@ impl Run<'_> {
         let report = Ingest::new(self.workspace, Some(self.group.clone()), false, &Unwatched)?.run(source)?;
         self.lines.push(format!("{what}: {report}"));
         self.lines.extend(report.notices.iter().chain(&report.failures).cloned());
-        ensure!(report.failed == 0, "{} could not be read", crate::text::count(report.failed, "item"));
+        ensure!(report.failed == 0, "{} could not be read", text::count(report.failed, "item"));
         Ok(report)
     }
 }

@@ -2,14 +2,16 @@
 
 use anyhow::Result;
 
-use super::{Hit, rank};
+use super::hit::Hit;
+use super::rank;
+use super::target::Target;
 use crate::config::Settings;
-use crate::memory::{Episode, Role, State, Target, Trust};
-use crate::scope::{Group, Scope};
+use crate::model::{Episode, Group, Passage, Role, Scope, State, Trust};
 use crate::store::{Selection, Store};
 
 /// How many of each group's newest and most important memories compete for a place.
 const CONTENDERS: usize = 40;
+
 /// A memory longer than this is shown by its first passage.
 const WHOLE_BYTES: usize = 4000;
 
@@ -70,7 +72,7 @@ pub fn whole(store: &Store, episode: Episode, worth: f32) -> Result<Option<Hit>>
     passages.reverse();
     let fits = passages.len() < 8 && passages.iter().map(|passage| passage.text.len()).sum::<usize>() <= WHOLE_BYTES;
     if passages.len() > 1 && fits && episode.role != Role::Document {
-        let passage = crate::memory::Passage { text: store.body(&episode)?, speaker: None, ..passages.swap_remove(0) };
+        let passage = Passage { text: store.body(&episode)?, speaker: None, ..passages.swap_remove(0) };
         return Ok(Some(Hit::unasked(Episode { serials: 1, ..episode }, passage, worth)));
     }
     let first = if passages.len() < 8 { passages.into_iter().next() } else { store.passage_at(&episode, 0)? };

@@ -5,6 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::keywords::{Match, Matches, row_of};
 use super::query::Query;
 use super::rank::{self, Parts, Scale};
+use crate::model::Episode;
 
 pub struct Candidate {
     pub key: i64,
@@ -58,14 +59,14 @@ pub fn choose(
             beside.filter(|key| list.binary_search_by_key(key, |one| one.key).is_err()).collect();
         let mut newest = Vec::from_iter(dated.iter().copied());
         newest.sort_unstable_by_key(|row| std::cmp::Reverse(*row));
-        let openings = newest.into_iter().take(count).map(|row| row << crate::memory::Episode::POSITION_BITS);
+        let openings = newest.into_iter().take(count).map(|row| row << Episode::POSITION_BITS);
         scored.extend(unmatched.into_iter().chain(openings).map(|key| (estimate(key, &parts_at(key)), key)));
         keep_best(&mut scored, count);
         // A crowd of middling turns lends itself context, and must not hide one strong note.
         let mut strongest = matches.episodes.iter().map(|episode| (episode.best_passage, episode.row)).collect();
         keep_best(&mut strongest, count / 4);
         for (best, row) in strongest {
-            let episode = matches.episode_of(row << crate::memory::Episode::POSITION_BITS);
+            let episode = matches.episode_of(row << Episode::POSITION_BITS);
             scored.extend(list[episode.passages].iter().find(|one| one.bm25 == best).map(|one| (best, one.key)));
         }
     } else {

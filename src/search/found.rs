@@ -3,22 +3,22 @@
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
-use super::Query;
 use super::candidates::keep_best;
-use super::embed::Meaning;
 use super::gate::Evidence;
 use super::keywords::Matches;
-use crate::scope::Group;
+use super::query::Query;
+use super::vectors::Meaning;
+use crate::model::Group;
 use crate::store::Store;
 
 pub struct Found {
     pub groups: Vec<Group>,
     /// The rows of the episodes that a narrowed search may return.
-    pub(super) allowed: Option<HashSet<i64>>,
-    pub(super) matches: Matches,
-    pub(super) meaning: Option<Meaning>,
+    pub allowed: Option<HashSet<i64>>,
+    pub matches: Matches,
+    pub meaning: Option<Meaning>,
     /// The likeness of the passages nearest in meaning, by key.
-    pub(super) nearest: HashMap<i64, f32>,
+    pub nearest: HashMap<i64, f32>,
 }
 
 impl Found {

@@ -2,8 +2,10 @@
 
 use anyhow::Result;
 
-use super::terms::{self, Term};
-use crate::memory::{Episode, Kind, Part, Passage, Role};
+use super::refrain;
+use crate::base::text;
+use crate::lang::terms::{self, Term};
+use crate::model::{Episode, Kind, Part, Passage, Role};
 use crate::store::{Store, Totals};
 
 /// What the index knows of one term in one passage, in 16 bits.
@@ -48,7 +50,7 @@ pub fn add(store: &Store, episode: &Episode, passage: &Passage) -> Result<()> {
 /// Notes what a turn of a conversation adds to the tables of branches and repeated sentences.
 pub fn note_turn(store: &Store, episode: &Episode, passage: &Passage) -> Result<()> {
     if episode.role == Role::Conversation && passage.part() == Part::Prompt {
-        super::refrain::note(store, episode, &passage.text)?;
+        refrain::note(store, episode, &passage.text)?;
     }
     store.note_branch(episode, passage)
 }
@@ -65,8 +67,7 @@ pub fn remove(store: &Store, episode: &Episode, passage: &Passage) -> Result<()>
 /// opening message only, and a name made from the text adds nothing.
 pub fn heading<'a>(episode: &'a Episode, passage: &Passage) -> Option<&'a str> {
     let applies = episode.role != Role::Conversation && (episode.kind != Kind::Message || passage.position == 0);
-    let repeats =
-        || crate::text::one_line(crate::text::cut(&passage.text, 400)).starts_with(episode.name.trim_end_matches('…'));
+    let repeats = || text::one_line(text::cut(&passage.text, 400)).starts_with(episode.name.trim_end_matches('…'));
     (applies && !repeats()).then_some(&episode.name)
 }
 

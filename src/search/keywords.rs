@@ -5,26 +5,30 @@ use anyhow::Result;
 
 use super::index::Posting;
 use super::query::Query;
-use super::terms;
-use crate::memory::Episode;
-use crate::scope::Group;
+use crate::lang::terms;
+use crate::model::{Episode, Group};
 use crate::store::Store;
 
 const K1: f32 = 1.2;
+
 const B: f32 = 0.6;
 
 /// A small group cannot show which words are rare, so rarity is judged as if it also held this
 /// many other passages, in which everyday words are frequent and no other word occurs.
 pub const IMAGINED_PASSAGES: f32 = 200.0;
+
 const EVERYDAY_SHARE: f32 = 0.15;
 
 /// Past this many postings, a query's commonest terms no longer choose candidates. They still
 /// count as evidence for those that the rarer terms chose.
 const POSTINGS_BUDGET: usize = 12_000;
+
 /// Past this many bytes of lists, a long query's commonest terms are not read at all.
 const BYTES_BUDGET: usize = 300_000;
+
 /// A query with no more terms than this is not long.
 const FEW_TERMS: usize = 12;
+
 /// The multiplier of Fibonacci hashing.
 const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 

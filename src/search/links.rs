@@ -3,15 +3,19 @@
 
 use anyhow::Result;
 
-use super::{Hit, Search, briefing};
-use crate::memory::graph;
-use crate::scope::Group;
+use super::hit::Hit;
+use super::request::Search;
+use super::{briefing, entities};
+use crate::model::Group;
 use crate::store::Store;
 
 const SEEDS: usize = 3;
+
 const MOST_ADDED: usize = 6;
+
 /// An entity with more edges than this is linked to everything, and so says nothing.
 const HUB: usize = 25;
+
 /// The share of its seed's score and relevance that a linked memory gets.
 const INHERITED: f32 = 0.7;
 
@@ -27,7 +31,7 @@ pub fn follow(
     let mut seeds = Vec::new();
     for group in groups.iter().filter(|_| search.query.text.len() < 300) {
         seeds.extend(
-            graph::named_in(store, group, &search.query.text)?.into_iter().map(|entity| (entity, best.clone())),
+            entities::named_in(store, group, &search.query.text)?.into_iter().map(|entity| (entity, best.clone())),
         );
     }
     for hit in hits.iter().take(SEEDS).filter(|hit| hit.score() >= 0.8 * best.score()) {

@@ -1,265 +1,30 @@
-//! Search: keywords and meaning, fused by score. Hooks, `recall` and MCP all come through here.
+//! Search: keywords and meaning, fused by score. It knows nothing of hooks.
 
 pub mod briefing;
 mod candidates;
-mod dates;
-pub mod embed;
+mod distinct;
+pub mod entities;
 mod found;
-pub mod gate;
+mod gate;
 mod hit;
 pub mod index;
 mod keywords;
+pub mod lineage;
 mod links;
 mod query;
 mod rank;
+pub mod recalled;
 pub mod refrain;
+mod request;
+mod run;
+pub mod select;
 mod speakers;
 mod syntax;
-pub mod terms;
-
-use anyhow::Result;
-use foldhash::{HashMap, HashSet};
+pub mod target;
+pub mod vectors;
 
 pub use found::Found;
 pub use hit::Hit;
 pub use query::Query;
-pub use rank::{Parts, usefulness};
-
-use self::gate::Evidence;
-use self::keywords::Matches;
-use crate::memory::{Channel, Episode, Role, State, lineage};
-use crate::scope::{Group, Scope};
-use crate::store::Store;
-use crate::time::Time;
-
-/// Below this likeness, a passage without any of the query's words is no result.
-const FAINTEST_LIKENESS: f32 = 0.2;
-
-/// In bytes. A list this long belongs to a word that narrows nothing down.
-const COMMON_LIST: usize = 20_000;
-/// Of the episodes that have all terms of a query, only this many of the newest are read.
-const MOST_EPISODES_READ: usize = 200;
-
-pub struct Search<'a> {
-    pub query: &'a Query,
-    pub scope: &'a Scope,
-    pub limit: usize,
-    pub as_of: Option<Time>,
-    /// Empty means all.
-    pub channels: &'a [Channel],
-    /// The rows of episodes to leave out.
-    pub without: &'a [i64],
-    /// Leaves out results of lower relevance.
-    pub threshold: Option<f32>,
-    pub use_keywords: bool,
-    /// Finds only notes and facts, whether they still hold or not.
-    pub statements_only: bool,
-    /// Leaves out conversations and what was distilled from them, which `recall` weighs in its own way.
-    pub curated_only: bool,
-    pub half_life: f64,
-}
-
-impl<'a> Search<'a> {
-    pub fn new(query: &'a Query, scope: &'a Scope, limit: usize, settings: &crate::config::Settings) -> Self {
-        let half_life = settings.memory.half_life_days;
-        Self {
-            query,
-            scope,
-            limit,
-            as_of: None,
-            channels: &[],
-            without: &[],
-            threshold: None,
-            use_keywords: true,
-            statements_only: false,
-            curated_only: false,
-            half_life,
-        }
-    }
-
-    /// The best results first. `meaning` is asked for only after the keywords are done, so that
-    /// the model can work in the meantime.
-    pub fn run(&self, store: &Store, meaning: impl FnOnce() -> Option<embed::Meaning>) -> Result<Vec<Hit>> {
-        store.reading(|| self.rank(store, &mut self.find(store, meaning)?))
-    }
-
-    /// The first stage, which reads only the indexes. Call it and [`Self::rank`] in one reading.
-    pub fn find(&self, store: &Store, meaning: impl FnOnce() -> Option<embed::Meaning>) -> Result<Found> {
-        let groups = store.groups(self.scope)?;
-        let narrowed = !self.channels.is_empty() || self.as_of.is_some() || self.statements_only;
-        let whole_time = dates::Period { from: Time(i64::MIN), to: self.as_of.unwrap_or(Time(i64::MAX)) };
-        let allowed = narrowed.then(|| self.rows(store, &groups, &[whole_time])).transpose()?;
-        let admits = |row: i64| self.admits(allowed.as_ref(), row);
-        let matches = Matches::find(store, &groups, self.query, &|row| self.use_keywords && admits(row))?;
-        let meaning = meaning();
-        let nearest = match &meaning {
-            Some(meaning) => meaning.nearest(store, &groups, self.count(), &admits)?,
-            None => HashMap::default(),
-        };
-        Ok(Found { groups, allowed, matches, meaning, nearest })
-    }
-
-    /// Reads the most promising of what was found, and gives the best results first.
-    pub fn rank(&self, store: &Store, found: &mut Found) -> Result<Vec<Hit>> {
-        let Found { groups, allowed, matches, meaning, nearest } = found;
-        let admits = |row: i64| self.admits(allowed.as_ref(), row);
-        let mut dated = self.rows(store, groups, &self.query.periods)?;
-        dated.retain(|row| admits(*row));
-        let candidates = candidates::choose(self.query, matches, nearest, &dated, self.count());
-        matches.look_up(store, groups, self.query, candidates.iter().map(|candidate| candidate.key))?;
-        let mut hits = self.read(store, candidates, matches, meaning.as_ref(), self.count().saturating_mul(3))?;
-        let best_first = |a: &Hit, b: &Hit| b.score().total_cmp(&a.score()).then_with(|| b.key().cmp(&a.key()));
-        hits.sort_by(best_first);
-        if self.statements_only {
-            hits.truncate(self.limit);
-            return Ok(hits);
-        }
-        if self.query.condition.is_none() {
-            links::follow(store, groups, self, &admits, &mut hits)?;
-            hits.sort_by(best_first);
-        }
-        hit::show_once(store, hits, self)
-    }
-
-    /// The notes, facts and documents that hold and have every term of the query, the most useful first.
-    pub fn having_all_terms(&self, store: &Store) -> Result<Vec<Hit>> {
-        store.reading(|| {
-            let groups = store.groups(self.scope)?;
-            let mut terms = self
-                .query
-                .terms
-                .iter()
-                .map(|term| Ok((store.list_size(&groups, term)?, term)))
-                .collect::<Result<Vec<_>>>()?;
-            terms.sort();
-            let mut keys: Option<HashSet<i64>> = None;
-            // The rarest terms leave few enough that the caller can check the text for the rest.
-            for (_, term) in terms
-                .iter()
-                .enumerate()
-                .take_while(|(at, (size, _))| *at == 0 || *size < COMMON_LIST)
-                .map(|(_, term)| term)
-            {
-                let mut holding = HashSet::default();
-                store.postings(&groups, term, |key, _| {
-                    holding.extend(keys.as_ref().is_none_or(|keys| keys.contains(&key)).then_some(key))
-                })?;
-                keys = Some(holding);
-            }
-            let mut keys = Vec::from_iter(keys.unwrap_or_default());
-            keys.sort_unstable_by_key(|key| std::cmp::Reverse(*key));
-            let mut hits = Vec::new();
-            for same in keys.chunk_by(|a, b| keywords::row_of(*a) == keywords::row_of(*b)).take(MOST_EPISODES_READ) {
-                let episode = store.episode_at(self.scope, keywords::row_of(same[0]))?;
-                let Some(episode) = episode.filter(|one| one.role != Role::Conversation && one.holds(None)) else {
-                    continue;
-                };
-                let worth = rank::usefulness(&episode, episode.time, self.half_life);
-                for key in same.iter().take(4) {
-                    let passage = store.passage_at(&episode, Episode::split_key(*key).1)?;
-                    hits.extend(passage.map(|passage| Hit::unasked(episode.clone(), passage, worth)));
-                }
-            }
-            hits.sort_by(|a, b| b.score().total_cmp(&a.score()));
-            Ok(hits)
-        })
-    }
-
-    /// How many candidates each index may put forward.
-    fn count(&self) -> usize {
-        self.limit.saturating_mul(4).saturating_add(if self.threshold.is_some() { 40 } else { 120 })
-    }
-
-    fn admits(&self, allowed: Option<&HashSet<i64>>, row: i64) -> bool {
-        !self.without.contains(&row) && allowed.is_none_or(|rows| rows.contains(&row))
-    }
-
-    /// A prompt in the words of a replaced rule is where Claude most needs to hear of the new one.
-    fn wants_correction_of(&self, memory: &Episode) -> bool {
-        self.threshold.is_some()
-            && !memory.is_handoff()
-            && memory.standing.state == State::Superseded
-            && memory.role.is_statement()
-            && !memory.holds(None)
-    }
-
-    fn rows(&self, store: &Store, groups: &[Group], periods: &[dates::Period]) -> Result<HashSet<i64>> {
-        let (mut rows, roles) =
-            (HashSet::default(), if self.statements_only { &[Role::Note, Role::Fact] } else { Role::ALL });
-        for (group, period) in groups.iter().flat_map(|group| periods.iter().map(move |period| (group, period))) {
-            rows.extend(store.episode_rows(group, roles, self.channels, period.from, period.to)?);
-        }
-        Ok(rows)
-    }
-
-    /// The second stage: reads up to `count` candidates and scores them in full.
-    fn read(
-        &self,
-        store: &Store,
-        candidates: Vec<candidates::Candidate>,
-        matches: &Matches,
-        meaning: Option<&embed::Meaning>,
-        count: usize,
-    ) -> Result<Vec<Hit>> {
-        let (mut hits, mut episodes) = (Vec::new(), HashMap::<i64, Option<Episode>>::default());
-        let (statements, passages) = meaning.map_or(Ok((0, 0)), |meaning| {
-            store.count_statements(&store.groups(self.scope)?).map(|notes| (notes, meaning.compared()))
-        })?;
-        for candidates::Candidate { key, mut parts, mut likeness } in candidates {
-            if let (Some(meaning), None) = (meaning, likeness) {
-                likeness = meaning.likeness_at(store, key)?;
-            }
-            let mut evidence = Evidence::weigh(self.query, matches, key, likeness);
-            let faint = parts.total() == 0.0
-                && self.query.periods.is_empty()
-                && likeness.is_none_or(|value| value < FAINTEST_LIKENESS);
-            if faint || self.threshold.is_some_and(|threshold| evidence.relevance < threshold) {
-                continue;
-            }
-            let (row, position) = Episode::split_key(key);
-            if let std::collections::hash_map::Entry::Vacant(unread) = episodes.entry(row) {
-                let episode = store.episode_at(self.scope, row)?;
-                let is_left = self.curated_only && episode.as_ref().map_or(Ok(false), |one| store.is_talk(one))?;
-                unread.insert(episode.filter(|episode| {
-                    self.statements_only || (episode.holds(self.as_of) && !is_left) || self.wants_correction_of(episode)
-                }));
-            }
-            let Some(episode) = &episodes[&row] else { continue };
-            let Some(passage) = store.passage_at(episode, position)? else { continue };
-            let written = || format!("{}\n{}", index::heading(episode, &passage).unwrap_or(""), passage.spoken());
-            let refused =
-                self.query.condition.is_some() && self.query.admits(matches.mask(key), Some(&written())) != Some(true);
-            if refused || self.as_of.is_some_and(|moment| passage.time > moment) {
-                continue;
-            }
-            // A bare "Done." is no result merely for standing beside one.
-            if parts.keywords == 0.0
-                && parts.speaker == 0.0
-                && passage.text.len() < 60
-                && terms::asked(&passage.text).iter().all(|term| terms::is_everyday(term))
-            {
-                continue;
-            }
-            evidence.judge(self.query, if episode.role.is_statement() { statements } else { passages }, episode.role);
-            if self.threshold.is_some_and(|threshold| evidence.relevance < threshold) {
-                continue;
-            }
-            rank::complete(&mut parts, self.query, &evidence, episode, &passage, self.half_life);
-            if meaning.is_some() {
-                parts.meaning = rank::meaning(likeness, evidence.coverage);
-            }
-            if self.wants_correction_of(episode) {
-                let correction = lineage::correction_of(store, episode)?
-                    .filter(|new| self.scope.allows(&new.group) && !self.without.contains(&new.row));
-                let correction = correction.map_or(Ok(None), |new| briefing::whole(store, new, 0.0))?;
-                hits.extend(correction.map(|hit| Hit { parts, evidence, ..hit }));
-                continue;
-            }
-            hits.push(Hit { episode: episode.clone(), passage, parts, evidence });
-            if hits.len() >= count {
-                break;
-            }
-        }
-        Ok(hits)
-    }
-}
+pub use rank::usefulness;
+pub use request::Search;

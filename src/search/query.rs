@@ -2,16 +2,19 @@
 
 use anyhow::Result;
 
-use super::dates::{self, Period};
 use super::syntax::Condition;
-use super::terms::{self, Term};
-use crate::text;
-use crate::time::Time;
+use crate::base::text;
+use crate::base::time::Time;
+use crate::lang::dates::{self, Period};
+use crate::lang::terms::{self, Term};
 
 /// Each term has a bit in a `u128`.
 pub const MAX_TERMS: usize = 128;
+
 const HEAD: usize = 3000;
+
 const TAIL: usize = 1000;
+
 /// In bytes. In a longer text, dates and names belong to what was pasted and not to the question.
 const SHORT: usize = 400;
 

@@ -2,13 +2,12 @@
 
 use serde::Serialize;
 
-use super::dates;
 use super::gate::Evidence;
 use super::keywords::{EpisodeMatch, Match, Matches};
 use super::query::Query;
-use super::terms;
-use crate::memory::{Episode, Passage, State, Trust};
-use crate::time::{DAY, Time};
+use crate::base::time::{DAY, Time};
+use crate::lang::{dates, terms};
+use crate::model::{Episode, Passage, State, Trust};
 
 pub const DATE: f32 = 4.2;
 

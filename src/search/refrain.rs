@@ -7,20 +7,27 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use crate::memory::Episode;
+use crate::base::text;
+use crate::lang::prose;
+use crate::model::Episode;
 use crate::store::Store;
-use crate::text;
 
 /// A sentence is repeated once the prompts of this many conversations have held it.
 const REPEATED: usize = 3;
+
 /// In bytes. Fewer repeated ones than this are a wrapper's only in `VERY_OFTEN` conversations.
 const BLOCK: usize = 120;
+
 const VERY_OFTEN: usize = 8;
+
 /// In bytes.
 const HABIT: usize = 200;
+
 const FEWEST_LETTERS: usize = 10;
+
 /// Wrappers add to the ends of a prompt, so only this many sentences are looked at, half from each.
 const MOST_SENTENCES: usize = 80;
+
 /// An error that is pasted again and again is exactly what memory is for.
 const ERROR_SIGNS: [&str; 7] = ["error:", "Error:", "ERROR", "Exception", "FAIL", "panic", "fatal:"];
 
@@ -28,7 +35,7 @@ const ERROR_SIGNS: [&str; 7] = ["error:", "Error:", "ERROR", "Exception", "FAIL"
 fn marked(prompt: &str) -> Vec<(Range<usize>, i64)> {
     let (mut sentences, mut start) = (Vec::new(), 0);
     for line in prompt.split_inclusive('\n') {
-        sentences.extend(text::sentences(line.trim_end()).into_iter().map(|(from, to)| start + from..start + to));
+        sentences.extend(prose::sentences(line.trim_end()).into_iter().map(|(from, to)| start + from..start + to));
         start += line.len();
     }
     if sentences.len() > MOST_SENTENCES {

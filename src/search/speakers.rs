@@ -4,8 +4,9 @@
 use anyhow::Result;
 
 use super::index::Posting;
-use super::{Query, terms};
-use crate::scope::Scope;
+use super::query::Query;
+use crate::lang::terms;
+use crate::model::Scope;
 use crate::store::Store;
 
 /// The query's text without the names of speakers.

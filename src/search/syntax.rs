@@ -4,7 +4,7 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::terms::{self, Term};
+use crate::lang::terms::{self, Term};
 
 const MAX_DEPTH: usize = 32;
 

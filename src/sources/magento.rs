@@ -7,14 +7,17 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use super::Ingest;
-use crate::memory::{Channel, Content, Draft};
-use crate::time::Time;
-use crate::usage::require;
-use crate::{files, input};
+use super::folder;
+use crate::base::time::Time;
+use crate::base::usage::require;
+use crate::base::{files, input};
+use crate::memory::ingest::Ingest;
+use crate::model::{Channel, Content, Draft};
 
 const NEVER_ENTERED: [&str; 8] = ["Test", "Tests", "tests", "_files", "generated", "node_modules", ".git", "view"];
+
 const CHANGELOG_ENTRIES: usize = 3;
+
 const CHANGELOG_LINES: usize = 60;
 
 #[derive(clap::Args)]
@@ -38,7 +41,7 @@ struct Project {
 }
 
 pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
-    let root = super::existing(options.given.as_ref().or(options.project_root.as_ref()).or(Some(&".".into())))?;
+    let root = files::existing(options.given.as_ref().or(options.project_root.as_ref()).or(Some(&".".into())))?;
     let mut places = vec![root.join("app/code")];
     if options.include_vendor {
         places.push(root.join("vendor"));
@@ -75,8 +78,7 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
         .replace([' ', '\t'], "")
         .replace('"', "'");
     let project = Project { lock: json(&root.join("composer.lock")).unwrap_or_default(), switches, root };
-    let (collection, mut seen) =
-        (format!("modules:{}", super::folder::identity(ingest, &project.root)?), HashSet::new());
+    let (collection, mut seen) = (format!("modules:{}", folder::identity(ingest, &project.root)?), HashSet::new());
     ingest.progress.begin("Reading modules", Some(folders.len() as u64));
     for folder in &folders {
         match describe(&project, folder) {

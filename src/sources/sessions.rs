@@ -7,14 +7,16 @@ use anyhow::Result;
 use globset::Glob;
 use walkdir::WalkDir;
 
-use super::{Ingest, is_full};
-use crate::capture::{self, Taking};
-use crate::files;
+use crate::base::files;
+use crate::base::time::{MINUTE, Time};
+use crate::base::usage::{BadInput, require};
+use crate::capture::{self, Taking, spool};
+use crate::memory::ingest::{Ingest, is_full};
+use crate::memory::project::project_of_past;
+use crate::memory::write::outbox;
 use crate::memory::{Outcome, Writer, Written};
-use crate::scope::{Group, project_of_past};
-use crate::time::{MINUTE, Time};
+use crate::model::Group;
 use crate::transcript::{self, Reading};
-use crate::usage::{BadInput, require};
 
 #[derive(clap::Args, Clone)]
 pub struct Options {
@@ -81,7 +83,7 @@ pub fn transcripts(root: &Path) -> Vec<PathBuf> {
 pub fn read(ingest: &mut Ingest, options: &Options, one_group: bool) -> Result<()> {
     let config = &ingest.workspace.config;
     ingest.code_entities = options.keep_code_entities;
-    let given = options.given.as_ref().or(options.path.as_ref()).map(|path| super::existing(Some(path))).transpose()?;
+    let given = options.given.as_ref().or(options.path.as_ref()).map(|path| files::existing(Some(path))).transpose()?;
     require!(!options.share || config.graphiti.is_some(), "--share needs a server: set GRAPHITI_URL or give --url");
     let root = given.unwrap_or_else(|| config.claude_dir.join("projects"));
     let glob = options
@@ -202,7 +204,7 @@ fn past_project(ingest: &Ingest, folder: &Path) -> Result<Group> {
 
 fn store(ingest: &mut Ingest, options: &Options, batch: Vec<Session>) -> Result<()> {
     let config = &ingest.workspace.config;
-    let hooked = capture::spool::sessions(&config.home);
+    let hooked = spool::sessions(&config.home);
     let one = |writer: &Writer, Session { id, path, group, reading }: Session| -> Result<Written> {
         let store = writer.store;
         let is_history = store.conversation(&id)?.is_none() && !hooked.contains(&id);
@@ -230,7 +232,7 @@ fn store(ingest: &mut Ingest, options: &Options, batch: Vec<Session>) -> Result<
                 store.put_conversation(&conversation)?;
             }
             if let Some(destination) = config.destination(&episode.group).filter(|_| options.share) {
-                writer.send(episode, &destination)?;
+                outbox::send(writer.store, episode, &destination)?;
             }
         }
         Ok(written)

@@ -4,30 +4,16 @@
 //! a common word costs a few dozen rows instead of thousands. An entry is the distance from the
 //! key before it, as a varint, followed by its payload.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Result, ensure};
-use foldhash::HashMap;
 use rusqlite::params;
 
-use super::Store;
-use crate::scope::Group;
+use super::connection::{self, Store};
+use super::pending::Totals;
+use super::vectors;
+use crate::model::Group;
 
 /// Two full blocks fit in a page.
 const BLOCK_BYTES: usize = 3900;
-
-/// A keyword's payload, or `None` to take the entry out.
-type Posting = (i64, Option<[u8; 2]>);
-
-#[derive(Default)]
-pub(super) struct Pending(BTreeMap<Group, (HashMap<String, Vec<Posting>>, Totals)>);
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Totals {
-    pub episodes: i64,
-    pub passages: i64,
-    pub words: i64,
-}
 
 impl Store {
     /// Adds, replaces or removes one passage's entries. Call it inside a transaction.
@@ -54,7 +40,7 @@ impl Store {
     pub fn totals(&self, groups: &[Group]) -> Result<Totals> {
         let sql = "SELECT total(episodes), total(passages), total(words) FROM groups
                    WHERE name IN (SELECT value FROM json_each(?))";
-        let totals = self.first(sql, [super::json_list(groups)], |row| {
+        let totals = self.first(sql, [connection::json_list(groups)], |row| {
             let sum = |column: usize| row.get::<_, f64>(column).map(|sum| sum as i64);
             Ok(Totals { episodes: sum(0)?, passages: sum(1)?, words: sum(2)? })
         })?;
@@ -98,7 +84,7 @@ impl Store {
     /// Calls `visit` with every entry of the keyword index.
     pub fn each_posting(&self, mut visit: impl FnMut(&Group, &str, i64, &[u8])) -> Result<()> {
         let mut statement = self.db.prepare("SELECT group_id, term, first, entries FROM blocks WHERE term != ?")?;
-        let mut rows = statement.query([super::vectors::SKETCHES])?;
+        let mut rows = statement.query([vectors::SKETCHES])?;
         while let Some(row) = rows.next()? {
             let (group, term) = (row.get(0)?, row.get_ref(1)?.as_str()?);
             unpack(row.get(2)?, row.get_ref(3)?.as_blob()?, 2, |key, payload| visit(&group, term, key, payload))?;
@@ -215,6 +201,8 @@ fn unpack<'a>(mut key: i64, mut block: &'a [u8], width: usize, mut visit: impl F
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use super::*;
     use crate::config::Home;
 

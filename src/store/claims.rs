@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use rusqlite::params;
 
-use super::Store;
-use crate::scope::Claim;
+use super::connection::Store;
+use crate::model::Claim;
 
 impl Store {
     pub fn claims(&self) -> Result<Vec<Claim>> {

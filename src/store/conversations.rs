@@ -6,10 +6,9 @@ use anyhow::Result;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use super::Store;
-use crate::memory::{Episode, Role};
-use crate::scope::{Group, Scope};
-use crate::time::Time;
+use super::connection::Store;
+use crate::base::time::Time;
+use crate::model::{Episode, Group, Role, Scope};
 
 #[derive(Serialize, Deserialize)]
 pub struct Conversation {

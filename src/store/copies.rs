@@ -10,8 +10,8 @@ use rusqlite::backup::{Backup, StepResult};
 use rusqlite::types::Value;
 use rusqlite::{Connection, params_from_iter};
 
-use super::Store;
-use crate::files;
+use super::connection::Store;
+use crate::base::files;
 
 /// The tables that are rebuilt from the others.
 const DERIVED: [&str; 6] = ["blocks", "groups", "branches", "refrains", "vectors", "unembedded"];

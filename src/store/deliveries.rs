@@ -3,11 +3,10 @@
 use anyhow::Result;
 use rusqlite::{Row, params};
 
-use super::Store;
-use crate::memory::Episode;
-use crate::scope::Group;
-use crate::text::named_enum;
-use crate::time::Time;
+use super::connection::{self, Store};
+use crate::base::text::named_enum;
+use crate::base::time::Time;
+use crate::model::{Channel, Episode, Group};
 
 named_enum!(DeliveryState, "a delivery state" {
     Waiting = "waiting",
@@ -114,9 +113,10 @@ impl Store {
     /// For each group, how many episodes no server has or is to get. Conversations are not counted.
     pub fn count_unsent(&self) -> Result<Vec<(Group, usize)>> {
         let sql = "SELECT group_id, count(*) FROM episodes WHERE role IN ('note', 'document')
-                   AND row NOT IN (SELECT episode FROM deliveries) AND channel != 'profile'
+                   AND row NOT IN (SELECT episode FROM deliveries) AND channel NOT IN (SELECT value FROM json_each(?))
                    AND coalesce(category, '') NOT IN ('handoff', 'fix') GROUP BY 1";
-        self.all(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))
+        let kept: Vec<_> = Channel::ALL.iter().filter(|channel| !channel.traits().is_shared).collect();
+        self.all(sql, [connection::json_list(&kept)], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     /// Each server and group with something to send, confirm or remove.

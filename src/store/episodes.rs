@@ -5,10 +5,10 @@ use anyhow::Result;
 use rusqlite::{Row, named_params, params};
 use serde::Serialize;
 
-use super::{Store, Totals, json_list};
-use crate::memory::{Category, Channel, Episode, Role, Standing, State};
-use crate::scope::{Group, Scope};
-use crate::time::Time;
+use super::connection::{Store, json_list};
+use super::pending::Totals;
+use crate::base::time::Time;
+use crate::model::{Category, Channel, Episode, Group, Role, Scope, Standing, State};
 
 const SELECT: &str =
     "SELECT row, id, group_id, key, name, source, kind, channel, trust, role, hash, time, created, updated,

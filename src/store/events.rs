@@ -4,10 +4,9 @@ use anyhow::Result;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use super::Store;
-use crate::memory::Episode;
-use crate::scope::{Group, Scope};
-use crate::time::Time;
+use super::connection::{self, Store};
+use crate::base::time::Time;
+use crate::model::{Episode, Group, Scope};
 
 #[derive(Serialize, Deserialize)]
 pub struct Event {
@@ -29,7 +28,7 @@ fn read(row: &rusqlite::Row) -> rusqlite::Result<Event> {
 fn named(scope: &Scope) -> Option<String> {
     match scope {
         Scope::All => None,
-        Scope::Only(groups) => Some(super::json_list(groups)),
+        Scope::Only(groups) => Some(connection::json_list(groups)),
     }
 }
 

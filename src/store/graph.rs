@@ -3,14 +3,13 @@
 use anyhow::Result;
 use rusqlite::{Row, params};
 
-use super::Store;
-use crate::memory::Episode;
-use crate::memory::graph::{Entity, Fact};
-use crate::scope::{Group, Scope};
-use crate::time::Time;
+use super::connection::{self, Store};
+use crate::base::time::Time;
+use crate::model::{Entity, Episode, Fact, Group, Scope};
 
 const ENTITY: &str = "SELECT id, e.group_id, name, kind, attributes, created,
     (SELECT json_group_array(alias) FROM aliases WHERE entity = id AND alias != name) FROM entities e";
+
 const FACT: &str = "SELECT id, memory, source, relation, target FROM facts";
 
 fn entity(row: &Row) -> rusqlite::Result<Entity> {
@@ -56,7 +55,7 @@ impl Store {
             "{ENTITY} WHERE e.group_id IN (SELECT value FROM json_each(?))
              ORDER BY (SELECT count(*) FROM mentions WHERE entity = id) DESC, name LIMIT ?"
         );
-        self.all(&sql, params![super::json_list(&self.groups(scope)?), i64::try_from(limit).unwrap_or(-1)], entity)
+        self.all(&sql, params![connection::json_list(&self.groups(scope)?), i64::try_from(limit).unwrap_or(-1)], entity)
     }
 
     pub fn entities_in(&self, memory: &Episode) -> Result<Vec<Entity>> {

@@ -4,8 +4,8 @@ use anyhow::Result;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use super::{Store, json_list};
-use crate::time::Time;
+use super::connection::{Store, json_list};
+use crate::base::time::Time;
 
 #[derive(Serialize, Deserialize)]
 pub struct Injection {

@@ -4,9 +4,9 @@ use anyhow::Result;
 use rusqlite::params;
 use serde::Serialize;
 
-use super::Store;
-use crate::memory::Episode;
-use crate::time::Time;
+use super::connection::Store;
+use crate::base::time::Time;
+use crate::model::Episode;
 
 #[derive(Serialize)]
 pub struct Job {

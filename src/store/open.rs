@@ -7,16 +7,20 @@ use anyhow::{Context, Result, bail, ensure};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::Store;
+use super::connection::Store;
+use crate::base::files;
 use crate::config::Home;
-use crate::files;
 
 /// The format's number is the count of these. A released migration is never edited.
 const MIGRATIONS: &[&str] =
     &[include_str!("migrations/001-first.sql"), include_str!("migrations/002-conversations.sql")];
+
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"pbg1");
+
 const WRITER_PATIENCE: Duration = Duration::from_secs(60);
+
 const POLL: Duration = Duration::from_millis(3);
+
 const HOOK_PATIENCE: Duration = Duration::from_millis(150);
 
 impl Store {

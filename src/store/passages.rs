@@ -3,14 +3,12 @@
 use anyhow::Result;
 use rusqlite::{Row, params};
 
-use super::Store;
-use crate::memory::{Episode, Part, Passage, join};
-use crate::scope::Scope;
+use super::connection::{self, Store};
+use crate::model::{Episode, Part, Passage, Scope, join};
 
-pub(super) const SELECT: &str =
-    "SELECT key & 0xfffff, serial, speaker, time, link, text, part, branch, record FROM passages";
+pub const SELECT: &str = "SELECT key & 0xfffff, serial, speaker, time, link, text, part, branch, record FROM passages";
 
-pub(super) fn read(row: &Row) -> rusqlite::Result<Passage> {
+pub fn read(row: &Row) -> rusqlite::Result<Passage> {
     let (position, serial, speaker) = (row.get(0)?, row.get(1)?, row.get(2)?);
     Ok(Passage {
         position,
@@ -66,7 +64,7 @@ impl Store {
     pub fn turns_holding(&self, scope: &Scope, text: &str) -> Result<Vec<(i64, u32)>> {
         let sql = "SELECT row, serial FROM episodes CROSS JOIN passages p ON p.key BETWEEN row << 20 AND (row << 20) + 0xfffff
                    WHERE group_id IN (SELECT value FROM json_each(?)) AND role = 'conversation' AND instr(text, ?)";
-        self.all(sql, params![super::json_list(&self.groups(scope)?), text], |row| Ok((row.get(0)?, row.get(1)?)))
+        self.all(sql, params![connection::json_list(&self.groups(scope)?), text], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     /// The speakers that are written `Name (address)`.

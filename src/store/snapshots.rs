@@ -3,9 +3,8 @@
 use anyhow::Result;
 use rusqlite::params;
 
-use super::{Store, json_list};
-use crate::memory::snapshot::Snapshot;
-use crate::scope::Scope;
+use super::connection::{Store, json_list};
+use crate::model::{Scope, Snapshot};
 
 impl Store {
     /// The newest first.

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use rusqlite::{Row, params};
 
-use super::Store;
-use crate::memory::{Episode, Support};
+use super::connection::Store;
+use crate::model::{Episode, Support};
 
 fn read(row: &Row) -> rusqlite::Result<Support> {
     Ok(Support { memory: row.get(0)?, episode: row.get(1)?, serial: row.get(2)?, quote: row.get(3)? })

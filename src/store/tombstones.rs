@@ -3,9 +3,8 @@
 use anyhow::Result;
 use rusqlite::params;
 
-use super::Store;
-use crate::memory::erasure::Erasure;
-use crate::scope::{Group, Scope};
+use super::connection::Store;
+use crate::model::{Erasure, Group, Scope};
 
 impl Store {
     pub fn tombstones(&self, scope: &Scope) -> Result<Vec<(Group, String)>> {

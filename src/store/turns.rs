@@ -3,12 +3,13 @@
 use anyhow::Result;
 use rusqlite::params;
 
-use super::Store;
+use super::connection::Store;
 use super::passages::{SELECT, read};
-use crate::memory::{Episode, Part, Passage};
+use crate::model::{ASSISTANT, Episode, Part, Passage, Role};
 
 /// The passages of the episode whose first key is `?1`.
 const WITHIN: &str = "key BETWEEN ?1 AND ?1 + 0xfffff";
+
 /// No exchange is followed for more passages than this.
 const LONGEST_EXCHANGE: u32 = 200;
 
@@ -39,13 +40,15 @@ impl Store {
         self.first(&sql, params![conversation.passage_key(0), part, position], read)
     }
 
-    /// What follows the passage with this serial, until the user speaks again after the agent.
-    pub fn exchange_after(&self, conversation: &Episode, serial: u32) -> Result<Vec<Passage>> {
+    /// The agent's passages that answer the one with this serial.
+    pub fn replies_to(&self, conversation: &Episode, serial: u32) -> Result<Vec<Passage>> {
         let from = self.passage_numbered(conversation, serial)?;
-        from.map_or(Ok(Vec::new()), |from| self.exchange_from(conversation, from.position))
+        let mut replies = from.map_or(Ok(Vec::new()), |from| self.exchange_from(conversation, from.position))?;
+        replies.retain(|passage| passage.speaker.as_deref() == Some(ASSISTANT));
+        Ok(replies)
     }
 
-    /// The same, from the passage at `position`.
+    /// What follows the passage at `position`, until the user speaks again after the agent.
     pub fn exchange_from(&self, conversation: &Episode, position: u32) -> Result<Vec<Passage>> {
         let mut statement =
             self.db.prepare_cached(&format!("{SELECT} WHERE key > ?1 AND key <= ?1 + ?2 ORDER BY key"))?;
@@ -71,7 +74,7 @@ impl Store {
 
     /// Notes the branch that a reply was given on.
     pub fn note_branch(&self, conversation: &Episode, turn: &Passage) -> Result<()> {
-        if turn.part() != Part::Reply || conversation.role != crate::memory::Role::Conversation {
+        if turn.part() != Part::Reply || conversation.role != Role::Conversation {
             return Ok(());
         }
         let sql = "INSERT INTO branches VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET time = max(time, ?3)";

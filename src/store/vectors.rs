@@ -3,12 +3,11 @@
 use anyhow::Result;
 use rusqlite::params;
 
-use super::Store;
-use crate::memory::{Episode, Passage};
-use crate::scope::Group;
+use super::connection::Store;
+use crate::model::{Episode, Group, Passage, Scope};
 
 /// Sketches are kept as a list in the keyword index, under a term that no text can yield.
-pub(super) const SKETCHES: &str = " sketches";
+pub const SKETCHES: &str = " sketches";
 
 impl Store {
     /// The keys of the most urgent passages that have no vector.
@@ -86,7 +85,7 @@ impl Store {
     /// After the index was cleared: sketches each vector again, and queues the passages without one.
     pub fn rebuild_sketches(&self) -> Result<()> {
         self.flush_index()?;
-        for group in self.groups(&crate::scope::Scope::All)? {
+        for group in self.groups(&Scope::All)? {
             self.each_vectors(&group, |vectors| self.put_vectors(&group, vectors))?;
         }
         self.queue_unembedded()

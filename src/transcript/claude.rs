@@ -11,15 +11,20 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::chain::{Chain, Parent};
+use super::record::{Reading, Record, ToolUse, Voice};
 use super::typed::{agents_part, typed_part};
-use super::{Reading, Record, ToolUse, Voice};
-use crate::text;
+use crate::base::text;
 
 const ASKING: &str = "AskUserQuestion";
+
 const PLANNING: &str = "ExitPlanMode";
+
 const ANSWERED: [&str; 2] = ["User has answered your question", "Your questions have been answered"];
+
 const REFUSED: &str = "The user doesn't want to proceed";
+
 const REASON: &str = "the user said:";
+
 /// The client writes this as the user's reason when they choose to talk a question over.
 const NO_REASON: &str = "The user wants to clarify";
 

@@ -13,11 +13,14 @@ const MACHINE_TEXT: &[&str] = &[
     "<user-prompt-submit-hook>",
     "[Request interrupted",
 ];
+
 /// Spans that the client adds to what the user typed.
 const INJECTED_TAGS: &[&str] =
     &["system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics", "pbg-memory"];
+
 /// Spans that hold another agent's words.
 const AGENT_TAGS: &[&str] = &["teammate-message", "agent-message", "cross-session-message"];
+
 /// The client's own commands whose arguments are settings, and not words to the agent.
 const SETTING_COMMANDS: &[&str] = &[
     "add-dir",
@@ -54,7 +57,7 @@ pub fn typed_part(text: &str) -> String {
 }
 
 /// What other agents sent in a prompt.
-pub(super) fn agents_part(text: &str) -> String {
+pub fn agents_part(text: &str) -> String {
     AGENT_TAGS.iter().flat_map(|tag| take_out(text.to_owned(), tag).1).collect::<Vec<_>>().join("\n\n")
 }
 

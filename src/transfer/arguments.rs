@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::memory::{Category, Content, Draft, Kind, PASSAGE_LENGTH, Role};
-use crate::scope::Group;
+use crate::lang::split::PASSAGE_LENGTH;
+use crate::model::{Category, Content, Draft, Group, Kind, Role};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct AddMemory {

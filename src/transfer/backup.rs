@@ -6,17 +6,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Serialize;
 
-use crate::config::{Config, Home};
-use crate::memory::{erase, verify};
-use crate::progress::Progress;
+use crate::base::files;
+use crate::base::progress::Progress;
+use crate::base::time::{DAY, Time};
+use crate::config::{Config, Home, background};
+use crate::memory::remove::erase;
+use crate::memory::verify;
+use crate::memory::workspace::Workspace;
+use crate::store::backups::{FOLDERS, copies_in, made_at, other_folders};
 use crate::store::{Store, is_damage};
-use crate::time::{DAY, Time};
-use crate::workspace::Workspace;
-use crate::{files, worker};
 
 pub const KEPT_DAYS: u32 = 30;
-/// The setting that lists every other folder that a backup went to.
-const FOLDERS: &str = "backup folders";
 
 #[derive(Serialize)]
 pub struct Made {
@@ -31,30 +31,6 @@ pub struct Replaced {
     pub episodes: usize,
     /// Where the store that was replaced is kept.
     pub previous: Option<PathBuf>,
-}
-
-fn copies_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    files::entries(folder).into_iter().filter(|file| files::has_extension(file, "db"))
-}
-
-/// When [`create`] made this file. `None` for any other.
-fn made_at(file: &Path) -> Option<Time> {
-    file.file_name()?.to_str()?.strip_prefix("memory-")?.get(..15)?.parse().ok()
-}
-
-pub fn newest(home: &Home) -> Option<PathBuf> {
-    copies_in(&home.backups()).filter(|file| made_at(file).is_some()).max_by_key(|file| files::modified(file))
-}
-
-/// Every copy of the store that pbg has made and can still find.
-pub fn all(home: &Home, store: &Store) -> Result<Vec<PathBuf>> {
-    let elsewhere = other_folders(store)?;
-    let elsewhere = elsewhere.iter().flat_map(|folder| copies_in(folder)).filter(|file| made_at(file).is_some());
-    Ok(copies_in(&home.backups()).chain(elsewhere).collect())
-}
-
-fn other_folders(store: &Store) -> Result<Vec<PathBuf>> {
-    Ok(store.setting(FOLDERS)?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default())
 }
 
 fn unused_name(folder: &Path, kind: &str) -> PathBuf {
@@ -139,7 +115,7 @@ fn set_aside(home: &Home) -> Result<PathBuf> {
 pub fn restore(config: &Config, backup: &Path, progress: &dyn Progress) -> Result<Replaced> {
     let home = &config.home;
     check(backup)?;
-    let _no_worker = worker::exclude(config, progress)?;
+    let _no_worker = background::exclude(config, progress)?;
     let existed = home.database().exists();
     // Even a damaged store may still know them.
     let erasures = Store::open(home).and_then(|store| store.erasures());
@@ -169,7 +145,7 @@ pub fn restore(config: &Config, backup: &Path, progress: &dyn Progress) -> Resul
 /// Builds a new store from what can be read of a damaged one, which is kept.
 pub fn salvage(config: &Config, progress: &dyn Progress) -> Result<Replaced> {
     let home = &config.home;
-    let _no_worker = worker::exclude(config, progress)?;
+    let _no_worker = background::exclude(config, progress)?;
     ensure!(
         open_sound(home)?.is_none(),
         "the store is not damaged, so it was left as it is: `pbg verify` checks what it holds"

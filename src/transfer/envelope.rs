@@ -7,7 +7,7 @@ use age::secrecy::SecretString;
 use anyhow::{Context, Result, anyhow};
 use flate2::Compression;
 
-use crate::usage::BadInput;
+use crate::base::usage::BadInput;
 
 pub enum Lock {
     None,

@@ -5,10 +5,9 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::record::{FORMAT, Record, Stored};
-use crate::memory::{Channel, Episode, Role, join};
-use crate::scope::Scope;
+use crate::base::text::named_enum;
+use crate::model::{Channel, Episode, Role, Scope, join};
 use crate::store::Store;
-use crate::text::named_enum;
 
 named_enum!(Format, "an export format" {
     Jsonl = "jsonl",

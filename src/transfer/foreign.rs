@@ -3,9 +3,9 @@
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use crate::memory::graph::{self, Mention};
-use crate::memory::{Content, Draft, Writer, Written};
-use crate::scope::Group;
+use crate::memory::graph::entities::{self, Mention};
+use crate::memory::{Writer, Written};
+use crate::model::{Content, Draft, Group};
 
 const SOURCE: &str = "imported knowledge graph";
 
@@ -63,19 +63,19 @@ impl Statement {
     pub fn store(self, writer: &Writer) -> Result<Written> {
         let written = writer.write(self.draft)?;
         if let Written::Stored(_, memory) = &written {
-            let subject = graph::mention(writer, memory, &self.subject)?;
+            let subject = entities::mention(writer, memory, &self.subject)?;
             if let Some((relation, object)) = &self.edge
-                && let Some((source, target)) = subject.zip(graph::mention(writer, memory, object)?)
+                && let Some((source, target)) = subject.zip(entities::mention(writer, memory, object)?)
             {
-                graph::add_edge(
+                entities::add_edge(
                     writer.store,
                     memory,
                     &source,
-                    &graph::relation_name(&writer.clean(relation)),
+                    &entities::relation_name(&writer.clean(relation)),
                     &target,
                 )?;
             }
-            graph::add_statement(writer.store, memory)?;
+            entities::add_statement(writer.store, memory)?;
         }
         Ok(written)
     }

@@ -6,18 +6,19 @@ use std::io::Write;
 use anyhow::{Context, Result};
 
 use super::foreign::Statement;
-use crate::memory::graph::Mention;
-use crate::memory::walk::Stated;
-use crate::memory::{Content, Draft};
-use crate::scope::{Group, Scope};
+use crate::base::text;
+use crate::memory::graph::entities::Mention;
+use crate::memory::graph::walk::Stated;
+use crate::model::{Content, Draft, Group, Scope};
 use crate::store::Store;
 
 const NODE_KEYS: [&str; 3] = ["label", "type", "group"];
+
 const EDGE_KEYS: [&str; 7] = ["relation", "fact", "name", "citation", "memory", "valid_at", "invalid_at"];
 
 /// XML cannot hold most control characters, even escaped.
 fn escaped(text: &str) -> String {
-    let text = crate::text::printable(text).replace(['\u{fffe}', '\u{ffff}'], "");
+    let text = text::printable(text).replace(['\u{fffe}', '\u{ffff}'], "");
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 

@@ -13,16 +13,18 @@ use super::envelope::{self, Keys};
 use super::foreign::{self, Statement};
 use super::record::{Record, Restoring};
 use super::{graphml, notes};
-use crate::memory::erasure::Erasure;
-use crate::memory::{Draft, Episode, Outcome, Trust, Written, erase};
-use crate::scope::Scope;
-use crate::sources::Ingest;
-use crate::usage::{BadInput, require};
-use crate::{files, input};
+use crate::base::usage::{BadInput, require};
+use crate::base::{files, input};
+use crate::memory::Written;
+use crate::memory::ingest::{Ingest, count_unchanged};
+use crate::memory::remove::erase;
+use crate::model::{Draft, Erasure, Role, Scope, Trust};
 
 /// An exported episode may hold its text twice: as passages and as a body.
 const MAX_LINE_BYTES: usize = 160 << 20;
+
 const BATCH_ITEMS: usize = 5000;
+
 const BATCH_BYTES: usize = 6 << 20;
 
 /// What is stored in batches of its own. A plain draft goes straight to the [`Ingest`].
@@ -46,7 +48,7 @@ pub fn read(ingest: &mut Ingest, path: &Path, keys: &Keys, one_group: bool) -> R
     let source: Box<dyn Read> = if path == Path::new("-") {
         Box::new(io::stdin())
     } else if path.is_dir() || files::has_extension(path, "md") {
-        return notes::read(ingest, &crate::sources::existing(Some(&path.to_owned()))?, one_group);
+        return notes::read(ingest, &files::existing(Some(&path.to_owned()))?, one_group);
     } else {
         Box::new(
             File::open(path)
@@ -79,10 +81,6 @@ pub fn read(ingest: &mut Ingest, path: &Path, keys: &Keys, one_group: bool) -> R
         erase::again(&reader.ingest.workspace.config.home, reader.ingest.writer.store, &erasures)?;
     }
     outcome
-}
-
-pub(super) fn count_unchanged(ingest: &mut Ingest, known: Episode) {
-    ingest.count(Written::Stored(Outcome::Unchanged, Box::new(known)));
 }
 
 /// The parser's own message can quote the input, which may be a secret.
@@ -242,7 +240,8 @@ impl Reader<'_, '_> {
             };
             batch.into_iter().map(store).collect::<Result<Vec<_>>>()
         })?;
-        let is_listed = |written: &Written| !matches!(written, Written::Stored(_, episode) if episode.role == crate::memory::Role::Fact);
+        let is_listed =
+            |written: &Written| !matches!(written, Written::Stored(_, episode) if episode.role == Role::Fact);
         written.into_iter().flatten().filter(is_listed).for_each(|written| self.ingest.count(written));
         Ok(())
     }

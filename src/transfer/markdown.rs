@@ -5,12 +5,11 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::memory::graph::Entity;
-use crate::memory::{Episode, Role, Trust, lineage};
-use crate::scope::{Group, Scope};
+use crate::base::usage::require;
+use crate::base::{files, text};
+use crate::model::{Entity, Episode, Group, Role, Scope, Trust};
+use crate::search::lineage;
 use crate::store::Store;
-use crate::usage::require;
-use crate::{files, text};
 
 /// A name that every file system takes and a wikilink can hold. The id keeps it unique.
 fn page_name(name: &str, id: &str) -> String {

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::arguments::AddMemory;
-use super::import::count_unchanged;
-use crate::memory::{Channel, Draft, Episode, Role, Trust};
-use crate::scope::{Group, Scope, project_of_past};
-use crate::sources::Ingest;
+use crate::base::usage::require;
+use crate::base::{files, input, text};
+use crate::lang::prose;
+use crate::memory::ingest::{Ingest, count_unchanged};
+use crate::memory::project::project_of_past;
+use crate::model::{Channel, Draft, Episode, Group, Role, Scope, Trust};
 use crate::store::Store;
 use crate::transcript;
-use crate::usage::require;
-use crate::{files, input, text};
 
 /// A page's top-level properties, and the text after them.
 fn split(text: &str) -> (HashMap<&str, String>, &str) {
@@ -43,9 +43,9 @@ fn without_pointers(index: &str) -> String {
     let (mut kept, mut fenced, mut said) = (Vec::<&str>::new(), false, 0);
     for line in index.lines() {
         fenced ^= line.trim_start().starts_with("```");
-        let level = text::heading_level(line);
+        let level = prose::heading_level(line);
         if !fenced && level > 0 {
-            let emptied = (said..kept.len()).find(|at| text::heading_level(kept[*at]) >= level);
+            let emptied = (said..kept.len()).find(|at| prose::heading_level(kept[*at]) >= level);
             kept.truncate(emptied.unwrap_or(kept.len()));
             kept.push(line);
         } else if fenced || !points(line) {

@@ -6,14 +6,12 @@ use std::collections::HashMap;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::memory::erasure::Erasure;
-use crate::memory::graph::{self, Entity, Fact};
-use crate::memory::snapshot::Snapshot;
-use crate::memory::{Episode, Outcome, Passage, Role, Support, Writer, Written};
-use crate::scope::{Claim, Group, Scope};
+use crate::base::text;
+use crate::memory::workspace::Workspace;
+use crate::memory::write::outbox;
+use crate::memory::{Outcome, Writer, Written};
+use crate::model::{Claim, Entity, Episode, Erasure, Fact, Group, Passage, Role, Scope, Snapshot, Support, form_of};
 use crate::store::{Conversation, Delivery, Event, Injection, Pause, Store};
-use crate::text;
-use crate::workspace::Workspace;
 
 pub const FORMAT: u32 = 1;
 
@@ -160,7 +158,7 @@ impl Record {
                         .chain(entity.attributes.values_mut())
                         .chain(&mut entity.kind)
                         .for_each(|label| *label = tidy(label));
-                    store.save_entity(&entity, graph::form_of)?;
+                    store.save_entity(&entity, form_of)?;
                 }
                 memories
                     .iter()
@@ -242,7 +240,7 @@ impl Stored {
         if let Some(destination) = workspace.config.destination(&episode.group).filter(|_| *outcome == Outcome::Added) {
             match deliveries.into_iter().find(|delivery| delivery.destination == destination) {
                 Some(delivery) => store.put_delivery(&Delivery { episode: episode.row, ..delivery })?,
-                None if shareable && episode.holds(None) => writer.send(episode, &destination)?,
+                None if shareable && episode.holds(None) => outbox::send(writer.store, episode, &destination)?,
                 None => {}
             }
         }

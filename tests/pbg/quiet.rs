@@ -44,7 +44,9 @@ fn a_question_brings_the_conclusion_of_its_answer_and_nothing_around_it() {
 fn a_new_subject_is_answered_late_in_a_conversation_too_but_not_one_that_it_has_covered() {
     let sandbox = with_answer();
     let mut other = sandbox.chat("b", "main");
-    (0..9).for_each(|nth| drop(other.prompt(&format!("Translate wishlist page {nth}")).reply("Translated.")));
+    for nth in 0..9 {
+        other.prompt(&format!("Translate wishlist page {nth}")).reply("Translated.");
+    }
     assert_has(&sandbox.prompt("b", QUESTION), ANSWER);
     sandbox.chat("c", "main").prompt("Read the manual").reply("It says that the firmware drops any job over 64 KB.");
     assert_eq!(sandbox.prompt("c", QUESTION), "");

@@ -5,13 +5,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{listing, payloads, ten};
+use super::payloads::{self, listing, ten};
 use crate::graphiti::{Remote, delivery};
-use crate::mcp::Call;
-use crate::mcp::tools::{Effect, Groups, Tool, time};
-use crate::memory::edit::{self, Note};
-use crate::memory::{self, Channel, Draft, Role, Trust, remove};
-use crate::scope::Scope;
+use crate::mcp::tool::{Call, Effect, Groups, Tool, time};
+use crate::memory::remove::forget;
+use crate::memory::revise::edit::{self, Note};
+use crate::model::{Channel, Draft, Role, Scope, State, Trust};
 use crate::store::Selection;
 use crate::transfer::arguments::AddMemory;
 
@@ -62,7 +61,7 @@ impl Tool for Add {
             // Another pbg knows its episode again only if it is listed exactly as it was sent.
             Ok(Draft { source: read.source, channel: read.channel, trust: read.trust, verbatim: call.remote, ..draft })
         })?;
-        let disputed = if stored.state == memory::State::Disputed {
+        let disputed = if stored.state == State::Disputed {
             ". It contradicts something of higher trust, which stands until the user runs `pbg resolve`"
         } else {
             ""
@@ -105,7 +104,7 @@ impl Tool for GetEpisodes {
 #[derive(Deserialize, JsonSchema)]
 pub struct DeleteEpisode {
     #[serde(alias = "id")]
-    pub(super) uuid: String,
+    pub uuid: String,
 }
 
 impl Tool for DeleteEpisode {
@@ -118,7 +117,7 @@ impl Tool for DeleteEpisode {
         if let Some(remote) = Remote::kept(&config.home, &self.uuid) {
             return Ok(json!({"message": remote.forget(config, store)?}));
         }
-        remove::forget(&workspace.writer()?, &self.uuid)?;
+        forget::forget(&workspace.writer()?, &self.uuid)?;
         Ok(
             json!({"message": format!("Episode with UUID {} deleted successfully. {}", self.uuid, delivery::remove_now(config, store)?.join(" ")).trim_end()}),
         )
@@ -141,7 +140,7 @@ impl Tool for ClearGraph {
         let (workspace, groups) = (call.workspace, self.group_ids.parse()?);
         ensure!(!groups.is_empty(), "name the groups to clear in group_ids");
         let episodes = workspace.store.episodes(&Scope::Only(groups.clone()), &Selection::default())?;
-        remove::wipe(&workspace.writer()?, &episodes)?;
+        forget::wipe(&workspace.writer()?, &episodes)?;
         let names: Vec<_> = groups.iter().map(ToString::to_string).collect();
         let notices = delivery::remove_now(&workspace.config, &workspace.store)?.join(" ");
         Ok(

@@ -5,15 +5,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{DeleteEpisode, payloads};
+use super::episodes::DeleteEpisode;
+use super::payloads;
 use crate::graphiti::Remote;
-use crate::mcp::Call;
-use crate::mcp::tools::{Effect, Tool};
-use crate::memory;
-use crate::memory::edit::{self, Triplet};
-use crate::memory::graph::{Fact, Mention};
-use crate::memory::walk::Stated;
-use crate::scope::Scope;
+use crate::mcp::tool::{Call, Effect, Tool};
+use crate::memory::graph::entities::Mention;
+use crate::memory::graph::walk::Stated;
+use crate::memory::revise::edit::{self, Triplet};
+use crate::model::{Fact, Scope};
+use crate::search::target;
 
 /// Gives one fact by its uuid.
 #[derive(Deserialize, JsonSchema)]
@@ -30,7 +30,7 @@ impl Tool for GetEdge {
         if let Some(remote) = Remote::kept(&call.workspace.config.home, &self.uuid) {
             return remote.fetch_edge(&call.workspace.config);
         }
-        let target = memory::find(store, &self.uuid)?;
+        let target = target::find(store, &self.uuid)?;
         let fact =
             store.fact(&self.uuid)?.unwrap_or_else(|| Fact { id: target.id(), ..Fact::statement(&target.episode) });
         payloads::edge(store, &Stated::new(fact, target.episode.clone(), target.text(store)?))
@@ -49,10 +49,10 @@ impl Tool for DeleteEdge {
 
     fn run(self, call: &Call) -> Result<Value> {
         let store = &call.workspace.store;
-        let is_whole = |target: memory::Target| target.passage.is_none() && target.episode.serials > 1;
+        let is_whole = |target: target::Target| target.passage.is_none() && target.episode.serials > 1;
         let fact = store.fact(&self.uuid)?;
         ensure!(
-            fact.is_some() || !memory::find(store, &self.uuid).is_ok_and(is_whole),
+            fact.is_some() || !target::find(store, &self.uuid).is_ok_and(is_whole),
             "{} is a whole episode: delete_episode removes those",
             self.uuid
         );
@@ -124,7 +124,7 @@ impl Tool for GetEpisodeEntities {
         let store = &call.workspace.store;
         let (mut nodes, mut edges, mut seen) = (Vec::new(), Vec::new(), foldhash::HashSet::default());
         for id in &self.episode_uuids {
-            let episode = memory::find(store, id)?.episode;
+            let episode = target::find(store, id)?.episode;
             let mut memories = Vec::new();
             for support in store.supports_from(&episode, None)? {
                 memories.extend(store.episode_at(&Scope::All, support.memory)?);

@@ -14,26 +14,8 @@ pub use episodes::{Add, ClearGraph, DeleteEpisode, GetEpisodes};
 pub use facts::{AddTriplet, DeleteEdge, GetEdge, GetEpisodeEntities};
 pub use search::{SearchFacts, SearchNodes};
 
-use super::Call;
-use super::tools::{Effect, Tool};
-use crate::memory::{self};
-
-fn ten() -> usize {
-    10
-}
-
-impl Call<'_> {
-    /// Whoever pulls from this server would carry off what must stay on this machine.
-    fn may_see(&self, episode: &memory::Episode) -> bool {
-        !self.remote || (!episode.stays_here() && !self.workspace.config.is_local(&episode.group))
-    }
-}
-
-fn listing(what: &str, items: Vec<Value>) -> Value {
-    let message =
-        if items.is_empty() { format!("No relevant {what} found") } else { format!("Found {} {what}", items.len()) };
-    json!({"message": message, what: items})
-}
+use super::tool::{Call, Effect, Tool};
+use crate::health::status;
 
 /// Says whether the memory works, which project this is, and what waits to be done.
 #[derive(Deserialize, JsonSchema)]
@@ -44,7 +26,7 @@ impl Tool for GetStatus {
     const EFFECT: Effect = Effect::Reads;
 
     fn run(self, call: &Call) -> Result<Value> {
-        let status = crate::status::status(call.workspace)?;
+        let status = status::status(call.workspace)?;
         let message = format!(
             "pbg {} is running in project {}. Episodes: {}. Pending jobs: {}. Undelivered: {}",
             status.version, status.group_id, status.episodes, status.pending_jobs, status.undelivered

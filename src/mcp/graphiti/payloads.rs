@@ -3,10 +3,8 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::memory::Episode;
-use crate::memory::graph::{Entity, Fact};
-use crate::memory::walk::{self, Stated};
-use crate::scope::Scope;
+use crate::memory::graph::walk::{self, Stated};
+use crate::model::{Entity, Episode, Fact, Scope};
 use crate::search::Hit;
 use crate::store::Store;
 
@@ -64,4 +62,14 @@ pub fn stated_by(store: &Store, hit: &Hit) -> Result<Vec<Stated>> {
         ..Stated::new(fact, hit.episode.clone(), hit.passage.spoken())
     };
     Ok(facts.into_iter().map(state).collect())
+}
+
+pub(super) fn ten() -> usize {
+    10
+}
+
+pub(super) fn listing(what: &str, items: Vec<Value>) -> Value {
+    let message =
+        if items.is_empty() { format!("No relevant {what} found") } else { format!("Found {} {what}", items.len()) };
+    json!({"message": message, what: items})
 }

@@ -5,14 +5,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{listing, payloads, ten};
+use super::payloads::{self, listing, ten};
+use crate::base::time;
 use crate::graphiti::{Remote, RemoteKind, lookup, merge};
-use crate::mcp::Call;
-use crate::mcp::tools::{Effect, Groups, Tool, time};
-use crate::memory::{self, graph, walk};
+use crate::mcp::tool::{Call, Effect, Groups, Tool, time};
+use crate::memory::graph::walk;
+use crate::memory::write::repeats;
+use crate::model::{Scope, form_of};
 use crate::recall::Ask;
-use crate::scope::Scope;
-use crate::search::Hit;
+use crate::search::{Hit, entities};
 
 const MOST_HITS: usize = 1000;
 
@@ -73,7 +74,7 @@ impl Tool for SearchNodes {
             .iter()
             .filter(|group| !(call.remote && call.workspace.config.is_local(group)))
         {
-            entities.extend(graph::named_in(store, group, &self.query)?);
+            entities.extend(entities::named_in(store, group, &self.query)?);
         }
         for hit in &hits {
             let mentioned = store.entities_in(&hit.episode)?;
@@ -86,7 +87,7 @@ impl Tool for SearchNodes {
         entities.retain(|entity| seen.insert(entity.id.clone()));
         let near = neighbours(call, &self.center_node_uuid)?;
         entities.sort_by_key(|entity| !near.contains(&entity.id));
-        let names: Vec<_> = entities.iter().map(|entity| graph::form_of(&entity.name)).collect();
+        let names: Vec<_> = entities.iter().map(|entity| form_of(&entity.name)).collect();
         let typed = |node: &Value| {
             types.is_empty()
                 || types
@@ -99,8 +100,7 @@ impl Tool for SearchNodes {
             .collect::<Result<Vec<_>>>()?
             .into_iter()
             .chain(passages);
-        let remote =
-            remote.into_iter().filter(|item| !names.contains(&graph::form_of(&item.name))).map(|item| item.payload);
+        let remote = remote.into_iter().filter(|item| !names.contains(&form_of(&item.name))).map(|item| item.payload);
         Ok(listing("nodes", merge::interleave(local.filter(typed), remote.filter(typed), self.max_nodes)))
     }
 }
@@ -146,12 +146,8 @@ impl Tool for SearchFacts {
         let (mut hits, remote) =
             search(call, &self.query, &self.group_ids, self.max_facts, dated || !types.is_empty(), RemoteKind::Fact)?;
         if dated {
-            let retired = memory::similar::statements(
-                store,
-                &self.group_ids.scope(call)?,
-                &self.query,
-                &workspace.config.settings,
-            )?;
+            let retired =
+                repeats::statements(store, &self.group_ids.scope(call)?, &self.query, &workspace.config.settings)?;
             hits.extend(retired.into_iter().filter(|hit| !hit.episode.holds(None) && call.may_see(&hit.episode)));
         }
         let mut local = Vec::new();
@@ -167,7 +163,7 @@ impl Tool for SearchFacts {
         local.sort_by_key(|fact| fact["source_node_uuid"] != centre && fact["target_node_uuid"] != centre);
         let wanted = |fact: &Value| {
             let within = |field: &str, (after, before): (Option<_>, Option<_>)| {
-                let at = fact[field].as_str().and_then(|at| at.parse::<crate::time::Time>().ok());
+                let at = fact[field].as_str().and_then(|at| at.parse::<time::Time>().ok());
                 after.is_none_or(|after| at >= Some(after))
                     && before.is_none_or(|before| at.is_some_and(|at| at <= before))
             };

@@ -1,15 +1,19 @@
 //! One mail's text, without markup or quotes.
 
 use anyhow::{Context, Result, ensure};
-use mail_parser::decoders::{base64::base64_decode, html::html_to_text, quoted_printable::quoted_printable_decode};
+use mail_parser::decoders::base64::base64_decode;
+use mail_parser::decoders::html::html_to_text;
+use mail_parser::decoders::quoted_printable::quoted_printable_decode;
 use mail_parser::{Encoding, Message, MessageParser, MessagePart, MimeHeaders, PartType};
 
 use super::message::{Head, with_decoded_headers};
 use super::quotes;
-use crate::{input, text};
+use crate::base::{input, text};
 
 const MOST_PARTS: usize = 2000;
+
 const MOST_ENCLOSED: usize = 100;
+
 const DEEPEST_HTML: usize = 1000;
 
 /// What the sender wrote, and the names of what was attached.

@@ -11,9 +11,12 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 
+use crate::base::http;
+
 const PATIENCE: Duration = Duration::from_secs(90);
 
 type Stream = StreamOwned<ClientConnection, TcpStream>;
+
 pub type Session = imap::Session<Stream>;
 
 pub struct Account {
@@ -137,8 +140,7 @@ impl Account {
                     .flatten(),
             );
         }
-        let config =
-            ClientConfig::builder_with_provider(crate::http::cryptography()).with_safe_default_protocol_versions()?;
+        let config = ClientConfig::builder_with_provider(http::cryptography()).with_safe_default_protocol_versions()?;
         let config = config.with_root_certificates(roots).with_no_client_auth();
         let mut connection = ClientConnection::new(Arc::new(config), ServerName::try_from(self.host.clone())?)?;
         connection.complete_io(&mut socket).map_err(|error| {

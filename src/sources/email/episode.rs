@@ -5,14 +5,17 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::Options;
+use super::body;
 use super::message::{self, Head};
+use super::options::Options;
 use super::threads::ANSWERED_WITHIN;
-use crate::memory::{Channel, Content, Draft, Episode, Kind, Outcome, Passage, Turn, Written, remove};
-use crate::scope::Scope;
-use crate::sources::Ingest;
+use crate::base::{text, time};
+use crate::lang::prose;
+use crate::memory::ingest::Ingest;
+use crate::memory::write::takeout;
+use crate::memory::{Outcome, Written};
+use crate::model::{Channel, Content, Draft, Episode, Kind, Passage, Scope, Turn};
 use crate::sources::list::keyword_objection;
-use crate::text;
 
 pub struct Mail {
     head: Head,
@@ -22,9 +25,9 @@ pub struct Mail {
 }
 
 impl Mail {
-    pub fn parse(raw: &[u8], time: crate::time::Time) -> Result<Self> {
+    pub fn parse(raw: &[u8], time: time::Time) -> Result<Self> {
         let head = Head::parse(raw, time)?;
-        let (written, attachments) = super::body::read(raw, &head)?;
+        let (written, attachments) = body::read(raw, &head)?;
         let made_up = || {
             format!(
                 "{}@pbg.invalid",
@@ -39,7 +42,7 @@ impl Mail {
         let id = head.id.clone().unwrap_or_else(made_up);
         let attached =
             if attachments.is_empty() { String::new() } else { format!("\n[attached: {}]", attachments.join(", ")) };
-        Ok(Self { head, id, words: text::word_count(&written), text: written + &attached })
+        Ok(Self { head, id, words: prose::word_count(&written), text: written + &attached })
     }
 
     /// The name, and the address that `erase` can find its writer by.
@@ -179,8 +182,9 @@ pub fn add(ingest: &mut Ingest, options: &Options, mut mails: Vec<Mail>, known: 
     if !stored.is_empty() {
         // The next thread may be another branch of this one, and must find it as it now is.
         ingest.flush()?;
-        ingest
-            .in_store(|writer| stored[1..].iter().try_for_each(|joined| remove::take_out(writer, joined, "merged")))?;
+        ingest.in_store(|writer| {
+            stored[1..].iter().try_for_each(|joined| takeout::take_out(writer.store, joined, "merged"))
+        })?;
     }
     Ok(())
 }

@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::message::{Head, MAX_BYTES};
-use crate::sources::Ingest;
-use crate::time::Time;
-use crate::usage::require;
-use crate::{files, input};
+use crate::base::time::Time;
+use crate::base::usage::require;
+use crate::base::{files, input};
+use crate::memory::ingest::Ingest;
 
 const MAX_HEADER_BYTES: usize = 256 << 10;
 
@@ -67,7 +67,7 @@ impl Files {
     pub fn open(roots: &[PathBuf]) -> Result<Self> {
         let mut paths = Vec::new();
         for root in roots {
-            let root = crate::sources::existing(Some(root))?;
+            let root = files::existing(Some(root))?;
             let in_maildir = |path: &Path| ["cur", "new"].iter().any(|name| files::folder_of(path).ends_with(name));
             let is_mail = |path: &PathBuf| {
                 let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));

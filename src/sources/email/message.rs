@@ -6,13 +6,16 @@ use anyhow::{Context, Result};
 use mail_parser::{Address, HeaderValue, MessageParser, MimeHeaders};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::time::{DAY, Time};
-use crate::{input, text};
+use crate::base::time::{DAY, Time};
+use crate::base::{input, text};
 
 /// A longer mail is read this far, which loses at most the names of its last attachments.
 pub const MAX_BYTES: u64 = 40 << 20;
+
 const PREFIXES: &[&str] = &["re", "aw", "sv", "vs", "antw", "回复", "答复"];
+
 const FORWARD_PREFIXES: &[&str] = &["fw", "fwd", "wg", "tr", "rv", "转发"];
+
 const IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'@').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 #[derive(Default)]

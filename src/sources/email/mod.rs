@@ -6,107 +6,28 @@ mod episode;
 mod mailbox;
 mod message;
 mod noise;
+mod options;
 pub mod quotes;
 mod server;
 mod threads;
 
-use std::path::PathBuf;
-
 use anyhow::Result;
+
+pub use options::Options;
 
 use self::connection::Account;
 use self::episode::Mail;
 use self::mailbox::{Mailbox, Window};
 use self::threads::Entry;
-use super::{Ingest, List};
+use crate::base::time::{DAY, Time};
+use crate::base::usage::{BadInput, require};
 use crate::config::Config;
-use crate::memory::Channel;
-use crate::time::{DAY, Time};
-use crate::usage::{BadInput, require};
+use crate::memory::ingest::Ingest;
+use crate::model::Channel;
 
 const FETCHED_AT_ONCE: usize = 200;
-const BYTES_AT_ONCE: u64 = 16 << 20;
 
-#[derive(clap::Args, Clone)]
-pub struct Options {
-    /// An mbox, a Maildir, .eml files or a folder of them [default: the IMAP account]
-    #[arg(value_name = "PATH")]
-    paths: Vec<PathBuf>,
-    /// [default: IMAP_HOST, the plugin option, or host under [imap]]
-    #[arg(long, value_name = "HOST", conflicts_with = "paths")]
-    imap_host: Option<String>,
-    /// [default: IMAP_USER, the plugin option, or user under [imap]]
-    #[arg(long, value_name = "USER")]
-    imap_user: Option<String>,
-    /// TLS from the start, or STARTTLS if the server expects it [default: 993]
-    #[arg(long, value_name = "PORT")]
-    imap_port: Option<u16>,
-    /// The name of the variable that holds the password [default: IMAP_PASSWORD]
-    #[arg(long, value_name = "NAME")]
-    password_env: Option<String>,
-    /// That variable holds an OAuth access token
-    #[arg(long)]
-    pub xoauth2: bool,
-    /// A PEM file of further certificates to trust
-    #[arg(long, value_name = "FILE")]
-    pub ca_file: Option<PathBuf>,
-    /// [default: INBOX]
-    #[arg(long)]
-    folder: Option<String>,
-    /// Only messages from or to these addresses or @domains
-    #[arg(long, alias = "address", value_name = "LIST")]
-    pub addresses: Option<List>,
-    /// Refuse to run without --addresses or --include-keywords
-    #[arg(long)]
-    pub require_relevance: bool,
-    /// Only mail from this day on. IMAP needs it, outside backlog mode
-    #[arg(long, value_name = "DATE")]
-    pub since: Option<Time>,
-    /// Write at most this many threads, the newest first; 0 is no cap
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    pub max_threads: usize,
-    /// Read the window of days before where the last such run stopped
-    #[arg(long)]
-    pub backlog_mode: bool,
-    #[arg(long, value_name = "N", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..=36500))]
-    pub backlog_window_days: u32,
-    /// Only threads that hold one of these
-    #[arg(long, value_name = "LIST")]
-    pub include_keywords: Option<List>,
-    /// No threads that hold one of these
-    #[arg(long, value_name = "LIST")]
-    exclude_keywords: Option<List>,
-    /// Leave out messages with fewer words of their own
-    #[arg(long, value_name = "N", default_value_t = 10)]
-    min_words: usize,
-    /// Leave out threads with fewer messages
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    min_thread_messages: usize,
-    /// Let extraction make entities of files, classes and modules
-    #[arg(long)]
-    include_code_entities: bool,
-    /// No messages whose sender holds one of these
-    #[arg(long, value_name = "LIST")]
-    exclude_from: Option<List>,
-    /// No messages whose subject holds one of these
-    #[arg(long, value_name = "LIST")]
-    exclude_subjects: Option<List>,
-    /// Keep bounces, auto-replies and no-reply mail
-    #[arg(long)]
-    no_default_noise_filter: bool,
-    /// A file of `from PATTERN` and `subject PATTERN` lines
-    #[arg(long, value_name = "FILE")]
-    pub exclude_list_file: Option<PathBuf>,
-    /// Days of mail to list in one request
-    #[arg(long, value_name = "N", default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..=36500))]
-    pub batch_days: u32,
-    /// IMAP connections to use at once
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=32))]
-    pub parallel_workers: u8,
-    /// The folder for a dry run's suggestions.
-    #[arg(skip)]
-    pub suggestions_in: PathBuf,
-}
+const BYTES_AT_ONCE: u64 = 16 << 20;
 
 pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
     ingest.code_entities = options.include_code_entities;

@@ -5,16 +5,19 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::Options;
 use super::message::Head;
-use crate::sources::List;
-use crate::usage::require;
-use crate::{files, input, redact, text};
+use super::options::Options;
+use crate::base::usage::require;
+use crate::base::{files, input, text};
+use crate::lang::redact;
+use crate::sources::list::List;
 
 const SENDERS: &str = "mailer-daemon,postmaster@,noreply@,no-reply@,donotreply@,do-not-reply@,@uptimerobot.com,\
     notifications@github.com,@bounce.,@bounces.,@notifications.";
+
 const SUBJECTS: &str = "monitor is down,monitor is up,undeliverable:,delivery status notification,delivery failure,auto-submitted,\
     out of office,automatic reply,automatic response,vacation autoreply,calendar invite,meeting invitation,appointment:";
+
 /// Automatic, but often the only record of an incident or a charge.
 const SERVICES: &[&str] = &[
     "sentry",
@@ -29,6 +32,7 @@ const SERVICES: &[&str] = &[
     "stripe",
     "atlassian",
 ];
+
 const ROBOT_NAMES: &[&str] = &[
     "noreply",
     "no-reply",
@@ -49,6 +53,7 @@ const ROBOT_NAMES: &[&str] = &[
     "monitor",
     "automat",
 ];
+
 const REPEATS: usize = 3;
 
 pub struct Filter {
@@ -90,8 +95,8 @@ impl Filter {
 
     /// `#` begins a comment, and `\#` stands for the character.
     fn read(&mut self, file: &Path) -> Result<()> {
-        let text = input::read_text(&crate::sources::existing(Some(&file.to_owned()))?)?
-            .context("the exclude list is not text")?;
+        let text =
+            input::read_text(&files::existing(Some(&file.to_owned()))?)?.context("the exclude list is not text")?;
         for (line, number) in text.lines().zip(1..) {
             let line = line.replace("\\#", "\0").split('#').next().unwrap_or("").trim().replace('\0', "#");
             match line

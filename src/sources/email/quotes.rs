@@ -16,8 +16,11 @@ const WROTE: &[&str] = &[
     "написал",
     "写道",
 ];
+
 const OPENERS: &[&str] = &["on ", "am ", "le ", "el ", "il ", "op ", "em ", "den ", "at ", "在"];
+
 const FROM: &[&str] = &["from", "von", "de", "da", "van", "från", "fra", "от", "发件人", "差出人"];
+
 const HEADERS: &[&str] = &[
     "sent",
     "date",
@@ -47,6 +50,7 @@ const HEADERS: &[&str] = &[
     "收件人",
     "主题",
 ];
+
 const ORIGINAL: &[&str] = &[
     "original message",
     "ursprüngliche nachricht",
@@ -55,6 +59,7 @@ const ORIGINAL: &[&str] = &[
     "reply message",
     "исходное сообщение",
 ];
+
 const FORWARDED: &[&str] =
     &["forwarded message", "weitergeleitete nachricht", "message transféré", "mensaje reenviado"];
 
@@ -154,7 +159,7 @@ pub fn trim(text: &str, is_forward: bool) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::trim;
+    use super::*;
 
     #[test]
     fn the_senders_own_words_stay_and_nothing_else() {

@@ -9,11 +9,13 @@ use anyhow::{Result, anyhow, ensure};
 use super::connection::{Account, Session};
 use super::mailbox::{Mailbox, Place, Window};
 use super::message::{Head, MAX_BYTES};
-use crate::sources::Ingest;
-use crate::time::{DAY, Time};
+use crate::base::time::{DAY, Time};
+use crate::memory::ingest::Ingest;
 
 const RECONNECTS: usize = 3;
+
 const HEADERS_PER_FETCH: usize = 500;
+
 const BODIES_PER_FETCH: usize = 25;
 
 pub struct Server {

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::mailbox::Place;
 use super::message::Head;
-use crate::time::{DAY, Time};
+use crate::base::time::{DAY, Time};
 
 /// How long after a mail one that merely shares its subject can be an answer to it.
 pub const ANSWERED_WITHIN: i64 = 30 * DAY;

@@ -8,12 +8,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use globset::{GlobBuilder, GlobSet};
 
-use super::{Ingest, List};
-use crate::memory::{Channel, Content, Draft};
-use crate::scope::{Checkout, lasting_name};
-use crate::time::Time;
-use crate::usage::{BadInput, require};
-use crate::{files, input, text};
+use super::list::List;
+use crate::base::time::Time;
+use crate::base::usage::{BadInput, require};
+use crate::base::{files, input, text};
+use crate::config::checkout::Checkout;
+use crate::memory::ingest::Ingest;
+use crate::memory::project::lasting_name;
+use crate::model::{Channel, Content, Draft};
 
 const NEVER_ENTERED: [&str; 3] = [".git", "node_modules", "vendor"];
 
@@ -44,7 +46,7 @@ pub struct Options {
 
 pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
     ingest.code_entities = !options.suppress_code_entities;
-    let root = super::existing(options.given.as_ref().or(options.path.as_ref()))?;
+    let root = files::existing(options.given.as_ref().or(options.path.as_ref()))?;
     let globs = options
         .include
         .0
@@ -117,7 +119,7 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
 }
 
 /// A name for a path that stays the same when its checkout moves, is renamed or is mounted in a container.
-pub(super) fn identity(ingest: &Ingest, path: &Path) -> Result<String> {
+pub fn identity(ingest: &Ingest, path: &Path) -> Result<String> {
     let Some(top) = path.ancestors().find(|top| top.join(".git").exists()) else {
         return Ok(path.to_string_lossy().replace('\\', "/"));
     };

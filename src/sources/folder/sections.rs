@@ -5,7 +5,8 @@ use std::path::Path;
 
 use pulldown_cmark::{Event, HeadingLevel, Parser, Tag, TagEnd};
 
-use crate::{files, memory, text};
+use crate::base::{files, text};
+use crate::lang::{prose, split};
 
 pub struct Section<'a> {
     pub title: Option<String>,
@@ -115,9 +116,9 @@ fn rst_headings(text: &str) -> Vec<Heading> {
 
 /// A section in parts of about `words` words at most, cut between paragraphs where it can be.
 pub fn parts(section: &str, words: usize) -> Vec<&str> {
-    let total = text::word_count(section).max(1);
+    let total = prose::word_count(section).max(1);
     let characters = section.chars().count();
-    memory::pieces(section, if total <= words { characters } else { characters.saturating_mul(words) / total }.max(1))
+    split::pieces(section, if total <= words { characters } else { characters.saturating_mul(words) / total }.max(1))
 }
 
 #[cfg(test)]

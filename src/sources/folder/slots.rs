@@ -6,9 +6,10 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use crate::memory::{Episode, remove};
-use crate::sources::Ingest;
-use crate::text::below_headings;
+use crate::lang::prose::below_headings;
+use crate::memory::ingest::Ingest;
+use crate::memory::write::tombstones;
+use crate::model::Episode;
 
 enum Slot {
     Holding(String),
@@ -45,7 +46,7 @@ fn numbers(ingest: &Ingest, texts: &[&str], key: impl Fn(usize) -> String) -> Re
     let mut known = Vec::new();
     for text in texts {
         known.push(match holding.get_mut(below_headings(text)).and_then(Vec::pop) {
-            None if remove::was_forgotten(ingest.writer.store, &ingest.group, text)? => forgotten.pop(),
+            None if tombstones::was_forgotten(ingest.writer.store, &ingest.group, text)? => forgotten.pop(),
             stored => stored,
         });
     }

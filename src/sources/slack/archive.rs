@@ -10,8 +10,8 @@ use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 use zip::ZipArchive;
 
-use crate::input;
-use crate::usage::{BadInput, require};
+use crate::base::input;
+use crate::base::usage::{BadInput, require};
 
 const INDEXES: [&str; 4] = ["channels.json", "groups.json", "mpims.json", "dms.json"];
 

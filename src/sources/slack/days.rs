@@ -6,14 +6,15 @@ use anyhow::Result;
 use chrono::NaiveDate;
 
 use super::history::{Message, time_of};
-use super::{Conversation, Options, bare};
-use crate::memory::{Channel, Content, Draft, Episode, Kind, Turn, remove};
-use crate::sources::list::keyword_objection;
-use crate::sources::{Ingest, List};
-use crate::text;
-use crate::time::{DAY, Time};
+use super::options::{Conversation, Options, bare};
+use crate::base::time::{DAY, Time};
+use crate::lang::prose;
+use crate::memory::ingest::Ingest;
+use crate::memory::write::{takeout, tombstones};
+use crate::model::{Channel, Content, Draft, Episode, Kind, Turn};
+use crate::sources::list::{List, keyword_objection};
 
-pub(super) struct Days<'a> {
+pub struct Days<'a> {
     pub options: &'a Options,
     pub slug: Option<&'a str>,
     pub conversation: &'a Conversation,
@@ -50,7 +51,7 @@ impl Days<'_> {
             let key = Episode::key_for(&self.key(other));
             let passages = store.episode_keyed(group, &key)?.map(|stored| store.passages(&stored)).transpose()?;
             if passages.into_iter().flatten().any(|passage| passage.time == reply.time())
-                || remove::was_forgotten_in(store, group, &key, &ingest.writer.clean(&reply.text))?
+                || tombstones::was_forgotten_in(store, group, &key, &ingest.writer.clean(&reply.text))?
             {
                 return Ok(true);
             }
@@ -85,7 +86,7 @@ impl Days<'_> {
         }
         if let Some(stored) = stored.as_ref().filter(|_| messages.iter().all(|message| message.text.is_empty())) {
             ingest.report.removed += 1;
-            return ingest.in_store(|writer| remove::take_out(writer, stored, "removed")).map(|()| Vec::new());
+            return ingest.in_store(|writer| takeout::take_out(writer.store, stored, "removed")).map(|()| Vec::new());
         }
         messages.retain(|message| self.objection(message).inspect(|reason| ingest.dropped(reason, 1)).is_none());
         let by_user = options.include_users.is_some() || options.exclude_users.is_some();
@@ -108,7 +109,7 @@ impl Days<'_> {
         let objections = [
             (message.text.is_empty(), "deleted and empty messages"),
             (among(&exclude) || !(include.is_empty() || among(&include)), "messages by other users"),
-            (text::word_count(&message.text) < self.options.min_words, "messages under --min-words"),
+            (prose::word_count(&message.text) < self.options.min_words, "messages under --min-words"),
         ];
         objections.into_iter().find(|(applies, _)| *applies).map(|(_, reason)| reason)
     }

@@ -6,9 +6,10 @@ use chrono::NaiveDate;
 use serde_json::Value;
 
 use super::markup::{Names, first_text};
-use crate::time::Time;
+use crate::base::time::Time;
 
 const NOISE_ENDINGS: [&str; 7] = ["_join", "_leave", "_topic", "_purpose", "_name", "_archive", "_unarchive"];
+
 const NOISE: [&str; 4] = ["bot_add", "bot_remove", "pinned_item", "reminder_add"];
 
 pub struct Message {

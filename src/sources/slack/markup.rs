@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use crate::base::time;
+
 /// The names behind user and channel ids.
 #[derive(Default)]
 pub struct Names(pub HashMap<String, String>);
@@ -35,7 +37,7 @@ impl Names {
         Some(match target.split_at_checked(1)? {
             (mark @ ("@" | "#"), id) => format!("{mark}{}", self.of(id, label)),
             ("!", date) if date.starts_with("date^") && label.is_empty() => {
-                crate::time::Time(date.split('^').nth(1)?.parse().ok()?).to_string()
+                time::Time(date.split('^').nth(1)?.parse().ok()?).to_string()
             }
             ("!", date) if date.starts_with("date^") => label.to_owned(),
             ("!", group) => format!(

@@ -4,80 +4,24 @@ mod archive;
 mod days;
 mod history;
 pub mod markup;
+mod options;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+
+pub use options::Options;
 
 use self::archive::{Archive, normal};
 use self::days::Days;
 use self::history::History;
 use self::markup::{Names, first_text};
-use super::{Ingest, List};
-use crate::memory::person;
-use crate::text;
-use crate::time::{DAY, HOUR, Time};
-use crate::usage::require;
-
-const DIRECT: &str = "direct messages (--include-dms)";
-
-#[derive(clap::Args)]
-pub struct Options {
-    /// The export, as a zip or a folder
-    #[arg(value_name = "EXPORT", required_unless_present = "export", conflicts_with = "export")]
-    given: Option<PathBuf>,
-    /// The same as EXPORT
-    #[arg(long, value_name = "EXPORT")]
-    export: Option<PathBuf>,
-    /// Only these channels
-    #[arg(long, value_name = "LIST")]
-    channels: Option<List>,
-    /// Only days from this one on
-    #[arg(long, value_name = "DATE")]
-    since: Option<Time>,
-    /// The first part of the workspace's address, which turns on links
-    #[arg(long, value_name = "SLUG")]
-    workspace_slug: Option<String>,
-    /// Leave out shorter messages
-    #[arg(long, value_name = "N", default_value_t = 3)]
-    min_words: usize,
-    /// Only messages from these ids or display names
-    #[arg(long, value_name = "LIST")]
-    include_users: Option<List>,
-    /// No messages from these ids or display names
-    #[arg(long, value_name = "LIST")]
-    exclude_users: Option<List>,
-    /// Only days that hold one of these
-    #[arg(long, value_name = "LIST")]
-    include_keywords: Option<List>,
-    /// No days that hold one of these
-    #[arg(long, value_name = "LIST")]
-    exclude_keywords: Option<List>,
-    /// Leave out days on which fewer messages remain
-    #[arg(long, value_name = "N", default_value_t = 3)]
-    min_day_messages: usize,
-    /// Also read private channels
-    #[arg(long)]
-    include_private: bool,
-    /// Also read direct messages and group chats
-    #[arg(long)]
-    include_dms: bool,
-    /// Let extraction make entities of files, classes and modules
-    #[arg(long)]
-    include_code_entities: bool,
-}
-
-fn bare(list: &Option<List>) -> List {
-    list.as_ref().map(List::bare).unwrap_or_default()
-}
-
-struct Conversation {
-    id: Option<String>,
-    name: String,
-    /// Why it is not read, if it is not.
-    withheld: Option<&'static str>,
-}
+use self::options::{Conversation, DIRECT, bare};
+use crate::base::time::{DAY, HOUR, Time};
+use crate::base::usage::require;
+use crate::base::{files, text};
+use crate::memory::ingest::Ingest;
+use crate::memory::remove::person;
 
 pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
     ingest.code_entities = options.include_code_entities;
@@ -90,7 +34,7 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
         slug.is_none_or(|slug| slug.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))),
         "--workspace-slug is the acme of acme.slack.com"
     );
-    let mut archive = Archive::open(&super::existing(options.given.as_ref().or(options.export.as_ref()))?)?;
+    let mut archive = Archive::open(&files::existing(options.given.as_ref().or(options.export.as_ref()))?)?;
     let (names, conversations) = directory(ingest, &mut archive, options)?;
     let mut days = archive.days();
     // A day file's last hour is up to eight behind UTC's.

@@ -7,12 +7,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
+use crate::base::progress::Progress;
+use crate::base::time::{HOUR, Time};
+use crate::base::{input, process, text};
 use crate::config::Environment;
-use crate::progress::Progress;
-use crate::time::{HOUR, Time};
-use crate::{input, process, redact, text};
+use crate::lang::redact;
 
 const MOST_WAITS: usize = 5;
+
 const MOST_PAGES: usize = 10_000;
 
 pub struct Gh<'a> {

@@ -8,12 +8,14 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use self::gh::Gh;
-use super::{Ingest, List};
-use crate::memory::{Channel, Content, Draft, Episode, Outcome, Turn, Written};
-use crate::scope::Checkout;
-use crate::text;
-use crate::time::Time;
-use crate::usage::{BadInput, require};
+use super::list::List;
+use crate::base::text;
+use crate::base::time::Time;
+use crate::base::usage::{BadInput, require};
+use crate::config::checkout::{self, Checkout};
+use crate::memory::ingest::Ingest;
+use crate::memory::{Outcome, Written};
+use crate::model::{Channel, Content, Draft, Episode, Turn};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -77,7 +79,7 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
 /// The host, unless it is GitHub's own, and `owner/name`.
 fn locate(given: &str) -> Result<(Option<String>, String)> {
     let plain =
-        if given.contains(':') { crate::scope::normalise_origin(given) } else { given.trim_matches('/').to_owned() };
+        if given.contains(':') { checkout::normalise_origin(given) } else { given.trim_matches('/').to_owned() };
     let parts: Vec<_> = plain.split('/').collect();
     let well_formed = |part: &&str| {
         !part.is_empty()

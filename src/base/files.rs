@@ -1,0 +1,106 @@
+//! Files that only their owner can read, and that are replaced in one step.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
+
+use super::text;
+use super::time::Time;
+use super::usage::BadInput;
+
+pub fn create_private_dir(path: &Path) -> Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// Opens a file for appending, creating it and its folder for the owner alone.
+pub fn append_private(path: &Path) -> Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.create(true).read(true).append(true);
+    if let Ok(file) = options.open(path) {
+        return Ok(file);
+    }
+    create_private_dir(folder_of(path))?;
+    options.open(path).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Replaces a file in one step, so that no reader sees half of it. It does not wait for the disk.
+pub fn publish(path: &Path, content: &[u8]) -> Result<()> {
+    publish_with(path, false, |file| Ok(file.write_all(content)?))
+}
+
+/// Like [`publish`], and the content is on the disk when this returns.
+pub fn publish_durably(path: &Path, content: &[u8]) -> Result<()> {
+    publish_with(path, true, |file| Ok(file.write_all(content)?))
+}
+
+/// Like [`publish`], for content that is streamed.
+pub fn publish_with<T>(path: &Path, durable: bool, write: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {
+    create_private_dir(folder_of(path))?;
+    let replace = || -> Result<T> {
+        // A device or a pipe, such as /dev/stdout, must not be replaced by a file.
+        if path.metadata().is_ok_and(|found| !found.is_file()) {
+            return write(&mut OpenOptions::new().write(true).open(path)?);
+        }
+        let mut draft = tempfile::NamedTempFile::new_in(folder_of(path))?;
+        let value = write(&mut draft)?;
+        if durable {
+            draft.as_file().sync_all()?;
+        }
+        draft.persist(path).map_err(|failed| failed.error)?;
+        Ok(value)
+    };
+    replace().with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Removes a file; one that is already gone is no failure.
+pub fn remove(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(error).with_context(|| format!("cannot remove {}", path.display()))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn modified(path: &Path) -> Option<Time> {
+    Some(fs::metadata(path).ok()?.modified().ok()?.into())
+}
+
+/// What a folder holds, in name order; nothing if it cannot be read.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+pub fn sha256_of(path: &Path) -> io::Result<String> {
+    let (mut reader, mut hasher) = (BufReader::with_capacity(1 << 20, File::open(path)?), Sha256::new());
+    while !reader.fill_buf()?.is_empty() {
+        hasher.update(reader.buffer());
+        reader.consume(reader.buffer().len());
+    }
+    Ok(text::hex(&hasher.finalize()))
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// The full form of a path that the user gave.
+pub fn existing(path: Option<&PathBuf>) -> Result<PathBuf> {
+    let path = path.cloned().unwrap_or_default();
+    Ok(dunce::canonicalize(&path)
+        .map_err(|error| BadInput(format!("cannot read {}: {error}. Check the path", path.display())))?)
+}

@@ -1,0 +1,10 @@
+//! Plumbing that knows nothing of memories: time, files, processes, HTTP, and reading input.
+
+pub mod files;
+pub mod http;
+pub mod input;
+pub mod process;
+pub mod progress;
+pub mod text;
+pub mod time;
+pub mod usage;

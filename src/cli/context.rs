@@ -1,0 +1,41 @@
+//! What every command starts from: the settings, the workspace, and the groups to read.
+
+use anyhow::Result;
+
+use crate::base::usage::BadInput;
+use crate::config::{Config, Environment};
+use crate::memory::workspace::{Actor, Workspace};
+use crate::model::{Group, Scope};
+
+/// The groups that a command reads.
+#[derive(clap::Args)]
+pub(super) struct Within {
+    /// Read this group instead of the project, fleet and the pins; may be repeated
+    #[arg(long = "group-id", value_name = "GROUP")]
+    pub groups: Vec<Group>,
+    /// Read every group
+    #[arg(long, conflicts_with = "groups")]
+    pub all_groups: bool,
+}
+
+impl Within {
+    pub fn scope(&self, workspace: &Workspace) -> Scope {
+        if self.all_groups { Scope::All } else { workspace.scope(&self.groups) }
+    }
+}
+
+pub(super) fn config() -> Result<Config> {
+    Config::load(Environment::of_this_process())
+}
+
+pub(super) fn workspace() -> Result<Workspace> {
+    workspace_at(None)
+}
+
+/// With `url`, that Graphiti server is used instead of the configured one.
+pub(super) fn workspace_at(url: Option<&str>) -> Result<Workspace> {
+    let mut config = config()?;
+    config.use_graphiti(url).map_err(|error| BadInput(error.to_string()))?;
+    let actor = Actor::of(&config);
+    Workspace::open(config, actor)
+}

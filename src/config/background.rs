@@ -1,0 +1,40 @@
+//! Starting the worker, and keeping it out.
+
+use std::fs::File;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use super::Config;
+use crate::base::progress::Progress;
+use crate::base::{files, process};
+
+/// Starts a worker in the background, in the project at `folder`.
+pub fn start(config: &Config, folder: &Path) -> Result<()> {
+    if !config.background_worker {
+        return Ok(());
+    }
+    let mut command = Command::new(std::env::current_exe()?);
+    command.arg("worker").env("PB_GRAPHITI_HOME", config.home.root());
+    if folder.is_dir() {
+        command.current_dir(folder);
+    }
+    process::detach(&mut command).context("cannot start the worker")
+}
+
+pub fn lock_file(config: &Config) -> Result<File> {
+    files::append_private(&config.home.state("worker.lock"))
+}
+
+/// Waits for a running worker, and keeps the next one out until the file is dropped.
+pub fn exclude(config: &Config, progress: &dyn Progress) -> Result<File> {
+    let lock = lock_file(config)?;
+    if lock.try_lock().is_err() {
+        progress.say("Waiting for the running worker to finish.");
+        files::append_private(&config.home.state("awaited"))?;
+        lock.lock()?;
+    }
+    files::remove(&config.home.state("awaited"))?;
+    Ok(lock)
+}

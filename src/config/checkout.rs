@@ -1,0 +1,115 @@
+//! Finds the git checkout around a folder by reading `.git`, since starting git costs more than a
+//! whole hook may take.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use crate::base::files;
+
+#[derive(Clone, Debug)]
+pub struct Checkout {
+    /// The main checkout's top folder, also when seen from a worktree.
+    pub root: PathBuf,
+    /// `host/owner/name`, the same for every way of writing one remote.
+    pub origin: Option<String>,
+    /// Tells this `.git` from another one, and survives a rename or a move within a disk.
+    pub mark: String,
+}
+
+impl Checkout {
+    pub fn around(folder: &Path) -> Option<Self> {
+        let folder = folder.ancestors().find_map(|existing| fs::canonicalize(existing).ok())?;
+        let (top, own) = folder.ancestors().find_map(|top| Some((top, git_dir(top)?)))?;
+        let shared = fs::read_to_string(own.join("commondir"))
+            .ok()
+            .and_then(|path| fs::canonicalize(own.join(path.trim())).ok());
+        let root = match &shared {
+            Some(shared) if shared.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")) => {
+                shared.parent()?
+            }
+            Some(bare) => bare,
+            None => top,
+        };
+        let git = shared.as_deref().unwrap_or(&own);
+        let config = fs::read(git.join("config")).unwrap_or_default();
+        let origin = origin_url(&String::from_utf8_lossy(&config)).map(normalise_origin);
+        Some(Self { root: root.to_owned(), origin, mark: mark(git) })
+    }
+
+    /// The folders of its other worktrees, also those that were deleted without git being told.
+    pub fn worktrees(root: &Path) -> Vec<PathBuf> {
+        let folder = |entry: PathBuf| {
+            let link = fs::read_to_string(entry.join("gitdir")).ok()?;
+            Some(entry.join(link.trim()).parent()?.to_owned())
+        };
+        files::entries(&root.join(".git/worktrees")).into_iter().filter_map(folder).collect()
+    }
+
+    pub fn name(&self) -> String {
+        let name = self.root.file_name().unwrap_or_default().to_string_lossy();
+        name.strip_suffix(".git").unwrap_or(&name).to_owned()
+    }
+}
+
+/// The branch that is checked out at `folder`. `None` outside git, or with a detached HEAD.
+pub fn branch_at(folder: &Path) -> Option<String> {
+    let head = fs::read_to_string(folder.ancestors().find_map(git_dir)?.join("HEAD")).ok()?;
+    // A repository that keeps its references in a reftable has only this placeholder there.
+    head.trim().strip_prefix("ref: refs/heads/").filter(|name| *name != ".invalid").map(String::from)
+}
+
+fn git_dir(top: &Path) -> Option<PathBuf> {
+    let entry = top.join(".git");
+    let kind = fs::metadata(&entry).ok()?;
+    if kind.is_file() {
+        return Some(top.join(fs::read_to_string(&entry).ok()?.strip_prefix("gitdir:")?.trim()));
+    }
+    kind.is_dir().then_some(entry)
+}
+
+fn mark(git: &Path) -> String {
+    let Ok(found) = fs::metadata(git) else { return String::new() };
+    let born = found.created().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
+    #[cfg(unix)]
+    let inode = std::os::unix::fs::MetadataExt::ino(&found);
+    #[cfg(not(unix))]
+    let inode = 0;
+    format!("{inode}:{}", born.as_nanos())
+}
+
+fn origin_url(config: &str) -> Option<&str> {
+    let section = config.lines().map(str::trim).skip_while(|line| *line != "[remote \"origin\"]").skip(1);
+    section.take_while(|line| !line.starts_with('[')).find_map(|line| {
+        let (key, value) = line.split_once('=')?;
+        key.trim().eq_ignore_ascii_case("url").then(|| value.trim().trim_matches('"'))
+    })
+}
+
+/// Drops the scheme, credentials, port and `.git` of an https, ssh or scp-style remote.
+pub fn normalise_origin(url: &str) -> String {
+    let (authority, path) = match url.split_once("://") {
+        Some((_, rest)) => rest.split_once('/').unwrap_or((rest, "")),
+        None => url.split_once(':').unwrap_or(("", url)),
+    };
+    let host = authority.rsplit('@').next().and_then(|host| host.split(':').next()).unwrap_or("");
+    let path = path.trim_matches('/');
+    format!("{host}/{}", path.strip_suffix(".git").unwrap_or(path)).to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_remote_is_one_origin() {
+        for url in [
+            "https://github.com/Acme/shop.git",
+            "https://bot:s3cret@github.com/acme/shop/",
+            "git@github.com:acme/shop.git",
+            "ssh://git@github.com:22/acme/shop",
+        ] {
+            assert_eq!(normalise_origin(url), "github.com/acme/shop");
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! What the store holds, what is pending, and what is wrong.
+
+pub mod doctor;
+pub mod status;

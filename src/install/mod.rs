@@ -1,0 +1,86 @@
+//! The Claude Code plugin: writing it out of the binary, and registering it with the client.
+
+mod client;
+pub mod demo;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+pub use client::Client;
+
+use crate::base::{files, process};
+use crate::config::Home;
+
+macro_rules! embedded {
+    ($($path:literal),+ $(,)?) => { &[$(($path, include_str!(concat!("../../", $path)))),+] };
+}
+
+const FILES: &[(&str, &str)] = embedded![
+    ".claude-plugin/plugin.json",
+    ".claude-plugin/marketplace.json",
+    ".mcp.json",
+    "hooks/hooks.json",
+    "skills/graphiti-usage/SKILL.md",
+    "commands/automate.md",
+    "commands/forget.md",
+    "commands/ingest-email.md",
+    "commands/ingest-folder.md",
+    "commands/ingest-magento-modules.md",
+    "commands/ingest-sessions.md",
+    "commands/ingest-slack.md",
+    "commands/ingest-tickets.md",
+    "commands/pin.md",
+    "commands/recall.md",
+    "commands/remember.md",
+    "commands/status.md",
+    "commands/wipe-channel.md",
+];
+
+/// Writes a clean copy that names `binary` by its full path, which need not be on the client's PATH.
+pub fn write(home: &Home, binary: &Path) -> Result<()> {
+    let binary = binary.to_str().context("the path of pbg is not valid Unicode: move the binary")?;
+    let root = home.plugin();
+    for stale in
+        files::entries(&root.join("commands")).iter().filter(|file| FILES.iter().all(|(path, _)| !file.ends_with(path)))
+    {
+        files::remove(stale)?;
+    }
+    for (path, content) in FILES {
+        let mut content = (*content).to_owned();
+        if let Ok(mut json) = serde_json::from_str(&content) {
+            name_binary(&mut json, binary);
+            content = format!("{json:#}\n");
+        }
+        files::publish(&root.join(path), content.as_bytes())?;
+    }
+    // The client puts `bin` on the Bash tool's PATH, which is how the slash commands find pbg.
+    let launcher = root.join("bin/pbg");
+    files::publish(&launcher, format!("#!/bin/sh\nexec {} \"$@\"\n", process::shell_word(binary)).as_bytes())?;
+    #[cfg(unix)]
+    std::fs::set_permissions(&launcher, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+    Ok(())
+}
+
+fn name_binary(json: &mut Value, binary: &str) {
+    match json {
+        Value::Object(fields) if fields.contains_key("args") => drop(fields.insert("command".into(), binary.into())),
+        Value::Object(fields) => fields.values_mut().for_each(|value| name_binary(value, binary)),
+        Value::Array(items) => items.iter_mut().for_each(|value| name_binary(value, binary)),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_binary_holds_every_command_and_its_own_version() {
+        for file in files::entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("commands")) {
+            assert!(FILES.iter().any(|(path, _)| file.ends_with(path)), "{file:?}");
+        }
+        assert_eq!(serde_json::from_str::<Value>(FILES[0].1).unwrap()["version"], env!("CARGO_PKG_VERSION"));
+    }
+}

@@ -1,0 +1,18 @@
+//! Claude tends to say a new rule back in its own words. That echo must not outlive the rule.
+
+use super::{prose, similar};
+
+/// `reply` with a gap for each sentence that takes up two thirds of what `statement` is about.
+pub fn without(statement: &str, reply: &str) -> String {
+    let (subjects, mut rest) = (similar::subjects(statement), reply.to_owned());
+    for (start, end) in prose::sentences(reply).into_iter().rev() {
+        let shared = similar::subjects(&reply[start..end]).intersection(&subjects).count();
+        if shared >= 2 && shared * 3 >= subjects.len() * 2 {
+            rest.replace_range(start..end, GAP);
+        }
+    }
+    rest
+}
+
+/// Stands where words were taken out of a passage.
+pub const GAP: &str = "[…]";

@@ -1,0 +1,11 @@
+//! Words, sentences, dates and secrets: what can be told of a text without a store.
+
+pub mod dates;
+pub mod echo;
+pub mod prose;
+pub mod redact;
+pub mod refusal;
+pub mod similar;
+pub mod spans;
+pub mod split;
+pub mod terms;

@@ -1,0 +1,176 @@
+//! Whether two statements say the same thing.
+
+use std::collections::BTreeSet;
+
+use super::terms::{self, Term};
+
+const NEGATIONS: &[&str] = &[
+    "not", "no", "never", "t", "dont", "doesnt", "cant", "cannot", "wont", "isnt", "without", "neither", "nor", "none",
+];
+
+/// Little words that the index leaves out, though they can turn a statement round.
+const PIVOTS: &[&str] = &[
+    "before", "after", "above", "below", "over", "under", "off", "up", "down", "more", "less", "only", "all", "some",
+    "must", "may", "or",
+];
+
+/// Signs that are part of what is said.
+const SIGNS: &str = "<>=!≤≥≠‹›+−±#%$€£¥₹^~|";
+
+/// Words that only frame a statement.
+const FRAMING: &str = "decided decision agreed chose remember recall note noted memory earlier previously always please \
+    going forward use uses using team root cause caused reason";
+
+struct Statement {
+    /// In order of first use.
+    terms: Vec<Term>,
+    /// Numbers, negations and other words in which any difference is a difference of meaning.
+    marks: BTreeSet<String>,
+}
+
+impl Statement {
+    fn of(text: &str) -> Self {
+        let (framing, words) = (terms::asked(FRAMING), terms::plain_words(text));
+        let mut seen = BTreeSet::new();
+        let terms = terms::asked(text)
+            .into_iter()
+            .filter(|term| !framing.contains(term) && seen.insert(term.clone()))
+            .collect();
+        let numbers = text
+            .split(|c: char| !(c.is_ascii_digit() || c == '.'))
+            .map(|run| run.trim_matches('.'))
+            .filter(|run| !run.is_empty());
+        // What is denied, and where something comes from, can be swapped with the word beside it.
+        let directed = words.iter().enumerate().filter_map(|(at, word)| {
+            let kind =
+                if NEGATIONS.contains(&word.as_str()) { "no" } else { Some("from").filter(|from| from == word)? };
+            let next = words[at + 1..].iter().take(8).find_map(|word| terms::asked(word).pop());
+            Some(format!("{kind} {}", next.unwrap_or_default()))
+        });
+        let pivots = words.iter().filter(|word| PIVOTS.contains(&word.as_str())).cloned();
+        let symbols = text.split(|c| !SIGNS.contains(c)).filter(|run| !run.trim_matches('!').is_empty());
+        // A flag or a negative number, in which even the case counts.
+        let dashed = text
+            .split([' ', '`', '(', '\n'])
+            .map(|word| word.trim_end_matches(|c: char| !c.is_alphanumeric()))
+            .filter(|word| word.starts_with('-'));
+        // "US" and "IT" are names, though the index takes them for little words.
+        let capitals = text
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| word.len() == 2 && word.bytes().all(|byte| byte.is_ascii_uppercase()))
+            .filter(|word| terms::asked(word).is_empty() && text.contains(char::is_lowercase));
+        let written = numbers.chain(symbols).chain(dashed).chain(capitals).map(String::from);
+        let marks = written.chain(directed).chain(pivots).chain((1..=negations_in(&words)).map(|n| format!("not {n}")));
+        Self { terms, marks: marks.collect() }
+    }
+
+    fn beyond(&self, other: &Self) -> Vec<&Term> {
+        self.terms.iter().filter(|term| !other.terms.contains(term)).collect()
+    }
+}
+
+/// What stems hide: who does it to whom, and whether it is over.
+fn voice(text: &str) -> BTreeSet<String> {
+    let (words, framing) = (terms::plain_words(text), |word: &str| FRAMING.split(' ').any(|other| other == word));
+    let names_a_cause = words.iter().any(|word| word == "cause");
+    let mark = |word: &String| match word.as_str() {
+        "by" | "caused" => Some(word.clone()),
+        "was" | "were" => (!names_a_cause).then(|| "was".to_owned()),
+        _ => (word.ends_with("ed") && !framing(word)).then(|| word.clone()),
+    };
+    words.iter().filter_map(mark).collect()
+}
+
+/// Two wordings of one statement: they differ in framing and everyday words at most. Any other
+/// word may be a name, and "A over B" is not "B over A", so order counts too.
+pub fn duplicates(a: &str, b: &str) -> bool {
+    if voice(a) != voice(b) {
+        return false;
+    }
+    let (a, b) = (Statement::of(a), Statement::of(b));
+    let (only_a, only_b) = (a.beyond(&b), b.beyond(&a));
+    let extra: Vec<_> = only_a.iter().chain(&only_b).collect();
+    let shared = |of: &Statement, with: &Statement| {
+        of.terms.iter().filter(|term| with.terms.contains(term)).cloned().collect::<Vec<_>>()
+    };
+    // A word on each side is a swap, as of "add" for "remove".
+    let slight = (only_a.is_empty() || only_b.is_empty())
+        && extra.iter().all(|term| terms::is_everyday(term))
+        && extra.len() * 4 <= a.terms.len();
+    !a.terms.is_empty() && a.marks == b.marks && slight && shared(&a, &b) == shared(&b, &a)
+}
+
+/// Whether `said` adds nothing to `known`.
+pub fn restates(said: &str, known: &str) -> bool {
+    let (said, known) = (Statement::of(said), Statement::of(known));
+    let negated = |statement: &Statement| statement.marks.contains("not 1");
+    let adds = said.beyond(&known).iter().any(|term| !terms::is_everyday(term));
+    said.terms.len() >= 2
+        && !adds
+        && said.marks.is_subset(&known.marks)
+        && (negated(&said) == negated(&known) || known.terms.len() > 2 * said.terms.len())
+}
+
+pub fn negations(text: &str) -> usize {
+    negations_in(&terms::plain_words(text))
+}
+
+fn negations_in(words: &[String]) -> usize {
+    words.iter().filter(|word| NEGATIONS.contains(&word.as_str())).count()
+}
+
+/// The words of a statement that say what it is about.
+pub fn subjects(text: &str) -> BTreeSet<Term> {
+    Statement::of(text).terms.into_iter().filter(|term| !terms::is_everyday(term)).collect()
+}
+
+/// Alike in nearly every word, yet no duplicates: one may contradict the other.
+pub fn at_odds(a: &str, b: &str) -> bool {
+    let (first, second) = (Statement::of(a), Statement::of(b));
+    let (only_first, only_second) = (first.beyond(&second).len(), second.beyond(&first).len());
+    let shared = first.terms.len() - only_first;
+    shared >= 3 && only_first <= 1 && only_second <= 1 && (first.marks != second.marks || only_first + only_second == 2)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_a_name_or_a_not_makes_a_different_statement() {
+        let rule = "We decided that the exporter retries the Stripe webhook 3 times before paging Ana.";
+        assert!(duplicates(rule, "The exporter retries Stripe webhooks 3 times before paging Ana"));
+        assert!(duplicates("Do NOT deploy from the main branch! 🚀", "Do not deploy from main branch."));
+        for other in [
+            rule.replace('3', "4"),
+            rule.replace('3', "3.5"),
+            rule.replace("Stripe", "adyen"),
+            rule.replace("retries", "never retries"),
+            rule.replace("retries", "doesn't retry"),
+            rule.replace("before", "after"),
+            rule.replace("Stripe", "x").replace("Ana", "Stripe").replace(" x ", " Ana "),
+        ] {
+            assert!(!duplicates(rule, &other), "{other}");
+        }
+        for (one, other) in [
+            ("PHP >= 8.2", "PHP < 8.2"),
+            ("C++", "C#"),
+            ("a host in the US", "a host in IT"),
+            ("no cache and a queue", "a cache and no queue"),
+            ("offset 5", "offset -5"),
+            ("a job that is blocked by Solr", "a job that blocked Solr"),
+            ("Ana, who works at Adyen", "Ana, who worked at Adyen"),
+            ("Solr, which uses the outage", "Solr, which caused the outage"),
+            ("$50", "€50"),
+            ("rsync -v", "rsync -V"),
+            ("Friday or Monday", "Friday and Monday"),
+            ("stock from Akeneo to Magento", "stock to Akeneo from Magento"),
+        ] {
+            assert!(
+                !duplicates(&format!("The importer needs {one}."), &format!("The importer needs {other}.")),
+                "{one}"
+            );
+        }
+        assert!(at_odds(rule, &rule.replace('3', "4")) && !at_odds(rule, "The exporter is written in Go."));
+    }
+}

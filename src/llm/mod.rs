@@ -1,0 +1,83 @@
+//! The language models that pbg can ask, behind one call.
+
+mod api;
+mod claude;
+mod exchange;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+pub use claude::find_claude;
+pub use exchange::Prompt;
+
+use self::exchange::Reply;
+use crate::config::{Config, Provider};
+
+pub enum Model {
+    Claude(PathBuf),
+    Anthropic(api::Endpoint),
+    OpenAiCompatible(api::Endpoint),
+}
+
+pub enum Distiller {
+    Model(Model),
+    Rules,
+}
+
+impl Distiller {
+    /// `None` is `off`. `auto` takes the first provider that is present and keeps to it whatever it
+    /// then answers, so a failure never moves spending to another account.
+    pub fn chosen(config: &Config) -> Result<Option<Self>> {
+        let claude = || find_claude(config).map(Model::Claude);
+        let anthropic = || api::Endpoint::anthropic(config).map(Model::Anthropic);
+        let open_ai = || api::Endpoint::open_ai(config).map(Model::OpenAiCompatible);
+        let model = match config.settings.llm.provider {
+            Provider::Off => return Ok(None),
+            Provider::Rules => None,
+            Provider::Auto => claude().or_else(anthropic).or_else(open_ai),
+            Provider::Claude => {
+                Some(claude().context("`claude` is not on the PATH: set claude_path under [llm] in config.toml")?)
+            }
+            Provider::Anthropic => {
+                Some(anthropic().context("the provider is anthropic, but there is no key: set ANTHROPIC_API_KEY")?)
+            }
+            Provider::OpenAiCompatible => Some(
+                open_ai().context("no server is named: set OPENAI_BASE_URL, or base_url under [llm] in config.toml")?,
+            ),
+        };
+        Ok(Some(model.map_or(Self::Rules, Self::Model)))
+    }
+
+    pub fn provider(&self) -> Provider {
+        match self {
+            Self::Model(model) => model.provider(),
+            Self::Rules => Provider::Rules,
+        }
+    }
+}
+
+impl Model {
+    pub fn provider(&self) -> Provider {
+        match self {
+            Self::Claude(_) => Provider::Claude,
+            Self::Anthropic(_) => Provider::Anthropic,
+            Self::OpenAiCompatible(_) => Provider::OpenAiCompatible,
+        }
+    }
+
+    pub fn ask(&self, config: &Config, prompt: &Prompt) -> Result<Reply> {
+        let llm = &config.settings.llm;
+        // Beside a `base_url`, the name is of that server's model, which `auto` may have passed over.
+        let foreign =
+            llm.provider == Provider::Auto && llm.base_url.is_some() && !matches!(self, Self::OpenAiCompatible(_));
+        let model = llm.model.as_deref().filter(|name| !name.trim().is_empty() && !foreign);
+        let limit = Duration::from_secs(llm.timeout_seconds.clamp(1, 3600));
+        match self {
+            Self::Claude(program) => claude::ask(config, program, model.unwrap_or("haiku"), prompt, limit),
+            Self::Anthropic(endpoint) => endpoint.ask_anthropic(model.unwrap_or("claude-haiku-4-5"), prompt, limit),
+            Self::OpenAiCompatible(endpoint) => endpoint.ask_open_ai(model.unwrap_or("default"), prompt, limit),
+        }
+    }
+}

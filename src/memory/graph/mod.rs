@@ -1,0 +1,4 @@
+//! Entities and the edges between them.
+
+pub mod entities;
+pub mod walk;

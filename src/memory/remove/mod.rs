@@ -1,0 +1,5 @@
+//! Removing on request: forgetting, wiping and erasing.
+
+pub mod erase;
+pub mod forget;
+pub mod person;

@@ -1,0 +1,135 @@
+//! Upkeep. It is cautious, and `pbg restore ID` undoes each step.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::lifecycle;
+use crate::base::text::named_enum;
+use crate::base::time::{DAY, Time};
+use crate::config::{Config, Settings};
+use crate::lang::similar;
+use crate::memory::write::{repeats, standing};
+use crate::model::{Episode, Role, Scope, State, Trust};
+use crate::store::{Selection, Store};
+
+named_enum!(Action, "an action" {
+    Merge = "merge",
+    Archive = "archive",
+    /// Only shown: which of the two holds is for the user to say.
+    Contradiction = "contradiction",
+});
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub action: Action,
+    pub id: String,
+    pub name: String,
+    pub other: Option<String>,
+}
+
+/// Once a day, looks at what has been stored since the last time.
+pub fn daily(config: &Config, store: &Store) -> Result<()> {
+    let last = store.setting("curated")?.and_then(|at| at.parse::<Time>().ok());
+    if last.is_some_and(|at| at.is_within(DAY)) {
+        return Ok(());
+    }
+    // The first run only starts the clock, so that a large import is not compared with itself.
+    if let Some(last) = last {
+        apply(store, &plan(store, &Scope::All, &config.settings, last, 500)?, &config.settings)?;
+    }
+    store.put_setting("curated", &Time::now().to_string())
+}
+
+/// What upkeep would do. Up to `limit` memories stored since `since` are compared with the rest.
+pub fn plan(store: &Store, scope: &Scope, settings: &Settings, since: Time, limit: usize) -> Result<Vec<Finding>> {
+    let (mut findings, mut compared) = (Vec::<Finding>::new(), 0);
+    let open = |memory: &Episode| {
+        memory.standing.state == State::Current
+            && memory.serials == 1
+            && !memory.group.is_pins()
+            && !memory.is_handoff()
+    };
+    for memory in store.episodes(scope, &Selection::of(&[Role::Note, Role::Fact]))?.into_iter().filter(open) {
+        let finding = |action, other: Option<&Episode>| Finding {
+            action,
+            id: memory.id.clone(),
+            name: memory.name.clone(),
+            other: other.map(|other| other.id.clone()),
+        };
+        if is_cold(store, &memory, settings)? {
+            findings.push(finding(Action::Archive, None));
+            continue;
+        }
+        if memory.created < since || compared == limit {
+            continue;
+        }
+        compared += 1;
+        let text = store.body(&memory)?;
+        let mut others = Vec::new();
+        for hit in repeats::statements(store, &Scope::one(&memory.group), &text, settings)? {
+            let earlier = open(&hit.episode) && hit.episode.row < memory.row;
+            if earlier && !are_about_different_things(store, &memory, &hit.episode)? {
+                others.push(hit);
+            }
+        }
+        // What the user has restored once is not merged again.
+        let restored = store.events_of(&memory)?.iter().any(|event| event.kind == "restored");
+        let twin = |other: &Episode| {
+            !restored
+                && (other.trust, other.role, other.shared) == (memory.trust, memory.role, memory.shared)
+                && other.standing.lineage == memory.standing.lineage
+        };
+        if let Some(kept) = others
+            .iter()
+            .filter(|hit| twin(&hit.episode) && similar::duplicates(&text, &hit.passage.text))
+            .min_by_key(|hit| hit.episode.row)
+        {
+            findings.push(finding(Action::Merge, Some(&kept.episode)));
+        } else if let Some(rival) = others.iter().find(|hit| similar::at_odds(&text, &hit.passage.text)) {
+            findings.push(finding(Action::Contradiction, Some(&rival.episode)));
+        }
+    }
+    Ok(findings)
+}
+
+/// Two facts of the graph that each have an entity of their own: one may maintain both Billing and Checkout.
+fn are_about_different_things(store: &Store, a: &Episode, b: &Episode) -> Result<bool> {
+    if store.facts_of(a)?.is_empty() || store.facts_of(b)?.is_empty() {
+        return Ok(false);
+    }
+    let ids = |memory| store.entities_in(memory).map(|all| BTreeSet::from_iter(all.into_iter().map(|one| one.id)));
+    let (a, b) = (ids(a)?, ids(b)?);
+    Ok(!a.is_subset(&b) && !b.is_subset(&a))
+}
+
+/// Coldness counts from when a memory was stored or last used, never from when it happened.
+/// Only what a model itself rated as minor, and that records no decision, can go cold.
+fn is_cold(store: &Store, memory: &Episode, settings: &Settings) -> Result<bool> {
+    let days = settings.memory.archive_after_days;
+    let idle = Time::now().since(memory.standing.used.unwrap_or(memory.created).max(memory.created));
+    if days <= 0 || idle < days.saturating_mul(DAY) || memory.importance >= 5 || memory.trust == Trust::User {
+        return Ok(false);
+    }
+    Ok(memory.standing.lineage.is_none()
+        && store.entities_in(memory)?.iter().all(|entity| entity.kind.as_deref() != Some("Decision")))
+}
+
+pub fn apply(store: &Store, findings: &[Finding], settings: &Settings) -> Result<()> {
+    store.transaction(|| {
+        for finding in findings {
+            let Some(mut memory) = store.episode(&Scope::All, &finding.id)? else { continue };
+            let other = finding.other.as_deref().unwrap_or("");
+            match (finding.action, store.episode(&Scope::All, other)?) {
+                (Action::Merge, Some(mut kept)) => lifecycle::absorb(store, &mut kept, &mut memory, settings)?,
+                (Action::Archive, _) => standing::set(store, &mut memory, State::Archived, None, "cold")?,
+                (Action::Contradiction, _) if store.events_of(&memory)?.iter().all(|event| event.detail != other) => {
+                    store.log("flagged", &memory, other)?
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,255 @@
+//! Changes that someone asks for by id. Lower trust never retires higher here either.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
+
+use super::lifecycle::{self, Remembered};
+use crate::base::text::{self, named_enum};
+use crate::base::time::Time;
+use crate::config::checkout;
+use crate::lang::{similar, terms};
+use crate::memory::graph::entities::{self, Mention};
+use crate::memory::workspace::Workspace;
+use crate::memory::write::{commit, standing};
+use crate::model::{Category, Channel, Draft, Entity, Episode, Fact, Group, Origin, Role, State, Support};
+use crate::search::target::find;
+use crate::store::Store;
+
+/// A note as it is asked for.
+#[derive(Default)]
+pub struct Note {
+    pub text: String,
+    pub name: Option<String>,
+    /// Without one: the group of what it supersedes, else the project.
+    pub group: Option<Group>,
+    pub supersedes: Vec<String>,
+    pub importance: Option<u8>,
+    pub time: Option<Time>,
+    /// Without these: those of what it supersedes.
+    pub category: Option<Category>,
+    pub branch: Option<String>,
+}
+
+pub fn remember(workspace: &Workspace, note: Note) -> Result<Remembered> {
+    remember_as(workspace, note, Ok)
+}
+
+/// Like [`remember`], with a last say over the draft.
+pub fn remember_as(
+    workspace: &Workspace,
+    note: Note,
+    adjust: impl FnOnce(Draft) -> Result<Draft>,
+) -> Result<Remembered> {
+    let replaced =
+        note.supersedes.first().map(|id| find(&workspace.store, id)).transpose()?.map(|target| target.episode);
+    let group =
+        note.group.or(replaced.as_ref().map(|old| old.group.clone())).unwrap_or_else(|| workspace.project.clone());
+    let mut draft = workspace.note(&group, note.name.as_deref().unwrap_or(""), &note.text);
+    draft.importance = note.importance.unwrap_or(draft.importance);
+    draft.time = note.time.unwrap_or(draft.time);
+    (draft.category, draft.branch) = (note.category, note.branch);
+    if let Some(old) = replaced.filter(|old| old.role.is_statement()) {
+        (draft.category, draft.branch) = (draft.category.or(old.category), draft.branch.or(old.branch.clone()));
+        draft.importance = note.importance.unwrap_or(draft.importance.max(old.importance));
+        if old.channel == Channel::Profile {
+            draft = Draft { name: old.name, ..super::profile::private(draft) };
+        } else if note.name.is_none() && title_survives(&old, &workspace.store.body(&old)?, &note.text) {
+            draft.name = old.name;
+        }
+    }
+    if draft.category == Some(Category::Handoff) && draft.branch.is_none() {
+        draft.branch = checkout::branch_at(&workspace.config.place(None).folder);
+    }
+    lifecycle::remember(&workspace.writer()?, adjust(draft)?, &note.supersedes, &workspace.config.settings)
+}
+
+/// Whether a memory was given a title by hand that its correction does not outdate. A distiller's
+/// title often restates the memory in other words, so it is never kept.
+fn title_survives(old: &Episode, before: &str, after: &str) -> bool {
+    let (title, kept) = (terms::asked(&old.name), terms::asked(after));
+    let is_opening = text::letters(before).starts_with(&text::letters(&old.name));
+    let outdated = terms::asked(before).iter().any(|word| title.contains(word) && !kept.contains(word));
+    let by_hand = old.channel.traits().origin == Origin::Asked && old.role == Role::Note;
+    by_hand && !is_opening && !outdated && similar::negations(before) == similar::negations(after)
+}
+
+named_enum!(Change, "a change" {
+    Reinforce = "reinforce",
+    Expire = "expire",
+    Archive = "archive",
+    Restore = "restore",
+});
+
+/// `at` is when an expired memory stopped being true, or will.
+pub fn change(workspace: &Workspace, id: &str, change: Change, at: Option<Time>) -> Result<Episode> {
+    let store = &workspace.store;
+    store.transaction(|| {
+        let found = find(store, id)?.episode;
+        let only_confirms = change == Change::Reinforce && found.standing.state != State::Archived;
+        let mut memory = if only_confirms { found } else { yielding(workspace, id)? };
+        match change {
+            Change::Reinforce => {
+                standing::reinforce(store, &mut memory, Time::now(), workspace.config.settings.memory.half_life_days)?
+            }
+            Change::Expire => {
+                standing::set(store, &mut memory, State::Expired, Some(at.unwrap_or_else(Time::now)), "")?
+            }
+            Change::Archive => {
+                ensure!(
+                    memory.role.is_statement(),
+                    "a source's text is never archived: use `pbg forget {id}` to remove it"
+                );
+                let ended = memory.standing.invalid_at;
+                standing::set(store, &mut memory, State::Archived, ended, "")?;
+            }
+            Change::Restore => {
+                let state = memory.standing.state;
+                ensure!(state != State::Current, "{id} is current already");
+                ensure!(state != State::Disputed, "{id} disputes another memory: settle that with `pbg resolve`");
+                let before = memory.clone();
+                if state == State::Superseded {
+                    (memory.standing.lineage, memory.standing.replaces) = (None, Vec::new());
+                }
+                standing::set(store, &mut memory, State::Current, None, "")?;
+                if state == State::Superseded {
+                    standing::close_gap(store, &before, true)?;
+                }
+            }
+        }
+        memory.standing.lineage.as_ref().map_or(Ok(()), |lineage| standing::settle(store, lineage))?;
+        Ok(find(store, &memory.id)?.episode)
+    })
+}
+
+/// The memory behind an id, if the actor has the standing to change it.
+fn yielding(workspace: &Workspace, id: &str) -> Result<Episode> {
+    let memory = commit::as_statement(&workspace.writer()?, find(&workspace.store, id)?)?;
+    ensure!(
+        workspace.actor.trust() >= memory.trust,
+        "{id} is the user's own word, so only the user can change it, with pbg in a terminal"
+    );
+    Ok(memory)
+}
+
+/// Keeps the first memory, and archives the others in its favour.
+pub fn merge(workspace: &Workspace, ids: &[String]) -> Result<Episode> {
+    let store = &workspace.store;
+    store.transaction(|| {
+        let mut memories = ids.iter().map(|id| yielding(workspace, id)).collect::<Result<Vec<_>>>()?;
+        let [kept, twins @ ..] = &mut memories[..] else { bail!("name the memories to merge") };
+        ensure!(
+            !twins.is_empty() && twins.iter().all(|twin| twin.row != kept.row),
+            "name two or more different memories"
+        );
+        ensure!(kept.holds(None), "{} no longer holds: name first the memory to keep", kept.id);
+        for twin in twins {
+            ensure!(twin.role.is_statement(), "{} is a source's text, which is never archived", twin.id);
+            ensure!(twin.group == kept.group, "{} is in another group: move it first", twin.id);
+            lifecycle::absorb(store, kept, twin, &workspace.config.settings)?;
+        }
+        Ok(kept.clone())
+    })
+}
+
+/// Stores each part with the memory's source and date, and archives the whole.
+pub fn split(workspace: &Workspace, id: &str, parts: &[String]) -> Result<Vec<Episode>> {
+    let (store, writer) = (&workspace.store, workspace.writer()?);
+    ensure!(parts.len() >= 2, "give two or more parts");
+    store.transaction(|| {
+        let whole = yielding(workspace, id)?;
+        let mut stored = Vec::new();
+        for part in parts {
+            let plain =
+                workspace.note(&whole.group, if whole.channel == Channel::Profile { &whole.name } else { "" }, part);
+            let destination = plain.destination.clone().filter(|_| !whole.is_never_sent() && whole.role == Role::Note);
+            let Episode { source, channel, trust, role, time, importance, category, branch, .. } = whole.clone();
+            let (_, memory) = writer
+                .write(Draft {
+                    source,
+                    channel,
+                    trust,
+                    role,
+                    time,
+                    importance,
+                    category,
+                    branch,
+                    destination,
+                    deliberate: true,
+                    ..plain
+                })?
+                .required()?;
+            ensure!(memory.row != whole.row, "a part is the same as the whole: shorten it");
+            for support in store.supports_of(&whole)? {
+                store.add_support(&Support { memory: memory.row, ..support })?;
+            }
+            entities::mention_known(store, &memory)?;
+            entities::pass_on_edges(store, &whole, &memory)?;
+            store.log("split", &memory, &whole.id)?;
+            stored.push(memory);
+        }
+        ensure!(whole.role.is_statement(), "a source's text cannot be split: use `pbg remember` for each part");
+        // The parts stand in for it from its first day.
+        standing::set(store, &mut whole.clone(), State::Archived, Some(whole.time), "")?;
+        whole.standing.lineage.as_ref().map_or(Ok(()), |lineage| standing::settle(store, lineage))?;
+        Ok(stored)
+    })
+}
+
+#[derive(Default)]
+pub struct Triplet {
+    pub source: Mention,
+    pub relation: String,
+    pub target: Mention,
+    /// Without one, the three parts in a row.
+    pub fact: Option<String>,
+    pub group: Option<Group>,
+}
+
+#[derive(Serialize)]
+pub struct Linked {
+    pub id: String,
+    pub fact: Fact,
+    pub source: Entity,
+    pub target: Entity,
+}
+
+/// Stores a statement as a note, and as an edge between two entities.
+pub fn link(workspace: &Workspace, triplet: Triplet) -> Result<Linked> {
+    let (store, writer) = (&workspace.store, workspace.writer()?);
+    let relation = entities::relation_name(&writer.clean(&triplet.relation));
+    let spelled =
+        || format!("{} {} {}", triplet.source.name, relation.replace('_', " ").to_lowercase(), triplet.target.name);
+    store.transaction(|| {
+        let note = Note {
+            text: triplet.fact.clone().unwrap_or_else(spelled),
+            group: triplet.group.clone(),
+            ..Note::default()
+        };
+        let memory = find(store, &remember(workspace, note)?.id)?.episode;
+        let end = |end: &Mention| {
+            entities::mention(&writer, &memory, end)?
+                .with_context(|| format!("{:?} is too vague to be an entity: give a proper name", end.name))
+        };
+        let (source, target) = (end(&triplet.source)?, end(&triplet.target)?);
+        let fact = entities::add_edge(store, &memory, &source, &relation, &target)?
+            .context("both ends are the same entity: name two")?;
+        store.log("linked", &memory, &fact.id)?;
+        Ok(Linked { id: memory.id, fact, source, target })
+    })
+}
+
+/// Removes an edge, and says so, if its memory is more than that edge's wording: it states others
+/// too, or someone wrote it as a note in its own right.
+pub fn unlink(store: &Store, edge: &Fact) -> Result<bool> {
+    let memory = find(store, &edge.id)?.episode;
+    let made_for_it = store.events_of(&memory)?.get(1).is_some_and(|event| event.kind == "linked");
+    let written = memory.role == Role::Note && store.supports_of(&memory)?.is_empty() && !made_for_it;
+    if edge.relation.is_none() || !(written || store.facts_of(&memory)?.len() > 1) {
+        return Ok(false);
+    }
+    store.transaction(|| {
+        store.delete_fact(&edge.id)?;
+        entities::add_statement(store, &memory)?;
+        store.log("unlinked", &memory, &edge.id).map(|()| true)
+    })
+}

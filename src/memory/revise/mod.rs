@@ -1,0 +1,8 @@
+//! Changing what is known: corrections, disputes, moves and upkeep.
+
+pub mod conflicts;
+pub mod curate;
+pub mod edit;
+pub mod lifecycle;
+pub mod profile;
+pub mod relocate;

@@ -1,0 +1,130 @@
+//! Moves episodes to another group, with their facts, entities and copies on servers.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+
+use crate::config::Config;
+use crate::memory::graph::entities::{self, Mention};
+use crate::memory::workspace::Workspace;
+use crate::memory::write::writer::Writer;
+use crate::memory::write::{outbox, standing, takeout, tombstones};
+use crate::model::{Channel, Episode, Group, Item, Role, Scope, Trust};
+use crate::store::{self, Totals};
+
+/// Returns how many were moved. Each keeps its id.
+pub fn relocate(workspace: &Workspace, episodes: &[Episode], to: &Group) -> Result<usize> {
+    let (writer, trust) = (workspace.writer()?, workspace.actor.trust());
+    let episodes: Vec<_> = episodes.iter().filter(|episode| episode.group != *to).collect();
+    for Episode { id, channel, trust: own, role, .. } in &episodes {
+        let widens = to.is_pins() || (to.is_fleet() && trust < Trust::User);
+        ensure!(*channel != Channel::Profile, "{id} is part of the user profile, which stays in fleet");
+        ensure!(
+            !(widens && *own == Trust::External),
+            "{id} is external text, which cannot be given a wider scope: `pbg remember` it in your own words"
+        );
+        ensure!(
+            !(to.is_pins() && *role == Role::Conversation),
+            "{id} is a whole conversation: pin what it settled with `pbg remember --pin`"
+        );
+        ensure!(
+            trust >= *own || to.is_pins(),
+            "{id} is the user's own word, so only the user can move it, with pbg in a terminal"
+        );
+    }
+    workspace.store.transaction(|| move_all(&workspace.config, &writer, &episodes, to))?;
+    Ok(episodes.len())
+}
+
+/// Takes a conversation and its memories out of `host`, once its folder has become a project.
+/// What the user has put there stays.
+pub fn adopt(config: &Config, writer: &Writer, session: &str, project: &Group) -> Result<()> {
+    if *project == Group::host() {
+        return Ok(());
+    }
+    let (store, mut episodes) = (writer.store, Vec::new());
+    for episode in store.episodes_of_session(&Scope::one(&Group::host()), session)? {
+        if store.events_of(&episode)?.iter().all(|event| event.kind != "moved") {
+            episodes.push(episode);
+        }
+    }
+    store.transaction(|| move_all(config, writer, &episodes.iter().collect::<Vec<_>>(), project))
+}
+
+fn move_all(config: &Config, writer: &Writer, episodes: &[&Episode], to: &Group) -> Result<()> {
+    // What was forgotten of a source must stay out when the source is read into its new group.
+    let left: BTreeSet<_> = episodes.iter().filter(|one| !one.role.is_statement()).map(|one| &one.group).collect();
+    left.into_iter().try_for_each(|group| writer.store.copy_tombstones(group, to))?;
+    episodes.iter().try_for_each(|episode| move_one(config, writer, episode.row, to))
+}
+
+/// Brings `there` up to date with another version of its item: the newer text, or all mails of both.
+fn merge(writer: &Writer, moving: &Episode, there: &Episode) -> Result<()> {
+    let store = writer.store;
+    let (mut passages, held) = (store.passages(moving)?, store.passages(there)?);
+    passages.iter_mut().for_each(|passage| passage.serial = 0);
+    let (mut merged, is_thread) = (there.clone(), moving.channel.traits().item == Item::Thread);
+    if passages.len() > held.len() || !is_thread {
+        merged.name = moving.name.clone();
+    }
+    if is_thread {
+        passages.retain(|mail| held.iter().all(|other| (&other.link, other.time) != (&mail.link, mail.time)));
+        passages.extend(held);
+        passages.sort_by(|a, b| (a.time, &a.link).cmp(&(b.time, &b.link)));
+    } else if (moving.updated, moving.row) > (there.updated, there.row) {
+        merged.time = moving.time;
+    } else {
+        return Ok(());
+    }
+    let thinned = tombstones::leave_out_forgotten(store, &there.group, &there.key, &mut passages)?;
+    let body = Some(store.body(moving)?).filter(|_| !thinned && !is_thread);
+    if passages.is_empty() { Ok(()) } else { writer.revise(there, &mut merged, passages, body.as_deref()) }
+}
+
+fn move_one(config: &Config, writer: &Writer, row: i64, to: &Group) -> Result<()> {
+    let store = writer.store;
+    let Some(before) = store.episode_at(&Scope::All, row)?.filter(|episode| episode.group != *to) else {
+        return Ok(());
+    };
+    if let Some(there) = store.episode_keyed(to, &before.key)? {
+        if there.hash != before.hash {
+            merge(writer, &before, &there)?;
+        }
+        return takeout::take_out(writer.store, &before, "moved");
+    }
+    let (entities, facts) = (store.entities_in(&before)?, store.facts_of(&before)?);
+    store.disconnect(&before)?;
+    outbox::replace_copies(writer.store, &before)?;
+    let mut episode = Episode { group: to.clone(), ..before.clone() };
+    writer.revise(&before, &mut episode, store.passages(&before)?, Some(&store.body(&before)?))?;
+    store.tally(&before.group, Totals { episodes: -1, ..Totals::default() });
+    store.tally(to, Totals { episodes: 1, ..Totals::default() });
+    store.log("moved", &episode, before.group.as_str())?;
+    if config.is_local(to) {
+        store.deliveries_of(&episode)?.iter().try_for_each(|delivery| store.drop_delivery(delivery))?;
+    }
+    let mut moved = Vec::new();
+    for entity in &entities {
+        moved.extend(entities::mention(writer, &episode, &Mention::from(entity))?.map(|new| (&entity.id, new)));
+    }
+    let end = |id: &Option<String>| moved.iter().find(|(old, _)| Some(*old) == id.as_ref()).map(|(_, new)| new);
+    for fact in &facts {
+        match (end(&fact.source), &fact.relation, end(&fact.target)) {
+            (Some(source), Some(relation), Some(target)) => {
+                drop(entities::add_edge(store, &episode, source, relation, target)?)
+            }
+            _ => entities::add_statement(store, &episode)?,
+        }
+    }
+    let session = episode.session.as_deref().filter(|_| episode.role == Role::Conversation);
+    if let Some(conversation) = session.map(|session| store.conversation(session)).transpose()?.flatten() {
+        store.put_conversation(&store::Conversation { group: to.clone(), ..conversation })?;
+    }
+    for support in store.supports_from(&episode, None)? {
+        if store.episode_at(&Scope::one(&before.group), support.memory)?.is_some_and(|memory| memory.role == Role::Fact)
+        {
+            move_one(config, writer, support.memory, to)?;
+        }
+    }
+    episode.standing.lineage.map_or(Ok(()), |lineage| standing::settle(store, &lineage))
+}

@@ -1,0 +1,165 @@
+//! What each conversation has been told, kept as one line per injection in a file of its own.
+//! Appending needs no lock and no sync; the worker copies the lines into the store.
+
+use std::collections::HashSet;
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::pause;
+use crate::base::time::{DAY, HOUR, Time};
+use crate::base::{files, text};
+use crate::config::Home;
+use crate::store::{Injection, Store};
+
+/// As long as Claude Code keeps a transcript that could be resumed.
+const KEPT: i64 = 30 * DAY;
+
+/// A task that is this much older than the next one never got its subagent.
+const TASK_PATIENCE_MS: i64 = 5000;
+
+/// Stands in place of a hook's name for what Claude asked for itself.
+pub const RECALL_TOOL: &str = "recall tool";
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Note {
+    pub session: String,
+    pub moment: i64,
+    pub hook: String,
+    /// Empty for the main conversation. A subagent has a context of its own.
+    pub agent: String,
+    pub ids: Vec<String>,
+    pub characters: usize,
+    /// The context was emptied before these ids entered it.
+    pub compacted: bool,
+    /// The conversations that this one is a fork of.
+    pub ancestors: Vec<String>,
+    /// What bears on a task that is about to be given to a subagent of this type.
+    pub task: Option<(String, Vec<String>)>,
+    /// This subagent took the oldest waiting task of this type.
+    pub took: Option<String>,
+    /// A hash of the file or command that this was said of.
+    pub subject: Option<i64>,
+}
+
+fn folder(home: &Home) -> PathBuf {
+    home.context().join("told")
+}
+
+fn file(home: &Home, session: &str) -> PathBuf {
+    folder(home).join(text::fingerprint(&[session]))
+}
+
+/// Best effort: at worst a memory is shown twice.
+pub fn add(home: &Home, session: &str, note: &Note) {
+    let note = Note { session: session.to_owned(), moment: pause::now(), ..note.clone() };
+    if let (false, Ok(json)) = (session.is_empty(), serde_json::to_string(&note)) {
+        let _ =
+            files::append_private(&file(home, session)).map(|mut file| file.write_all(format!("{json}\n").as_bytes()));
+    }
+}
+
+fn read(file: &std::path::Path) -> Vec<Note> {
+    fs::read_to_string(file).unwrap_or_default().lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+}
+
+#[derive(Default)]
+pub struct Notes(Vec<Note>);
+
+impl Notes {
+    pub fn of(home: &Home, session: &str) -> Self {
+        Self(read(&file(home, session)))
+    }
+
+    /// The ids that are still in an agent's context.
+    pub fn in_context(&self, agent: &str) -> HashSet<String> {
+        let own: Vec<_> = self.0.iter().filter(|note| note.agent == agent).collect();
+        let from = own.iter().rposition(|note| note.compacted).unwrap_or(0);
+        own[from..].iter().flat_map(|note| note.ids.iter().cloned()).collect()
+    }
+
+    /// How many characters the hooks have given an agent.
+    pub fn spent(&self, agent: &str) -> usize {
+        self.0.iter().filter(|note| note.agent == agent && note.hook != RECALL_TOOL).map(|note| note.characters).sum()
+    }
+
+    /// Whether `pre-tool` has spoken to an agent of this file or command.
+    pub fn has_covered(&self, agent: &str, subject: i64) -> bool {
+        self.0.iter().any(|note| note.agent == agent && note.subject == Some(subject))
+    }
+
+    /// When the main context was last emptied.
+    pub fn compacted(&self) -> Option<Time> {
+        self.0.iter().rfind(|note| note.compacted).map(|note| Time(note.moment / 1000))
+    }
+
+    pub fn ancestors(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().flat_map(|note| &note.ancestors).map(String::as_str)
+    }
+
+    /// The ids found for the oldest task of this type that no subagent has taken. A task whose
+    /// subagent was refused is never taken, so only recent ones count.
+    pub fn waiting_task(&self, agent_type: &str) -> Vec<String> {
+        let suits = |kind: &str, agent_type: &str| kind.is_empty() || kind == agent_type;
+        let mut waiting = Vec::new();
+        for note in &self.0 {
+            waiting.extend(note.task.iter().map(|(kind, ids)| (note.moment, kind, ids)));
+            waiting.retain(|(moment, ..)| note.task.is_none() || note.moment - moment < TASK_PATIENCE_MS);
+            if let Some(at) = note.took.as_ref().and_then(|took| waiting.iter().position(|task| suits(task.1, took))) {
+                waiting.remove(at);
+            }
+        }
+        waiting.into_iter().find(|task| suits(task.1, agent_type)).map(|(.., ids)| ids.clone()).unwrap_or_default()
+    }
+}
+
+/// The MCP server outlives `/clear`, so it learns who is calling from the hook before each call.
+pub fn announce_call(home: &Home, tool_use: &str, session: &str, agent: &str) {
+    let _ = serde_json::to_vec(&(session, agent)).map(|json| files::publish(&call_file(home, tool_use), &json));
+}
+
+/// The session and agent that announced a call.
+pub fn caller(home: &Home, tool_use: &str) -> Option<(String, String)> {
+    let file = call_file(home, tool_use);
+    let caller = serde_json::from_slice(&fs::read(&file).ok()?).ok();
+    let _ = fs::remove_file(file);
+    caller
+}
+
+fn call_file(home: &Home, tool_use: &str) -> PathBuf {
+    home.context().join("calls").join(text::fingerprint(&[tool_use]))
+}
+
+/// Copies new injections into the store, and clears away old files.
+pub fn gather(home: &Home, store: &Store) -> Result<()> {
+    let (now, last) = (Time::now(), store.setting("gathered")?.and_then(|at| at.parse::<Time>().ok()));
+    let since = last.filter(|last| *last <= now).unwrap_or_default();
+    let changed =
+        files::entries(&folder(home)).into_iter().filter(|file| files::modified(file).is_some_and(|at| at >= since));
+    let notes: Vec<_> = changed
+        .flat_map(|file| read(&file))
+        .filter(|note| note.characters > 0 && note.moment >= since.plus(-60).0 * 1000)
+        .collect();
+    if !notes.is_empty() {
+        store.transaction(|| {
+            for Note { session, moment, hook, ids, characters, .. } in notes {
+                store.add_injection(&Injection { session, moment, hook, ids, characters })?;
+            }
+            store.drop_injections_before(now.plus(-365 * DAY))?;
+            store.put_setting("gathered", &now.to_string())
+        })?;
+    }
+    for (folder, kept) in [(folder(home), KEPT), (home.remote_results(), 7 * DAY), (home.context().join("calls"), HOUR)]
+    {
+        for file in
+            files::entries(&folder).iter().filter(|file| files::modified(file).is_some_and(|at| !at.is_within(kept)))
+        {
+            files::remove(file)?;
+        }
+    }
+    Ok(())
+}

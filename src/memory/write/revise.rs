@@ -1,0 +1,90 @@
+//! Gives a stored episode new passages.
+
+use std::collections::HashMap;
+
+use anyhow::{Result, ensure};
+
+use super::outbox::replace_copies;
+use super::takeout;
+use super::writer::Writer;
+use crate::base::text;
+use crate::base::time::Time;
+use crate::model::{Episode, Passage, Role, join};
+use crate::search::index;
+
+/// How many passages a conversation's name may come from.
+const OPENING: usize = 60;
+
+impl Writer<'_> {
+    /// Gives a stored episode new passages, which must be clean already. Those that stay keep
+    /// their ids, and what was extracted from those that go, goes with them.
+    pub fn revise(
+        &self,
+        before: &Episode,
+        episode: &mut Episode,
+        mut passages: Vec<Passage>,
+        body: Option<&str>,
+    ) -> Result<()> {
+        let store = self.store;
+        let old = store.passages(before)?;
+        // A name made of a passage's first words must not outlive them.
+        let gives_name = |passage: &Passage| {
+            text::one_line(text::cut(&passage.text, 400)).starts_with(episode.name.trim_end_matches('…'))
+        };
+        let is_outlived = match episode.role {
+            // Its name may be from anywhere in its opening, and has lost its Markdown.
+            Role::Conversation => {
+                let is_cut = old
+                    .iter()
+                    .take(OPENING)
+                    .any(|old| passages.iter().take(2 * OPENING).all(|new| new.text != old.text));
+                is_cut
+                    && passages
+                        .iter()
+                        .take(OPENING)
+                        .all(|new| !text::letters(&new.text).contains(&text::letters(&episode.name)))
+            }
+            _ => old.iter().take(8).any(gives_name) && !passages.iter().take(8).any(gives_name),
+        };
+        if before.name == episode.name && is_outlived {
+            episode.name = text::headline(passages.first().map_or("", |first| &first.text), 60);
+        }
+        let indexed_alike = (&before.name, &before.group) == (&episode.name, &episode.group);
+        let same = |(a, b): &(&Passage, &Passage)| (&a.speaker, &a.link, &a.text) == (&b.speaker, &b.link, &b.text);
+        let kept = if indexed_alike { old.iter().zip(&passages).take_while(same).count() } else { 0 };
+        let mut serials: HashMap<_, Vec<u32>> = HashMap::new();
+        for passage in old[kept..].iter().rev() {
+            index::remove(store, before, passage)?;
+            serials.entry(&passage.text).or_default().push(passage.serial);
+        }
+        let first_free = old[..kept].last().map_or(0, |last| last.position + 1);
+        ensure!(
+            first_free as usize + passages.len() - kept < 1 << Episode::POSITION_BITS,
+            "the episode has over a million passages"
+        );
+        for (passage, position) in passages[kept..].iter_mut().zip(first_free..) {
+            passage.position = position;
+            let reused = serials.get_mut(&passage.text).and_then(Vec::pop);
+            passage.serial = reused.unwrap_or(passage.serial);
+            if passage.serial == 0 {
+                episode.serials += 1;
+                passage.serial = episode.serials;
+            }
+            index::add(store, episode, passage)?;
+        }
+        let joined = join(episode.kind, &passages);
+        store.put_body(episode, body.filter(|body| *body != joined))?;
+        episode.hash = text::sha256(body.unwrap_or(&joined));
+        episode.updated = Time::now();
+        store.save_episode(episode)?;
+        if kept < old.len() {
+            takeout::recheck_quotes(self.store, episode)?;
+        }
+        // A conversation grows with every turn, and its new turns leave only when the user shares them.
+        if before.hash != episode.hash && (episode.role != Role::Conversation || kept < old.len()) {
+            replace_copies(self.store, before)?;
+            store.log("updated", episode, "")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,25 @@
+//! Plain types and their rules.
+
+mod channel;
+mod draft;
+mod episode;
+mod erasure;
+mod event;
+mod graph;
+mod group;
+mod message;
+mod part;
+mod snapshot;
+mod trust;
+
+pub use channel::{Channel, Channels, Item, Origin};
+pub use draft::{Content, Draft};
+pub use episode::{Category, Episode, Kind, Passage, Role, Standing, State, Support, infer_parts, join};
+pub use erasure::{Erasure, blank, occurrences};
+pub use event::Event;
+pub use graph::{Entity, Fact, form_of, is_vague, joined};
+pub use group::{Claim, Group, Place, Scope};
+pub use message::{Turn, turns};
+pub use part::{ASSISTANT, OTHER_AGENT, Part, TOOLS_MARKER, USER};
+pub use snapshot::Snapshot;
+pub use trust::Trust;

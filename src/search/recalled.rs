@@ -1,0 +1,67 @@
+//! A result as the CLI, MCP, the dashboard and the hooks all show it.
+
+use serde::Serialize;
+
+use super::gate::Evidence;
+use super::hit::Hit;
+use super::rank::Parts;
+use crate::base::time::Time;
+use crate::model::{Category, Channel, Group, Part, Role, Trust};
+
+/// One passage or fact, as every adapter shows it.
+#[derive(Clone, Serialize)]
+pub struct Recalled {
+    pub id: String,
+    /// `passage`, `fact`, or `entity` for a server's summary of one.
+    pub kind: &'static str,
+    pub name: String,
+    pub text: String,
+    pub group_id: Group,
+    pub source: String,
+    pub time: Time,
+    pub score: f32,
+    pub speaker: Option<String>,
+    pub episode_id: Option<String>,
+    pub channel: Channel,
+    pub trust: Trust,
+    pub labels: Vec<&'static str>,
+    pub category: Option<Category>,
+    pub branch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explain: Option<Explanation>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Explanation {
+    pub parts: Parts,
+    pub evidence: Evidence,
+    pub hook: String,
+}
+
+impl From<&Hit> for Recalled {
+    fn from(hit: &Hit) -> Self {
+        let Hit { episode, passage, .. } = hit;
+        Self {
+            id: hit.id(),
+            kind: if episode.role == Role::Fact { "fact" } else { "passage" },
+            name: episode.name.clone(),
+            text: passage.text.clone(),
+            group_id: episode.group.clone(),
+            source: hit.source().to_owned(),
+            time: passage.time,
+            score: hit.score(),
+            speaker: passage.speaker.clone(),
+            episode_id: Some(episode.id.clone()),
+            channel: episode.channel,
+            trust: episode.trust,
+            labels: episode
+                .labels()
+                .into_iter()
+                .chain((passage.part == Some(Part::Rewound)).then_some("rewound"))
+                .collect(),
+            category: episode.category,
+            branch: if episode.role == Role::Conversation { &passage.branch } else { &episode.branch }.clone(),
+            explain: None,
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! What a search is asked for.
+
+use super::query::Query;
+use crate::base::time::Time;
+use crate::config;
+use crate::model::{Channel, Scope};
+
+pub struct Search<'a> {
+    pub query: &'a Query,
+    pub scope: &'a Scope,
+    pub limit: usize,
+    pub as_of: Option<Time>,
+    /// Empty means all.
+    pub channels: &'a [Channel],
+    /// The rows of episodes to leave out.
+    pub without: &'a [i64],
+    /// Leaves out results of lower relevance.
+    pub threshold: Option<f32>,
+    pub use_keywords: bool,
+    /// Finds only notes and facts, whether they still hold or not.
+    pub statements_only: bool,
+    /// Leaves out conversations and what was distilled from them, which `recall` weighs in its own way.
+    pub curated_only: bool,
+    pub half_life: f64,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(query: &'a Query, scope: &'a Scope, limit: usize, settings: &config::Settings) -> Self {
+        let half_life = settings.memory.half_life_days;
+        Self {
+            query,
+            scope,
+            limit,
+            as_of: None,
+            channels: &[],
+            without: &[],
+            threshold: None,
+            use_keywords: true,
+            statements_only: false,
+            curated_only: false,
+            half_life,
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! The store's vectors: making them, and comparing a query's with them.
+
+mod backlog;
+mod meaning;
+mod wording;
+
+pub use backlog::{embed_backlog, pending};
+pub use meaning::{Meaning, begin};

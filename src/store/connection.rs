@@ -1,0 +1,81 @@
+//! The open store, and the helpers that every query goes through.
+
+use std::cell::RefCell;
+
+use anyhow::Result;
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, OptionalExtension, Params, Row};
+
+use super::pending;
+use crate::model::{Group, Scope};
+
+pub struct Store {
+    pub db: Connection,
+    /// Index changes of the open transaction, merged into their blocks just before it commits.
+    pub pending: RefCell<pending::Pending>,
+}
+
+impl Store {
+    /// A named value that pbg keeps for itself, such as a cursor.
+    pub fn setting(&self, name: &str) -> Result<Option<String>> {
+        self.first("SELECT value FROM settings WHERE name = ?", [name], |row| row.get(0))
+    }
+
+    pub fn settings(&self, prefix: &str) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT name, value FROM settings WHERE substr(name, 1, length(?1)) = ?1";
+        self.all(sql, [prefix], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
+    pub fn put_setting(&self, name: &str, value: &str) -> Result<()> {
+        self.run("REPLACE INTO settings VALUES (?, ?)", [name, value])
+    }
+
+    pub fn drop_setting(&self, name: &str) -> Result<()> {
+        self.run("DELETE FROM settings WHERE name = ?", [name])
+    }
+
+    pub fn drop_settings(&self, prefix: &str) -> Result<()> {
+        self.run("DELETE FROM settings WHERE substr(name, 1, length(?1)) = ?1", [prefix])
+    }
+
+    pub fn run(&self, sql: &str, params: impl Params) -> Result<()> {
+        self.changed(sql, params).map(drop)
+    }
+
+    pub fn changed(&self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.db.prepare_cached(sql)?.execute(params)?)
+    }
+
+    pub fn all<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        Ok(self.db.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+    }
+
+    pub fn first<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.db.prepare_cached(sql)?.query_row(params, read).optional()?)
+    }
+
+    pub fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<T> {
+        Ok(self.db.prepare_cached(sql)?.query_row(params, |row| row.get(0))?)
+    }
+
+    /// The groups of `scope` that hold anything.
+    pub fn groups(&self, scope: &Scope) -> Result<Vec<Group>> {
+        let stored = self.all("SELECT name FROM groups WHERE episodes > 0", [], |row| row.get(0))?;
+        Ok(stored.into_iter().filter(|group| scope.allows(group)).collect())
+    }
+}
+
+/// A list as one parameter, for `IN (SELECT value FROM json_each(?))`.
+pub(super) fn json_list(items: &[impl serde::Serialize]) -> String {
+    serde_json::to_string(items).unwrap_or_default()
+}

@@ -1,0 +1,55 @@
+//! What is read of any agent's transcript.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+#[derive(Default)]
+pub struct Reading {
+    pub records: Vec<Record>,
+    /// The marks of the records that the user rewound or edited away, as far as this reading shows.
+    pub rewound: HashSet<i64>,
+    /// It did not begin at the start of the file.
+    pub resumed: bool,
+    /// Where the next reading starts, and a hash of the bytes before that.
+    pub offset: u64,
+    pub tail: String,
+    /// The first working directory named.
+    pub folder: Option<PathBuf>,
+    pub bad_lines: usize,
+}
+
+/// Whose words a record holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Voice {
+    Prompt,
+    /// The user's answer to a question, or their reason for refusing a tool.
+    Answer,
+    /// The agent's plan, which the user has approved.
+    Plan,
+    Assistant,
+    OtherAgent,
+}
+
+pub struct Record {
+    /// A hash of the record's uuid.
+    pub mark: i64,
+    /// In milliseconds.
+    pub moment: Option<i64>,
+    pub voice: Voice,
+    pub branch: Option<String>,
+    pub text: String,
+    pub tools: Vec<ToolUse>,
+}
+
+#[derive(Default)]
+pub struct ToolUse {
+    pub name: String,
+    pub file: Option<String>,
+    pub command: Option<String>,
+}
+
+impl Record {
+    pub fn is_prompt(&self) -> bool {
+        self.voice == Voice::Prompt
+    }
+}

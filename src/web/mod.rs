@@ -1,0 +1,5 @@
+//! The HTTP server and the dashboard.
+
+pub mod access;
+mod dashboard;
+pub mod server;
