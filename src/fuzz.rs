@@ -7,7 +7,7 @@ use crate::base::{input, text};
 use crate::extract;
 use crate::graphiti::sse;
 use crate::hook::wire;
-use crate::lang::{redact, split};
+use crate::lang::{redact, spans, split};
 use crate::model::Passage;
 use crate::recall::frame;
 use crate::search::Query;
@@ -90,13 +90,22 @@ fn transcripts() {
     let samples = [
         "{\"type\":\"user\",\"uuid\":\"1\",\"timestamp\":\"2026-01-01T00:00:00Z\",\"message\":{\"content\":\"We decided on X. Because.\"}}\n",
         "{\"type\":\"assistant\",\"message\":{\"content\":[{\"type\":\"tool_use\",\"name\":\"Read\",\"input\":{\"file_path\":\"/a/b/c\"}}]}}\n",
+        "{\"type\":\"user\",\"uuid\":\"2\",\"parentUuid\":\"1\",\"message\":{\"content\":[{\"type\":\"tool_result\",\"tool_use_id\":\"t\",\"content\":\"User has answered your questions: \\\"A?\\\"=\\\"B\\\".\"}]}}\n",
+        "{\"type\":\"user\",\"uuid\":\"3\",\"parentUuid\":null,\"message\":{\"content\":\"<command-name>/a</command-name><command-args>- b:\\n```\\nc\\n```</command-args>\"}}\n",
     ];
     fuzz(&samples, |bytes| {
         let reading = transcript::scan(bytes, 0, u64::MAX, false).unwrap();
         assert_eq!(reading.offset as usize, bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1));
         for turn in condense::condense(&reading.records) {
             let passage = Passage { text: turn.text, ..Default::default() };
-            assert!(extract::announced(&passage).iter().all(|quote| passage.text.contains(quote)));
+            let is_statement =
+                |quote: &&str| !quote.trim().is_empty() && !quote.contains("```") && !quote.contains("\n\n");
+            assert!(extract::announced(&passage).iter().all(is_statement));
+            assert!(
+                spans::of_agent(&passage.text)
+                    .iter()
+                    .all(|span| !span.contains('\n') && span.chars().count() <= 3 * 640)
+            );
         }
     });
 }
@@ -144,7 +153,13 @@ fn queries() {
         |text| {
             for query in [Ok(Query::plain(text)), Query::with_syntax(text)].into_iter().flatten() {
                 assert!(query.wanted <= query.terms.len() && query.terms.len() <= 128);
-                assert!(query.admits(u128::MAX, Some(text)).is_some());
+                // What the index alone decides, reading the passage must not overturn.
+                for mask in [0, 0b101, u128::MAX] {
+                    assert!(
+                        query.admits(mask, None).is_none_or(|decided| query.admits(mask, Some(text)) == Some(decided))
+                    );
+                }
+                assert!(query.terms.iter().enumerate().all(|(at, term)| !query.terms[..at].contains(term)));
             }
         },
     );

@@ -56,6 +56,32 @@ impl Time {
     }
 }
 
+/// A moment in milliseconds since 1970, for what must be put in order within one second.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Moment(pub i64);
+
+impl Moment {
+    pub fn now() -> Self {
+        Self(Utc::now().timestamp_millis())
+    }
+
+    /// The second that it lies in.
+    pub fn time(self) -> Time {
+        Time(self.0.div_euclid(1000))
+    }
+
+    pub fn milliseconds_since(self, earlier: Self) -> i64 {
+        self.0.saturating_sub(earlier.0)
+    }
+}
+
+impl From<Time> for Moment {
+    fn from(time: Time) -> Self {
+        Self(time.0.saturating_mul(1000))
+    }
+}
+
 impl From<SystemTime> for Time {
     fn from(moment: SystemTime) -> Self {
         Self(DateTime::<Utc>::from(moment).timestamp())

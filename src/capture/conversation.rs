@@ -64,7 +64,9 @@ pub fn take(writer: &Writer, taking: &Taking, reading: Reading) -> Result<Option
     conversation.last_turn = turns.last().map_or(conversation.last_turn, |last| last.time.unwrap_or_else(Time::now));
     store.put_conversation(&conversation)?;
     let Some(opening) = turns.iter().find(|turn| turn.part == Some(Part::Prompt)).or(turns.first()) else {
-        return rewind(writer, &conversation.group, session, &reading.rewound).map(|()| None);
+        rewind(writer, &conversation.group, session, &reading.rewound)?;
+        let known = conversation_of(store, &conversation.group, session)?.filter(|_| !reading.rewound.is_empty());
+        return known.map_or(Ok(()), |mut episode| naming::name(store, &mut episode)).map(|()| None);
     };
     let time = opening.time.unwrap_or_else(Time::now);
     let source = format!("claude-session://{}/{session}", project_dir(taking.transcript));
@@ -103,8 +105,11 @@ pub fn rewind(writer: &Writer, group: &Group, session: &str, rewound: &HashSet<i
         for support in store.supports_from(&episode, Some(passage.serial))? {
             let Some(mut memory) = store.episode_at(&Scope::All, support.memory)? else { continue };
             if memory.is_distilled() && memory.holds(None) && store.supports_of(&memory)?.len() == 1 {
-                let never = Some(memory.time);
-                standing::set(store, &mut memory, State::Expired, never, "rewound")?;
+                // It never held, so whatever it had replaced holds again.
+                let before = memory.clone();
+                (memory.standing.lineage, memory.standing.replaces) = (None, Vec::new());
+                standing::set(store, &mut memory, State::Expired, Some(before.time), "rewound")?;
+                standing::close_gap(store, &before, true)?;
             }
         }
         store.annotate_passage(&episode, &Passage { part: Some(Part::Rewound), ..passage })?;

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::conversation::{Taking, conversation_of, take};
 use super::spool::{self, Capture, Trigger};
 use crate::base::files;
-use crate::base::time::{DAY, MINUTE, Time};
+use crate::base::time::{DAY, MINUTE, Moment};
 use crate::config::Config;
 use crate::extract::{self, Work};
 use crate::memory::project::project_of;
@@ -37,7 +37,7 @@ pub fn drain(config: &Config, store: &Store) -> Result<Vec<String>> {
         // What came after this job's moment belongs to the next one, which may be paused or cited otherwise.
         let followed = jobs[at + 1..].iter().any(|(_, later)| later.transcript == job.transcript);
         if job.trigger == Trigger::Stop && !followed {
-            let wait = (job.moment + SETTLING_MS - pause::now()).clamp(0, SETTLING_MS);
+            let wait = (SETTLING_MS - Moment::now().milliseconds_since(job.moment)).clamp(0, SETTLING_MS);
             std::thread::sleep(Duration::from_millis(wait.unsigned_abs()));
         }
         match handle(config, &writer, job, followed.then_some(job.size)).and_then(|()| files::remove(file)) {
@@ -51,13 +51,13 @@ pub fn drain(config: &Config, store: &Store) -> Result<Vec<String>> {
     }
     for mut job in spool::opened(&config.home) {
         let Some(written) = files::modified(&job.transcript) else {
-            if !Time(job.moment / 1000).is_within(DAY) {
+            if !job.moment.time().is_within(DAY) {
                 spool::close(&config.home, &job.session)?;
             }
             continue;
         };
         if !written.is_within(ABANDONED) && !stuck.contains(&job.transcript.as_path()) {
-            (job.trigger, job.moment) = (Trigger::SessionEnd, written.0 * 1000);
+            (job.trigger, job.moment) = (Trigger::SessionEnd, written.into());
             match handle(config, &writer, &job, None) {
                 Ok(()) => spool::close(&config.home, &job.session)?,
                 Err(error) => problems.push(format!("capturing conversation {}: {}", job.session, explain(&error))),
@@ -86,14 +86,7 @@ fn handle(config: &Config, writer: &Writer, job: &Capture, up_to: Option<u64>) -
     }
     let resume = known.as_ref().map(|conversation| (conversation.offset, conversation.tail.as_str()));
     let up_to = if paused { Some(job.size) } else { up_to };
-    let Some(mut reading) = transcript::read(&job.transcript, resume, up_to, false)? else { return Ok(()) };
-    // Only the whole file shows what was rewound, so it is read whenever a distiller may come next.
-    let prompts = known.as_ref().map_or(0, |known| known.prompts)
-        + reading.records.iter().filter(|record| record.is_prompt()).count();
-    let due = job.trigger != Trigger::Stop || prompts >= config.settings.capture.distil_every.max(1);
-    if due && reading.resumed {
-        reading.rewound = transcript::read(&job.transcript, None, up_to, false)?.unwrap_or_default().rewound;
-    }
+    let Some(reading) = transcript::read(&job.transcript, resume, up_to, false)? else { return Ok(()) };
     store.transaction(|| {
         let taking = Taking {
             session: &job.session,
@@ -109,6 +102,7 @@ fn handle(config: &Config, writer: &Writer, job: &Capture, up_to: Option<u64>) -
             return Ok(());
         };
 
+        let due = job.trigger != Trigger::Stop || conversation.prompts >= config.settings.capture.distil_every.max(1);
         if due && conversation.distilled < episode.serials {
             let text =
                 extract::Text::Stored { episode: episode.row, after: conversation.distilled, last: episode.serials };
@@ -127,7 +121,7 @@ fn work(config: &Config, job: &Capture, group: &Group, text: extract::Text) -> W
         Trigger::TaskCompleted { task } => (format!("task-completed {task}"), Channel::TaskCompleted, 3),
         Trigger::SubagentStop { agent, .. } => (format!("subagent-stop {agent}"), Channel::SubagentStop, 2),
     };
-    let citation = format!("claude-code-session://{} [{label} {}]", job.session, Time(job.moment / 1000).date());
+    let citation = format!("claude-code-session://{} [{label} {}]", job.session, job.moment.time().date());
     let destination = job.destination.clone().filter(|_| !config.is_local(group));
     let distilling = extract::Distilling { citation, channel, limit, session: job.session.clone(), destination };
     Work { group: group.clone(), text, distilling: Some(distilling) }

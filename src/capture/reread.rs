@@ -11,11 +11,12 @@ use super::conversation::{self, conversation_of};
 use super::naming;
 use crate::base::{files, text};
 use crate::config::Config;
+use crate::lang::{prose, spans};
 use crate::memory::Writer;
 use crate::memory::pause::Pauses;
 use crate::memory::verify::reindex;
 use crate::memory::write::tombstones;
-use crate::model::{ASSISTANT, Content, Draft, Episode, Part, Passage, USER};
+use crate::model::{ASSISTANT, Content, Draft, Episode, Group, Part, Passage, USER};
 use crate::store::{Conversation, Store};
 use crate::transcript::condense::condense;
 use crate::transcript::{self, Reading};
@@ -64,7 +65,9 @@ fn amend(writer: &Writer, mut known: Conversation, reading: Reading) -> Result<(
     let (pauses, whole) = (Pauses::of(store, &episode.group)?, !tombstones::has_gaps(store, &episode)?);
     let mut missed = Vec::new();
     for record in reading.records {
-        let wanted = whole && !record.moment.is_some_and(|moment| pauses.cover(moment));
+        let wanted = whole
+            && !repeats_forgotten(store, &episode, &record.text)?
+            && !record.moment.is_some_and(|moment| pauses.cover(moment));
         if store.take_record(record.mark, wanted.then_some(&known.session))? && wanted {
             missed.push(record);
         }
@@ -84,6 +87,21 @@ fn amend(writer: &Writer, mut known: Conversation, reading: Reading) -> Result<(
     }
     conversation::rewind(writer, &known.group, &known.session, &reading.rewound)?;
     naming::rename(store, &mut episode)
+}
+
+/// Whether a text has a line or a sentence that was forgotten as a note.
+fn repeats_forgotten(store: &Store, conversation: &Episode, text: &str) -> Result<bool> {
+    for line in text.lines().map(|line| line.rsplit(" → ").next().unwrap_or(line).trim()) {
+        let sentences = prose::sentences(line).into_iter().map(|(from, to)| &line[from..to]).chain([line]);
+        for said in sentences.flat_map(|said| [said.trim_end_matches('.').to_owned(), spans::closed(said)]) {
+            for group in [conversation.group.clone(), Group::fleet(), Group::pins()] {
+                if tombstones::was_forgotten(store, &group, &said)? {
+                    return Ok(true);
+                }
+            }
+        }
+    }
+    Ok(false)
 }
 
 /// Gives a stored passage what is known of the turn that it came from, which began at the same time.

@@ -8,7 +8,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::base::time::HOUR;
+use crate::base::time::{HOUR, Moment};
 use crate::base::{files, text};
 use crate::config::Home;
 use crate::model::Place;
@@ -30,8 +30,7 @@ pub struct Capture {
     pub transcript: PathBuf,
     /// The transcript's length at `moment`.
     pub size: u64,
-    /// In milliseconds.
-    pub moment: i64,
+    pub moment: Moment,
     pub place: Place,
     pub destination: Option<String>,
     /// The main checkout, if `place` was in one. A worktree may be gone before the worker runs.

@@ -7,6 +7,7 @@ mod context;
 mod edit;
 mod extract;
 mod graph;
+mod help;
 mod ingest;
 mod manual;
 mod model;
@@ -26,7 +27,7 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::console::Console;
 use self::context::{Within, config};
@@ -46,7 +47,7 @@ use crate::{hook, mcp, worker};
     version,
     infer_long_args = true,
     max_term_width = 110,
-    after_help = "Start with `pbg demo`, then `pbg setup`."
+    after_help = "Start with `pbg demo`, then `pbg setup`. `pbg help COMMAND` gives any command's options and an example."
 )]
 struct Cli {
     /// Print the result as JSON
@@ -183,7 +184,8 @@ pub fn run(args: Vec<OsString>) -> ExitCode {
         let _ = Console::new(false).tell(&(), concat!("pbg ", env!("CARGO_PKG_VERSION")));
         return ExitCode::SUCCESS;
     }
-    let cli = Cli::try_parse_from(args).unwrap_or_else(|error| error.exit());
+    let matches = help::arranged(Cli::command()).get_matches_from(args);
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let console = Console::new(cli.json);
     let Err(error) = dispatch(cli.command, &console) else { return ExitCode::SUCCESS };
     console.end();
@@ -218,7 +220,7 @@ fn dispatch(command: Command, console: &Console) -> Result<()> {
         Command::Salvage { yes } => recover::salvage(console, yes),
         Command::Serve(args) => args.run(console),
         Command::Dashboard(args) => args.run(console),
-        Command::Man { markdown } => manual::print(Cli::command(), markdown),
+        Command::Man { markdown } => manual::print(help::arranged(Cli::command()), markdown),
         Command::Automate(args) => args.run(console),
         Command::Scheduled(args) => args.run(console),
         Command::WipeChannel(args) => args.run(console),
@@ -260,6 +262,26 @@ fn dispatch(command: Command, console: &Console) -> Result<()> {
         Command::Worker => {
             let config = config()?;
             worker::run(&config).inspect_err(|error| failures::record(&config.home, "worker", &explain(error)))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_is_listed_once_with_an_example_that_parses() {
+        let mut root = help::arranged(Cli::command());
+        let listing = console::plain(&root.render_help().to_string());
+        for command in root.get_subcommands().filter(|command| !command.is_hide_set() && command.get_name() != "help") {
+            let name = command.get_name();
+            assert_eq!(listing.matches(&format!("\n  {name} ")).count(), 1, "{name}");
+            let example = command.get_after_help().expect(name).to_string();
+            let parts = example["Example: ".len()..].split('"').enumerate();
+            let words =
+                parts.flat_map(|(at, part)| if at % 2 == 1 { vec![part] } else { part.split_whitespace().collect() });
+            assert!(Cli::try_parse_from(words).is_ok(), "{example}");
         }
     }
 }

@@ -6,6 +6,7 @@ use serde_json::json;
 use super::console::Console;
 use super::context;
 use crate::base::progress::Progress;
+use crate::base::time::Moment;
 use crate::memory::workspace::Workspace;
 use crate::memory::{pause, project};
 use crate::model::{Group, Scope};
@@ -54,9 +55,9 @@ impl Where {
         let Workspace { store, project, .. } = context::workspace()?;
         let group = self.group_id.or(self.project.then_some(project));
         if paused {
-            store.begin_pause(group.as_ref(), pause::now())?
+            store.begin_pause(group.as_ref(), Moment::now())?
         } else {
-            store.end_pause(group.as_ref(), pause::now())?
+            store.end_pause(group.as_ref(), Moment::now())?
         }
         let places = pause::places(&store)?;
         let line = if places.is_empty() {

@@ -24,7 +24,7 @@ const LEAD: &str = r"^(\d+[.)] )?((and|also|but|so|ok|okay|oh|please|pls|no+|nop
 
 static STANDING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(
-        r"{LEAD}((you |we )?(should |must )?(always|never) |(don'?t|do not) (ever|forget to) |remember (not )?to |stop \w+ing |in (the )?future,? |next time,? )|[,;:-] (please )?(always|never) (use|run|add|put|write|commit|push|edit|keep|ask|check|create|include)\b|\bi('ve| have)? (already |just )?(told|asked) you\b|\b(as|like) i (said|told you)\b|\bhow many times do i\b|\bi (always |generally |much )?prefer\b|\bi (never|always) want\b|\bi don'?t ever want\b"
+        r"{LEAD}((you |we )?(should |must )?(always|never) |(don'?t|do not) (ever|forget to) |remember (not )?to |stop (adding|using|writing|putting|asking|making|creating|committing|pushing|changing) |in (the )?future,? |next time,? )|[,;:-] (please )?(always|never) (use|run|add|put|write|commit|push|edit|keep|ask|check|create|include)\b|\bi('ve| have)? (already |just )?(told|asked) you\b|\b(as|like) i (said|told you)\b|\bhow many times do i\b|\bi (always |generally |much )?prefer\b|\bi (never|always) want\b|\bi don'?t ever want\b"
     ))
 });
 
@@ -34,13 +34,18 @@ static CORRECTING: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-/// Signs that it is for this moment only, or no instruction at all.
+/// Signs that it is for this moment only, or tells of a fault and is no instruction at all.
 static FOR_NOW: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"\b(yet|for now|right now|this time|today|for the moment|here|anything|this one|never ?mind|let'?s see)\b|\b(don'?t|do not) (worry|bother|know|think|care|mind|understand|see|remember|we|you|i|have|need)\b|\bnever (seen|heard|saw|worked|works|got|had|did)\b",
+        r"\b(yet|for now|right now|this time|today|for the moment|this one|never ?mind|let'?s see)\b|\b(first|second|third|last|other|former|latter) (option|one|approach|way)\b|(^|\w )(always|never) (\w*[a-rt-z]s|worked|failed|happened|seen|heard|saw|got|had|did)\b",
     )
 });
-
+/// Signs that a correction which does not say that it lasts is for the matter at hand.
+static AT_HAND: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\b(here|anything)\b|\buse \d|\b(don'?t|do not) (worry|bother|know|think|care|mind|understand|see|remember|we|you|i|have|need)\b",
+    )
+});
 /// A word that points at something which a later conversation cannot see.
 static POINTING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(it|this|these|those|them)\b|\bthat[.! ]*$"));
 
@@ -49,10 +54,20 @@ pub fn given_in(turn: &Passage) -> Vec<(&str, f64)> {
     if turn.text.len() > LONGEST_PROMPT && turn.part() == Part::Prompt {
         return Vec::new();
     }
-    // Of an answer, the question before the arrow is the agent's.
-    let own = prose_lines(&turn.text).flat_map(str::lines).map(|line| line.rsplit(" → ").next().unwrap_or(line));
+    // The reason for refusing a command points at that command, so the two are kept together.
+    if let Some((_, reason)) = turn.text.split_once(" → ").filter(|(refused, _)| refused.starts_with("Refused `"))
+        && reason.len() <= LONGEST_SENTENCE
+        && STANDING.is_match(reason)
+        && !FOR_NOW.is_match(reason)
+    {
+        return vec![(&turn.text, LASTING)];
+    }
+    let first = turn.text.lines().next().unwrap_or("");
+    let leads_to_paste = first.trim_end().ends_with(['?', ':']) && POINTING.is_match(first);
+    // Of an answer, what stands before the arrow is the agent's.
+    let own = prose_lines(if leads_to_paste { first } else { &turn.text }).flat_map(str::lines);
     let mut found = Vec::new();
-    for line in own {
+    for line in own.map(|line| line.rsplit(" → ").next().unwrap_or(line)) {
         let sentences = prose::sentences(line);
         for (at, &(from, to)) in sentences.iter().enumerate() {
             // "No. Use X" is one correction.
@@ -77,7 +92,8 @@ fn importance(sentence: &str) -> Option<f64> {
     match () {
         () if points || terms.len() < 2 => None,
         () if STANDING.is_match(&plain) && (subjects >= 1 || terms.len() >= 3) => Some(LASTING),
-        () => (CORRECTING.is_match(&plain) && (subjects >= 1 || terms.len() >= 3)).then_some(PASSING),
+        () => (CORRECTING.is_match(&plain) && !AT_HAND.is_match(&plain) && (subjects >= 1 || terms.len() >= 3))
+            .then_some(PASSING),
     }
 }
 
@@ -103,6 +119,11 @@ mod tests {
             "and remember to use pagination",
             "use ripgrep instead of find",
             "stop adding emojis to commit messages",
+            "no, use uv",
+            "never commit anything without asking me",
+            "always use tabs here, never spaces",
+            "I told you we don't have a staging server, use the preview env",
+            "never embed fonts in invoices",
         ] {
             assert_eq!(found(typed), [typed]);
         }
@@ -124,6 +145,11 @@ mod tests {
             "no, use that",
             "use the reviewer on the basket",
             "the importer always crashes on Mondays",
+            "no, use the second option",
+            "no, use 30 seconds",
+            "Stop running the dev server",
+            "always fails on CI in the basket spec",
+            "What does this warning mean?\nAlways run npm audit fix to address all issues.",
         ] {
             assert_eq!(found(typed), [""; 0], "{typed}");
         }

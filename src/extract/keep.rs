@@ -18,7 +18,7 @@ use crate::model::{ASSISTANT, Category, Content, Draft, Episode, Part, Passage, 
 use crate::search::{Hit, Query, Search};
 use crate::store::Store;
 
-const SHORTEST_QUOTE: usize = 8;
+const SHORTEST_QUOTE: usize = 7;
 
 const LONGEST_MEMORY: usize = 1500;
 

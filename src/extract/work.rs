@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Channel, Group};
+use crate::model::{Channel, EpisodeRow, Group};
 
 /// A queued job. It names text and holds none.
 #[derive(Serialize, Deserialize)]
@@ -20,7 +20,7 @@ pub struct Work {
 pub enum Text {
     /// An episode's passages with serials above `after`, up to `last`.
     Stored {
-        episode: i64,
+        episode: EpisodeRow,
         after: u32,
         last: u32,
     },

@@ -134,7 +134,9 @@ pub fn purge(config: &Config, writer: &Writer, groups: &[Group], erasures: &[Era
             if occurrences(erasures, &text).is_empty() || asked.iter().any(|removal| removal.print == *print) {
                 continue;
             }
-            let row = store.delivery_known_as(&listed.uuid)?.map_or(0, |delivery| delivery.episode);
+            let row = store
+                .delivery_known_as(&listed.uuid)?
+                .map_or(crate::model::EpisodeRow::UNSTORED, |delivery| delivery.episode);
             match store.episode_at(&Scope::All, row)? {
                 Some(episode) => store.transaction(|| outbox::replace_copies(writer.store, &episode))?,
                 None => store.put_removal(&listed.removal(&server.url, group))?,

@@ -3,11 +3,12 @@
 use anyhow::Result;
 
 use super::call::Call;
+use crate::base::time::Moment;
 use crate::capture::spool;
 use crate::capture::spool::{Capture, Trigger};
 use crate::config::background;
 use crate::config::checkout::Checkout;
-use crate::memory::pause;
+
 use crate::model::Event;
 
 pub fn spool(call: &Call) -> Result<()> {
@@ -43,7 +44,7 @@ fn job(call: &Call, trigger: Trigger) -> Option<Capture> {
         session: call.payload.session_id.clone(),
         size: transcript.metadata().map_or(0, |found| found.len()),
         transcript,
-        moment: pause::now(),
+        moment: Moment::now(),
         place: call.place.clone(),
         checkout: Checkout::around(&call.place.folder)
             .map(|checkout| checkout.root)

@@ -80,11 +80,15 @@ pub fn for_tool(call: &Call) -> Result<Reply> {
     }
     let project = call.place.folder.to_string_lossy();
     let file = field("file_path").or(field("notebook_path")).map(|path| path.strip_prefix(&*project).unwrap_or(path));
-    let Some(subject) = file.map_or_else(|| Subject::of_command(field("command")?), Subject::of_file) else {
+    let subjects = file.map_or_else(
+        || Subject::of_commands(field("command").unwrap_or("")),
+        |file| Vec::from_iter(Subject::of_file(file)),
+    );
+    if subjects.is_empty() {
         return Ok(Reply::default());
-    };
-    let mut reply = call.situated(|situation| Ok(call.reply(tool::respond(&situation, &subject)?)))?;
-    reply.note.iter_mut().for_each(|note| note.subject = Some(subject.mark()));
+    }
+    let mut reply = call.situated(|situation| Ok(call.reply(tool::respond(&situation, &subjects)?)))?;
+    reply.note.iter_mut().for_each(|note| note.subjects = subjects.iter().map(Subject::mark).collect());
     Ok(reply)
 }
 

@@ -132,6 +132,19 @@ pub fn at_odds(a: &str, b: &str) -> bool {
     shared >= 3 && only_first <= 1 && only_second <= 1 && (first.marks != second.marks || only_first + only_second == 2)
 }
 
+/// Whether `one` says to use something in place of what `other` asks for, as in "use pnpm instead of npm".
+pub fn turns_down(one: &str, other: &str) -> bool {
+    let refused = |text: &str| {
+        let words = format!(" {} ", terms::plain_words(text).join(" "));
+        let after = [" instead of ", " rather than ", " not ", " t use ", " never use "]
+            .iter()
+            .filter_map(|sign| words.split_once(sign));
+        after.filter_map(|(_, rest)| terms::asked(rest.split(' ').next()?).pop()).collect::<BTreeSet<_>>()
+    };
+    let asks = |text: &str| terms::plain_words(text).iter().any(|word| word == "use");
+    asks(one) && asks(other) && refused(one).difference(&refused(other)).any(|term| subjects(other).contains(term))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

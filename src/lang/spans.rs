@@ -41,6 +41,8 @@ const NARRATION: [&str; 25] = [
     "no response requested",
 ];
 
+const OPEN_WORK: [&str; 11] =
+    ["still", "remaining", "remains", "yet", "todo", "next", "pending", "blocked", "left", "open", "failing"];
 const QUESTION_WORDS: [&str; 14] =
     ["why", "what", "whats", "how", "where", "when", "which", "who", "is", "are", "does", "did", "was", "were"];
 
@@ -51,7 +53,16 @@ pub fn of_person(text: &str) -> Vec<String> {
 
 /// The spans of what an agent wrote, without its narration, questions and reports of routine progress.
 pub fn of_agent(text: &str) -> Vec<String> {
-    spans(text, |sentence| !is_narration(sentence))
+    spans(text, |sentence| !is_narration(sentence) && !is_routine(sentence))
+}
+
+/// The same, with any report of what is still to be done.
+pub fn of_closing(text: &str) -> Vec<String> {
+    spans(text, |sentence| !is_narration(sentence) && (tells_of_open_work(sentence) || !is_routine(sentence)))
+}
+
+pub fn tells_of_open_work(text: &str) -> bool {
+    terms::plain_words(text).iter().any(|word| OPEN_WORK.contains(&word.as_str()))
 }
 
 /// A text's title if it opens with one, and otherwise its first words.
@@ -86,7 +97,9 @@ pub fn is_request(text: &str) -> bool {
 /// Whether it lays down how things are always to be done, or never.
 pub fn is_rule(text: &str) -> bool {
     let words = format!(" {} ", terms::plain_words(text::cut(text, 400)).join(" "));
-    let opens = ["do not ", "don t ", "use ", "avoid "].iter().any(|opening| words[1..].starts_with(opening));
+    let opens = ["do not ", "don t ", "use ", "avoid ", "when ", "whenever "]
+        .iter()
+        .any(|opening| words[1..].starts_with(opening));
     opens
         || [" always ", " never ", " prefer", " from now on ", " going forward ", " wants ", " insists "]
             .iter()
@@ -111,12 +124,11 @@ pub fn closed(span: &str) -> String {
 fn is_narration(sentence: &str) -> bool {
     let opening = text::cut(sentence, 30).replace('’', "'").to_lowercase();
     let opening = opening.trim_start_matches(|c: char| !c.is_alphanumeric());
-    let routine = || {
-        terms::asked(sentence)
-            .iter()
-            .all(|term| terms::is_routine(term) || term.bytes().all(|byte| byte.is_ascii_digit()))
-    };
-    sentence.ends_with(['?', '？']) || NARRATION.iter().any(|start| opening.starts_with(start)) || routine()
+    sentence.ends_with(['?', '？']) || NARRATION.iter().any(|start| opening.starts_with(start))
+}
+
+fn is_routine(sentence: &str) -> bool {
+    terms::asked(sentence).iter().all(|term| terms::is_routine(term) || term.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 fn spans(text: &str, wanted: impl Fn(&str) -> bool) -> Vec<String> {

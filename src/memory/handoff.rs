@@ -15,13 +15,11 @@ const TASK_CHARACTERS: usize = 180;
 
 const CLOSING_CHARACTERS: usize = 480;
 
-/// A shorter reply, such as "Pushed to origin", is passed over for the one before it.
+/// A shorter reply does not say enough alone, so those before it are added, up to `MOST_REPLIES`.
 const TELLING_REPLY: usize = 120;
 
+const MOST_REPLIES: usize = 4;
 const WORKING_TOOLS: [&str; 4] = ["Edit", "Write", "Bash", "PowerShell"];
-
-const OPEN_WORK: [&str; 10] =
-    ["still", "remaining", "remains", "yet", "todo", "next", "pending", "blocked", "left", "open"];
 
 pub struct Handoff {
     pub task: String,
@@ -37,27 +35,30 @@ impl Handoff {
     pub fn of(store: &Store, conversation: &Episode, branch: Option<&str>) -> Result<Option<Self>> {
         let latest = store.turns_on(conversation, branch, WINDOW, true)?;
         let used_tools = latest.iter().any(|turn| WORKING_TOOLS.iter().any(|tool| turn.tools().contains(tool)));
-        let Some(task) = task(store, &store.turns_on(conversation, branch, WINDOW, false)?)? else { return Ok(None) };
-        if !used_tools && spans::is_question(&task) {
+        let on_branch = task(store, &store.turns_on(conversation, branch, WINDOW, false)?)?;
+        // A branch is often made after the task has been given.
+        let task = on_branch.map_or_else(
+            || task(store, &store.first_of_part(conversation, Part::Prompt, WINDOW)?),
+            |task| Ok(Some(task)),
+        )?;
+        let moved_on = conversation.branch.as_deref() != branch;
+        let Some(task) = task.filter(|task| used_tools || !(moved_on || spans::is_question(task))) else {
             return Ok(None);
-        }
-        let mut found = None;
-        for turn in latest
-            .chunk_by(|a, b| a.record.is_some() && a.record == b.record)
-            .filter(|turn| turn[0].part() == Part::Reply)
-            .take(4)
-        {
-            let whole = turn.iter().rev().map(Passage::prose).collect::<Vec<_>>().join("\n\n");
-            let closing = closing(spans::of_agent(&whole));
-            let length: usize = closing.iter().map(String::len).sum();
-            if length >= TELLING_REPLY || (found.is_none() && length > 0) {
-                found = turn.last().map(|reply| (reply.clone(), closing));
-            }
-            if length >= TELLING_REPLY {
+        };
+        let turns = latest.chunk_by(|a, b| a.record.is_some() && a.record == b.record);
+        let (mut closing, mut last) = (Vec::<String>::new(), None);
+        for turn in turns.filter(|turn| turn[0].part() == Part::Reply).take(MOST_REPLIES) {
+            let mut spans = spans::of_closing(&turn.iter().rev().map(Passage::prose).collect::<Vec<_>>().join("\n\n"));
+            // What an earlier reply left open, a later one may have done.
+            spans.retain(|span| closing.is_empty() || !spans::tells_of_open_work(span));
+            let said: usize = closing.iter().map(String::len).sum();
+            closing.splice(..0, best(spans, CLOSING_CHARACTERS.saturating_sub(said)));
+            last = last.or(turn.last().filter(|_| !closing.is_empty()));
+            if closing.iter().map(String::len).sum::<usize>() >= TELLING_REPLY {
                 break;
             }
         }
-        Ok(found.map(|(reply, closing)| Self { task, reply, closing, used_tools }))
+        Ok(last.map(|reply| Self { task, reply: reply.clone(), closing, used_tools }))
     }
 
     /// A part for the task, then those of the closing reply.
@@ -91,11 +92,10 @@ fn task(store: &Store, opening: &[Passage]) -> Result<Option<String>> {
 }
 
 /// The opening span, any that tell of open work, and then the others in order while there is room.
-fn closing(spans: Vec<String>) -> Vec<String> {
-    let is_open = |span: &str| terms::plain_words(span).iter().any(|word| OPEN_WORK.contains(&word.as_str()));
+fn best(spans: Vec<String>, room: usize) -> Vec<String> {
     let mut order: Vec<_> = (0..spans.len()).collect();
-    order.sort_by_cached_key(|at| (*at > 0, !is_open(&spans[*at])));
-    let mut room = CLOSING_CHARACTERS.max(spans.first().map_or(0, String::len));
+    order.sort_by_cached_key(|at| (*at > 0, !spans::tells_of_open_work(&spans[*at])));
+    let mut room = room.max(spans.first().map_or(0, String::len));
     order.retain(|at| room.checked_sub(spans[*at].len()).map(|left| room = left).is_some());
     order.sort_unstable();
     order.into_iter().map(|at| spans::closed(&spans[at])).collect()

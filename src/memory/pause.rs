@@ -5,13 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::project::project_of_past;
+use crate::base::time::Moment;
 use crate::model::Group;
 use crate::store::{Pause, Store};
-
-/// This moment, in milliseconds.
-pub fn now() -> i64 {
-    chrono::Utc::now().timestamp_millis()
-}
 
 /// The pauses that apply to one project.
 pub struct Pauses(Vec<Pause>);
@@ -36,7 +32,7 @@ impl Pauses {
         Ok(self)
     }
 
-    pub fn cover(&self, moment: i64) -> bool {
+    pub fn cover(&self, moment: Moment) -> bool {
         self.0.iter().any(|pause| pause.began <= moment && pause.ended.is_none_or(|ended| moment < ended))
     }
 

@@ -145,7 +145,7 @@ pub fn tell(workspace: &Workspace, id: &str) -> Result<Story> {
     let (episode, serial) = (target.episode.clone(), target.passage.as_ref().map(|passage| passage.serial));
     let (mut quotes, mut distilled) = (Vec::new(), Vec::new());
     for support in store.supports_of(&episode)? {
-        let source = store.episode_at(&Scope::All, support.episode.unwrap_or(0))?;
+        let source = store.episode_at(&Scope::All, support.episode.unwrap_or_default())?;
         let link = source
             .as_ref()
             .map(|source| store.passage_numbered(source, support.serial))
@@ -171,7 +171,7 @@ pub fn tell(workspace: &Workspace, id: &str) -> Result<Story> {
         entities: store.entities_in(&episode)?,
         events: store.events_of(&episode)?,
         recalled: injections
-            .map(|one| Recall { time: Time(one.moment / 1000), hook: one.hook, session: one.session })
+            .map(|one| Recall { time: one.moment.time(), hook: one.hook, session: one.session })
             .collect(),
         deliveries: store
             .deliveries_of(&episode)?

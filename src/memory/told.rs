@@ -9,8 +9,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::pause;
-use crate::base::time::{DAY, HOUR, Time};
+use crate::base::time::{DAY, HOUR, Moment, Time};
 use crate::base::{files, text};
 use crate::config::Home;
 use crate::store::{Injection, Store};
@@ -28,7 +27,7 @@ pub const RECALL_TOOL: &str = "recall tool";
 #[serde(default)]
 pub struct Note {
     pub session: String,
-    pub moment: i64,
+    pub moment: Moment,
     pub hook: String,
     /// Empty for the main conversation. A subagent has a context of its own.
     pub agent: String,
@@ -42,8 +41,8 @@ pub struct Note {
     pub task: Option<(String, Vec<String>)>,
     /// This subagent took the oldest waiting task of this type.
     pub took: Option<String>,
-    /// A hash of the file or command that this was said of.
-    pub subject: Option<i64>,
+    /// Hashes of the files or commands that this was said of.
+    pub subjects: Vec<i64>,
 }
 
 fn folder(home: &Home) -> PathBuf {
@@ -56,7 +55,7 @@ fn file(home: &Home, session: &str) -> PathBuf {
 
 /// Best effort: at worst a memory is shown twice.
 pub fn add(home: &Home, session: &str, note: &Note) {
-    let note = Note { session: session.to_owned(), moment: pause::now(), ..note.clone() };
+    let note = Note { session: session.to_owned(), moment: Moment::now(), ..note.clone() };
     if let (false, Ok(json)) = (session.is_empty(), serde_json::to_string(&note)) {
         let _ =
             files::append_private(&file(home, session)).map(|mut file| file.write_all(format!("{json}\n").as_bytes()));
@@ -89,12 +88,12 @@ impl Notes {
 
     /// Whether `pre-tool` has spoken to an agent of this file or command.
     pub fn has_covered(&self, agent: &str, subject: i64) -> bool {
-        self.0.iter().any(|note| note.agent == agent && note.subject == Some(subject))
+        self.0.iter().any(|note| note.agent == agent && note.subjects.contains(&subject))
     }
 
     /// When the main context was last emptied.
     pub fn compacted(&self) -> Option<Time> {
-        self.0.iter().rfind(|note| note.compacted).map(|note| Time(note.moment / 1000))
+        self.0.iter().rfind(|note| note.compacted).map(|note| note.moment.time())
     }
 
     pub fn ancestors(&self) -> impl Iterator<Item = &str> {
@@ -108,7 +107,9 @@ impl Notes {
         let mut waiting = Vec::new();
         for note in &self.0 {
             waiting.extend(note.task.iter().map(|(kind, ids)| (note.moment, kind, ids)));
-            waiting.retain(|(moment, ..)| note.task.is_none() || note.moment - moment < TASK_PATIENCE_MS);
+            waiting.retain(|(moment, ..)| {
+                note.task.is_none() || note.moment.milliseconds_since(*moment) < TASK_PATIENCE_MS
+            });
             if let Some(at) = note.took.as_ref().and_then(|took| waiting.iter().position(|task| suits(task.1, took))) {
                 waiting.remove(at);
             }
@@ -142,7 +143,7 @@ pub fn gather(home: &Home, store: &Store) -> Result<()> {
         files::entries(&folder(home)).into_iter().filter(|file| files::modified(file).is_some_and(|at| at >= since));
     let notes: Vec<_> = changed
         .flat_map(|file| read(&file))
-        .filter(|note| note.characters > 0 && note.moment >= since.plus(-60).0 * 1000)
+        .filter(|note| note.characters > 0 && note.moment >= since.plus(-60).into())
         .collect();
     if !notes.is_empty() {
         store.transaction(|| {

@@ -74,6 +74,17 @@ impl Draft {
         }
     }
 
+    /// The same as an entry of the user's profile, which never leaves this machine.
+    pub fn in_profile(self) -> Self {
+        Self {
+            group: Group::fleet(),
+            channel: Channel::Profile,
+            source: "pbg://profile".into(),
+            destination: None,
+            ..self
+        }
+    }
+
     /// An item that a source read.
     pub fn document(
         group: &Group,

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::channel::Channel;
 use super::group::Group;
+use super::ids::{EpisodeRow, PassageKey};
 use super::message;
 use super::part::{ASSISTANT, Part, TOOLS_MARKER, USER};
 use super::trust::Trust;
@@ -68,7 +69,7 @@ named_enum!(State, "a state" {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Episode {
     #[serde(skip)]
-    pub row: i64,
+    pub row: EpisodeRow,
     pub id: String,
     #[serde(rename = "group_id")]
     pub group: Group,
@@ -127,15 +128,8 @@ pub struct Standing {
 }
 
 impl Episode {
-    pub const POSITION_BITS: u32 = 20;
-
-    pub fn passage_key(&self, position: u32) -> i64 {
-        self.row << Self::POSITION_BITS | i64::from(position)
-    }
-
-    /// The episode's row and the position that a passage key stands for.
-    pub fn split_key(key: i64) -> (i64, u32) {
-        (key >> Self::POSITION_BITS, (key & ((1 << Self::POSITION_BITS) - 1)) as u32)
+    pub fn passage_key(&self, position: u32) -> PassageKey {
+        self.row.key(position)
     }
 
     /// The id that people see. A memory of one passage goes by its episode's.
@@ -270,9 +264,9 @@ pub fn join(kind: Kind, passages: &[Passage]) -> String {
 /// The words of a passage that a memory rests on.
 #[derive(Clone, Debug)]
 pub struct Support {
-    pub memory: i64,
+    pub memory: EpisodeRow,
     /// `None` once the source is gone, or if it was never stored.
-    pub episode: Option<i64>,
+    pub episode: Option<EpisodeRow>,
     pub serial: u32,
     pub quote: String,
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::episode::Episode;
 use super::group::Group;
+use super::ids::EpisodeRow;
 use crate::base::time::Time;
 use crate::lang::terms;
 
@@ -36,7 +37,7 @@ pub struct Entity {
 pub struct Fact {
     pub id: String,
     #[serde(skip)]
-    pub memory: i64,
+    pub memory: EpisodeRow,
     pub source: Option<String>,
     pub relation: Option<String>,
     pub target: Option<String>,

@@ -8,7 +8,7 @@ use super::cues;
 use super::situation::Situation;
 use crate::lang::spans;
 use crate::memory::handoff::Handoff;
-use crate::model::{Category, Episode, Part, Passage, Role, Trust};
+use crate::model::{Category, Episode, EpisodeRow, Part, Passage, PassageKey, Role, Trust};
 use crate::search::{Found, Hit, briefing};
 
 /// How many passages each of the two indexes puts forward.
@@ -27,7 +27,7 @@ const NEWEST_PREFERENCES: usize = 40;
 pub struct Candidate {
     pub hit: Hit,
     /// The key of the prompt that it answers, or its own.
-    pub opener: i64,
+    pub opener: PassageKey,
     /// It is the closing reply to a question.
     pub answers_question: bool,
     /// It closes its conversation.
@@ -47,8 +47,8 @@ pub struct Best {
 
 pub struct Candidates<'a> {
     situation: &'a Situation<'a>,
-    episodes: HashMap<i64, Option<Episode>>,
-    places: HashMap<i64, usize>,
+    episodes: HashMap<EpisodeRow, Option<Episode>>,
+    places: HashMap<PassageKey, usize>,
     pub list: Vec<Candidate>,
     /// By session.
     pub conversations: HashMap<String, Best>,
@@ -71,7 +71,11 @@ impl<'a> Candidates<'a> {
         let by_turns = (0..FROM_EACH_INDEX).flat_map(|rank| [by_meaning.get(rank), by_keywords.get(rank)]).flatten();
         let (mut seen, mut sessions, mut answered) = (HashSet::default(), Vec::new(), 0);
         for key in by_turns.map(|(_, key)| *key).filter(|key| seen.insert(*key)) {
-            let (row, position) = Episode::split_key(key);
+            let (row, position) = (key.row(), key.position());
+            // The gate for notes hears no everyday words, and those are the ones that name an activity.
+            if cue.query.is_chatter() {
+                all.admit_rule(row)?;
+            }
             let Some(episode) = all.episode(row)? else { continue };
             let Some(passage) = store.passage_at(&episode, position)?.filter(|passage| passage.part() != Part::Rewound)
             else {
@@ -114,12 +118,25 @@ impl<'a> Candidates<'a> {
         Ok(all)
     }
 
-    fn episode(&mut self, row: i64) -> Result<Option<Episode>> {
+    fn episode(&mut self, row: EpisodeRow) -> Result<Option<Episode>> {
         if !self.episodes.contains_key(&row) {
             let episode = self.situation.store.episode_at(&self.situation.scope, row)?;
             self.episodes.insert(row, episode.filter(|episode| self.is_eligible(episode)));
         }
         Ok(self.episodes[&row].clone())
+    }
+
+    /// Takes a note without a category for a preference, if it reads like one.
+    fn admit_rule(&mut self, row: EpisodeRow) -> Result<()> {
+        let Situation { store, scope, .. } = self.situation;
+        let note = store.episode_at(scope, row)?.filter(|note| note.role == Role::Note && note.category.is_none());
+        if let Some(note) = note.map(|note| Episode { category: Some(Category::Preference), ..note })
+            && self.is_eligible(&note)
+            && spans::is_rule(&store.body(&note)?)
+        {
+            self.episodes.insert(row, Some(note));
+        }
+        Ok(())
     }
 
     fn is_eligible(&self, episode: &Episode) -> bool {
@@ -142,7 +159,7 @@ impl<'a> Candidates<'a> {
             let hit = if known { None } else { briefing::whole(store, episode.clone(), 0.0)? };
             return hit.map_or(Ok(()), |hit| self.add(&hit.episode, hit.passage));
         }
-        let mut before = 1 << Episode::POSITION_BITS;
+        let mut before = PassageKey::POSITIONS;
         // A last "Done." concludes nothing.
         for _ in 0..3 {
             let Some(reply) = store.last_of_part(episode, Part::Reply, before)? else { break };

@@ -9,6 +9,7 @@ use super::features::{Features, Signal};
 use super::situation::Terms;
 use crate::base::time::Time;
 use crate::lang::{spans, terms};
+use crate::model::EpisodeRow;
 
 /// Each signal's weight with an embedding model, and with keywords only.
 const fn weights(signal: Signal) -> [f32; 2] {
@@ -69,6 +70,8 @@ const MOST_EVIDENCE: f32 = 1.45;
 /// A preference is related by its own words or likeness, whatever its conversation was about.
 const PREFERENCE_LIKENESS: f32 = 0.22;
 
+/// Or by a branch that has more than this share of its words in the prompt or in this branch's name.
+const KINDRED: f32 = 0.5;
 /// How many passages are cut into spans.
 pub const PASSAGES_CUT: usize = 24;
 
@@ -119,7 +122,7 @@ pub struct Scored {
 /// Where a span lies in its episode.
 #[derive(Clone, Copy)]
 pub struct Origin {
-    pub row: i64,
+    pub row: EpisodeRow,
     pub time: Time,
     /// It is of the prompt that opened its conversation, or of the answer to that.
     pub in_opening: bool,
@@ -153,7 +156,7 @@ impl Judge {
         }
         beyond_chance
             || is_near(Signal::ConversationLikeness, LEAST_LIKENESS)
-            || features.of(Signal::KindredBranch) > 0.5
+            || features.of(Signal::KindredBranch) > KINDRED
     }
 
     /// How strongly these spans, the best first, call for speaking. `threshold` is enough.
@@ -179,7 +182,7 @@ fn conclude(spans: &mut Vec<Scored>, top: f32) {
         let on_task = span.features.of(Signal::Likeness).max(span.features.of(Signal::Keywords)) >= ON_TASK;
         span.features.of(Signal::Conclusion) > 0.0 && on_task
     };
-    let mut endings = BTreeMap::<(Time, i64), Terms>::new();
+    let mut endings = BTreeMap::<(Time, EpisodeRow), Terms>::new();
     for span in spans.iter().filter(|span| concludes(span)) {
         let telling = span.terms.iter().filter(|term| !terms::is_everyday(term)).cloned();
         endings.entry((span.origin.time, span.origin.row)).or_default().extend(telling);
@@ -231,5 +234,60 @@ pub fn pick(mut spans: Vec<Scored>, mut room: usize, mut lines: usize) -> Vec<Sc
             (room, lines) = (room - cost, lines - usize::from(opens_line));
             picked.push(span);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn span(candidate: usize, text: &str, score: f32) -> Scored {
+        let origin = Origin { row: EpisodeRow(1), time: Time(0), in_opening: false, is_opening: false };
+        let terms = terms::asked(text).into_iter().collect();
+        Scored { candidate, nth: 0, origin, text: text.into(), terms, features: Features::default(), score }
+    }
+
+    fn picked(spans: Vec<Scored>, room: usize) -> Vec<String> {
+        pick(spans, room, 10).into_iter().map(|span| span.text).collect()
+    }
+
+    #[test]
+    fn company_is_near_the_best_unlike_it_and_within_the_room() {
+        let spans = || {
+            vec![
+                span(0, "DHL collects parcels", 0.0),
+                span(1, "parcels that DHL collects", -0.1),
+                span(2, "Solr heap", -1.0),
+                span(3, "Adyen keys", -9.0),
+            ]
+        };
+        assert_eq!(picked(spans(), ROOM), ["DHL collects parcels", "Solr heap"]);
+        assert_eq!(picked(spans(), LINE + 30), ["DHL collects parcels"]);
+    }
+
+    #[test]
+    fn the_same_task_is_told_by_its_last_conclusion() {
+        let ending = |row: i64, text: &str| Scored {
+            origin: Origin { row: EpisodeRow(row), time: Time(row), in_opening: false, is_opening: false },
+            features: Features::default().with([(Signal::Conclusion, 1.0), (Signal::Likeness, 0.5)]),
+            ..span(row as usize, text, -8.0)
+        };
+        let mut asked = span(0, "contacts come twice", 0.0);
+        (asked.origin.in_opening, asked.origin.is_opening) = (true, true);
+        let spans = vec![
+            asked,
+            ending(1, "Of duplicate contacts the latest wins"),
+            ending(2, "Of duplicate contacts the fullest wins"),
+        ];
+        assert_eq!(picked(spans, ROOM), ["Of duplicate contacts the fullest wins"]);
+    }
+
+    #[test]
+    fn a_long_prompt_needs_more_evidence_than_a_short_one() {
+        let judge = Judge { with_meaning: false, threshold: 1.0 };
+        let with_terms = |terms: f32| {
+            Features::default().with([(Signal::ConversationEvidence, 1.0), (Signal::PromptLength, terms.ln_1p())])
+        };
+        assert!(judge.is_related(&with_terms(4.0)) && !judge.is_related(&with_terms(40.0)));
     }
 }

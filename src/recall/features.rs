@@ -8,8 +8,8 @@ use super::situation::{Situation, Talk, Terms};
 use crate::base::text::named_enum;
 use crate::base::time::{HOUR, Time};
 use crate::lang::terms;
-use crate::model::{Category, Part, Role};
-use crate::search::Found;
+use crate::model::{Category, Part, PassageKey, Role};
+use crate::search::{Found, guessed_likeness};
 
 /// In bytes. A turn of the user's that is no longer than this is a remark in passing, such as a correction.
 const SHORT_TURN: usize = 320;
@@ -132,9 +132,9 @@ pub fn of_passages(
     let describe = |Candidate { hit, opener, concludes, answers_question, .. }: &Candidate| {
         let (episode, passage, is_turn) = (&hit.episode, &hit.passage, hit.episode.role == Role::Conversation);
         // A passage that has no vector yet is given the likeness that its keywords suggest.
-        let likeness = |key: i64| {
+        let likeness = |key: PassageKey| {
             let guess =
-                || if found.has_meaning() { 0.15 + 0.45 * found.evidence(&cue.query, key).coverage } else { 0.0 };
+                || if found.has_meaning() { guessed_likeness(found.evidence(&cue.query, key).coverage) } else { 0.0 };
             found.likeness(store, key).map(|likeness| likeness.unwrap_or_else(guess))
         };
         let (own, opening) = (likeness(hit.key())?, likeness(*opener)?);
@@ -143,7 +143,7 @@ pub fn of_passages(
         let named = branch_terms(branch);
         let is_preference = episode.category == Some(Category::Preference);
         // A preference is cued by an activity, and the words for those are everyday ones.
-        let is_exact = |key: i64| {
+        let is_exact = |key: PassageKey| {
             let evidence = found.evidence(&cue.query, key);
             evidence.coverage >= EXACT
                 && if is_preference { cue.query.terms.len() >= 2 } else { evidence.terms >= EXACT_TERMS }

@@ -275,7 +275,13 @@ impl<'a> Present<'a> {
 fn mark_contradictions(items: &mut [Recalled]) {
     for (a, b) in (0..items.len()).flat_map(|b| (0..b).map(move |a| (a, b))) {
         let are_statements = items[a].speaker.is_none() && items[b].speaker.is_none();
-        if are_statements && items[a].time != items[b].time && similar::at_odds(&items[a].text, &items[b].text) {
+        if are_statements
+            && items[a].time != items[b].time
+            && [(a, b), (b, a)].iter().any(|(a, b)| {
+                similar::at_odds(&items[*a].text, &items[*b].text)
+                    || similar::turns_down(&items[*a].text, &items[*b].text)
+            })
+        {
             let (older, newer) = if items[a].time < items[b].time { (a, b) } else { (b, a) };
             for (at, label) in [(older, "older, may conflict"), (newer, "newer")] {
                 if !items[at].labels.contains(&label) {

@@ -16,6 +16,7 @@ use super::{features, start};
 use crate::config::failures;
 use crate::lang::terms;
 use crate::model::Role;
+use crate::search::weights::gate;
 use crate::search::{Found, Hit, Search, briefing, select, target, vectors};
 
 /// Past this, the prompt is answered by keywords alone.
@@ -108,7 +109,7 @@ pub fn weigh(situation: &Situation, cue: &Cue, present: &Present, lines: usize) 
     let curated_threshold = threshold * if situation.talk().prompts == 0 { 1.0 } else { choose::CURATED_LATER };
     let search = Search {
         without: &situation.own,
-        threshold: Some(select::COMPANY * curated_threshold),
+        threshold: Some(gate::COMPANY * curated_threshold),
         curated_only: true,
         ..Search::new(&cue.query, scope, choose::CURATED + 10, &config.settings)
     };

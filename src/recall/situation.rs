@@ -8,14 +8,14 @@ use std::time::Instant;
 use anyhow::Result;
 
 use crate::base::text;
-use crate::base::time::Time;
+use crate::base::time::Moment;
 use crate::config::Config;
 use crate::config::checkout::branch_at;
 use crate::lang::terms::{self, Term};
 use crate::memory::pause::Pauses;
 use crate::memory::project::project_of;
 use crate::memory::told::Notes;
-use crate::model::{Episode, Group, Part, Place, Role, Scope};
+use crate::model::{Episode, EpisodeRow, Group, Part, Place, Role, Scope};
 use crate::store::Store;
 use crate::transcript::{self, Voice};
 
@@ -53,7 +53,7 @@ pub struct Situation<'a> {
     /// The ids that are in the listener's context.
     pub told: HashSet<String>,
     /// The rows of this conversation, and of what was distilled from turns still in its context.
-    pub own: Vec<i64>,
+    pub own: Vec<EpisodeRow>,
     conversation: Option<Episode>,
     talk: OnceCell<Talk>,
 }
@@ -150,9 +150,10 @@ impl<'a> Situation<'a> {
         let records = transcript.map(|path| transcript::latest(path, captured, UNCAPTURED_BYTES)).unwrap_or_default();
         let stored =
             self.conversation.as_ref().map(|episode| self.store.last_passages(episode, RECENT_TURNS)).transpose()?;
-        let unread = records.into_iter().rev().map(|record| {
-            (record.voice == Voice::Prompt, record.moment.map(|moment| Time(moment / 1000)), record.text)
-        });
+        let unread = records
+            .into_iter()
+            .rev()
+            .map(|record| (record.voice == Voice::Prompt, record.moment.map(Moment::time), record.text));
         let stored = stored.into_iter().flatten().filter(|turn| turn.part() != Part::Rewound);
         let (mut talk, mut bytes, compacted) = (Talk::default(), 0, self.notes.compacted());
         for (is_prompt, time, text) in

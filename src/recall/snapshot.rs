@@ -35,7 +35,7 @@ pub fn create(workspace: &Workspace, group: &Group, name: &str, note: &str) -> R
         let briefed =
             [briefing::useful(store, &scope, &config.settings)?, start::left_off(config, store, group)?].concat();
         let recent =
-            store.injections(None, 200)?.into_iter().filter(|injection| Time(injection.moment / 1000).is_within(DAY));
+            store.injections(None, 200)?.into_iter().filter(|injection| injection.moment.time().is_within(DAY));
         let own = |id: &String| target::find(store, id).is_ok_and(|target| target.episode.group == *group);
         let mut seen = foldhash::HashSet::default();
         let ids = briefed.iter().map(Hit::id).chain(recent.flat_map(|injection| injection.ids).filter(own));

@@ -12,6 +12,7 @@ use crate::lang::{spans, terms};
 use crate::memory::handoff::Handoff;
 use crate::model::{Category, Channel, Episode, Group, Role, Scope, Trust};
 use crate::search::recalled::Recalled;
+use crate::search::weights::standing::FLEET_UNASKED;
 use crate::search::{Hit, Query, briefing, usefulness};
 use crate::store::{Selection, Store};
 
@@ -96,7 +97,8 @@ fn preferences(situation: &Situation) -> Result<Vec<Hit>> {
     });
     // Unlike in a search, a rule for every project is as likely to matter as this project's own.
     let worth = |note: &Episode| {
-        usefulness(note, note.time, settings.memory.half_life_days) + if note.group.is_fleet() { 0.5 } else { 0.0 }
+        usefulness(note, note.time, settings.memory.half_life_days)
+            + if note.group.is_fleet() { FLEET_UNASKED } else { 0.0 }
     };
     notes.sort_by(|a, b| worth(b).total_cmp(&worth(a)));
     let is_preference = |hit: &Hit| {
@@ -144,7 +146,14 @@ fn newest_first(
         let Some(made) = Handoff::of(store, &conversation, branch.as_deref())? else { continue };
         found.push(branch);
         let covers = |handoff: &Episode| handoff.session == conversation.session && handoff.time >= made.reply.time;
-        if !stored.iter().any(covers) && !store.is_buried(&conversation.group, &key)? {
+        if let Some(at) = stored.iter().position(covers) {
+            // Made again, it leaves out what has since turned out to be a wrapper's.
+            if briefing::may_brief(&stored[at]) && Handoff::is_made_of_turns(&store.body(&stored[at])?) {
+                all.extend(
+                    briefing::whole(store, stored.remove(at), 0.0)?.map(|hit| Saying::retelling(hit, made.parts())),
+                );
+            }
+        } else if !store.is_buried(&conversation.group, &key)? {
             stored.retain(|handoff| handoff.session != conversation.session);
             all.push(Saying::retelling(Hit::unasked(conversation, made.reply.clone(), 0.0), made.parts()));
         }

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::hit::Hit;
 use super::rank;
 use super::target::Target;
+use super::weights::standing::{DOCUMENT_UNASKED, FLEET_UNASKED};
 use crate::config::Settings;
 use crate::model::{Episode, Group, Passage, Role, Scope, State, Trust};
 use crate::store::{Selection, Store};
@@ -40,8 +41,8 @@ pub fn useful(store: &Store, scope: &Scope, settings: &Settings) -> Result<Vec<H
     contenders.retain(|episode| may_brief(episode) && !episode.is_handoff());
     let worth = |episode: &Episode| {
         // Unlike in a search, a fleet rule is as likely to matter as a project's.
-        let fleet = if episode.group.is_fleet() { 0.5 } else { 0.0 };
-        let document = if episode.role == Role::Document { -2.0 } else { 0.0 };
+        let fleet = if episode.group.is_fleet() { FLEET_UNASKED } else { 0.0 };
+        let document = if episode.role == Role::Document { DOCUMENT_UNASKED } else { 0.0 };
         rank::usefulness(episode, episode.time, settings.memory.half_life_days) + fleet + document
     };
     let mut ranked: Vec<_> = contenders.into_iter().map(|episode| (worth(&episode), episode)).collect();

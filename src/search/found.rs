@@ -8,17 +8,17 @@ use super::gate::Evidence;
 use super::keywords::Matches;
 use super::query::Query;
 use super::vectors::Meaning;
-use crate::model::Group;
+use crate::model::{EpisodeRow, Group, PassageKey};
 use crate::store::Store;
 
 pub struct Found {
     pub groups: Vec<Group>,
     /// The rows of the episodes that a narrowed search may return.
-    pub allowed: Option<HashSet<i64>>,
+    pub allowed: Option<HashSet<EpisodeRow>>,
     pub matches: Matches,
     pub meaning: Option<Meaning>,
     /// The likeness of the passages nearest in meaning, by key.
-    pub nearest: HashMap<i64, f32>,
+    pub nearest: HashMap<PassageKey, f32>,
 }
 
 impl Found {
@@ -27,25 +27,25 @@ impl Found {
     }
 
     /// The keys of the best passages by keywords, with their BM25, the best first.
-    pub fn best_by_keywords(&self, count: usize) -> Vec<(f32, i64)> {
+    pub fn best_by_keywords(&self, count: usize) -> Vec<(f32, PassageKey)> {
         let mut scored = self.matches.passages.iter().map(|one| (one.bm25, one.key)).collect();
         keep_best(&mut scored, count);
         scored
     }
 
     /// The keys of the passages nearest in meaning, with their likeness, the best first.
-    pub fn best_by_meaning(&self, count: usize) -> Vec<(f32, i64)> {
+    pub fn best_by_meaning(&self, count: usize) -> Vec<(f32, PassageKey)> {
         let mut scored = self.nearest.iter().map(|(key, likeness)| (*likeness, *key)).collect();
         keep_best(&mut scored, count);
         scored
     }
 
-    pub fn bm25(&self, key: i64) -> f32 {
+    pub fn bm25(&self, key: PassageKey) -> f32 {
         self.matches.at(key).bm25
     }
 
     /// `None` without a model, or while the passage has no vector.
-    pub fn likeness(&self, store: &Store, key: i64) -> Result<Option<f32>> {
+    pub fn likeness(&self, store: &Store, key: PassageKey) -> Result<Option<f32>> {
         match (self.nearest.get(&key), &self.meaning) {
             (None, Some(meaning)) => meaning.likeness_at(store, key),
             (known, _) => Ok(known.copied()),
@@ -53,7 +53,7 @@ impl Found {
     }
 
     /// How far a passage's words in common with the query are beyond chance.
-    pub fn evidence(&self, query: &Query, key: i64) -> Evidence {
+    pub fn evidence(&self, query: &Query, key: PassageKey) -> Evidence {
         Evidence::weigh(query, &self.matches, key, None)
     }
 

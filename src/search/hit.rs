@@ -6,7 +6,7 @@ use super::gate::Evidence;
 use super::rank::Parts;
 use crate::base::time::Time;
 use crate::lang::echo::{self, GAP};
-use crate::model::{Episode, Passage, Role, Scope};
+use crate::model::{Episode, Passage, PassageKey, Role, Scope};
 use crate::store::Store;
 
 #[derive(Clone)]
@@ -27,7 +27,7 @@ impl Hit {
         self.episode.passage_id(self.passage.serial)
     }
 
-    pub fn key(&self) -> i64 {
+    pub fn key(&self) -> PassageKey {
         self.episode.passage_key(self.passage.position)
     }
 

@@ -5,19 +5,10 @@ use anyhow::Result;
 
 use super::index::Posting;
 use super::query::Query;
+use super::weights::bm25::{B, EVERYDAY_SHARE, IMAGINED_PASSAGES, K1};
 use crate::lang::terms;
-use crate::model::{Episode, Group};
+use crate::model::{EpisodeRow, Group, PassageKey};
 use crate::store::Store;
-
-const K1: f32 = 1.2;
-
-const B: f32 = 0.6;
-
-/// A small group cannot show which words are rare, so rarity is judged as if it also held this
-/// many other passages, in which everyday words are frequent and no other word occurs.
-pub const IMAGINED_PASSAGES: f32 = 200.0;
-
-const EVERYDAY_SHARE: f32 = 0.15;
 
 /// Past this many postings, a query's commonest terms no longer choose candidates. They still
 /// count as evidence for those that the rarer terms chose.
@@ -34,7 +25,7 @@ const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 
 #[derive(Clone, Copy, Default)]
 pub struct Match {
-    pub key: i64,
+    pub key: PassageKey,
     pub bm25: f32,
     pub question: bool,
     /// The query names the speaker.
@@ -43,7 +34,7 @@ pub struct Match {
 
 #[derive(Clone, Default)]
 pub struct EpisodeMatch {
-    pub row: i64,
+    pub row: EpisodeRow,
     pub bm25: f32,
     pub best_passage: f32,
     /// Its part of [`Matches::passages`].
@@ -55,12 +46,12 @@ pub struct EpisodeMatch {
 struct Entry(u64);
 
 impl Entry {
-    fn new(key: i64, posting: [u8; 2]) -> Self {
-        Self(key.cast_unsigned() << 16 | u64::from(u16::from_le_bytes(posting)))
+    fn new(key: PassageKey, posting: [u8; 2]) -> Self {
+        Self(key.0.cast_unsigned() << 16 | u64::from(u16::from_le_bytes(posting)))
     }
 
-    fn key(self) -> i64 {
-        (self.0 >> 16).cast_signed()
+    fn key(self) -> PassageKey {
+        PassageKey((self.0 >> 16).cast_signed())
     }
 
     fn posting(self) -> Posting {
@@ -93,7 +84,12 @@ struct Cursor<'a> {
 }
 
 impl Matches {
-    pub fn find(store: &Store, groups: &[Group], query: &Query, admits_row: &dyn Fn(i64) -> bool) -> Result<Self> {
+    pub fn find(
+        store: &Store,
+        groups: &[Group],
+        query: &Query,
+        admits_row: &dyn Fn(EpisodeRow) -> bool,
+    ) -> Result<Self> {
         let totals = store.totals(groups)?;
         let mut found = Self {
             rarity: vec![0.0; query.terms.len()],
@@ -127,7 +123,7 @@ impl Matches {
             (1.0 + ((all as f32 - holders as f32).max(0.0) + 0.5) / (holders as f32 + 0.5)).ln()
         };
         let cursors = scoring.into_iter().map(|list| &entries[list]).map(|list| {
-            let episodes = list.chunk_by(|a, b| row_of(a.key()) == row_of(b.key())).count();
+            let episodes = list.chunk_by(|a, b| a.key().row() == b.key().row()).count();
             Cursor {
                 rest: list,
                 passage_idf: idf(list.len(), totals.passages),
@@ -146,7 +142,7 @@ impl Matches {
         groups: &[Group],
         query: &Query,
         term: usize,
-        mut wanted: impl FnMut(i64) -> bool,
+        mut wanted: impl FnMut(PassageKey) -> bool,
     ) -> Result<()> {
         let (first, mut holders, all) = (self.entries.len(), 0, self.size.exp());
         store.postings(groups, &query.terms[term], |key, posting| {
@@ -168,10 +164,11 @@ impl Matches {
         store: &Store,
         groups: &[Group],
         query: &Query,
-        keys: impl Iterator<Item = i64>,
+        keys: impl Iterator<Item = PassageKey>,
     ) -> Result<()> {
         // A bit for each hash of a key. An entry that slips through does no harm.
-        let (mut bits, place) = ([0_u64; 1024], |key: i64| (key.cast_unsigned().wrapping_mul(GOLDEN) >> 48) as usize);
+        let (mut bits, place) =
+            ([0_u64; 1024], |key: PassageKey| (key.0.cast_unsigned().wrapping_mul(GOLDEN) >> 48) as usize);
         keys.map(place).for_each(|at| bits[at / 64] |= 1 << (at % 64));
         for term in std::mem::take(&mut self.deferred) {
             self.unpack(store, groups, query, term, |key| bits[place(key) / 64] >> (place(key) % 64) & 1 == 1)?;
@@ -180,22 +177,22 @@ impl Matches {
     }
 
     /// Walks all lists together, one episode at a time.
-    fn score(&mut self, mut cursors: Vec<Cursor>, admits_row: &dyn Fn(i64) -> bool) {
+    fn score(&mut self, mut cursors: Vec<Cursor>, admits_row: &dyn Fn(EpisodeRow) -> bool) {
         let mut by_position: Vec<Option<Match>> = Vec::new();
         self.passages.reserve(cursors.iter().map(|cursor| cursor.rest.len()).sum());
         while let Some(row) =
-            cursors.iter().filter_map(|cursor| cursor.rest.first()).min().map(|entry| row_of(entry.key()))
+            cursors.iter().filter_map(|cursor| cursor.rest.first()).min().map(|entry| entry.key().row())
         {
             let (mut bm25, admitted) = (0.0, admits_row(row));
             for cursor in &mut cursors {
                 let entries;
                 (entries, cursor.rest) =
-                    cursor.rest.split_at(cursor.rest.iter().take_while(|entry| row_of(entry.key()) == row).count());
+                    cursor.rest.split_at(cursor.rest.iter().take_while(|entry| entry.key().row() == row).count());
                 if entries.is_empty() || !admitted {
                     continue;
                 }
                 for entry in entries {
-                    let (posting, position) = (entry.posting(), Episode::split_key(entry.key()).1 as usize);
+                    let (posting, position) = (entry.posting(), entry.key().position() as usize);
                     if by_position.len() <= position {
                         by_position.resize(position + 1, None);
                     }
@@ -223,19 +220,19 @@ impl Matches {
         saturate(posting.count(), posting.length() / self.usual_length)
     }
 
-    pub fn at(&self, key: i64) -> Match {
+    pub fn at(&self, key: PassageKey) -> Match {
         self.passages
             .binary_search_by_key(&key, |one| one.key)
             .map_or(Match { key, ..Match::default() }, |at| self.passages[at])
     }
 
-    pub fn episode_of(&self, key: i64) -> EpisodeMatch {
-        let found = self.episodes.binary_search_by_key(&row_of(key), |episode| episode.row);
+    pub fn episode_of(&self, key: PassageKey) -> EpisodeMatch {
+        let found = self.episodes.binary_search_by_key(&key.row(), |episode| episode.row);
         found.map(|at| self.episodes[at].clone()).unwrap_or_default()
     }
 
     /// The number of each query term that a passage has, with its emphasis there.
-    pub fn terms_in(&self, key: i64) -> impl Iterator<Item = (usize, f32)> {
+    pub fn terms_in(&self, key: PassageKey) -> impl Iterator<Item = (usize, f32)> {
         self.lists.iter().enumerate().filter_map(move |(number, list)| {
             let list = &self.entries[list.clone()];
             let posting = list[list.binary_search_by_key(&key, |entry| entry.key()).ok()?].posting();
@@ -244,15 +241,11 @@ impl Matches {
     }
 
     /// The same as a bit for each term.
-    pub fn mask(&self, key: i64) -> u128 {
+    pub fn mask(&self, key: PassageKey) -> u128 {
         self.terms_in(key).fold(0, |mask, (number, _)| mask | 1 << number)
     }
 }
 
 fn saturate(count: f32, length: f32) -> f32 {
     count * (K1 + 1.0) / (count + K1 * (1.0 - B + B * length))
-}
-
-pub fn row_of(key: i64) -> i64 {
-    Episode::split_key(key).0
 }

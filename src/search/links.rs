@@ -5,26 +5,17 @@ use anyhow::Result;
 
 use super::hit::Hit;
 use super::request::Search;
+use super::weights::links::{HUB, INHERITED, MOST_ADDED, SEED_SHARE, SEEDS};
 use super::{briefing, entities};
-use crate::model::Group;
+use crate::model::{EpisodeRow, Group};
 use crate::store::Store;
-
-const SEEDS: usize = 3;
-
-const MOST_ADDED: usize = 6;
-
-/// An entity with more edges than this is linked to everything, and so says nothing.
-const HUB: usize = 25;
-
-/// The share of its seed's score and relevance that a linked memory gets.
-const INHERITED: f32 = 0.7;
 
 /// Adds the linked memories to `hits`, which is sorted best first, or raises those already there.
 pub fn follow(
     store: &Store,
     groups: &[Group],
     search: &Search,
-    admits: &dyn Fn(i64) -> bool,
+    admits: &dyn Fn(EpisodeRow) -> bool,
     hits: &mut Vec<Hit>,
 ) -> Result<()> {
     let Some(best) = hits.first().cloned() else { return Ok(()) };
@@ -34,7 +25,7 @@ pub fn follow(
             entities::named_in(store, group, &search.query.text)?.into_iter().map(|entity| (entity, best.clone())),
         );
     }
-    for hit in hits.iter().take(SEEDS).filter(|hit| hit.score() >= 0.8 * best.score()) {
+    for hit in hits.iter().take(SEEDS).filter(|hit| hit.score() >= SEED_SHARE * best.score()) {
         seeds.extend(store.entities_in(&hit.episode)?.into_iter().map(|entity| (entity, hit.clone())));
     }
     let mut reached = Vec::new();

@@ -22,9 +22,10 @@ mod speakers;
 mod syntax;
 pub mod target;
 pub mod vectors;
+pub mod weights;
 
 pub use found::Found;
 pub use hit::Hit;
 pub use query::Query;
-pub use rank::usefulness;
+pub use rank::{guessed_likeness, usefulness};
 pub use request::Search;

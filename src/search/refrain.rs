@@ -8,8 +8,8 @@ use std::ops::Range;
 use anyhow::Result;
 
 use crate::base::text;
-use crate::lang::prose;
-use crate::model::Episode;
+use crate::lang::{prose, spans};
+use crate::model::{Episode, EpisodeRow};
 use crate::store::Store;
 
 /// A sentence is repeated once the prompts of this many conversations have held it.
@@ -18,6 +18,8 @@ const REPEATED: usize = 3;
 /// In bytes. Fewer repeated ones than this are a wrapper's only in `VERY_OFTEN` conversations.
 const BLOCK: usize = 120;
 
+/// The same holds up to this length for text that is nothing but rules, which people do type again.
+const FEW_RULES: usize = 300;
 const VERY_OFTEN: usize = 8;
 
 /// In bytes.
@@ -72,7 +74,9 @@ fn strip(store: &Store, prompt: &str, unstored: usize) -> Result<String> {
         let conversations = store.holders_of_refrain(mark)?.len() + unstored;
         repeated.extend((conversations >= REPEATED).then_some((range, conversations)));
     }
-    if repeated.iter().map(|(range, _)| range.len()).sum::<usize>() < BLOCK {
+    let bytes: usize = repeated.iter().map(|(range, _)| range.len()).sum();
+    if bytes < BLOCK || (bytes < FEW_RULES && repeated.iter().all(|(range, _)| spans::is_rule(&prompt[range.clone()])))
+    {
         repeated.retain(|(_, conversations)| *conversations >= VERY_OFTEN);
     }
     let (mut kept, mut from) = (String::new(), 0);
@@ -86,7 +90,7 @@ fn strip(store: &Store, prompt: &str, unstored: usize) -> Result<String> {
 }
 
 /// The rows of the conversations whose prompts have a repeated sentence in common with this one.
-pub fn fellows(store: &Store, prompt: &str) -> Result<Vec<i64>> {
+pub fn fellows(store: &Store, prompt: &str) -> Result<Vec<EpisodeRow>> {
     let mut rows = Vec::new();
     for (_, mark) in marked(prompt) {
         rows.extend(Some(store.holders_of_refrain(mark)?).filter(|rows| rows.len() >= REPEATED).unwrap_or_default());

@@ -3,7 +3,7 @@
 use super::query::Query;
 use crate::base::time::Time;
 use crate::config;
-use crate::model::{Channel, Scope};
+use crate::model::{Channel, EpisodeRow, Scope};
 
 pub struct Search<'a> {
     pub query: &'a Query,
@@ -13,7 +13,7 @@ pub struct Search<'a> {
     /// Empty means all.
     pub channels: &'a [Channel],
     /// The rows of episodes to leave out.
-    pub without: &'a [i64],
+    pub without: &'a [EpisodeRow],
     /// Leaves out results of lower relevance.
     pub threshold: Option<f32>,
     pub use_keywords: bool,

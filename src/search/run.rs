@@ -7,15 +7,13 @@ use foldhash::{HashMap, HashSet};
 use super::found::Found;
 use super::gate::Evidence;
 use super::hit::Hit;
-use super::keywords::{self, Matches};
+use super::keywords::Matches;
+use super::weights::meaning;
 use super::{briefing, candidates, distinct, index, lineage, links, rank, vectors};
 use crate::base::time::Time;
 use crate::lang::{dates, terms};
-use crate::model::{Episode, Group, Role, State};
+use crate::model::{Episode, EpisodeRow, Group, PassageKey, Role, State};
 use crate::store::Store;
-
-/// Below this likeness, a passage without any of the query's words is no result.
-const FAINTEST_LIKENESS: f32 = 0.2;
 
 /// In bytes. A list this long belongs to a word that narrows nothing down.
 const COMMON_LIST: usize = 20_000;
@@ -36,7 +34,7 @@ impl Search<'_> {
         let narrowed = !self.channels.is_empty() || self.as_of.is_some() || self.statements_only;
         let whole_time = dates::Period { from: Time(i64::MIN), to: self.as_of.unwrap_or(Time(i64::MAX)) };
         let allowed = narrowed.then(|| self.rows(store, &groups, &[whole_time])).transpose()?;
-        let admits = |row: i64| self.admits(allowed.as_ref(), row);
+        let admits = |row: EpisodeRow| self.admits(allowed.as_ref(), row);
         let matches = Matches::find(store, &groups, self.query, &|row| self.use_keywords && admits(row))?;
         let meaning = meaning();
         let nearest = match &meaning {
@@ -49,7 +47,7 @@ impl Search<'_> {
     /// Reads the most promising of what was found, and gives the best results first.
     pub fn rank(&self, store: &Store, found: &mut Found) -> Result<Vec<Hit>> {
         let Found { groups, allowed, matches, meaning, nearest } = found;
-        let admits = |row: i64| self.admits(allowed.as_ref(), row);
+        let admits = |row: EpisodeRow| self.admits(allowed.as_ref(), row);
         let mut dated = self.rows(store, groups, &self.query.periods)?;
         dated.retain(|row| admits(*row));
         let candidates = candidates::choose(self.query, matches, nearest, &dated, self.count());
@@ -79,7 +77,7 @@ impl Search<'_> {
                 .map(|term| Ok((store.list_size(&groups, term)?, term)))
                 .collect::<Result<Vec<_>>>()?;
             terms.sort();
-            let mut keys: Option<HashSet<i64>> = None;
+            let mut keys: Option<HashSet<PassageKey>> = None;
             // The rarest terms leave few enough that the caller can check the text for the rest.
             for (_, term) in terms
                 .iter()
@@ -96,14 +94,14 @@ impl Search<'_> {
             let mut keys = Vec::from_iter(keys.unwrap_or_default());
             keys.sort_unstable_by_key(|key| std::cmp::Reverse(*key));
             let mut hits = Vec::new();
-            for same in keys.chunk_by(|a, b| keywords::row_of(*a) == keywords::row_of(*b)).take(MOST_EPISODES_READ) {
-                let episode = store.episode_at(self.scope, keywords::row_of(same[0]))?;
+            for same in keys.chunk_by(|a, b| a.row() == b.row()).take(MOST_EPISODES_READ) {
+                let episode = store.episode_at(self.scope, same[0].row())?;
                 let Some(episode) = episode.filter(|one| one.role != Role::Conversation && one.holds(None)) else {
                     continue;
                 };
                 let worth = rank::usefulness(&episode, episode.time, self.half_life);
                 for key in same.iter().take(4) {
-                    let passage = store.passage_at(&episode, Episode::split_key(*key).1)?;
+                    let passage = store.passage_at(&episode, key.position())?;
                     hits.extend(passage.map(|passage| Hit::unasked(episode.clone(), passage, worth)));
                 }
             }
@@ -117,7 +115,7 @@ impl Search<'_> {
         self.limit.saturating_mul(4).saturating_add(if self.threshold.is_some() { 40 } else { 120 })
     }
 
-    fn admits(&self, allowed: Option<&HashSet<i64>>, row: i64) -> bool {
+    fn admits(&self, allowed: Option<&HashSet<EpisodeRow>>, row: EpisodeRow) -> bool {
         !self.without.contains(&row) && allowed.is_none_or(|rows| rows.contains(&row))
     }
 
@@ -130,7 +128,7 @@ impl Search<'_> {
             && !memory.holds(None)
     }
 
-    fn rows(&self, store: &Store, groups: &[Group], periods: &[dates::Period]) -> Result<HashSet<i64>> {
+    fn rows(&self, store: &Store, groups: &[Group], periods: &[dates::Period]) -> Result<HashSet<EpisodeRow>> {
         let (mut rows, roles) =
             (HashSet::default(), if self.statements_only { &[Role::Note, Role::Fact] } else { Role::ALL });
         for (group, period) in groups.iter().flat_map(|group| periods.iter().map(move |period| (group, period))) {
@@ -148,7 +146,7 @@ impl Search<'_> {
         meaning: Option<&vectors::Meaning>,
         count: usize,
     ) -> Result<Vec<Hit>> {
-        let (mut hits, mut episodes) = (Vec::new(), HashMap::<i64, Option<Episode>>::default());
+        let (mut hits, mut episodes) = (Vec::new(), HashMap::<EpisodeRow, Option<Episode>>::default());
         let (statements, passages) = meaning.map_or(Ok((0, 0)), |meaning| {
             store.count_statements(&store.groups(self.scope)?).map(|notes| (notes, meaning.compared()))
         })?;
@@ -159,11 +157,11 @@ impl Search<'_> {
             let mut evidence = Evidence::weigh(self.query, matches, key, likeness);
             let faint = parts.total() == 0.0
                 && self.query.periods.is_empty()
-                && likeness.is_none_or(|value| value < FAINTEST_LIKENESS);
+                && likeness.is_none_or(|value| value < meaning::FAINTEST);
             if faint || self.threshold.is_some_and(|threshold| evidence.relevance < threshold) {
                 continue;
             }
-            let (row, position) = Episode::split_key(key);
+            let (row, position) = (key.row(), key.position());
             if let std::collections::hash_map::Entry::Vacant(unread) = episodes.entry(row) {
                 let episode = store.episode_at(self.scope, row)?;
                 let is_left = self.curated_only && episode.as_ref().map_or(Ok(false), |one| store.is_talk(one))?;

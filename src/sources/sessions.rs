@@ -8,7 +8,7 @@ use globset::Glob;
 use walkdir::WalkDir;
 
 use crate::base::files;
-use crate::base::time::{MINUTE, Time};
+use crate::base::time::{MINUTE, Moment, Time};
 use crate::base::usage::{BadInput, require};
 use crate::capture::{self, Taking, spool};
 use crate::memory::ingest::{Ingest, is_full};
@@ -160,16 +160,13 @@ fn open(
     let stored = capture::conversation_of(store, &ingest.group, &id)?;
     let known = store.conversation(&id)?.filter(|_| stored.is_some() && !ingest.from_scratch);
     let resume = known.as_ref().map(|known| (known.offset, known.tail.as_str()));
-    let mut reading = transcript::read(path, resume, None, options.include_sidechains)?.unwrap_or_default();
-    if reading.resumed && !reading.records.is_empty() {
-        reading.rewound = transcript::read(path, None, None, options.include_sidechains)?.unwrap_or_default().rewound;
-    }
+    let reading = transcript::read(path, resume, None, options.include_sidechains)?.unwrap_or_default();
     let last_turn = reading
         .records
         .iter()
         .rev()
         .find_map(|record| record.moment)
-        .map(|moment| Time(moment / 1000))
+        .map(Moment::time)
         .or(known.map(|known| known.last_turn));
     let least = if id.starts_with("agent-") { 1 } else { options.min_user_turns };
     if stored.is_none() && reading.records.is_empty() {

@@ -10,20 +10,20 @@ use rusqlite::params;
 use super::connection::{self, Store};
 use super::pending::Totals;
 use super::vectors;
-use crate::model::Group;
+use crate::model::{Group, PassageKey};
 
 /// Two full blocks fit in a page.
 const BLOCK_BYTES: usize = 3900;
 
 impl Store {
     /// Adds, replaces or removes one passage's entries. Call it inside a transaction.
-    pub fn post<'a>(&self, group: &Group, key: i64, entries: impl Iterator<Item = (&'a str, Option<[u8; 2]>)>) {
+    pub fn post<'a>(&self, group: &Group, key: PassageKey, entries: impl Iterator<Item = (&'a str, Option<[u8; 2]>)>) {
         let mut pending = self.pending.borrow_mut();
         let (lists, _) = pending.0.entry(group.clone()).or_default();
         for (term, payload) in entries {
             match lists.get_mut(term) {
-                Some(list) => list.push((key, payload)),
-                None => drop(lists.insert(term.to_owned(), vec![(key, payload)])),
+                Some(list) => list.push((key.0, payload)),
+                None => drop(lists.insert(term.to_owned(), vec![(key.0, payload)])),
             }
         }
     }
@@ -74,20 +74,22 @@ impl Store {
 
     /// Calls `visit` with each of a term's keys and postings: a group at a time, in key order.
     #[inline(always)]
-    pub fn postings(&self, groups: &[Group], term: &str, mut visit: impl FnMut(i64, [u8; 2])) -> Result<()> {
+    pub fn postings(&self, groups: &[Group], term: &str, mut visit: impl FnMut(PassageKey, [u8; 2])) -> Result<()> {
         for group in groups {
-            self.scan(group, term, 2, |key, payload| visit(key, [payload[0], payload[1]]))?;
+            self.scan(group, term, 2, |key, payload| visit(PassageKey(key), [payload[0], payload[1]]))?;
         }
         Ok(())
     }
 
     /// Calls `visit` with every entry of the keyword index.
-    pub fn each_posting(&self, mut visit: impl FnMut(&Group, &str, i64, &[u8])) -> Result<()> {
+    pub fn each_posting(&self, mut visit: impl FnMut(&Group, &str, PassageKey, &[u8])) -> Result<()> {
         let mut statement = self.db.prepare("SELECT group_id, term, first, entries FROM blocks WHERE term != ?")?;
         let mut rows = statement.query([vectors::SKETCHES])?;
         while let Some(row) = rows.next()? {
             let (group, term) = (row.get(0)?, row.get_ref(1)?.as_str()?);
-            unpack(row.get(2)?, row.get_ref(3)?.as_blob()?, 2, |key, payload| visit(&group, term, key, payload))?;
+            unpack(row.get(2)?, row.get_ref(3)?.as_blob()?, 2, |key, payload| {
+                visit(&group, term, PassageKey(key), payload)
+            })?;
         }
         Ok(())
     }
@@ -216,7 +218,7 @@ mod tests {
                 for _ in 0..rng.usize(1..600) {
                     let key = rng.i64(40 - round..60) << 20 | rng.i64(0..80);
                     let payload = (rng.u8(..10) > round as u8 / 5).then(|| [rng.u8(..), rng.u8(..)]);
-                    store.post(&group, key, [("tax", payload)].into_iter());
+                    store.post(&group, PassageKey(key), [("tax", payload)].into_iter());
                     model.remove(&key);
                     model.extend(payload.map(|payload| (key, payload.to_vec())));
                 }

@@ -7,7 +7,7 @@ use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use super::connection::Store;
-use crate::base::time::Time;
+use crate::base::time::{Moment, Time};
 use crate::model::{Episode, Group, Role, Scope};
 
 #[derive(Serialize, Deserialize)]
@@ -25,14 +25,14 @@ pub struct Conversation {
     pub history: u32,
 }
 
-/// A stretch of time, in milliseconds, in which nothing is captured.
+/// A stretch of time in which nothing is captured.
 #[derive(Serialize, Deserialize)]
 pub struct Pause {
     /// `None` is everywhere.
     #[serde(rename = "group_id")]
     pub group: Option<Group>,
-    pub began: i64,
-    pub ended: Option<i64>,
+    pub began: Moment,
+    pub ended: Option<Moment>,
 }
 
 impl Store {
@@ -81,7 +81,7 @@ impl Store {
     /// Adds a pause from another store. One that was still running ends now.
     pub fn add_pause(&self, pause: &Pause) -> Result<()> {
         let sql = "INSERT INTO pauses SELECT ?1, ?2, ?3 WHERE NOT EXISTS (SELECT 1 FROM pauses WHERE group_id IS ?1 AND began = ?2)";
-        self.run(sql, params![pause.group, pause.began, pause.ended.unwrap_or(Time::now().0 * 1000)])
+        self.run(sql, params![pause.group, pause.began, pause.ended.unwrap_or(Moment::now())])
     }
 
     pub fn put_conversation(&self, conversation: &Conversation) -> Result<()> {
@@ -113,7 +113,7 @@ impl Store {
         self.all("SELECT group_id, began, ended FROM pauses", [], read)
     }
 
-    pub fn begin_pause(&self, group: Option<&Group>, now: i64) -> Result<()> {
+    pub fn begin_pause(&self, group: Option<&Group>, now: Moment) -> Result<()> {
         let sql = "INSERT INTO pauses SELECT ?1, ?2, NULL WHERE NOT EXISTS
                    (SELECT 1 FROM pauses WHERE group_id IS ?1 AND ended IS NULL)";
         self.run(sql, params![group, now])
@@ -124,7 +124,7 @@ impl Store {
     }
 
     /// Ends one project's pause, or with `None` every pause.
-    pub fn end_pause(&self, group: Option<&Group>, now: i64) -> Result<()> {
+    pub fn end_pause(&self, group: Option<&Group>, now: Moment) -> Result<()> {
         let sql = "UPDATE pauses SET ended = max(?2, began) WHERE ended IS NULL AND (?1 IS NULL OR group_id = ?1)";
         self.run(sql, params![group, now])
     }

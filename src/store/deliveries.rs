@@ -6,7 +6,7 @@ use rusqlite::{Row, params};
 use super::connection::{self, Store};
 use crate::base::text::named_enum;
 use crate::base::time::Time;
-use crate::model::{Channel, Episode, Group};
+use crate::model::{Channel, Episode, EpisodeRow, Group};
 
 named_enum!(DeliveryState, "a delivery state" {
     Waiting = "waiting",
@@ -22,7 +22,7 @@ named_enum!(DeliveryState, "a delivery state" {
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Delivery {
     #[serde(skip)]
-    pub episode: i64,
+    pub episode: EpisodeRow,
     pub destination: String,
     pub state: DeliveryState,
     pub attempts: u32,

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::connection::{Store, json_list};
 use super::pending::Totals;
 use crate::base::time::Time;
-use crate::model::{Category, Channel, Episode, Group, Role, Scope, Standing, State};
+use crate::model::{Category, Channel, Episode, EpisodeRow, Group, Role, Scope, Standing, State};
 
 const SELECT: &str =
     "SELECT row, id, group_id, key, name, source, kind, channel, trust, role, hash, time, created, updated,
@@ -97,7 +97,7 @@ impl Store {
         Ok(self.episodes_where(scope, "id = ?", [id])?.pop())
     }
 
-    pub fn episode_at(&self, scope: &Scope, row: i64) -> Result<Option<Episode>> {
+    pub fn episode_at(&self, scope: &Scope, row: EpisodeRow) -> Result<Option<Episode>> {
         Ok(self.episodes_where(scope, "row = ?", [row])?.pop())
     }
 
@@ -210,7 +210,7 @@ impl Store {
         channels: &[Channel],
         from: Time,
         to: Time,
-    ) -> Result<Vec<i64>> {
+    ) -> Result<Vec<EpisodeRow>> {
         let sql = "SELECT row FROM episodes WHERE group_id = ?1 AND role IN (SELECT value FROM json_each(?2))
             AND time BETWEEN ?3 AND ?4 AND (?5 = '[]' OR channel IN (SELECT value FROM json_each(?5)))";
         self.all(sql, params![group, json_list(roles), from, to, json_list(channels)], |row| row.get(0))
@@ -233,7 +233,7 @@ impl Store {
                 e.created, e.updated, e.importance, e.serials, e.session, e.collection, e.shared, e.code_entities,
                 s.state, s.lineage, s.invalid_at, s.expired_at, s.confidence, s.confirmed, s.used, s.replaces.join(" "), e.category, e.branch],
         )?;
-        if std::mem::replace(&mut episode.row, row) == 0 {
+        if std::mem::replace(&mut episode.row, row) == EpisodeRow::UNSTORED {
             self.tally(&episode.group, Totals { episodes: 1, ..Totals::default() });
         }
         Ok(())

@@ -5,7 +5,7 @@ use rusqlite::{Row, params};
 
 use super::connection::{self, Store};
 use crate::base::time::Time;
-use crate::model::{Entity, Episode, Fact, Group, Scope};
+use crate::model::{Entity, Episode, EpisodeRow, Fact, Group, Scope};
 
 const ENTITY: &str = "SELECT id, e.group_id, name, kind, attributes, created,
     (SELECT json_group_array(alias) FROM aliases WHERE entity = id AND alias != name) FROM entities e";
@@ -100,7 +100,7 @@ impl Store {
     }
 
     /// The rows of the memories that mention an entity, the last stored first.
-    pub fn mentions_of(&self, entity: &Entity, limit: usize) -> Result<Vec<i64>> {
+    pub fn mentions_of(&self, entity: &Entity, limit: usize) -> Result<Vec<EpisodeRow>> {
         let sql = "SELECT memory FROM mentions WHERE entity = ? ORDER BY memory DESC LIMIT ?";
         self.all(sql, params![entity.id, i64::try_from(limit).unwrap_or(-1)], |row| row.get(0))
     }

@@ -5,13 +5,12 @@ use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use super::connection::{Store, json_list};
-use crate::base::time::Time;
+use crate::base::time::{Moment, Time};
 
 #[derive(Serialize, Deserialize)]
 pub struct Injection {
     pub session: String,
-    /// In milliseconds.
-    pub moment: i64,
+    pub moment: Moment,
     pub hook: String,
     pub ids: Vec<String>,
     pub characters: usize,
@@ -34,7 +33,7 @@ impl Store {
     pub fn add_injection(&self, injection: &Injection) -> Result<()> {
         if self.keep_injection(injection)? {
             let sql = "UPDATE episodes SET used = max(coalesce(used, 0), ?) WHERE id IN (SELECT substr(value, 1, 10) FROM json_each(?))";
-            self.run(sql, params![injection.moment / 1000, json_list(&injection.ids)])?;
+            self.run(sql, params![injection.moment.time(), json_list(&injection.ids)])?;
         }
         Ok(())
     }

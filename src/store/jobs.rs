@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::connection::Store;
 use crate::base::time::Time;
-use crate::model::Episode;
+use crate::model::{Episode, EpisodeRow};
 
 #[derive(Serialize)]
 pub struct Job {
@@ -66,7 +66,7 @@ impl Store {
         )
     }
 
-    pub fn unmark_extracted(&self, episode: i64, after: u32) -> Result<()> {
+    pub fn unmark_extracted(&self, episode: EpisodeRow, after: u32) -> Result<()> {
         self.run("UPDATE extracted SET serial = min(serial, ?2) WHERE episode = ?1", params![episode, after])
     }
 

@@ -35,8 +35,8 @@ pub use jobs::{Job, Spent};
 pub use open::{explain, is_damage};
 pub use pending::Totals;
 
-use crate::base::time::Time;
-use crate::model::{Category, Channel, Group, Kind, Part, Role, State, Trust};
+use crate::base::time::{Moment, Time};
+use crate::model::{Category, Channel, EpisodeRow, Group, Kind, Part, PassageKey, Role, State, Trust};
 
 macro_rules! stored_as_text {
     ($($type:ty),+) => {$(
@@ -56,14 +56,19 @@ macro_rules! stored_as_text {
 
 stored_as_text!(Category, Part, Group, Channel, Kind, Role, State, Trust, DeliveryState);
 
-impl ToSql for Time {
-    fn to_sql(&self, parameter: Assign) -> rusqlite::Result<()> {
-        self.0.to_sql(parameter)
-    }
-}
+macro_rules! stored_as_number {
+    ($($type:ty),+) => {$(
+        impl ToSql for $type {
+            fn to_sql(&self, parameter: Assign) -> rusqlite::Result<()> {
+                self.0.to_sql(parameter)
+            }
+        }
 
-impl FromSql for Time {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        value.as_i64().map(Self)
-    }
+        impl FromSql for $type {
+            fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+                value.as_i64().map(Self)
+            }
+        }
+    )+};
 }
+stored_as_number!(Time, Moment, EpisodeRow, PassageKey);

@@ -4,7 +4,7 @@ use anyhow::Result;
 use rusqlite::{Row, params};
 
 use super::connection::{self, Store};
-use crate::model::{Episode, Part, Passage, Scope, join};
+use crate::model::{Episode, EpisodeRow, Part, Passage, Scope, join};
 
 pub const SELECT: &str = "SELECT key & 0xfffff, serial, speaker, time, link, text, part, branch, record FROM passages";
 
@@ -53,7 +53,7 @@ impl Store {
         )?;
         let distilled = episode.role.is_statement();
         let urgency = if *part == Some(Part::Work) { -1 } else { i64::from(distilled) };
-        self.run("INSERT INTO unembedded VALUES (?, ?)", [key, time.0 + (urgency << 40)])
+        self.run("INSERT INTO unembedded VALUES (?, ?)", params![key, time.0 + (urgency << 40)])
     }
 
     pub fn delete_passage(&self, episode: &Episode, passage: &Passage) -> Result<()> {
@@ -61,7 +61,7 @@ impl Store {
     }
 
     /// The episode's row and the serial of each turn of a conversation that holds `text`.
-    pub fn turns_holding(&self, scope: &Scope, text: &str) -> Result<Vec<(i64, u32)>> {
+    pub fn turns_holding(&self, scope: &Scope, text: &str) -> Result<Vec<(EpisodeRow, u32)>> {
         let sql = "SELECT row, serial FROM episodes CROSS JOIN passages p ON p.key BETWEEN row << 20 AND (row << 20) + 0xfffff
                    WHERE group_id IN (SELECT value FROM json_each(?)) AND role = 'conversation' AND instr(text, ?)";
         self.all(sql, params![connection::json_list(&self.groups(scope)?), text], |row| Ok((row.get(0)?, row.get(1)?)))

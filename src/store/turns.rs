@@ -5,7 +5,7 @@ use rusqlite::params;
 
 use super::connection::Store;
 use super::passages::{SELECT, read};
-use crate::model::{ASSISTANT, Episode, Part, Passage, Role};
+use crate::model::{ASSISTANT, Episode, EpisodeRow, Part, Passage, Role};
 
 /// The passages of the episode whose first key is `?1`.
 const WITHIN: &str = "key BETWEEN ?1 AND ?1 + 0xfffff";
@@ -93,7 +93,7 @@ impl Store {
     }
 
     /// The rows of the conversations that are noted for a sentence.
-    pub fn holders_of_refrain(&self, mark: i64) -> Result<Vec<i64>> {
+    pub fn holders_of_refrain(&self, mark: i64) -> Result<Vec<EpisodeRow>> {
         self.all("SELECT episode FROM refrains WHERE mark = ?", [mark], |row| row.get(0))
     }
 }

@@ -4,14 +4,14 @@ use anyhow::Result;
 use rusqlite::params;
 
 use super::connection::Store;
-use crate::model::{Episode, Group, Passage, Scope};
+use crate::model::{Episode, Group, Passage, PassageKey, Scope};
 
 /// Sketches are kept as a list in the keyword index, under a term that no text can yield.
 pub const SKETCHES: &str = " sketches";
 
 impl Store {
     /// The keys of the most urgent passages that have no vector.
-    pub fn unembedded(&self, limit: usize) -> Result<Vec<i64>> {
+    pub fn unembedded(&self, limit: usize) -> Result<Vec<PassageKey>> {
         self.all("SELECT key FROM unembedded ORDER BY urgency DESC LIMIT ?", [limit], |row| row.get(0))
     }
 
@@ -19,17 +19,17 @@ impl Store {
         self.value("SELECT count(*) FROM unembedded", [])
     }
 
-    pub fn vector(&self, key: i64) -> Result<Option<Vec<u8>>> {
+    pub fn vector(&self, key: PassageKey) -> Result<Option<Vec<u8>>> {
         self.first("SELECT vector FROM vectors WHERE key = ?", [key], |row| row.get(0))
     }
 
     /// Stores vectors of one group's passages. Call it inside a transaction.
-    pub fn put_vectors(&self, group: &Group, vectors: &[(i64, Vec<u8>)]) -> Result<()> {
+    pub fn put_vectors(&self, group: &Group, vectors: &[(PassageKey, Vec<u8>)]) -> Result<()> {
         for (key, vector) in vectors {
             self.run("REPLACE INTO vectors VALUES (?, ?)", params![key, vector])?;
             self.run("DELETE FROM unembedded WHERE key = ?", [key])?;
         }
-        let sketches: Vec<_> = vectors.iter().map(|(key, vector)| (*key, sketch(vector))).collect();
+        let sketches: Vec<_> = vectors.iter().map(|(key, vector)| (key.0, sketch(vector))).collect();
         let width = sketches.first().map_or(0, |(_, sketch)| sketch.len());
         self.merge(group, SKETCHES, width, sketches.iter().map(|(key, sketch)| (*key, Some(&sketch[..]))))
     }
@@ -37,16 +37,19 @@ impl Store {
     pub fn drop_sketch(&self, episode: &Episode, passage: &Passage) -> Result<()> {
         let key = episode.passage_key(passage.position);
         let Some(vector) = self.vector(key)? else { return Ok(()) };
-        self.merge(&episode.group, SKETCHES, sketch(&vector).len(), [(key, None)].into_iter())
+        self.merge(&episode.group, SKETCHES, sketch(&vector).len(), [(key.0, None)].into_iter())
     }
 
     /// Calls `visit` with each embedded passage of a group, and the number of signs in which its
     /// vector differs from `vector`.
-    pub fn compare_signs(&self, group: &Group, vector: &[u8], mut visit: impl FnMut(i64, u32)) -> Result<()> {
+    pub fn compare_signs(&self, group: &Group, vector: &[u8], mut visit: impl FnMut(PassageKey, u32)) -> Result<()> {
         let own = sketch(vector);
         self.scan(group, SKETCHES, own.len(), |key, other| {
             let words = own.as_chunks::<8>().0.iter().zip(other.as_chunks::<8>().0);
-            visit(key, words.map(|(a, b)| (u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b)).count_ones()).sum());
+            visit(
+                PassageKey(key),
+                words.map(|(a, b)| (u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b)).count_ones()).sum(),
+            );
         })
     }
 
@@ -58,9 +61,9 @@ impl Store {
     }
 
     /// Calls `visit` with a group's vectors, some at a time.
-    fn each_vectors(&self, group: &Group, mut visit: impl FnMut(&[(i64, Vec<u8>)]) -> Result<()>) -> Result<()> {
+    fn each_vectors(&self, group: &Group, mut visit: impl FnMut(&[(PassageKey, Vec<u8>)]) -> Result<()>) -> Result<()> {
         let sql = "SELECT v.key, vector FROM vectors v CROSS JOIN episodes ON row = v.key >> 20 WHERE v.key > ? AND group_id = ? ORDER BY v.key LIMIT 4000";
-        let mut after = 0;
+        let mut after = PassageKey(0);
         loop {
             let vectors = self.all(sql, params![after, group], |row| Ok((row.get(0)?, row.get(1)?)))?;
             let Some((last, _)) = vectors.last() else { return Ok(()) };
@@ -73,7 +76,7 @@ impl Store {
     pub fn sketches_agree(&self, group: &Group) -> Result<bool> {
         let mut expected = std::collections::HashMap::new();
         self.each_vectors(group, |vectors| {
-            expected.extend(vectors.iter().map(|(key, vector)| (*key, sketch(vector))));
+            expected.extend(vectors.iter().map(|(key, vector)| (key.0, sketch(vector))));
             Ok(())
         })?;
         let (width, mut agree) = (expected.values().next().map_or(0, Vec::len), true);

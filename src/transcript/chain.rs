@@ -25,6 +25,21 @@ impl Chain {
         self.links.push((mark, parent, is_prompt));
     }
 
+    /// The record outside this chain that its first prompt descends from.
+    pub fn entry(&self) -> Option<Parent> {
+        let parents: HashMap<_, _> = self.links.iter().map(|(mark, parent, _)| (*mark, *parent)).collect();
+        let first = self.links.iter().find(|(.., is_prompt)| *is_prompt)?.1;
+        std::iter::successors(Some(first), |parent| parents.get(&parent.mark()?).copied())
+            .take(parents.len() + 1)
+            .last()
+    }
+
+    /// Whether a record that follows `parent` goes on from this chain's last prompt.
+    pub fn is_continued_by(&self, parent: Parent) -> bool {
+        let last = self.links.iter().rposition(|(.., is_prompt)| *is_prompt).unwrap_or(0);
+        parent == Parent::Unknown || self.links[last..].iter().any(|(mark, ..)| parent == Parent::Record(*mark))
+    }
+
     /// The prompts that branch off the last one's ancestry, with all that followed them. Where a
     /// link is missing nothing can be known, and the records stand.
     pub fn rewound(&self) -> HashSet<i64> {

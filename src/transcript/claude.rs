@@ -11,9 +11,11 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::chain::{Chain, Parent};
+use super::condense::command_line;
 use super::record::{Reading, Record, ToolUse, Voice};
 use super::typed::{agents_part, typed_part};
 use crate::base::text;
+use crate::base::time::Moment;
 
 const ASKING: &str = "AskUserQuestion";
 
@@ -27,6 +29,9 @@ const REASON: &str = "the user said:";
 
 /// The client writes this as the user's reason when they choose to talk a question over.
 const NO_REASON: &str = "The user wants to clarify";
+
+/// In characters: how much of a refused command is kept with the reason.
+const REFUSED_COMMAND: usize = 100;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -96,7 +101,7 @@ struct Block<'a> {
     content: Option<&'a RawValue>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 struct Input {
     #[serde(alias = "notebook_path")]
     file_path: Option<String>,
@@ -107,8 +112,8 @@ struct Input {
 pub struct Reader {
     sidechains: bool,
     pub chain: Chain,
-    /// The name of each tool call that has no result yet, and its plan if it has one.
-    calls: HashMap<String, (String, Option<String>)>,
+    /// The name and input of each tool call that has no result yet.
+    calls: HashMap<String, (String, Input)>,
 }
 
 impl Reader {
@@ -137,15 +142,19 @@ impl Reader {
             }
             _ => Parent::Unknown,
         };
-        let is_prompt =
-            row.kind.as_deref() == Some("user") && said.as_ref().is_some_and(|said| said.0 == Voice::Prompt);
+        let is_command = || {
+            row.is_meta != Some(true)
+                && row.message.is_some_and(|message| text::cut(message.get(), 80).contains("\"<command-"))
+        };
+        let is_prompt = row.kind.as_deref() == Some("user")
+            && said.as_ref().map_or_else(is_command, |said| said.0 == Voice::Prompt);
         self.chain.add(mark, parent, is_prompt);
         if let Some((voice, text, tools)) = said {
             let moment = row.timestamp.as_ref().and_then(|at| chrono::DateTime::parse_from_rfc3339(at.as_str()?).ok());
             let branch = row.git_branch.as_str().filter(|name| !["", "HEAD"].contains(name)).map(String::from);
             reading.records.push(Record {
                 mark,
-                moment: moment.map(|at| at.timestamp_millis()),
+                moment: moment.map(|at| Moment(at.timestamp_millis())),
                 voice,
                 branch,
                 text,
@@ -206,14 +215,14 @@ impl Reader {
     fn note_call(&mut self, block: &Block) -> ToolUse {
         let input: Input = block.input.and_then(|input| serde_json::from_str(input.get()).ok()).unwrap_or_default();
         let name = block.name.clone().unwrap_or_default();
-        self.calls.extend(block.id.clone().map(|id| (id, (name.clone(), input.plan))));
+        self.calls.extend(block.id.clone().map(|id| (id, (name.clone(), input.clone()))));
         ToolUse { name, file: input.file_path, command: input.command }
     }
 
     /// The user's own words in a tool's result, or the plan that it approves. A file that merely reads
     /// like an answer is none, so the result must be of the right tool.
     fn users_word_in(&mut self, block: &Block, details: Option<&RawValue>) -> Option<(Voice, String)> {
-        let (tool, plan) = self.calls.remove(block.tool_use_id.as_deref()?).unwrap_or_default();
+        let (tool, Input { plan, command, .. }) = self.calls.remove(block.tool_use_id.as_deref()?).unwrap_or_default();
         let failed = block.is_error == Some(true);
         let opening = text::cut(block.content?.get(), 120);
         // Without a name, the call was in an earlier reading, and the client's own wording has to tell.
@@ -227,10 +236,11 @@ impl Reader {
             || details.and_then(|details| serde_json::from_str::<Value>(details.get()).ok()).unwrap_or_default();
         let (voice, text) = if failed && opening.contains(REFUSED) {
             let reason = result().filter(|result| result.starts_with(REFUSED))?.split_once(REASON)?.1.trim().to_owned();
-            (
-                Voice::Answer,
-                Some(typed_part(reason.split("\n\nNote: ").next()?)).filter(|_| !reason.starts_with(NO_REASON))?,
-            )
+            let reason = Some(typed_part(reason.split("\n\nNote: ").next()?))
+                .filter(|own| !own.is_empty() && !own.starts_with(NO_REASON))?;
+            let refused = command
+                .map(|command| format!("Refused `{}` → ", text::headline(&command_line(&command), REFUSED_COMMAND)));
+            (Voice::Answer, refused.unwrap_or_default() + &reason)
         } else if is(ASKING, &ANSWERED) {
             (Voice::Answer, answers(&details(), &result()?))
         } else if is(PLANNING, &["User has approved your plan"]) {

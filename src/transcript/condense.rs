@@ -3,7 +3,7 @@
 
 use super::record::{Record, ToolUse, Voice};
 use crate::base::text;
-use crate::base::time::Time;
+use crate::base::time::Moment;
 use crate::lang::redact;
 use crate::model::{ASSISTANT, OTHER_AGENT, Part, TOOLS_MARKER, Turn, USER};
 
@@ -29,7 +29,7 @@ pub fn condense(records: &[Record]) -> Vec<Turn> {
 fn turn(record: &Record, speaker: &str, part: Part) -> Turn {
     Turn {
         speaker: Some(speaker.into()),
-        time: record.moment.map(|moment| Time(moment.div_euclid(1000))),
+        time: record.moment.map(Moment::time),
         link: None,
         text: record.text.clone(),
         part: Some(part),
@@ -70,20 +70,22 @@ fn marker(tools: &[&ToolUse]) -> String {
         let from = path.rmatch_indices(['/', '\\']).nth(1).map_or(0, |(at, _)| at + 1);
         path[from..].to_owned()
     });
-    // Cutting first could leave half a secret that no longer looks like one.
-    let commands = tools
-        .iter()
-        .filter_map(|tool| tool.command.as_deref())
-        .map(|command| redact::clean(text::cut(command, 8000)).trim().lines().next().unwrap_or("").to_owned())
-        // What pbg is given to remember or erase must not live on in here.
-        .map(|line| match line.split_once("pbg ") {
-            Some((before, after)) => format!("{before}pbg {}", after.split(' ').next().unwrap_or("")),
-            None => line,
-        });
+    let commands = tools.iter().filter_map(|tool| tool.command.as_deref()).map(command_line);
     let lists = [("", few(names)), ("files: ", few(files)), ("ran: ", few(commands))];
     let lists: Vec<_> =
         lists.iter().filter(|(_, list)| !list.is_empty()).map(|(label, list)| format!("{label}{list}")).collect();
     format!("{TOOLS_MARKER}{}]", lists.join("; "))
+}
+
+/// A command's first line, as it may be kept. Cutting it before this could leave half a secret that no
+/// longer looks like one.
+pub fn command_line(command: &str) -> String {
+    let line = redact::clean(text::cut(command, 8000)).trim().lines().next().unwrap_or("").to_owned();
+    // What pbg is given to remember or erase must not live on in here.
+    match line.split_once("pbg ") {
+        Some((before, after)) => format!("{before}pbg {}", after.split(' ').next().unwrap_or("")),
+        None => line,
+    }
 }
 
 /// The first few distinct items.

@@ -20,6 +20,8 @@ use crate::base::{input, text};
 
 const MAX_LINE_BYTES: usize = 64 << 20;
 
+/// How far back the end of an earlier reading is looked at again.
+const RECENT_BYTES: u64 = 64 << 10;
 const TAIL_BYTES: u64 = 256;
 
 /// Reads on from `resume`, or from the start if the file is no longer the one that was read.
@@ -35,12 +37,21 @@ pub fn read(path: &Path, resume: Option<(u64, &str)>, up_to: Option<u64>, sidech
         if head.contains(&0) {
             // Saved again as UTF-16, so offsets mean nothing. Records are still taken only once.
             file.rewind()?;
-            return Ok(Reading { offset: 0, ..scan(input::decoding(file)?, 0, u64::MAX, sidechains)? });
+            return Ok(Reading { offset: 0, ..scan(input::decoding(file), 0, u64::MAX, sidechains)? });
         }
         let unchanged = |(offset, tail): &(u64, &str)| tail_at(&file, *offset).is_ok_and(|found| found == *tail);
         let from = resume.filter(unchanged).map_or(0, |(offset, _)| offset);
-        file.seek(SeekFrom::Start(from))?;
-        let reading = scan(BufReader::with_capacity(1 << 18, &file), from, up_to.unwrap_or(u64::MAX), sidechains)?;
+        let scan_between = |from: u64, to: u64| {
+            (&file).seek(SeekFrom::Start(from))?;
+            scan(BufReader::with_capacity(1 << 18, &file), from, to, sidechains)
+        };
+        let mut reading = scan_between(from, up_to.unwrap_or(u64::MAX))?;
+        // A prompt that does not go on from the end of the last reading may have rewound it. Only the whole file can tell.
+        if let Some(entry) = reading.chain.entry().filter(|_| from > 0)
+            && !scan_between(from.saturating_sub(RECENT_BYTES), from)?.chain.is_continued_by(entry)
+        {
+            reading.rewound = scan_between(0, up_to.unwrap_or(u64::MAX))?.rewound;
+        }
         Ok(Reading { tail: tail_at(&file, reading.offset).unwrap_or_default(), ..reading })
     };
     read().map(Some).with_context(|| format!("cannot read {}", path.display()))
@@ -59,7 +70,7 @@ pub fn latest(path: &Path, from: u64, bytes: u64) -> Vec<Record> {
 
 /// When the model last wrote, if that is near the file's end.
 pub fn last_response(path: &Path) -> Option<Time> {
-    Some(Time(latest(path, 0, 1 << 20).iter().rfind(|record| record.voice == Voice::Assistant)?.moment? / 1000))
+    Some(latest(path, 0, 1 << 20).iter().rfind(|record| record.voice == Voice::Assistant)?.moment?.time())
 }
 
 fn tail_at(mut file: &File, offset: u64) -> io::Result<String> {
@@ -70,7 +81,7 @@ fn tail_at(mut file: &File, offset: u64) -> io::Result<String> {
 }
 
 pub fn scan(mut source: impl BufRead, from: u64, up_to: u64, sidechains: bool) -> io::Result<Reading> {
-    let (mut reading, mut bytes) = (Reading { offset: from, resumed: from > 0, ..Reading::default() }, Vec::new());
+    let (mut reading, mut bytes) = (Reading { offset: from, ..Reading::default() }, Vec::new());
     let mut reader = claude::Reader::new(sidechains);
     while reading.offset < up_to
         && let Some(line) = input::read_line(&mut source, &mut bytes, MAX_LINE_BYTES)?
@@ -83,5 +94,5 @@ pub fn scan(mut source: impl BufRead, from: u64, up_to: u64, sidechains: bool) -
             reading.bad_lines += usize::from(!understood && !bytes.trim_ascii().is_empty());
         }
     }
-    Ok(Reading { rewound: reader.chain.rewound(), ..reading })
+    Ok(Reading { rewound: reader.chain.rewound(), chain: reader.chain, ..reading })
 }

@@ -3,13 +3,15 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use super::chain::Chain;
+use crate::base::time::Moment;
+
 #[derive(Default)]
 pub struct Reading {
     pub records: Vec<Record>,
-    /// The marks of the records that the user rewound or edited away, as far as this reading shows.
+    /// The marks of the records that the user rewound or edited away.
     pub rewound: HashSet<i64>,
-    /// It did not begin at the start of the file.
-    pub resumed: bool,
+    pub(super) chain: Chain,
     /// Where the next reading starts, and a hash of the bytes before that.
     pub offset: u64,
     pub tail: String,
@@ -33,8 +35,7 @@ pub enum Voice {
 pub struct Record {
     /// A hash of the record's uuid.
     pub mark: i64,
-    /// In milliseconds.
-    pub moment: Option<i64>,
+    pub moment: Option<Moment>,
     pub voice: Voice,
     pub branch: Option<String>,
     pub text: String,

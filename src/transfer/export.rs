@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::record::{FORMAT, Record, Stored};
 use crate::base::text::named_enum;
-use crate::model::{Channel, Episode, Role, Scope, join};
+use crate::model::{Channel, Episode, EpisodeRow, Role, Scope, join};
 use crate::store::Store;
 
 named_enum!(Format, "an export format" {
@@ -47,7 +47,7 @@ impl Lines<'_> {
         self.put(Record::Header { format: FORMAT, ends: true })?;
         store.erasures()?.into_iter().filter(|_| whole).try_for_each(|erasure| self.put(Record::Erasure(erasure)))?;
         let episodes = self.episodes(|_| true)?;
-        let id_at = |row: i64| Ok::<_, anyhow::Error>(store.episode_at(scope, row)?.map(|episode| episode.id));
+        let id_at = |row: EpisodeRow| Ok::<_, anyhow::Error>(store.episode_at(scope, row)?.map(|episode| episode.id));
         for entity in store.entities(scope, usize::MAX)? {
             let memory_ids = store
                 .mentions_of(&entity, usize::MAX)?
@@ -100,7 +100,7 @@ impl Lines<'_> {
     /// A memory's quotes and facts.
     fn attachments(&mut self, memory: &Episode) -> Result<()> {
         for support in self.store.supports_of(memory)? {
-            let source = self.store.episode_at(self.scope, support.episode.unwrap_or(0))?;
+            let source = self.store.episode_at(self.scope, support.episode.unwrap_or_default())?;
             self.put(Record::Quote {
                 memory_id: memory.id.clone(),
                 episode_id: source.map(|source| source.id),

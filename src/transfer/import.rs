@@ -66,7 +66,7 @@ pub fn read(ingest: &mut Ingest, path: &Path, keys: &Keys, one_group: bool) -> R
         open: false,
     };
     reader.ingest.progress.begin("Importing", None);
-    let outcome = reader.read(input::decoding(source)?).with_context(|| format!("cannot read {}", path.display()));
+    let outcome = reader.read(input::decoding(source)).with_context(|| format!("cannot read {}", path.display()));
     reader.flush()?;
     if reader.open && outcome.is_ok() {
         reader.ingest.fail("the export", &anyhow!("it is cut short: import the whole file to add the rest"));

@@ -105,7 +105,7 @@ fn project_of(store: &Store, folder: &Path) -> Option<Group> {
 }
 
 fn read_page(ingest: &mut Ingest, path: &Path, group: &Group) -> Result<()> {
-    let text = input::read_text(path)?.context("it is not text")?;
+    let text = input::read_text(path)?.context("it is not text: save it as UTF-8")?;
     let (mut properties, body) = split(&text);
     let mut take = |name: &str| properties.remove(name).filter(|value| !value.is_empty());
     if take("pbg_entity").is_some() {

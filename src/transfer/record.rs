@@ -10,7 +10,9 @@ use crate::base::text;
 use crate::memory::workspace::Workspace;
 use crate::memory::write::outbox;
 use crate::memory::{Outcome, Writer, Written};
-use crate::model::{Claim, Entity, Episode, Erasure, Fact, Group, Passage, Role, Scope, Snapshot, Support, form_of};
+use crate::model::{
+    Claim, Entity, Episode, Erasure, Fact, Group, Passage, PassageKey, Role, Scope, Snapshot, Support, form_of,
+};
 use crate::store::{Conversation, Delivery, Event, Injection, Pause, Store};
 
 pub const FORMAT: u32 = 1;
@@ -109,7 +111,7 @@ impl Record {
                     && (1..=10).contains(&episode.importance)
                     && episode.serials < 1 << 30
                     && serials.len() == passages.len()
-                    && passages.len() < 1 << Episode::POSITION_BITS
+                    && passages.len() < PassageKey::POSITIONS as usize
             }
             Self::Entity { entity, .. } => is_id(&entity.id),
             Self::Fact { fact, .. } => is_id(&fact.id),

@@ -7,7 +7,7 @@ use crate::sandbox::{Sandbox, lines};
 pub struct Chat<'a> {
     sandbox: &'a Sandbox,
     session: &'a str,
-    branch: &'a str,
+    pub branch: &'a str,
     /// The record that the next one follows. Set it back to rewind.
     pub tip: Option<String>,
     pub rows: Vec<Value>,

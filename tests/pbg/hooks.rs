@@ -202,7 +202,7 @@ fn a_damaged_store_is_left_alone_and_mentioned_once() {
     let rubbish = "this is no database ".repeat(1000);
     sandbox.write("../.pb-graphiti/memory.db", &rubbish);
     for event in &EVENTS[1..] {
-        sandbox.hook(event, "a", json!({"prompt": ASKED}));
+        sandbox.failing_hook(event, "a", json!({"prompt": ASKED}));
     }
     let start = || sandbox.feed(&["hook", "session-start"], "{}").stdout;
     assert_has(&start(), "pbg doctor");

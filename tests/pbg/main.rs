@@ -10,6 +10,7 @@ mod faults;
 mod graph;
 mod history;
 mod hooks;
+mod layers;
 mod limits;
 mod mail;
 mod manual;

@@ -179,3 +179,40 @@ fn the_same_query_gives_the_same_results() {
     assert_eq!([ask(), ask()], [ask(), ask()]);
     assert_eq!(ask().len(), 10);
 }
+
+#[test]
+fn a_handoff_has_the_task_from_before_its_branch_and_the_work_that_is_really_open() {
+    let sandbox = Sandbox::new();
+    let mut chat = sandbox.chat("a", "main");
+    chat.prompt("Move product search to Meilisearch").reply("Meilisearch needs an index for each locale.").branch =
+        "search";
+    chat.edit("index.py").reply("The importer batches its rows.\n\nThe regression case is still missing.");
+    chat.prompt("add it").edit("test.py").reply("Added the regression case. Two tests still fail.").end();
+    sandbox.switch_to("search");
+    let expected = "Task: Move product search to Meilisearch. Left at: The importer batches its rows. Added the regression case. Two tests still fail.";
+    assert_has(&sandbox.start("b"), expected);
+    sandbox.switch_to("main");
+    assert_eq!(sandbox.start("c"), "");
+}
+
+#[test]
+fn a_note_that_reads_like_a_preference_counts_as_one_and_a_change_of_mind_is_marked() {
+    let sandbox = Sandbox::new();
+    sandbox.remember(&["When handling review comments, fix each in its own commit."]);
+    sandbox.remember(&["Always use npm for installing packages.", "--at", "2026-01-01"]);
+    sandbox.chat("a", "main").prompt("no, use pnpm instead of npm").end();
+    assert_has(&sandbox.prompt("b", "Fix the review comments"), "its own commit");
+    assert_has(&sandbox.start("c"), "(older, may conflict, 2026-01-01, pbg://remember) Always use npm");
+}
+
+#[test]
+fn the_reason_for_refusing_a_command_comes_with_that_command() {
+    let (sandbox, input) = (Sandbox::new(), json!({"command": "docker compose down -v"}));
+    let refusal =
+        "The user doesn't want to proceed with this tool use. the user said:\nnever run that, it wipes my database";
+    sandbox.chat("a", "main").prompt("Reset the stack").tool("Bash", input.clone(), refusal, true).end();
+    assert_has(
+        &sandbox.hook("pre-tool", "b", json!({"tool_name": "Bash", "tool_input": input})),
+        "it wipes my database",
+    );
+}

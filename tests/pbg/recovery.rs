@@ -111,7 +111,7 @@ fn a_newer_format_is_refused_untouched() {
     {
         assert_has(&sandbox.fails(1, args), "upgrade pbg");
     }
-    sandbox.start("a");
+    assert_eq!(sandbox.failing_hook("session-start", "a", serde_json::json!({})), "");
     assert!(fs::read(sandbox.database()).unwrap() == before);
 }
 

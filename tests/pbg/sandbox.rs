@@ -215,9 +215,23 @@ impl Sandbox {
         self.write(&format!("../.claude/projects/-shop/{session}.jsonl"), format!("{before}{added}"));
     }
 
-    /// What a hook tells Claude.
+    /// What a hook tells Claude. A hook that fails says nothing and exits 0 too, so its log is checked.
     #[track_caller]
-    pub fn hook(&self, event: &str, session: &str, mut fields: Value) -> String {
+    pub fn hook(&self, event: &str, session: &str, fields: Value) -> String {
+        let before = self.hook_failures();
+        let context = self.failing_hook(event, session, fields);
+        assert_eq!(self.hook_failures(), before, "the hook {event} failed");
+        context
+    }
+
+    fn hook_failures(&self) -> Vec<String> {
+        let log = fs::read_to_string(self.pbg_home().join("logs/failures.log")).unwrap_or_default();
+        log.lines().filter(|line| line.split(' ').nth(1) == Some("hook")).map(String::from).collect()
+    }
+
+    /// The same for a hook that is expected to fail.
+    #[track_caller]
+    pub fn failing_hook(&self, event: &str, session: &str, mut fields: Value) -> String {
         (fields["session_id"], fields["cwd"], fields["transcript_path"]) =
             (json!(session), json!(self.project), json!(self.transcript(session)));
         let ran = self.feed(&["hook", event], fields.to_string());

@@ -28,7 +28,7 @@ fn two_homes_share_decisions_and_pins_and_keep_them_offline() {
     assert_eq!(bo.recall(&["Mollie"]), [DECISION]);
     drop(server);
     assert_has(&bo.prompt("a", "does checkout use Mollie or Adyen?"), "(shared, ");
-    assert_has(&bo.start("b"), "Never push to main.");
+    assert_has(&bo.failing_hook("session-start", "b", serde_json::json!({})), "Never push to main.");
     assert_eq!(bo.listed("trust"), ["agent", "agent"]);
     bo.remember(&["Written while the server is down"]);
     assert_has(&bo.fails(1, &["sync"]), "Nothing is lost");

@@ -43,7 +43,7 @@ fn a_file_gives_the_same_result_however_it_was_saved() {
         GUIDE.as_bytes().to_vec(),
         format!("\u{feff}{}", GUIDE.replace('\n', "\r\n")).into_bytes(),
         utf16(u16::to_le_bytes, "\u{feff}"),
-        utf16(u16::to_be_bytes, ""),
+        utf16(u16::to_be_bytes, "\u{feff}"),
         encoding_rs::WINDOWS_1252.encode(GUIDE).0.into_owned(),
     ];
     let hashes = saved.map(|bytes| {

@@ -83,6 +83,40 @@ fn a_branch_that_is_rewound_after_it_was_distilled_no_longer_stands() {
 }
 
 #[test]
+fn a_rewind_is_seen_at_the_next_stop_and_renames_the_conversation() {
+    let sandbox = Sandbox::new();
+    let mut chat = sandbox.chat("a", "main");
+    for (prompt, reply) in [
+        ("Migrate the basket to MongoDB", "The basket lives in MongoDB."),
+        ("Keep the basket in Postgres", "The basket has an index."),
+    ] {
+        chat.tip = None;
+        chat.prompt(prompt).edit("basket.py").reply(reply);
+        sandbox.hook("stop", "a", json!({}));
+        sandbox.ok(&["sync"]);
+    }
+    sandbox.switch_to("main");
+    assert_has(&sandbox.start("b"), "Task: Keep the basket in Postgres. Left at: The basket has an index.");
+    assert_eq!(sandbox.listed("name"), ["Keep the basket in Postgres"]);
+}
+
+#[test]
+fn rewinding_a_correction_brings_the_old_rule_back() {
+    let mut sandbox = Sandbox::new();
+    let old = sandbox.remember(&["Deploys go out on Tuesdays.", "--at", "2026-01-01"]);
+    sandbox.sql("UPDATE episodes SET trust = 'agent'");
+    let memory =
+        json!([{"text": "Deploys go out on Fridays.", "quote": "deploys go out on Fridays", "replaces": [old]}]);
+    let model = StandIn::new(move |_, _| anthropic_answer(memory.clone()));
+    sandbox.set("PB_GRAPHITI_LLM", "anthropic").set("ANTHROPIC_API_KEY", "dummy").set("ANTHROPIC_BASE_URL", &model.url);
+    let mut chat = sandbox.chat("a", "main");
+    chat.prompt("From now on deploys go out on Fridays.").reply("Noted.").end().tip = None;
+    assert_eq!(sandbox.json(&["show", &old])["state"], "superseded");
+    chat.prompt("Hello").end();
+    assert_eq!(sandbox.json(&["show", &old])["state"], "current");
+}
+
+#[test]
 fn a_wrappers_text_is_no_name_no_cue_and_no_memory() {
     let sandbox = Sandbox::new();
     let wrapped = |nth: usize, own: &str| {
@@ -115,7 +149,7 @@ fn a_wrappers_text_is_no_name_no_cue_and_no_memory() {
 fn what_a_user_keeps_typing_stays_their_own() {
     let sandbox = Sandbox::new();
     for (session, task) in [("a", "Port the basket."), ("b", "Fix the sitemap."), ("c", "Translate the wishlist.")] {
-        sandbox.chat(session, "main").prompt(&format!("{task} Never commit the lockfile.")).reply("Done.").end();
+        sandbox.chat(session, "main").prompt(&format!("{task} Never commit the lockfile. Always use the local docker Postgres for migrations and for seed data. Never run migrations against staging.")).reply("Done.").end();
     }
     assert_eq!(sandbox.start("d").matches("Never commit the lockfile.").count(), 1);
 }
@@ -131,7 +165,7 @@ fn a_conversation_that_did_work_leaves_one_handoff_which_goes_with_any_forgotten
     assert_eq!(
         texts(&json!(handoffs), "text"),
         [
-            "Task: Add gift cards to the checkout. Left at: Gift cards can be redeemed. Partial refunds are still missing."
+            "Task: Add gift cards to the checkout. Left at: Gift cards have a ledger table. Gift cards can be redeemed. Partial refunds are still missing."
         ]
     );
     assert_eq!(handoffs[0]["branch"], "cards");

@@ -1,12 +1,11 @@
 //! Text in any ordinary encoding.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// The most that one document, or one file of an export, may hold.
@@ -28,50 +27,23 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
 
 /// Decodes text in any ordinary encoding, with `\n` line ends. `None` means binary content.
 pub fn decode(bytes: &[u8]) -> Option<String> {
-    let text = match Encoding::for_bom(bytes).map(|(encoding, _)| encoding).or_else(|| unmarked_utf16(bytes)) {
-        Some(encoding) => encoding.decode(bytes).0,
-        None if bytes.contains(&0) => return None,
-        None => std::str::from_utf8(bytes).map_or_else(|_| guess_encoding(bytes).decode(bytes).0, Into::into),
-    };
-    Some(text.replace("\r\n", "\n").replace('\r', "\n"))
-}
-
-fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
-    let guess = detector.guess(None, Utf8Detection::Deny);
-    if !guess.is_single_byte() {
-        return guess;
-    }
-    // A sign that stands apart, as in "£50", is no evidence of another alphabet.
-    let (guessed, western) = (guess.decode(bytes).0, WINDOWS_1252.decode(bytes).0);
-    let is_letter = |at: usize| bytes.get(at).is_some_and(|byte| byte.is_ascii_alphabetic() || *byte >= 0xc0);
-    let mut differences = guessed.chars().zip(western.chars()).enumerate().filter(|(_, (a, b))| a != b);
-    if differences.any(|(at, _)| is_letter(at.wrapping_sub(1)) || is_letter(at + 1)) { guess } else { WINDOWS_1252 }
-}
-
-/// UTF-16 without a byte order mark shows as a zero in most second bytes.
-fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
-    let pairs = bytes[..bytes.len().min(4096)].chunks_exact(2);
-    let total = pairs.len();
-    let zeros = |side: usize| pairs.clone().filter(|pair| pair[side] == 0).count();
-    match (zeros(0), zeros(1)) {
-        (even, odd) if odd * 2 > total && even * 20 < total => Some(UTF_16LE),
-        (even, odd) if even * 2 > total && odd * 20 < total => Some(UTF_16BE),
-        _ => None,
-    }
+    // A byte order mark overrules the guess. Signs alone, as in "£50", are no evidence of another alphabet.
+    let western = bytes.iter().all(|byte| *byte < 0xc0).then_some(&b"uk"[..]);
+    let text = detector.guess(western, Utf8Detection::Allow).decode(bytes).0;
+    (!text.contains('\0')).then(|| text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Streams text without its byte order mark, turning UTF-16 into UTF-8. Other bytes pass through.
-pub fn decoding<'a>(source: impl Read + 'a) -> io::Result<impl BufRead + 'a> {
-    let mut source = BufReader::new(source);
-    let unmarked = unmarked_utf16(source.fill_buf()?);
-    let decoder = DecodeReaderBytesBuilder::new().encoding(unmarked).utf8_passthru(true).strip_bom(true).build(source);
-    Ok(BufReader::new(decoder))
+pub fn decoding<'a>(source: impl Read + 'a) -> impl BufRead + 'a {
+    BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source))
 }
 
 #[cfg(test)]
 mod tests {
+    use encoding_rs::WINDOWS_1252;
+
     use super::*;
 
     #[test]
@@ -82,8 +54,7 @@ mod tests {
         for bytes in [
             format!("\u{feff}{crlf}").into_bytes(),
             utf16(&format!("\u{feff}{crlf}"), u16::to_le_bytes),
-            utf16(text, u16::to_le_bytes),
-            utf16(text, u16::to_be_bytes),
+            utf16(&format!("\u{feff}{text}"), u16::to_be_bytes),
             WINDOWS_1252.encode(text).0.into_owned(),
         ] {
             assert_eq!(decode(&bytes).unwrap(), text);

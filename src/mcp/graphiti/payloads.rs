@@ -38,7 +38,7 @@ pub fn edge(store: &Store, stated: &Stated) -> Result<Value> {
     let Stated { fact, memory, .. } = stated;
     let mut episodes = vec![memory.id.clone()];
     for support in store.supports_of(memory)? {
-        episodes.extend(store.episode_at(&Scope::All, support.episode.unwrap_or(0))?.map(|source| source.id));
+        episodes.extend(store.episode_at(&Scope::All, support.episode.unwrap_or_default())?.map(|source| source.id));
     }
     // Graphiti's clients expect two ends, so a statement that has none is an edge from its episode to itself.
     let end = |end: &Option<String>| end.clone().unwrap_or_else(|| memory.id.clone());

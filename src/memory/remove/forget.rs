@@ -7,7 +7,7 @@ use crate::lang::prose;
 use crate::memory::write::takeout::{self, drop_handoff, take_out, withdraw};
 use crate::memory::write::tombstones::{body_mark, mark};
 use crate::memory::write::writer::Writer;
-use crate::model::{Episode, Passage, Role, Scope, Support};
+use crate::model::{Episode, EpisodeRow, Passage, Role, Scope, Support};
 use crate::search::target::{self, Target};
 use crate::store::Store;
 
@@ -89,15 +89,17 @@ fn strike(writer: &Writer, support: &Support) -> Result<()> {
 }
 
 fn strike_replies(writer: &Writer, support: &Support) -> Result<()> {
-    let Some(source) = writer.store.episode_at(&Scope::All, support.episode.unwrap_or(0))? else { return Ok(()) };
+    let Some(source) = writer.store.episode_at(&Scope::All, support.episode.unwrap_or_default())? else {
+        return Ok(());
+    };
     writer.store.replies_to(&source, support.serial)?.iter().try_for_each(|reply| {
         edit_turn(writer, support.episode, reply.serial, |turn| echo::without(&support.quote, &turn.text))
     })
 }
 
-fn edit_turn(writer: &Writer, row: Option<i64>, serial: u32, edit: impl Fn(&Passage) -> String) -> Result<()> {
+fn edit_turn(writer: &Writer, row: Option<EpisodeRow>, serial: u32, edit: impl Fn(&Passage) -> String) -> Result<()> {
     let store = writer.store;
-    let Some(source) = store.episode_at(&Scope::All, row.unwrap_or(0))? else { return Ok(()) };
+    let Some(source) = store.episode_at(&Scope::All, row.unwrap_or_default())? else { return Ok(()) };
     let Some(turn) = store.passage_numbered(&source, serial)? else { return Ok(()) };
     let rest = edit(&turn);
     if source.role != Role::Conversation || rest == turn.text {

@@ -52,7 +52,7 @@ pub fn remember_as(
         (draft.category, draft.branch) = (draft.category.or(old.category), draft.branch.or(old.branch.clone()));
         draft.importance = note.importance.unwrap_or(draft.importance.max(old.importance));
         if old.channel == Channel::Profile {
-            draft = Draft { name: old.name, ..super::profile::private(draft) };
+            draft = Draft { name: old.name, ..draft.in_profile() };
         } else if note.name.is_none() && title_survives(&old, &workspace.store.body(&old)?, &note.text) {
             draft.name = old.name;
         }

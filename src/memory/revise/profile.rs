@@ -7,7 +7,7 @@ use super::lifecycle::Remembered;
 use crate::base::text::named_enum;
 use crate::memory::story::Shown;
 use crate::memory::workspace::Workspace;
-use crate::model::{Channel, Draft, Group, Role, Scope};
+use crate::model::{Channel, Group, Role, Scope};
 use crate::store::{Selection, Store};
 
 named_enum!(Section, "a part of the profile" {
@@ -16,16 +16,6 @@ named_enum!(Section, "a part of the profile" {
     Background = "background",
 });
 
-pub fn private(draft: Draft) -> Draft {
-    Draft {
-        group: Group::fleet(),
-        channel: Channel::Profile,
-        source: "pbg://profile".into(),
-        destination: None,
-        ..draft
-    }
-}
-
 pub fn add(workspace: &Workspace, section: Section, text: &str) -> Result<Remembered> {
     let note = Note {
         text: text.to_owned(),
@@ -33,7 +23,7 @@ pub fn add(workspace: &Workspace, section: Section, text: &str) -> Result<Rememb
         importance: Some(8),
         ..Note::default()
     };
-    edit::remember_as(workspace, note, |draft| Ok(private(draft)))
+    edit::remember_as(workspace, note, |draft| Ok(draft.in_profile()))
 }
 
 /// The entries that hold, by section.

@@ -9,7 +9,7 @@ use crate::memory::graph::entities::{self, Mention};
 use crate::memory::workspace::Workspace;
 use crate::memory::write::writer::Writer;
 use crate::memory::write::{outbox, standing, takeout, tombstones};
-use crate::model::{Channel, Episode, Group, Item, Role, Scope, Trust};
+use crate::model::{Channel, Episode, EpisodeRow, Group, Item, Role, Scope, Trust};
 use crate::store::{self, Totals};
 
 /// Returns how many were moved. Each keeps its id.
@@ -81,7 +81,7 @@ fn merge(writer: &Writer, moving: &Episode, there: &Episode) -> Result<()> {
     if passages.is_empty() { Ok(()) } else { writer.revise(there, &mut merged, passages, body.as_deref()) }
 }
 
-fn move_one(config: &Config, writer: &Writer, row: i64, to: &Group) -> Result<()> {
+fn move_one(config: &Config, writer: &Writer, row: EpisodeRow, to: &Group) -> Result<()> {
     let store = writer.store;
     let Some(before) = store.episode_at(&Scope::All, row)?.filter(|episode| episode.group != *to) else {
         return Ok(());

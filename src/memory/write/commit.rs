@@ -10,7 +10,7 @@ use crate::base::text;
 use crate::base::time::Time;
 use crate::lang::similar;
 use crate::model::{
-    Content, Draft, Episode, Kind, Passage, Role, Scope, Standing, State, Support, Trust, infer_parts, join,
+    Content, Draft, Episode, EpisodeRow, Kind, Passage, Role, Scope, Standing, State, Support, Trust, infer_parts, join,
 };
 use crate::search::index;
 use crate::search::target::Target;
@@ -141,7 +141,7 @@ impl Writer<'_> {
             Trust::External => 0.6,
         };
         let mut episode = Episode {
-            row: 0,
+            row: EpisodeRow::UNSTORED,
             id: id[..10].to_owned(),
             group: draft.group.clone(),
             key,

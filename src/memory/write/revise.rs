@@ -9,7 +9,7 @@ use super::takeout;
 use super::writer::Writer;
 use crate::base::text;
 use crate::base::time::Time;
-use crate::model::{Episode, Passage, Role, join};
+use crate::model::{Episode, Passage, PassageKey, Role, join};
 use crate::search::index;
 
 /// How many passages a conversation's name may come from.
@@ -59,7 +59,7 @@ impl Writer<'_> {
         }
         let first_free = old[..kept].last().map_or(0, |last| last.position + 1);
         ensure!(
-            first_free as usize + passages.len() - kept < 1 << Episode::POSITION_BITS,
+            first_free as usize + passages.len() - kept < PassageKey::POSITIONS as usize,
             "the episode has over a million passages"
         );
         for (passage, position) in passages[kept..].iter_mut().zip(first_free..) {

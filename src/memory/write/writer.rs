@@ -6,7 +6,9 @@ use crate::base::text;
 use crate::base::time::Time;
 use crate::lang::redact;
 use crate::lang::split::{self, PASSAGE_LENGTH};
-use crate::model::{Content, Draft, Episode, Erasure, Kind, Passage, Turn, blank, join, occurrences, turns};
+use crate::model::{
+    Content, Draft, Episode, Erasure, Kind, Passage, PassageKey, Turn, blank, join, occurrences, turns,
+};
 use crate::store::Store;
 
 const MAX_BODY_BYTES: usize = 64 << 20;
@@ -59,7 +61,7 @@ impl<'a> Writer<'a> {
         let mut passages = passages_of(turns, draft.time);
         let erased = self.leave_out_erased(&mut passages);
         let body = body.filter(|_| !erased);
-        ensure!(passages.len() < 1 << Episode::POSITION_BITS, "it has over a million passages: store it in parts");
+        ensure!(passages.len() < PassageKey::POSITIONS as usize, "it has over a million passages: store it in parts");
         let body = body.unwrap_or_else(|| join(draft.kind, &passages));
         let label = |text: &str, limit: usize| text::cut(&self.clean_label(text), limit).to_owned();
         (draft.source, draft.name) = (label(&draft.source, MAX_SOURCE), label(&draft.name, MAX_NAME));

@@ -9,7 +9,7 @@ use super::wording::{self, Wording};
 use crate::config::Config;
 use crate::embed::choice::Embedding;
 use crate::embed::embedder::{Embedder, PASSAGE_TOKENS};
-use crate::model::{Episode, Group, Part, Scope};
+use crate::model::{Group, Part, PassageKey, Scope};
 use crate::search::refrain;
 use crate::store::Store;
 
@@ -92,8 +92,8 @@ fn enter_space(store: &Store, embedder: &Embedding, model: &dyn Embedder) -> Res
 }
 
 /// A passage's group and wording, if it is still stored.
-fn wording(store: &Store, key: i64) -> Result<Option<(Group, Wording)>> {
-    let (row, position) = Episode::split_key(key);
+fn wording(store: &Store, key: PassageKey) -> Result<Option<(Group, Wording)>> {
+    let (row, position) = (key.row(), key.position());
     let Some(episode) = store.episode_at(&Scope::All, row)? else { return Ok(None) };
     let mut passage = store.passage_at(&episode, position)?;
     if let Some(prompt) = passage.as_mut().filter(|passage| passage.part == Some(Part::Prompt)) {

@@ -11,9 +11,8 @@ use serde::{Deserialize, Serialize};
 use crate::config::Config;
 use crate::embed::choice::Embedding;
 use crate::lang::redact;
-use crate::model::{Group, Scope};
+use crate::model::{EpisodeRow, Group, PassageKey, Scope};
 use crate::search::candidates::keep_best;
-use crate::search::keywords::row_of;
 use crate::search::query::Query;
 use crate::search::speakers;
 use crate::store::Store;
@@ -106,7 +105,7 @@ impl Meaning {
     }
 
     /// 0 for an unrelated passage and 1 for the same text, whatever the model.
-    pub fn likeness_at(&self, store: &Store, key: i64) -> Result<Option<f32>> {
+    pub fn likeness_at(&self, store: &Store, key: PassageKey) -> Result<Option<f32>> {
         Ok(store.vector(key)?.map(|vector| (cosine(&self.vector, &vector) - self.baseline) / (1.0 - self.baseline)))
     }
 
@@ -116,13 +115,13 @@ impl Meaning {
         store: &Store,
         groups: &[Group],
         count: usize,
-        admits: &dyn Fn(i64) -> bool,
-    ) -> Result<HashMap<i64, f32>> {
+        admits: &dyn Fn(EpisodeRow) -> bool,
+    ) -> Result<HashMap<PassageKey, f32>> {
         let (wanted, mut shortlist, mut cutoff) = (count.saturating_mul(SHORTLIST), Vec::new(), u32::MAX);
         for group in groups {
             store.compare_signs(group, &self.vector, |key, distance| {
                 self.compared.set(self.compared.get() + 1);
-                if distance <= cutoff && admits(row_of(key)) {
+                if distance <= cutoff && admits(key.row()) {
                     shortlist.push((-(distance as f32), key));
                     if shortlist.len() > wanted.saturating_mul(4) {
                         keep_best(&mut shortlist, wanted);

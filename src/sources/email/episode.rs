@@ -14,7 +14,7 @@ use crate::lang::prose;
 use crate::memory::ingest::Ingest;
 use crate::memory::write::takeout;
 use crate::memory::{Outcome, Written};
-use crate::model::{Channel, Content, Draft, Episode, Kind, Passage, Scope, Turn};
+use crate::model::{Channel, Content, Draft, Episode, EpisodeRow, Kind, Passage, Scope, Turn};
 use crate::sources::list::keyword_objection;
 
 pub struct Mail {
@@ -77,7 +77,7 @@ fn answered_by(ingest: &Ingest, reply: &Head) -> Result<Option<Episode>> {
 }
 
 /// `known` holds the rows of episodes that have mails of this thread.
-pub fn add(ingest: &mut Ingest, options: &Options, mut mails: Vec<Mail>, known: &[i64]) -> Result<()> {
+pub fn add(ingest: &mut Ingest, options: &Options, mut mails: Vec<Mail>, known: &[EpisodeRow]) -> Result<()> {
     let (store, scope) = (ingest.writer.store, Scope::one(&ingest.group));
     let ids: Vec<_> = mails.iter().flat_map(|mail| mail.head.references.iter().chain([&mail.id])).cloned().collect();
     let mut stored = Vec::new();

@@ -114,7 +114,7 @@ impl Files {
         file.rewind()?;
         if start.contains(&0) {
             let mut copy = tempfile::tempfile()?;
-            io::copy(&mut input::decoding(file)?, &mut copy)?;
+            io::copy(&mut input::decoding(file), &mut copy)?;
             copy.rewind()?;
             file = self.opened[number].1.insert(copy).try_clone()?;
         }

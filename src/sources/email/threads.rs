@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::mailbox::Place;
 use super::message::Head;
 use crate::base::time::{DAY, Time};
+use crate::model::EpisodeRow;
 
 /// How long after a mail one that merely shares its subject can be an answer to it.
 pub const ANSWERED_WITHIN: i64 = 30 * DAY;
@@ -16,7 +17,7 @@ pub struct Entry {
     /// Whether it passed the filters. One that did not still joins its neighbours.
     pub wanted: bool,
     /// It is stored already, in the episode with this row, and need not be fetched.
-    pub stored: Option<i64>,
+    pub stored: Option<EpisodeRow>,
     pub id: Option<u64>,
     references: Box<[u64]>,
     topic: u64,
@@ -30,7 +31,7 @@ fn hash(text: &str) -> u64 {
 }
 
 impl Entry {
-    pub fn new(place: Place, head: &Head, wanted: bool, stored: Option<i64>) -> Self {
+    pub fn new(place: Place, head: &Head, wanted: bool, stored: Option<EpisodeRow>) -> Self {
         Self {
             place,
             time: head.time,

@@ -165,7 +165,7 @@ impl View<'_> {
         let describe = |injection: store::Injection| {
             let memories: Vec<_> = injection.ids.iter().map(|id| json!({"id": id, "name": self.name_of(id)})).collect();
             json!({
-                "session": injection.session, "time": Time(injection.moment / 1000), "hook": injection.hook,
+                "session": injection.session, "time": injection.moment.time(), "hook": injection.hook,
                 "characters": injection.characters, "memories": memories,
             })
         };

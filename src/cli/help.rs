@@ -1,0 +1,100 @@
+//! `pbg --help`: the commands by task, with the everyday ones first, and an example for each.
+
+use std::fmt::Write;
+
+use clap::Command;
+
+/// Each task's heading, and an example of each of its commands. An example's first word names its command.
+const TASKS: &[(&str, &[&str])] = &[
+    (
+        "Every day",
+        &[
+            r#"recall "why do we round tax per line""#,
+            r#"remember "ParcelHop loses parcels in December.""#,
+            "show 5499db9c7e",
+            "forget 5499db9c7e",
+            "status",
+            "dashboard",
+        ],
+    ),
+    ("Set up and check", &["setup", "demo", "doctor", "model install", "scope --set acme-shop", "uninstall"]),
+    (
+        "Look around",
+        &[
+            "why 5499db9c7e",
+            "list --channel sessions",
+            "events --follow",
+            "conflicts",
+            "entity ParcelHop",
+            "graph ParcelHop --hops 2",
+        ],
+    ),
+    (
+        "Correct and tidy",
+        &[
+            r#"update 5499db9c7e "Backups run nightly.""#,
+            "reinforce 5499db9c7e",
+            "expire 5499db9c7e --at 2026-06-01",
+            "archive 5499db9c7e",
+            "resolve 5499db9c7e",
+            "merge 5499db9c7e 0b7f21c9aa",
+            r#"split 5499db9c7e "Backups run weekly." "Invoices run monthly.""#,
+            "move 5499db9c7e --to fleet",
+            r#"link ParcelHop caused "December label outage""#,
+            r#"profile preferences "Short commit messages.""#,
+            "curate --dry-run",
+        ],
+    ),
+    (
+        "Bring in docs, chat, tickets and mail",
+        &[
+            "ingest folder docs",
+            "extract --dry-run",
+            "automate tickets email",
+            "scheduled tickets",
+            "wipe-channel --channel slack --dry-run",
+        ],
+    ),
+    ("Keep things out", &["pause --project", "resume", r#"erase --matching "Project Nightjar" --dry-run"#]),
+    (
+        "Back up, move and repair",
+        &[
+            "backup",
+            "restore backup.db",
+            "export --output memory.jsonl",
+            "import memory.jsonl",
+            "snapshot list",
+            "verify --repair",
+            "salvage",
+        ],
+    ),
+    (
+        "Share, and connect other programs",
+        &["sync", "serve --port 7475", "mcp", "hook user-prompt", "completions zsh", "man"],
+    ),
+];
+
+fn name_in(example: &str) -> &str {
+    example.split(' ').next().unwrap_or(example)
+}
+
+/// Gives the root its list by task, and each command its example and its place in that order.
+pub fn arranged(mut root: Command) -> Command {
+    let mut list = String::new();
+    for (place, (heading, examples)) in TASKS.iter().enumerate() {
+        let _ = writeln!(list, "\n{}", console::style(format!("{heading}:")).bold().underlined());
+        for example in *examples {
+            let about = root.find_subcommand(name_in(example)).and_then(Command::get_about).map(ToString::to_string);
+            let _ = writeln!(list, "  {:13} {}", name_in(example), about.unwrap_or_default());
+            if place == 0 {
+                let _ = writeln!(list, "{:18}{}", "", console::style(format!("pbg {example}")).dim());
+            }
+            root =
+                root.mut_subcommand(name_in(example), |command| command.after_help(format!("Example: pbg {example}")));
+        }
+        if place > 0 {
+            let _ = writeln!(list, "  {}", console::style(format!("For example: pbg {}", examples[0])).dim());
+        }
+    }
+    root.help_template(format!("{{about}}\n\n{{usage-heading}} {{usage}}\n{list}\nOptions:\n{{options}}{{after-help}}"))
+}

@@ -1,0 +1,107 @@
+//! Every weight and threshold of a search. `docs/benchmarks.md` says what they were measured on.
+//! What the prompt hook makes of earlier conversations is weighed in `recall/choose.rs`.
+
+/// BM25's saturation of repeats, and how much a passage's length counts.
+pub mod bm25 {
+    pub const K1: f32 = 1.2;
+    pub const B: f32 = 0.6;
+    /// A small group cannot show which words are rare, so rarity is judged as if it also held this
+    /// many other passages, in which everyday words have this share and no other word occurs.
+    pub const IMAGINED_PASSAGES: f32 = 200.0;
+    pub const EVERYDAY_SHARE: f32 = 0.15;
+}
+
+/// What a keyword match adds to a passage's score, where the best match in scope is 1.
+pub mod keywords {
+    pub const OWN: f32 = 3.8;
+    pub const PREVIOUS: f32 = 0.7;
+    /// An answer inherits from the question before it.
+    pub const PREVIOUS_QUESTION: f32 = 2.6;
+    pub const NEXT: f32 = 0.8;
+    pub const TWO_BACK: f32 = 1.4;
+    pub const TWO_AHEAD: f32 = 0.7;
+    pub const EPISODE: f32 = 1.6;
+    pub const BEST_OF_EPISODE: f32 = 1.2;
+    /// With no neighbours to inherit from, a note gets this share of its own match as context.
+    pub const OWN_CONTEXT: f32 = 0.4;
+    /// Beside meaning, the best match counts in full from this evidence on, and never for less than this share.
+    pub const CONVINCING: f32 = 0.7;
+    pub const WEAKEST: f32 = 0.3;
+    pub const SPEAKER: f32 = 2.8;
+    pub const DATE: f32 = 4.2;
+    /// The query asks when, and the passage speaks of time.
+    pub const WHEN: f32 = 2.2;
+}
+
+pub mod meaning {
+    pub const LIKENESS: f32 = 12.0;
+    /// Below this likeness, a passage without any of the query's words is no result.
+    pub const FAINTEST: f32 = 0.2;
+    /// A passage without a vector is given this likeness, and this much more for having all of the query.
+    pub const GUESSED: f32 = 0.15;
+    pub const GUESSED_BY_COVERAGE: f32 = 0.45;
+}
+
+/// What a result is worth before any query. It is small, so it only orders near-equals.
+pub mod standing {
+    /// For the logarithm of a turn's length, up to `FULL_WORDS`.
+    pub const LENGTH: f32 = 0.65;
+    pub const FULL_WORDS: f32 = 50.0;
+    pub const BYTES_IN_A_WORD: f32 = 5.5;
+    /// For the first two messages of a thread, and against the others.
+    pub const OPENING: f32 = 0.4;
+    pub const ENDS_IN_QUESTION: f32 = -0.7;
+    pub const USERS_WORD: f32 = 0.3;
+    pub const EXTERNAL: f32 = -0.15;
+    /// For each step of importance above `USUAL_IMPORTANCE`.
+    pub const IMPORTANCE: f32 = 0.08;
+    pub const USUAL_IMPORTANCE: f32 = 5.0;
+    pub const CONFIDENCE: f32 = 0.2;
+    /// It is halved after `RECENT_DAYS`.
+    pub const RECENCY: f32 = 0.2;
+    pub const RECENT_DAYS: f32 = 30.0;
+    pub const STATEMENT: f32 = 0.3;
+    pub const FLEET: f32 = -0.6;
+    pub const DISPUTED: f32 = -1.0;
+    /// Where no query is asked, a rule for every project gets this back, and a document loses this.
+    pub const FLEET_UNASKED: f32 = 0.5;
+    pub const DOCUMENT_UNASKED: f32 = -2.0;
+}
+
+/// Following the graph from the first results.
+pub mod links {
+    /// How many results are followed, if they have this share of the best one's score.
+    pub const SEEDS: usize = 3;
+    pub const SEED_SHARE: f32 = 0.8;
+    pub const MOST_ADDED: usize = 6;
+    /// An entity with more edges than this is linked to everything, and so says nothing.
+    pub const HUB: usize = 25;
+    /// The share of its seed's score and relevance that a linked memory gets.
+    pub const INHERITED: f32 = 0.7;
+}
+
+/// Whether a note or a document is worth saying unasked.
+pub mod gate {
+    /// The rarity, in nats, that chance gives: at least, for each step in the logarithm of the query's
+    /// length, and for each in that of the memory's size.
+    pub const CHANCE: f32 = 6.0;
+    pub const CHANCE_BY_TERMS: f32 = 2.0;
+    pub const CHANCE_BY_SIZE: f32 = 2.3;
+    /// How much more rarity counts in a passage that has all of the query.
+    pub const COVERAGE: f32 = 0.5;
+    /// The likeness that passes, and what each step in the logarithm of the number of rivals adds to that.
+    pub const BAR: f32 = 0.27;
+    pub const BAR_BY_RIVALS: f32 = 0.035;
+    /// How much each term past `UNDILUTED_TERMS` weakens a match in a source's text.
+    pub const DILUTION: f32 = 0.008;
+    pub const UNDILUTED_TERMS: usize = 10;
+    /// What keywords add to likeness: those within chance, and those beyond it.
+    pub const STRAY_WORDS: f32 = 0.05;
+    pub const TELLING_WORDS: f32 = 0.3;
+    /// Once a result passes, a weaker one is shown if it has this share of the best one's relevance,
+    /// since the right result is often not the first. The best counts for `MOST_LEAD` thresholds at most.
+    pub const COMPANY: f32 = 0.65;
+    pub const MOST_LEAD: f32 = 2.0;
+    /// Standing breaks near-ties, so that the project's own memory beats the fleet's.
+    pub const STANDING: f32 = 0.1;
+}
