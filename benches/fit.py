@@ -36,7 +36,9 @@ def load(log: Path) -> list[Json]:
             span["words"] = {word[:6] for word in re.findall(r"\w{4,}", span["text"].lower())}
         # A span that holds part of what its passage holds counts half.
         partly = [holds(passages[s["id"]], facts) and any(holds(s["text"], [f]) for f in facts) for s in spans]
-        call["y"] = np.array([0.5 * part * (1 + holds(s["text"], facts)) for s, part in zip(spans, partly, strict=True)])
+        call["y"] = np.array(
+            [0.5 * part * (1 + holds(s["text"], facts)) for s, part in zip(spans, partly, strict=True)]
+        )
     return calls
 
 

@@ -1,7 +1,8 @@
 """Replays real Claude Code histories through the hooks, and scores what Claude would have been told.
 
 A history is NAME.jsonl.xz: one project's transcript records in time order. NAME.labels.jsonl says which
-prompts needed an earlier fact and which needed nothing, and NAME.distilled.jsonl holds a model's memories.
+prompts needed an earlier fact and which needed nothing, NAME.fixes.jsonl which errors had which fix,
+and NAME.distilled.jsonl holds a model's memories.
 The transcripts grow record by record, under a clock that `faketime` sets to each record's time.
 """
 
@@ -21,6 +22,7 @@ NOT_TYPED = re.compile(
     r"\s*(<(local-command|task-notification|bash-|system-reminder|teammate-message|ide_|user-memory)"
     r"|\[Request interrupted|Caveat:|This session is being continued|Base directory for this skill)"
 )
+FIGURES = ("helped", "noise", "fixed", "fixed_ahead", "fix_noise", "characters")
 Outcomes = dict[str, list[int]]
 
 
@@ -118,7 +120,12 @@ class Replay:
             self.due[session].append({**own, **cited, "branch": record.get("gitBranch"), "reference_time": time})
         for block in blocks(record) if self.tools else []:
             if block["type"] == "tool_use" and block["name"] in TOOLS:
-                self.ask("pre-tool", session, tool_name=block["name"], tool_input=block["input"])
+                self.uses[block["id"]] = {"tool_name": block["name"], "tool_input": block["input"]}
+                self.ask("pre-tool", session, **self.uses[block["id"]])
+            elif (
+                block.get("is_error") and block["tool_use_id"] in self.uses and block["content"].startswith("Exit code")
+            ):
+                self.ask("tool-failure", session, **self.uses[block["tool_use_id"]], error=block["content"])
 
 
 def judge(calls: list[Json]) -> Outcomes:
@@ -134,8 +141,26 @@ def judge(calls: list[Json]) -> Outcomes:
     return outcomes
 
 
+def judge_fixes(calls: list[Json], fixes: list[Json]) -> Outcomes:
+    """A label is two patterns: an error, and its fix. An error counts from its second conversation on."""
+    outcomes: Outcomes = defaultdict(list)
+    lines: dict[str, list[str]] = defaultdict(list)
+    first: dict[str, str] = {}
+    for call in calls:
+        if call["event"] == "tool-failure":
+            label = next((one for one in fixes if re.search(one["error"], call["error"])), None)
+            if not label:
+                outcomes["fix_noise"].append(bool(call["said"]))
+            elif first.setdefault(label["error"], call["session"]) != call["session"]:
+                warned = any(holds(line, [label["error"], label["fix"]]) for line in lines[call["session"]])
+                outcomes["fixed_ahead"].append(warned)
+                outcomes["fixed"].append(warned or holds(call["said"], [label["fix"]]))
+        lines[call["session"]] += call["said"].splitlines()
+    return outcomes
+
+
 def figures(*histories: Outcomes) -> dict[str, float]:
-    pooled = {name: [one for each in histories for one in each[name]] for name in ("helped", "noise", "characters")}
+    pooled = {name: [one for each in histories for one in each[name]] for name in FIGURES}
     return {name: round(mean(all) * (1 if name == "characters" else 100), 1) for name, all in pooled.items() if all}
 
 
@@ -155,6 +180,6 @@ if __name__ == "__main__":
         calls = Replay(box, history, distilled=args.distilled, tools=not args.no_tools, signals=args.signals).calls
         if args.log:
             box.write(args.log.resolve() / f"{name}{'.distilled' * args.distilled}.jsonl", json_lines(calls))
-        scored.append(judge(calls))
+        scored.append(defaultdict(list, judge(calls) | judge_fixes(calls, beside(history, "fixes"))))
         print(name, json.dumps(figures(scored[-1])), flush=True)
     print(json.dumps(figures(*scored)))

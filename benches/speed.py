@@ -30,6 +30,7 @@ CALLS: dict[str, tuple[str, Json]] = {
     "long prompt": ("user-prompt", {"prompt": LONG_PROMPT}),
     "chatter": ("user-prompt", {"prompt": "yes go on"}),
     "pre-tool": ("pre-tool", {"tool_name": "Read", "tool_input": {"file_path": "src/socket_timeout.py"}}),
+    "tool-failure": ("tool-failure", {"tool_input": {"command": "make"}, "error": "error: cannot bind the socket"}),
     "session-start": ("session-start", {"source": "startup"}),
     "session-end": ("session-end", {"reason": "other"}),
 }

@@ -7,11 +7,12 @@ use crate::base::{input, text};
 use crate::extract;
 use crate::graphiti::sse;
 use crate::hook::wire;
-use crate::lang::{redact, spans, split};
+use crate::lang::{errors, redact, shell, spans, split};
 use crate::model::Passage;
 use crate::recall::frame;
 use crate::search::Query;
 use crate::sources::email::quotes;
+use crate::sources::git;
 use crate::sources::slack::markup::Names;
 use crate::transcript::{self, condense};
 
@@ -185,5 +186,35 @@ fn splitting() {
         let pieces = split::pieces(whole, 9);
         assert!(pieces.iter().all(|piece| (1..=9).contains(&piece.chars().count())));
         assert_eq!(text::letters(&pieces.concat()), text::letters(whole));
+    });
+}
+
+#[test]
+fn commands_and_their_errors() {
+    let samples = [
+        "cd a && CI=1 make \"b \\\" c\" 2>&1 | tail; git commit -m \"$(cat <<'EOF'\nx\nEOF\n)\" || (true) # d",
+        "Exit code 1\n\x1b[31m(eval):1: command not found: uv\na.ts(3,1): error\nError: open '/a/b.c': no such file (HTTP 404)",
+    ];
+    fuzz_text(&samples, |text| {
+        for command in shell::commands(text) {
+            assert!(!command.words.is_empty() && !command.text().contains('\n'));
+            assert!(command.name().starts_with(command.program()));
+        }
+        for line in errors::key_lines(text) {
+            assert!(!line.text.contains('\n') && !line.signature.contains(['/', '\\']));
+        }
+    });
+}
+
+#[test]
+fn git_logs() {
+    fuzz(&["\x01abc\0p q\0Ana\0a@b\x001700000000\0Fix\n\nWhy.\n\0\nM\0a\0R100\0b\0c\0"], |bytes| {
+        let mut commits = 0;
+        let mut count = |_| {
+            commits += 1;
+            Ok(())
+        };
+        git::log::parse(bytes, &mut count).unwrap();
+        assert!(commits <= bytes.iter().filter(|byte| **byte == 1).count());
     });
 }

@@ -9,18 +9,27 @@ use crate::base::progress::{Progress, Unwatched};
 use crate::base::{files, process};
 use crate::capture::{self, reread, spool};
 use crate::config::background::{exclude, lock_file, start};
+use crate::config::git::Git;
 use crate::config::{Config, failures};
-use crate::extract;
 use crate::graphiti::delivery;
 use crate::graphiti::route::Effort;
+use crate::memory::code::{branches, drift};
+use crate::memory::ingest::Ingest;
+use crate::memory::pause::Pauses;
 use crate::memory::remove::erase;
 use crate::memory::revise::curate;
+use crate::memory::workspace::{Actor, Workspace};
 use crate::memory::{project, told};
+use crate::model::Group;
 use crate::search::vectors;
 use crate::store::{Store, explain};
+use crate::{extract, sources};
 
 /// A large history is embedded over many runs, so that no run keeps a core busy for long.
 const EMBEDDING_PER_RUN: Duration = Duration::from_secs(45);
+
+/// The same for holding memories, and branches, against the checkout.
+const CHECKING_PER_ROUND: Duration = Duration::from_secs(5);
 
 /// The background worker. If another is running, it asks that one for a further round and leaves.
 pub fn run(config: &Config) -> Result<()> {
@@ -80,8 +89,21 @@ fn round(
     let project = project::project_of(store, &config.place(None))?.group;
     stage(delivery::exchange(config, store, &project, effort, progress));
     stage(told::gather(&config.home, store).and_then(|()| curate::daily(config, store)).map(|()| Vec::new()));
+    stage(follow_checkout(config, store, &project, eager).map(|()| Vec::new()));
     stage(embed_some(config, store, eager, embedding_left, progress).map(|()| Vec::new()));
     Ok(problems)
+}
+
+/// Reads the new commits of the checkout that it was started in, and holds the memories against them.
+fn follow_checkout(config: &Config, store: &Store, project: &Group, eager: bool) -> Result<()> {
+    let Some(git) = Git::if_any(&config.environment, &config.place(None).folder) else { return Ok(()) };
+    if !Pauses::of(store, project)?.in_force() {
+        let workspace = Workspace::open(config.clone(), Actor::User)?;
+        sources::git::catch_up(&mut Ingest::new(&workspace, Some(project.clone()), false, &Unwatched)?, &git)?;
+    }
+    let limit = if eager { Duration::MAX } else { CHECKING_PER_ROUND };
+    drift::check(store, &git, project, limit)?;
+    branches::check(store, &git, project, limit)
 }
 
 fn embed_some(config: &Config, store: &Store, eager: bool, left: &mut Duration, progress: &dyn Progress) -> Result<()> {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::naming;
+use super::{fixes, naming};
 use crate::base::files;
 use crate::base::time::Time;
 use crate::memory::pause::Pauses;
@@ -58,6 +58,7 @@ pub fn take(writer: &Writer, taking: &Taking, reading: Reading) -> Result<Option
             records.push(record);
         }
     }
+    let calls = fixes::unread(writer, reading.calls, &pauses, (!taking.discard).then_some(session))?;
     let turns = condense(&records);
     (conversation.offset, conversation.tail) = (reading.offset, reading.tail);
     conversation.prompts += records.iter().filter(|record| record.is_prompt()).count();
@@ -65,8 +66,13 @@ pub fn take(writer: &Writer, taking: &Taking, reading: Reading) -> Result<Option
     store.put_conversation(&conversation)?;
     let Some(opening) = turns.iter().find(|turn| turn.part == Some(Part::Prompt)).or(turns.first()) else {
         rewind(writer, &conversation.group, session, &reading.rewound)?;
-        let known = conversation_of(store, &conversation.group, session)?.filter(|_| !reading.rewound.is_empty());
-        return known.map_or(Ok(()), |mut episode| naming::name(store, &mut episode)).map(|()| None);
+        if let Some(mut episode) = conversation_of(store, &conversation.group, session)? {
+            fixes::learn(writer, &episode, calls)?;
+            if !reading.rewound.is_empty() {
+                naming::name(store, &mut episode)?;
+            }
+        }
+        return Ok(None);
     };
     let time = opening.time.unwrap_or_else(Time::now);
     let source = format!("claude-session://{}/{session}", project_dir(taking.transcript));
@@ -90,6 +96,7 @@ pub fn take(writer: &Writer, taking: &Taking, reading: Reading) -> Result<Option
     rewind(writer, &conversation.group, session, &reading.rewound)?;
     if let Written::Stored(_, episode) = &mut written {
         naming::name(store, episode)?;
+        fixes::learn(writer, episode, calls)?;
     }
     Ok(Some(written))
 }
@@ -113,7 +120,7 @@ pub fn rewind(writer: &Writer, group: &Group, session: &str, rewound: &HashSet<i
             }
         }
         store.annotate_passage(&episode, &Passage { part: Some(Part::Rewound), ..passage })?;
-        takeout::drop_handoff(writer.store, &episode, "rewound")?;
+        takeout::drop_retellings(writer.store, &episode, "rewound")?;
     }
     Ok(())
 }

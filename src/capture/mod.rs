@@ -2,8 +2,10 @@
 
 mod conversation;
 mod drain;
+mod fixes;
 pub mod history;
 mod naming;
+mod remedies;
 pub mod reread;
 pub mod spool;
 

@@ -1,5 +1,5 @@
 //! Finishes the migration from format 1, which kept neither branches nor the user's answers, refusals,
-//! plans and command arguments. Those are read again from the transcripts that are still on disk.
+//! plans, command arguments and fixes. Those are read again from the transcripts that are still on disk.
 //! No stored turn changes its text or its id.
 
 use std::collections::HashMap;
@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::conversation::{self, conversation_of};
-use super::naming;
+use super::{fixes, naming};
 use crate::base::{files, text};
 use crate::config::Config;
 use crate::lang::{prose, spans};
@@ -72,6 +72,7 @@ fn amend(writer: &Writer, mut known: Conversation, reading: Reading) -> Result<(
             missed.push(record);
         }
     }
+    fixes::learn(writer, &episode, fixes::unread(writer, reading.calls, &pauses, whole.then_some(&known.session))?)?;
     let missed = turns(&missed)?;
     episode.branch = stored.last().and_then(|last| last.branch.clone());
     store.save_episode(&mut episode)?;

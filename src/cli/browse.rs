@@ -128,11 +128,13 @@ pub fn why(console: &Console, id: &str) -> Result<()> {
             dim([&one.passage, &one.source].map(|part| part.clone().unwrap_or_default()).join(" "))
         )
     };
-    let sections: [(&str, Vec<String>); 7] = [
+    let sections: [(&str, Vec<String>); 9] = [
         ("Rests on", story.quotes.iter().map(quote).collect()),
         ("Versions", story.history.iter().map(version).collect()),
         ("Distilled into", story.distilled.clone()),
         ("About", story.entities.iter().map(|entity| one_line(&entity.name)).collect()),
+        ("Code", story.anchors.iter().map(|anchor| one_line(&anchor.to_string())).collect()),
+        ("Settled on a branch that is not merged", story.unmerged.iter().map(|branch| one_line(branch)).collect()),
         ("Changes", story.events.iter().map(event).collect()),
         (
             "Recalled",

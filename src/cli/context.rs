@@ -39,3 +39,9 @@ pub(super) fn workspace_at(url: Option<&str>) -> Result<Workspace> {
     let actor = Actor::of(&config);
     Workspace::open(config, actor)
 }
+
+/// The project that a folder belongs to.
+pub fn project_at(folder: &std::path::Path) -> Result<Group> {
+    let workspace = workspace()?;
+    crate::memory::project::project_of_past(&workspace.store, folder)
+}

@@ -11,12 +11,14 @@ use crate::base::progress::Progress;
 use crate::base::text::{count, headline};
 use crate::memory::ingest::{Ingest, Report};
 use crate::model::{Channel, Group, Scope};
-use crate::sources::{email, folder, magento, sessions, slack, tickets};
+use crate::sources::{email, folder, git, magento, sessions, slack, tickets};
 
 #[derive(clap::Subcommand)]
 pub enum Source {
     /// Markdown, reStructuredText and text files, by section
     Folder(With<folder::Options>),
+    /// The commits of a checkout that explain something
+    Git(With<git::Options>),
     /// A Slack export, by channel and day
     Slack(With<slack::Options>),
     /// GitHub issues and pull requests, through gh
@@ -61,6 +63,12 @@ impl Source {
     pub fn run(self, console: &Console) -> Result<()> {
         match self {
             Self::Folder(with) => with.run(console, &[Channel::FolderDoc], folder::read),
+            Self::Git(mut with) => {
+                if let Some(path) = with.options.path.as_ref().filter(|_| with.group_id.is_none()) {
+                    with.group_id = Some(context::project_at(&files::existing(Some(path))?)?);
+                }
+                with.run(console, &[Channel::Git], git::read)
+            }
             Self::Slack(with) => with.run(console, &[Channel::SlackPermalinked, Channel::SlackOpaque], slack::read),
             Self::Tickets(with) => with.run(console, &[Channel::Tickets], tickets::read),
             Self::MagentoModules(with) => with.run(console, &[Channel::MagentoModule], magento::read),

@@ -11,6 +11,7 @@ use crate::base::progress::Progress;
 use crate::base::text::count;
 use crate::base::usage::BadInput;
 use crate::capture::history;
+use crate::config::git::Git;
 use crate::config::{self, Config, Environment, Provider, Server, plugin};
 use crate::embed::choice::Embedding;
 use crate::install::{self, Client, demo};
@@ -18,7 +19,7 @@ use crate::llm::Distiller;
 use crate::memory::ingest::Ingest;
 use crate::memory::workspace::Workspace;
 use crate::schedule;
-use crate::sources::sessions;
+use crate::sources::{git, sessions};
 
 const PYTHON_DEFAULT_URL: &str = "http://localhost:8765/mcp";
 
@@ -31,7 +32,7 @@ pub struct Setup {
     /// A Graphiti server to share the memory through
     #[arg(long)]
     url: Option<String>,
-    /// Do not import the conversations that are already on disk
+    /// Do not import the conversations and commits that are already on disk
     #[arg(long)]
     no_import: bool,
 }
@@ -70,9 +71,10 @@ impl Setup {
             imported = report.added;
             console.say(&format!("Imported {}.", count(imported, "conversation")));
         }
+        let commits = if self.no_import { 0 } else { self.read_commits(&workspace, console)? };
         let distilling = if self.no_import { 0 } else { self.distil_history(&workspace, console)? };
         let url = workspace.config.graphiti.as_ref().map(|server| &server.url);
-        let summary = json!({"registered": client.is_some(), "plugin": config.home.plugin(), "embedder": model, "imported": imported, "distilling": distilling, "graphiti_url": url});
+        let summary = json!({"registered": client.is_some(), "plugin": config.home.plugin(), "embedder": model, "imported": imported, "commits": commits, "distilling": distilling, "graphiti_url": url});
         console
             .tell(&summary, format!("The memory is in {}. `pbg doctor` checks it.", config.home.root().display()))?;
         ensure!(
@@ -80,6 +82,25 @@ impl Setup {
             "`claude` is not on the PATH, so the plugin is written but not installed: install Claude Code, or add it to the PATH, and run `pbg setup` again"
         );
         Ok(())
+    }
+
+    /// Offers to read the history of the checkout that it runs in. Returns how many commits were kept.
+    fn read_commits(&self, workspace: &Workspace, console: &Console) -> Result<usize> {
+        let Some(checkout) = Git::if_any(&workspace.config.environment, &workspace.config.place(None).folder) else {
+            return Ok(0);
+        };
+        let offer = format!(
+            "Keep the commits of {} that explain something, now and as they come? Nothing leaves this machine.",
+            checkout.top.display()
+        );
+        if !console.agrees(self.yes, &offer).unwrap_or(false) {
+            return Ok(0);
+        }
+        let options = git::Options { path: Some(checkout.top), since: None };
+        let read = Ingest::new(workspace, None, false, console)?.run(|ingest| git::read(ingest, &options));
+        let kept = read.map_err(|error| console.say(&format!("Warning: {error:#}"))).map_or(0, |report| report.added);
+        console.say(&format!("Kept {}. `pbg ingest git` does the same in another checkout.", count(kept, "commit")));
+        Ok(kept)
     }
 
     /// Offers to distil the newest imported conversations. Returns how many were queued.
@@ -193,7 +214,7 @@ impl Uninstall {
 }
 
 pub fn demo(console: &Console) -> Result<()> {
-    let steps = demo::run()?;
+    let steps = demo::run(Environment::of_this_process().find_program("git"))?;
     let ending = "Nothing was kept, and no model was called. `pbg setup` installs the real thing.".to_owned();
     console.report(&json!({"steps": steps}), || {
         steps

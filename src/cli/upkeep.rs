@@ -7,8 +7,10 @@ use super::console::{Console, dim};
 use super::context::{self, Within};
 use crate::base::text::{count, headline};
 use crate::base::time::Time;
+use crate::config::git::Git;
 use crate::graphiti::delivery;
 use crate::health::status::{self, Status};
+use crate::memory::code::drift;
 use crate::memory::revise::curate::{self, Finding};
 use crate::model::Group;
 use crate::{extract, worker};
@@ -72,6 +74,11 @@ impl Curate {
     pub fn run(self, console: &Console) -> Result<()> {
         let workspace = context::workspace()?;
         let (store, settings) = (&workspace.store, &workspace.config.settings);
+        if let Some(git) =
+            Git::if_any(&workspace.config.environment, &workspace.config.place(None).folder).filter(|_| !self.dry_run)
+        {
+            drift::check(store, &git, &workspace.project, std::time::Duration::MAX)?;
+        }
         let findings = curate::plan(store, &self.within.scope(&workspace), settings, Time(i64::MIN), usize::MAX)?;
         if !self.dry_run {
             curate::apply(store, &findings, settings)?;
@@ -88,7 +95,9 @@ impl Curate {
         let ending = match (findings.is_empty(), self.dry_run) {
             (true, _) => "There is nothing to do.",
             (_, true) => "Nothing was changed.",
-            _ => "`pbg restore ID` undoes a step, and `pbg conflicts` shows the contradictions.",
+            _ => {
+                "`pbg restore ID` undoes a step, `pbg conflicts` shows the contradictions, and `pbg why ID` what made a memory stale."
+            }
         };
         console.report(&json!({"findings": findings, "dry_run": self.dry_run}), || {
             findings.iter().map(line).chain([ending.into()]).collect()

@@ -59,6 +59,17 @@ pub fn branch_at(folder: &Path) -> Option<String> {
     head.trim().strip_prefix("ref: refs/heads/").filter(|name| *name != ".invalid").map(String::from)
 }
 
+/// The top of the checkout or worktree that `folder` lies in, or else the folder itself.
+pub fn top_of(folder: &Path) -> &Path {
+    folder.ancestors().find(|top| git_dir(top).is_some()).unwrap_or(folder)
+}
+
+/// A file's path as git knows it, if it lies in the checkout around `folder`.
+pub fn path_within(folder: &Path, file: &str) -> String {
+    let file = folder.join(file);
+    file.strip_prefix(top_of(folder)).unwrap_or(&file).to_string_lossy().into_owned()
+}
+
 fn git_dir(top: &Path) -> Option<PathBuf> {
     let entry = top.join(".git");
     let kind = fs::metadata(&entry).ok()?;

@@ -22,6 +22,7 @@ pub struct Settings {
     pub extraction: extraction::Extraction,
     pub recall: Recall,
     pub capture: Capture,
+    pub lessons: Lessons,
     pub hooks: std::collections::BTreeMap<String, bool>,
     /// Keys that this version does not know. They are passed over, and `doctor` names them.
     #[serde(skip)]
@@ -152,6 +153,15 @@ impl Default for Capture {
     fn default() -> Self {
         Self { distil_every: 20 }
     }
+}
+
+/// Whether what one project has learnt of a package is offered in others.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Lessons {
+    pub enabled: bool,
+    /// The projects that neither give nor get any.
+    pub except: Vec<Group>,
 }
 
 impl Settings {

@@ -34,8 +34,7 @@ pub fn known_memories(config: &Config, store: &Store, slice: &Slice) -> Result<V
         let text = passages.iter().map(|passage| passage.text.as_str()).collect::<Vec<_>>().join("\n");
         known.extend(repeats::statements(store, &Scope::around(&slice.group), &text, &config.settings)?);
     }
-    known
-        .retain(|hit| !hit.episode.is_handoff() && slice.episode.as_ref().is_none_or(|own| own.row != hit.episode.row));
+    known.retain(|hit| !hit.episode.retells() && slice.episode.as_ref().is_none_or(|own| own.row != hit.episode.row));
     known.sort_by(|a, b| b.evidence.rarity.total_cmp(&a.evidence.rarity));
     let mut seen = foldhash::HashSet::default();
     known.retain(|hit| seen.insert(hit.episode.row));

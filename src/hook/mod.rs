@@ -121,6 +121,7 @@ fn respond(call: &Call) -> Result<Reply> {
         }
         Event::UserPrompt => recall::for_prompt(call),
         Event::PreTool => recall::for_tool(call),
+        Event::ToolFailure => recall::for_failure(call),
         Event::SubagentStart => recall::for_subagent(call),
         Event::Stop | Event::Precompact | Event::TaskCompleted | Event::SubagentStop | Event::SessionEnd => {
             capture::spool(call).map(|()| Reply::default())

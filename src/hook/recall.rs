@@ -7,8 +7,9 @@ use anyhow::Result;
 use super::call::{Call, Reply};
 use super::{capture, fork};
 use crate::base::{files, process, text};
-use crate::config::{PLUGIN_OPTIONS, background, failures};
+use crate::config::{PLUGIN_OPTIONS, background, checkout, failures};
 use crate::memory::told::{self, Note};
+use crate::recall::failure::{self, Failure};
 use crate::recall::start::{self, Occasion};
 use crate::recall::tool::{self, Subject};
 use crate::recall::{self, Cue, Listener, Situation, Speech, prompt};
@@ -78,11 +79,11 @@ pub fn for_tool(call: &Call) -> Result<Reply> {
         let task = Some((text::cut(field("subagent_type").unwrap_or(""), 200).to_owned(), ids));
         return Ok(Reply { note: Some(Note { task, ..call.note() }), ..Reply::default() });
     }
-    let project = call.place.folder.to_string_lossy();
-    let file = field("file_path").or(field("notebook_path")).map(|path| path.strip_prefix(&*project).unwrap_or(path));
+    let file =
+        field("file_path").or(field("notebook_path")).map(|path| checkout::path_within(&call.place.folder, path));
     let subjects = file.map_or_else(
         || Subject::of_commands(field("command").unwrap_or("")),
-        |file| Vec::from_iter(Subject::of_file(file)),
+        |file| Vec::from_iter(Subject::of_file(&file)),
     );
     if subjects.is_empty() {
         return Ok(Reply::default());
@@ -90,6 +91,19 @@ pub fn for_tool(call: &Call) -> Result<Reply> {
     let mut reply = call.situated(|situation| Ok(call.reply(tool::respond(&situation, &subjects)?)))?;
     reply.note.iter_mut().for_each(|note| note.subjects = subjects.iter().map(Subject::mark).collect());
     Ok(reply)
+}
+
+pub fn for_failure(call: &Call) -> Result<Reply> {
+    let payload = call.payload;
+    let (script, output) = (payload.tool_input["command"].as_str(), payload.error.as_str().unwrap_or(""));
+    let failure = script.filter(|_| payload.is_interrupt != true).and_then(|script| Failure::of(script, output));
+    let Some(failure) = failure else { return Ok(Reply::default()) };
+    call.situated(|situation| {
+        let (speech, fix) = failure::respond(situation, &failure)?;
+        let mut reply = call.reply(speech);
+        reply.note.iter_mut().for_each(|note| note.subjects.extend(fix));
+        Ok(reply)
+    })
 }
 
 pub fn for_subagent(call: &Call) -> Result<Reply> {

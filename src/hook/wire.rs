@@ -20,6 +20,8 @@ pub struct Payload {
     pub prompt: Option<String>,
     pub tool_name: Option<String>,
     pub tool_input: Value,
+    pub error: Value,
+    pub is_interrupt: Value,
     #[serde(deserialize_with = "word")]
     pub tool_use_id: String,
     #[serde(deserialize_with = "word")]
@@ -46,6 +48,7 @@ pub fn output(event: Event, context: &str, message: Option<&str>) -> Option<Valu
         Event::SessionStart | Event::DiskMemoryNudge => "SessionStart",
         Event::UserPrompt => "UserPromptSubmit",
         Event::PreTool => "PreToolUse",
+        Event::ToolFailure => "PostToolUseFailure",
         Event::SubagentStart => "SubagentStart",
         _ => return None,
     };

@@ -2,9 +2,11 @@
 
 pub mod dates;
 pub mod echo;
+pub mod errors;
 pub mod prose;
 pub mod redact;
 pub mod refusal;
+pub mod shell;
 pub mod similar;
 pub mod spans;
 pub mod split;

@@ -202,6 +202,14 @@ fn item_of(line: &str) -> Option<&str> {
     markers.iter().find_map(|marker| unnumbered.strip_prefix(marker))
 }
 
+/// Whether it says why, in so many words.
+pub fn gives_reason(text: &str) -> bool {
+    let reasons =
+        "because|so that|, so |otherwise|to avoid|to prevent|due to|, since |workaround|work around|caused| must ";
+    let lower = text.to_lowercase().replace('\n', " ");
+    reasons.split('|').any(|reason| lower.contains(reason))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

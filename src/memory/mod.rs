@@ -1,5 +1,6 @@
 //! What pbg remembers, and the operations on it. Nothing here prints or reads the environment.
 
+pub mod code;
 pub mod graph;
 pub mod handoff;
 pub mod ingest;

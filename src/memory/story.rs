@@ -3,10 +3,11 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use super::code::branches;
 use super::told;
 use super::workspace::Workspace;
 use crate::base::time::Time;
-use crate::model::{Category, Channel, Entity, Episode, Group, Passage, Scope, State, Trust};
+use crate::model::{Anchor, Category, Channel, Entity, Episode, Group, Passage, Scope, State, Trust};
 use crate::search::lineage;
 use crate::search::target::{self, Target};
 use crate::store::{self, Event, Store};
@@ -117,6 +118,9 @@ pub struct Story {
     /// The ids of what was distilled from it.
     pub distilled: Vec<String>,
     pub entities: Vec<Entity>,
+    pub anchors: Vec<Anchor>,
+    /// The branch that it was settled on, if that has not been merged.
+    pub unmerged: Option<String>,
     pub events: Vec<Event>,
     pub recalled: Vec<Recall>,
     /// Each server that is to have it, with how far that has got.
@@ -163,12 +167,16 @@ pub fn tell(workspace: &Workspace, id: &str) -> Result<Story> {
         .injections(Some(&episode.id), 50)?
         .into_iter()
         .filter(|injection| serial.is_none() || injection.ids.contains(&target.id()));
+    let branch = target.passage.as_ref().and_then(|passage| passage.branch.as_ref()).or(episode.branch.as_ref());
+    let is_unmerged = branch.map_or(Ok(false), |branch| branches::is_unmerged(store, &episode, branch))?;
     Ok(Story {
         confidence: episode.confidence(config.settings.memory.half_life_days),
         quotes,
         history: history.into_iter().map(|member| Shown::whole(store, member)).collect::<Result<_>>()?,
         distilled,
         entities: store.entities_in(&episode)?,
+        anchors: store.anchors(&episode)?,
+        unmerged: branch.filter(|_| is_unmerged).cloned(),
         events: store.events_of(&episode)?,
         recalled: injections
             .map(|one| Recall { time: one.moment.time(), hook: one.hook, session: one.session })

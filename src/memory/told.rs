@@ -86,7 +86,7 @@ impl Notes {
         self.0.iter().filter(|note| note.agent == agent && note.hook != RECALL_TOOL).map(|note| note.characters).sum()
     }
 
-    /// Whether `pre-tool` has spoken to an agent of this file or command.
+    /// Whether a tool hook has spoken to an agent of this file, command or fix.
     pub fn has_covered(&self, agent: &str, subject: i64) -> bool {
         self.0.iter().any(|note| note.agent == agent && note.subjects.contains(&subject))
     }

@@ -14,7 +14,9 @@ named_enum!(Channel, "a channel" {
     TaskCompleted = "task-completed-hook",
     SessionEnd = "session-end-hook",
     SubagentStop = "subagent-stop-hook",
-    Sessions = "sessions",
+    FailedCommand = "failed-command",
+Sessions = "sessions",
+Git = "git",
     FolderDoc = "folder-doc",
     MagentoModule = "magento-module",
     Tickets = "github-tickets",
@@ -101,6 +103,11 @@ impl Channel {
             Self::TaskCompleted => Traits { cites: |source| cites_hook(source, "[task-completed"), ..DISTILLED },
             Self::SubagentStop => Traits { cites: |source| cites_hook(source, "[subagent-stop"), ..DISTILLED },
             Self::SessionEnd => Traits { cites: |source| cites_hook(source, ""), ..DISTILLED },
+            Self::FailedCommand => {
+                Traits { cites: |source| cites_hook(source, "[fix "), is_shared: false, ..DISTILLED }
+            }
+            // Everyone on a team has the repository already.
+            Self::Git => Traits { cites: |source| source.starts_with("git-commit:"), is_shared: false, ..STRANGERS },
             Self::Sessions => Traits {
                 cites: |source| source.starts_with("claude-session://"),
                 guidance: include_str!("guidance/sessions.md"),

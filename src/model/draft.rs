@@ -1,5 +1,6 @@
 //! An episode on its way in, before it is checked and redacted.
 
+use super::anchor::Anchor;
 use super::channel::Channel;
 use super::episode::{Category, Kind, Role};
 use super::group::Group;
@@ -29,6 +30,8 @@ pub struct Draft {
     pub code_entities: bool,
     pub category: Option<Category>,
     pub branch: Option<String>,
+    /// The files that it is known to be about.
+    pub anchors: Vec<Anchor>,
     /// The Graphiti server that is to get it.
     pub destination: Option<String>,
     /// Someone asked for exactly this, which lifts an earlier `forget` of it.
@@ -68,6 +71,7 @@ impl Draft {
             code_entities: true,
             category: None,
             branch: None,
+            anchors: Vec::new(),
             destination: None,
             deliberate: false,
             verbatim: false,

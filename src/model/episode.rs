@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::anchor::Drift;
 use super::channel::Channel;
 use super::group::Group;
 use super::ids::{EpisodeRow, PassageKey};
@@ -103,6 +104,9 @@ pub struct Episode {
     /// The git branch that it was said on. For a conversation, that of its last turn.
     #[serde(default)]
     pub branch: Option<String>,
+    /// What has become of the code that it names. Each machine works this out from its own checkout.
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    pub drift: Option<Drift>,
     #[serde(flatten)]
     pub standing: Standing,
 }
@@ -154,6 +158,11 @@ impl Episode {
         self.category == Some(Category::Handoff)
     }
 
+    /// Whether it retells what happened in a conversation, and so has its own moment to be said.
+    pub fn retells(&self) -> bool {
+        self.is_handoff() || self.channel == Channel::FailedCommand
+    }
+
     /// Whether a distiller wrote it of a conversation, with nobody asking for it.
     pub fn is_distilled(&self) -> bool {
         self.role == Role::Note && (self.channel.is_distilled() || self.is_handoff())
@@ -189,7 +198,7 @@ impl Episode {
     pub fn labels(&self) -> Vec<&'static str> {
         let state = (self.standing.state != State::Current).then_some(self.standing.state.as_str());
         let external = (self.trust == Trust::External).then_some("external");
-        [external, self.shared.then_some("shared"), state].into_iter().flatten().collect()
+        [external, self.shared.then_some("shared"), state, self.drift.map(Drift::label)].into_iter().flatten().collect()
     }
 }
 

@@ -1,10 +1,12 @@
 //! Plain types and their rules.
 
+mod anchor;
 mod channel;
 mod draft;
 mod episode;
 mod erasure;
 mod event;
+mod fix;
 mod graph;
 mod group;
 mod ids;
@@ -13,11 +15,13 @@ mod part;
 mod snapshot;
 mod trust;
 
+pub use anchor::{Anchor, COMMIT_FILES, Drift};
 pub use channel::{Channel, Channels, Item, Origin};
 pub use draft::{Content, Draft};
 pub use episode::{Category, Episode, Kind, Passage, Role, Standing, State, Support, infer_parts, join};
 pub use erasure::{Erasure, blank, occurrences};
 pub use event::Event;
+pub use fix::{Fix, Remedy};
 pub use graph::{Entity, Fact, form_of, is_vague, joined};
 pub use group::{Claim, Group, Place, Scope};
 pub use ids::{EpisodeRow, PassageKey};

@@ -176,7 +176,7 @@ impl<'a> Candidates<'a> {
 
     fn add(&mut self, episode: &Episode, passage: Passage) -> Result<()> {
         let (key, is_turn) = (episode.passage_key(passage.position), episode.role == Role::Conversation);
-        let repeats_turns = episode.is_handoff() && Handoff::is_made_of_turns(&passage.text);
+        let repeats_turns = episode.retells() && (!episode.is_handoff() || Handoff::is_made_of_turns(&passage.text));
         if self.places.contains_key(&key) || repeats_turns || (is_turn && !passage.part().is_volunteered()) {
             return Ok(());
         }

@@ -42,6 +42,9 @@ const fn weights(signal: Signal) -> [f32; 2] {
     }
 }
 
+/// What a memory loses when the code that it names has changed.
+pub const STALE: f32 = 0.8;
+
 /// The hook speaks when its best few spans together reach these log-odds.
 const BAR: [f32; 2] = [-2.5, -2.8];
 

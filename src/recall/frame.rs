@@ -1,6 +1,7 @@
 //! Wraps memories for the model: whole items, one line each, in a frame that they cannot leave.
 
 use crate::base::text;
+use crate::memory::code::branches;
 use crate::model::Category;
 use crate::search::recalled::Recalled;
 
@@ -49,7 +50,10 @@ fn line(item: &Recalled) -> String {
     let speaker = item.speaker.as_ref().map(|speaker| format!("{speaker}: ")).unwrap_or_default();
     let is_opening = text::one_line(&item.text).starts_with(item.name.trim_end_matches('…'));
     let name = if is_opening { String::new() } else { format!("{} ", text::headline(&item.name, 120)) };
-    let branch = item.branch.as_ref().filter(|_| item.category == Some(Category::Handoff));
+    let branch = item
+        .branch
+        .as_ref()
+        .filter(|_| item.category == Some(Category::Handoff) || item.labels.contains(&branches::LABEL));
     let branch = branch.map(|branch| format!("on {branch}, ")).unwrap_or_default();
     inert(&format!(
         "- [{}] {name}({labels}{branch}{}, {}) {speaker}{}",

@@ -7,10 +7,13 @@
 mod ask;
 mod candidates;
 mod choose;
+mod commits;
 mod cues;
 mod explain;
+pub mod failure;
 mod features;
 pub mod frame;
+mod lessons;
 mod outdated;
 mod present;
 pub mod prompt;

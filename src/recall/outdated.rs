@@ -28,7 +28,7 @@ impl Outdated {
     pub fn within(store: &Store, scope: &Scope) -> Result<Self> {
         let mut retired = Vec::new();
         for episode in
-            store.retired_statements(scope, NEWEST)?.into_iter().filter(|one| !one.holds(None) && !one.is_handoff())
+            store.retired_statements(scope, NEWEST)?.into_iter().filter(|one| !one.holds(None) && !one.retells())
         {
             let text = store.body(&episode)?;
             retired.push(Retired {

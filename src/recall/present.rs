@@ -12,6 +12,7 @@ use super::situation::{Situation, Terms};
 use crate::base::text;
 use crate::lang::terms::{self, Term};
 use crate::lang::{prose, similar, spans};
+use crate::memory::code::branches;
 use crate::model::{Part, Role, State};
 use crate::search::recalled::Recalled;
 use crate::search::{Hit, briefing, lineage, refrain};
@@ -184,12 +185,12 @@ impl<'a> Present<'a> {
                 items.extend(self.checked(saying)?);
             }
         }
-        self.shared_section(heading, items, room);
+        self.plain_section(heading, items, room);
         Ok(())
     }
 
-    /// The same for a server's results, of which only the text is known.
-    pub fn shared_section(&mut self, heading: &str, mut items: Vec<Recalled>, room: usize) {
+    /// The same for lines that are complete as they are, such as fixes and a server's results.
+    pub fn plain_section(&mut self, heading: &str, mut items: Vec<Recalled>, room: usize) {
         items.retain(|item| !self.situation.told.contains(&item.id));
         mark_contradictions(&mut items);
         let used = self.frame.size();
@@ -244,6 +245,11 @@ impl<'a> Present<'a> {
         }
         if saying.retells {
             item.speaker = None;
+        }
+        if let Some(branch) = item.branch.as_ref().filter(|branch| self.situation.branch.as_ref() != Some(branch))
+            && branches::is_unmerged(store, episode, branch)?
+        {
+            item.labels.push(branches::LABEL);
         }
         Ok(Some(item))
     }

@@ -10,12 +10,13 @@ use anyhow::Result;
 use super::candidates::Candidates;
 use super::choose::{self, Judge, Scored};
 use super::cues::Cue;
+use super::lessons::{self, Lessons};
 use super::present::{Present, Saying, Speech};
 use super::situation::Situation;
-use super::{features, start};
+use super::{commits, features, start};
 use crate::config::failures;
 use crate::lang::terms;
-use crate::model::Role;
+use crate::model::{Channel, Role};
 use crate::search::weights::gate;
 use crate::search::{Found, Hit, Search, briefing, select, target, vectors};
 
@@ -38,6 +39,8 @@ pub fn respond(situation: &Situation, cue: &Cue) -> Result<Speech> {
     if situation.room() > 0 && lines > 0 {
         let sayings = sayings(situation, cue, &present, lines)?;
         present.section("", sayings, choose::ROOM)?;
+        let lesson = Lessons::open_to(situation)?.map_or(Ok(None), |lessons| lessons.bearing_on(cue))?;
+        present.plain_section("", Vec::from_iter(lesson), lessons::ROOM);
     }
     Ok(present.finish())
 }
@@ -71,7 +74,10 @@ fn sayings(situation: &Situation, cue: &Cue, present: &Present, lines: usize) ->
         Vec::new()
     };
     for hit in weighing.curated.iter().filter(|hit| !present.has_told(hit)) {
-        sayings.push(present.excerpt(hit.clone(), &cue.query.terms)?);
+        sayings.push(match hit.episode.channel {
+            Channel::Git => commits::message(situation.store, hit.episode.clone())?,
+            _ => present.excerpt(hit.clone(), &cue.query.terms)?,
+        });
     }
     let room = choose::ROOM.min(situation.room()).saturating_sub(sayings.iter().map(Saying::size).sum());
     if weighing.judge.relevance(&weighing.spans) >= weighing.judge.threshold {
@@ -166,7 +172,8 @@ fn spans_of(
             let terms = terms::asked(&text).into_iter().collect();
             if !present.is_known(&terms) && !present.is_asked(&candidate.hit, &terms, cue) {
                 let features = features::of_span(cue, found, candidate, passage, nth, &text, &terms);
-                spans.push(Scored { candidate: at, nth, origin, text, terms, score: judge.score(&features), features });
+                let score = judge.score(&features) - episode.drift.map_or(0.0, |_| choose::STALE);
+                spans.push(Scored { candidate: at, nth, origin, text, terms, score, features });
             }
         }
     }

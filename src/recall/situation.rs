@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::Result;
@@ -46,6 +46,7 @@ pub struct Situation<'a> {
     pub store: &'a Store,
     pub listener: Listener<'a>,
     pub began: Instant,
+    pub folder: PathBuf,
     pub project: Group,
     pub scope: Scope,
     pub branch: Option<String>,
@@ -87,7 +88,13 @@ impl<'a> Situation<'a> {
                 }
             }
         }
-        Ok(Some(Self { listener, told: notes.in_context(listener.agent), notes, ..situation }))
+        Ok(Some(Self {
+            folder: place.folder.clone(),
+            listener,
+            told: notes.in_context(listener.agent),
+            notes,
+            ..situation
+        }))
     }
 
     /// That of a conversation in which nothing has been said yet.
@@ -97,6 +104,7 @@ impl<'a> Situation<'a> {
             store,
             listener: Listener::default(),
             began: Instant::now(),
+            folder: config.environment.working_dir.clone(),
             scope: Scope::around(&project),
             project,
             branch,

@@ -1,7 +1,9 @@
-//! What a conversation starts with: the pins, the user's standing preferences, and this branch's handoff.
+//! What a conversation starts with: the pins, the user's standing preferences, the commands that keep
+//! failing, and this branch's handoff.
 
 use anyhow::Result;
 
+use super::failure;
 use super::present::{Present, Saying, Speech};
 use super::situation::Situation;
 use crate::config::checkout::branch_at;
@@ -10,7 +12,7 @@ use crate::extract;
 use crate::graphiti::{RemoteKind, lookup, merge};
 use crate::lang::{spans, terms};
 use crate::memory::handoff::Handoff;
-use crate::model::{Category, Channel, Episode, Group, Role, Scope, Trust};
+use crate::model::{Category, Channel, Episode, Event, Group, Role, Scope, Trust};
 use crate::search::recalled::Recalled;
 use crate::search::weights::standing::FLEET_UNASKED;
 use crate::search::{Hit, Query, briefing, usefulness};
@@ -74,7 +76,10 @@ pub fn respond(situation: &Situation, occasion: Occasion) -> Result<Speech> {
     let preferences_room =
         PREFERENCES_ROOM.min(situation.room().saturating_sub(size(&closing, room)).max(situation.room() / 2));
     present.section("The user's standing preferences", preferences, preferences_room)?;
-    present.shared_section("The team's rules", shared, PREFERENCES_ROOM / 2);
+    present.plain_section("The team's rules", shared, PREFERENCES_ROOM / 2);
+    if config.settings.recall.session_start > 0 && config.settings.hook_is_on(Event::ToolFailure.as_str()) {
+        present.plain_section("Commands that keep failing here", failure::warnings(situation)?, failure::WARNINGS_ROOM);
+    }
     present.section(heading, closing, room)?;
     Ok(present.finish())
 }
@@ -208,7 +213,7 @@ pub fn left_off(config: &Config, store: &Store, project: &Group) -> Result<Vec<H
 fn settled(situation: &Situation) -> Result<Vec<Saying>> {
     let (store, mut sayings) = (situation.store, Vec::new());
     let memories = store.episodes_of_session(&situation.scope, situation.listener.session)?.into_iter().rev();
-    for memory in memories.filter(|memory| memory.role == Role::Note && !memory.is_handoff()) {
+    for memory in memories.filter(|memory| memory.role == Role::Note && !memory.retells()) {
         sayings.extend(briefing::whole(store, memory, 0.0)?.map(Saying::whole));
     }
     let Some(conversation) = situation.conversation() else { return Ok(sayings) };

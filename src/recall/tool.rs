@@ -3,25 +3,18 @@
 
 use anyhow::Result;
 
+use super::commits;
 use super::present::{Present, Saying, Speech};
 use super::situation::Situation;
 use crate::base::text;
+use crate::lang::shell::{self, Command};
 use crate::lang::{spans, terms};
-use crate::model::Role;
+use crate::model::{Channel, Role};
 use crate::search::{Query, Search};
 
 /// The most characters for one call.
 const ROOM: usize = 900;
 
-/// Programs that only look around, or lead up to the command that matters.
-const INCIDENTAL: [&str; 21] = [
-    "cd", "ls", "cat", "head", "tail", "grep", "rg", "find", "echo", "pwd", "wc", "sed", "awk", "sleep", "export",
-    "which", "test", "mkdir", "sort", "jq", "pbg",
-];
-
-const LOOKING: [&str; 6] = ["git status", "git diff", "git log", "git show", "git branch", "git add"];
-
-const INTERPRETERS: [&str; 8] = ["sh", "bash", "zsh", "python", "python3", "node", "php", "ruby"];
 /// How many commands of one call are looked up.
 const MOST_COMMANDS: usize = 4;
 
@@ -30,6 +23,8 @@ pub struct Subject {
     name: String,
     /// It is only a program's name, which a memory may mention in passing.
     is_broad: bool,
+    /// A file's path from the top of its checkout.
+    path: Option<String>,
 }
 
 impl Subject {
@@ -42,41 +37,23 @@ impl Subject {
         let is_common = terms::asked(stem).iter().all(|term| terms::is_everyday(term));
         let name =
             parts.next().filter(|_| is_common).map_or_else(|| name.to_owned(), |folder| format!("{folder}/{name}"));
-        Some(Self { name, is_broad: false })
+        Some(Self { name, is_broad: false, path: Some(path.trim_start_matches('/').to_owned()) })
     }
 
-    /// Those of the commands in a script that do more than look around. What follows `<<` is their input.
+    /// Those of the commands in a script that do more than look around.
     pub fn of_commands(script: &str) -> Vec<Self> {
-        let unquoted: String = text::cut(script, 2000).split("<<").next().unwrap_or("").split('"').step_by(2).collect();
-        let commands = unquoted.split([';', '\n']).flat_map(|part| part.split("&&"));
-        commands.filter_map(|command| Self::of_command(command.split('|').next()?)).take(MOST_COMMANDS).collect()
-    }
-
-    /// A script's name, or a program with its subcommand.
-    fn of_command(command: &str) -> Option<Self> {
-        let leads_up =
-            |word: &&str| word.contains('=') || ["sudo", "time", "env"].contains(word) || INTERPRETERS.contains(word);
-        let mut words = command.split_whitespace().skip_while(leads_up);
-        let program = words
-            .next()?
-            .trim_matches(['\'', '('])
-            .rsplit('/')
-            .next()
-            .filter(|name| name.starts_with(char::is_alphabetic))?;
-        let is_script = program.contains('.');
-        let is_plain = |word: &&str| {
-            word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_alphanumeric() || ":-_".contains(c))
+        let acts =
+            |command: &Command| !command.looks_around() && command.program() != "mkdir" && command.name() != "git add";
+        let named = |command: Command| Self {
+            is_broad: !command.name().contains([' ', '.']),
+            name: command.name(),
+            path: None,
         };
-        let mut plain = words.take_while(|word| !is_script && is_plain(word));
-        let action = plain.next();
-        let task = plain.next().filter(|_| matches!(action, Some("run" | "exec" | "pr" | "compose")));
-        let name = [Some(program), action, task].into_iter().flatten().collect::<Vec<_>>().join(" ");
-        let looks_around = INCIDENTAL.contains(&program) || LOOKING.contains(&name.as_str());
-        (!looks_around).then_some(Self { name, is_broad: action.is_none() && !is_script })
+        shell::commands(script).into_iter().filter(acts).map(named).take(MOST_COMMANDS).collect()
     }
 
     pub fn mark(&self) -> i64 {
-        text::mark(&self.name)
+        text::mark(self.path.as_ref().unwrap_or(&self.name))
     }
 
     fn is_named_in(&self, text: &str) -> bool {
@@ -87,14 +64,17 @@ impl Subject {
 }
 
 pub fn respond(situation: &Situation, subjects: &[Subject]) -> Result<Speech> {
-    let (mut present, mut sayings) = (Present::to(situation), Vec::new());
+    let (mut present, mut sayings, mut history) = (Present::to(situation), Vec::new(), Vec::new());
     for subject in
         subjects.iter().filter(|subject| !situation.notes.has_covered(situation.listener.agent, subject.mark()))
     {
         sayings.extend(naming(situation, &present, subject)?);
+        history.extend(subject.path.as_ref().map_or(Ok(None), |path| commits::explaining(situation, path))?);
     }
     sayings.truncate(situation.config.settings.recall.pre_tool);
+    history.truncate(situation.config.settings.recall.pre_tool - sayings.len());
     present.section("", sayings, ROOM)?;
+    present.section("", history, commits::ROOM)?;
     Ok(present.finish())
 }
 
@@ -103,7 +83,10 @@ fn naming(situation: &Situation, present: &Present, subject: &Subject) -> Result
     let mut hits =
         Search::new(&query, &situation.scope, 0, &situation.config.settings).having_all_terms(situation.store)?;
     hits.retain(|hit| {
-        !hit.episode.is_handoff() && !situation.own.contains(&hit.episode.row) && subject.is_named_in(&hit.passage.text)
+        !hit.episode.retells()
+            && hit.episode.channel != Channel::Git
+            && !situation.own.contains(&hit.episode.row)
+            && subject.is_named_in(&hit.passage.text)
     });
     let mut sayings = Vec::new();
     for hit in hits {

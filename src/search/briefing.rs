@@ -38,7 +38,7 @@ pub fn useful(store: &Store, scope: &Scope, settings: &Settings) -> Result<Vec<H
     }
     contenders.sort_by_key(|episode| std::cmp::Reverse((episode.time, episode.row)));
     contenders.dedup_by_key(|episode| episode.row);
-    contenders.retain(|episode| may_brief(episode) && !episode.is_handoff());
+    contenders.retain(|episode| may_brief(episode) && !episode.retells());
     let worth = |episode: &Episode| {
         // Unlike in a search, a fleet rule is as likely to matter as a project's.
         let fleet = if episode.group.is_fleet() { FLEET_UNASKED } else { 0.0 };

@@ -124,6 +124,7 @@ pub fn usefulness(episode: &Episode, time: Time, half_life: f64) -> f32 {
         + if episode.role.is_statement() { standing::STATEMENT } else { 0.0 }
         + if episode.group.is_fleet() { standing::FLEET } else { 0.0 }
         + if episode.standing.state == State::Disputed { standing::DISPUTED } else { 0.0 }
+        + if episode.drift.is_some() { standing::STALE } else { 0.0 }
 }
 
 /// The part for meaning. A passage that has no vector yet is given the likeness that its keywords

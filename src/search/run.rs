@@ -122,7 +122,7 @@ impl Search<'_> {
     /// A prompt in the words of a replaced rule is where Claude most needs to hear of the new one.
     fn wants_correction_of(&self, memory: &Episode) -> bool {
         self.threshold.is_some()
-            && !memory.is_handoff()
+            && !memory.retells()
             && memory.standing.state == State::Superseded
             && memory.role.is_statement()
             && !memory.holds(None)

@@ -63,6 +63,8 @@ pub mod standing {
     pub const STATEMENT: f32 = 0.3;
     pub const FLEET: f32 = -0.6;
     pub const DISPUTED: f32 = -1.0;
+    /// The code that it names has changed.
+    pub const STALE: f32 = -0.8;
     /// Where no query is asked, a rule for every project gets this back, and a document loses this.
     pub const FLEET_UNASKED: f32 = 0.5;
     pub const DOCUMENT_UNASKED: f32 = -2.0;

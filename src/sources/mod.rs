@@ -2,6 +2,7 @@
 
 pub mod email;
 pub mod folder;
+pub mod git;
 mod list;
 pub mod magento;
 pub mod sessions;

@@ -53,11 +53,11 @@ impl Store {
         })
     }
 
-    /// Whether an episode is a conversation, a handoff, or distilled from a conversation that is stored here.
+    /// Whether an episode is a conversation, a handoff, a fix, or distilled from a conversation that is stored here.
     pub fn is_talk(&self, episode: &Episode) -> Result<bool> {
-        match episode.session.as_ref().filter(|_| episode.is_distilled() && !episode.is_handoff()) {
+        match episode.session.as_ref().filter(|_| episode.is_distilled() && !episode.retells()) {
             Some(session) => self.value("SELECT EXISTS (SELECT 1 FROM conversations WHERE session = ?)", [session]),
-            None => Ok(episode.role == Role::Conversation || episode.is_handoff()),
+            None => Ok(episode.role == Role::Conversation || episode.retells()),
         }
     }
 

@@ -13,7 +13,7 @@ use crate::model::{Category, Channel, Episode, EpisodeRow, Group, Role, Scope, S
 const SELECT: &str =
     "SELECT row, id, group_id, key, name, source, kind, channel, trust, role, hash, time, created, updated,
     importance, serials, session, collection, shared, code_entities, state, lineage, invalid_at, expired_at, confidence,
-    confirmed, used, replaces, category, branch FROM episodes";
+    confirmed, used, replaces, category, branch, drift FROM episodes";
 
 /// Which episodes to list. Empty lists and `None` do not narrow it.
 #[derive(Clone, Default)]
@@ -73,6 +73,7 @@ fn read(row: &Row) -> rusqlite::Result<Episode> {
         code_entities: row.get(19)?,
         category: row.get(28)?,
         branch: row.get(29)?,
+        drift: row.get(30)?,
         standing: Standing {
             state: row.get(20)?,
             lineage: row.get(21)?,
@@ -87,7 +88,12 @@ fn read(row: &Row) -> rusqlite::Result<Episode> {
 }
 
 impl Store {
-    fn episodes_where(&self, scope: &Scope, condition: &str, params: impl rusqlite::Params) -> Result<Vec<Episode>> {
+    pub(super) fn episodes_where(
+        &self,
+        scope: &Scope,
+        condition: &str,
+        params: impl rusqlite::Params,
+    ) -> Result<Vec<Episode>> {
         let mut episodes = self.all(&format!("{SELECT} WHERE {condition}"), params, read)?;
         episodes.retain(|episode| scope.allows(&episode.group));
         Ok(episodes)
@@ -221,7 +227,7 @@ impl Store {
         let (e, s) = (&*episode, &episode.standing);
         let row = self.value(
             "INSERT INTO episodes VALUES (nullif(?1, 0), ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16,
-                ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28, ?29, ?30)
+                ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28, ?29, ?30, NULL, NULL)
              ON CONFLICT (row) DO UPDATE SET group_id = ?3, key = ?4, name = ?5, source = ?6, kind = ?7, channel = ?8,
                 trust = ?9, role = ?10, hash = ?11, time = ?12, created = ?13, updated = ?14, importance = ?15,
                 serials = ?16, session = ?17, collection = ?18, shared = ?19, code_entities = ?20, state = ?21,

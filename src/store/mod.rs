@@ -1,5 +1,6 @@
 //! The SQLite file that holds the memory. All SQL lives in this module.
 
+mod anchors;
 pub mod backups;
 mod blocks;
 mod claims;
@@ -9,6 +10,7 @@ mod copies;
 mod deliveries;
 mod episodes;
 mod events;
+mod failures;
 mod graph;
 mod injections;
 mod jobs;
@@ -30,13 +32,14 @@ pub use conversations::{Conversation, Pause};
 pub use deliveries::{Delivery, DeliveryState, Removal};
 pub use episodes::{Count, Selection};
 pub use events::Event;
+pub use failures::Failure;
 pub use injections::Injection;
 pub use jobs::{Job, Spent};
 pub use open::{explain, is_damage};
 pub use pending::Totals;
 
 use crate::base::time::{Moment, Time};
-use crate::model::{Category, Channel, EpisodeRow, Group, Kind, Part, PassageKey, Role, State, Trust};
+use crate::model::{Category, Channel, Drift, EpisodeRow, Group, Kind, Part, PassageKey, Role, State, Trust};
 
 macro_rules! stored_as_text {
     ($($type:ty),+) => {$(
@@ -54,7 +57,7 @@ macro_rules! stored_as_text {
     )+};
 }
 
-stored_as_text!(Category, Part, Group, Channel, Kind, Role, State, Trust, DeliveryState);
+stored_as_text!(Category, Drift, Part, Group, Channel, Kind, Role, State, Trust, DeliveryState);
 
 macro_rules! stored_as_number {
     ($($type:ty),+) => {$(

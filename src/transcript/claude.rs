@@ -1,7 +1,8 @@
 //! The records of Claude Code's transcripts.
 //!
 //! Most of a file is bookkeeping, and new kinds of it keep coming, so records are picked by an
-//! allow-list. Recalled context is never picked, and of tool results only those that the user wrote.
+//! allow-list. Recalled context is never picked, and of tool results only those that the user wrote
+//! and those around a failed command.
 
 use std::path::PathBuf;
 
@@ -12,7 +13,7 @@ use serde_json::value::RawValue;
 
 use super::chain::{Chain, Parent};
 use super::condense::command_line;
-use super::record::{Reading, Record, ToolUse, Voice};
+use super::record::{AFTERMATH, Action, Call, Reading, Record, ToolUse, Voice};
 use super::typed::{agents_part, typed_part};
 use crate::base::text;
 use crate::base::time::Moment;
@@ -29,6 +30,9 @@ const REASON: &str = "the user said:";
 
 /// The client writes this as the user's reason when they choose to talk a question over.
 const NO_REASON: &str = "The user wants to clarify";
+
+/// The tools that may change files.
+const EDITING: [&str; 6] = ["Edit", "MultiEdit", "Write", "NotebookEdit", "Agent", "Task"];
 
 /// In characters: how much of a refused command is kept with the reason.
 const REFUSED_COMMAND: usize = 100;
@@ -60,6 +64,12 @@ struct Row<'a> {
     attachment: Option<&'a RawValue>,
     #[serde(borrow)]
     tool_use_result: Option<&'a RawValue>,
+}
+
+impl Row<'_> {
+    fn moment(&self) -> Option<Moment> {
+        Some(Moment(chrono::DateTime::parse_from_rfc3339(self.timestamp.as_ref()?.as_str()?).ok()?.timestamp_millis()))
+    }
 }
 
 /// Tells a field that is null from one that is missing.
@@ -114,11 +124,14 @@ pub struct Reader {
     pub chain: Chain,
     /// The name and input of each tool call that has no result yet.
     calls: HashMap<String, (String, Input)>,
+    /// How many more calls belong to the aftermath of a failure.
+    watching: usize,
+    ended: Vec<Call>,
 }
 
 impl Reader {
     pub fn new(sidechains: bool) -> Self {
-        Self { sidechains, chain: Chain::default(), calls: HashMap::default() }
+        Self { sidechains, chain: Chain::default(), calls: HashMap::default(), watching: 0, ended: Vec::new() }
     }
 
     pub fn take_row(&mut self, json: &[u8], reading: &mut Reading) -> serde_json::Result<()> {
@@ -130,6 +143,7 @@ impl Reader {
             return Ok(());
         }
         let said = self.said_in(&row)?;
+        reading.calls.append(&mut self.ended);
         if row.uuid.is_none() && said.is_none() {
             return Ok(());
         }
@@ -150,16 +164,8 @@ impl Reader {
             && said.as_ref().map_or_else(is_command, |said| said.0 == Voice::Prompt);
         self.chain.add(mark, parent, is_prompt);
         if let Some((voice, text, tools)) = said {
-            let moment = row.timestamp.as_ref().and_then(|at| chrono::DateTime::parse_from_rfc3339(at.as_str()?).ok());
             let branch = row.git_branch.as_str().filter(|name| !["", "HEAD"].contains(name)).map(String::from);
-            reading.records.push(Record {
-                mark,
-                moment: moment.map(|at| Moment(at.timestamp_millis())),
-                voice,
-                branch,
-                text,
-                tools,
-            });
+            reading.records.push(Record { mark, moment: row.moment(), voice, branch, text, tools });
         }
         Ok(())
     }
@@ -180,6 +186,9 @@ impl Reader {
             return Ok((!text.is_empty() || !tools.is_empty()).then_some((Voice::Assistant, text, tools)));
         }
         let results = blocks.iter().filter(|block| block.kind.as_deref() == Some("tool_result"));
+        for result in results.clone() {
+            self.note_end(row, result);
+        }
         let answers: Vec<_> = results.filter_map(|block| self.users_word_in(block, row.tool_use_result)).collect();
         let typed = joined(texts().map(typed_part));
         let (voice, text) = match answers.first() {
@@ -217,6 +226,36 @@ impl Reader {
         let name = block.name.clone().unwrap_or_default();
         self.calls.extend(block.id.clone().map(|id| (id, (name.clone(), input.clone()))));
         ToolUse { name, file: input.file_path, command: input.command }
+    }
+
+    fn note_end(&mut self, row: &Row, result: &Block) -> Option<()> {
+        let id = result.tool_use_id.as_deref()?;
+        let ((tool, input), failed) = (self.calls.get(id)?, result.is_error == Some(true));
+        let output = || Some(joined(blocks_of(result.content?).ok()?.into_iter().filter_map(|block| block.text)));
+        let action = match &input.command {
+            _ if !failed && self.watching == 0 => return None,
+            Some(script) => {
+                // A command that was refused or blocked never ran.
+                let output = output()
+                    .or((!failed).then(String::new))
+                    .filter(|output| !failed || output.starts_with("Exit code"))?;
+                let folder = row
+                    .cwd
+                    .as_ref()
+                    .filter(|folder| folder.parent().is_some())
+                    .map(|folder| format!("{}/", folder.display()));
+                let script =
+                    folder.map_or_else(|| script.clone(), |folder| script.replace(&format!(" {folder}"), " ./"));
+                Action::Command { script, output, failed }
+            }
+            None if !failed && EDITING.contains(&tool.as_str()) => Action::Other,
+            None => return None,
+        };
+        self.watching = if failed { AFTERMATH } else { self.watching - 1 };
+        let (mark, moment) = (text::mark(&format!("{} {id}", row.uuid.as_deref().unwrap_or(""))), row.moment());
+        self.ended.push(Call { mark, moment, action });
+        self.ended.extend((self.watching == 0).then_some(Call { mark, moment, action: Action::Other }));
+        Some(())
     }
 
     /// The user's own words in a tool's result, or the plan that it approves. A file that merely reads

@@ -12,7 +12,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-pub use record::{Reading, Record, Voice};
+pub use record::{AFTERMATH, Action, Call, Reading, Record, Voice};
 pub use typed::typed_part;
 
 use crate::base::time::Time;

@@ -9,6 +9,8 @@ use crate::base::time::Moment;
 #[derive(Default)]
 pub struct Reading {
     pub records: Vec<Record>,
+    /// Each command that failed, and the calls that soon followed it.
+    pub calls: Vec<Call>,
     /// The marks of the records that the user rewound or edited away.
     pub rewound: HashSet<i64>,
     pub(super) chain: Chain,
@@ -53,4 +55,25 @@ impl Record {
     pub fn is_prompt(&self) -> bool {
         self.voice == Voice::Prompt
     }
+}
+
+/// How many calls after a failure are read for what put it right.
+pub const AFTERMATH: usize = 12;
+
+/// A tool call that has ended.
+pub struct Call {
+    /// A hash that tells it from every other.
+    pub mark: i64,
+    pub moment: Option<Moment>,
+    pub action: Action,
+}
+
+pub enum Action {
+    Command {
+        script: String,
+        output: String,
+        failed: bool,
+    },
+    /// Files may have been edited, or calls are left out here.
+    Other,
 }

@@ -6,11 +6,12 @@ use serde_json::{Value, json};
 
 use crate::sandbox::{Sandbox, assert_has, assert_lacks, data};
 
-const EVENTS: [&str; 10] = [
+const EVENTS: [&str; 11] = [
     "session-start",
     "disk-memory-nudge",
     "user-prompt",
     "pre-tool",
+    "tool-failure",
     "subagent-start",
     "stop",
     "precompact",
@@ -216,6 +217,8 @@ fn the_demo_shows_the_loop_and_keeps_nothing() {
     let steps = sandbox.json(&["demo"])["steps"].clone();
     assert_has(steps[2]["text"].as_str().unwrap(), "claude-code-session://monday) We decided to round tax");
     assert_eq!(steps[3]["text"], "(nothing)");
+    assert_has(steps[4]["text"].as_str().unwrap(), "What worked: `docker compose up -d db`");
+    assert_has(steps[5]["text"].as_str().unwrap(), "another project) Redis drops");
     assert!(!sandbox.pbg_home().exists());
 }
 

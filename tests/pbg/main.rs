@@ -7,6 +7,7 @@ mod standin;
 mod capture;
 mod erase;
 mod faults;
+mod fixes;
 mod graph;
 mod history;
 mod hooks;

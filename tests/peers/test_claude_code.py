@@ -114,6 +114,25 @@ def test_a_decision_reaches_the_model_in_the_next_conversation(box, claude):
     assert not (box.store / "logs/failures.log").exists()
 
 
+def test_a_fix_is_learnt_and_reaches_the_model_when_the_error_comes_again(box, claude):
+    box.write("suite.sh", 'test -e up || { echo "Error: connect ECONNREFUSED 127.0.0.1:$$" >&2; exit 1; }\n')
+    box.write("../.pb-graphiti/config.toml", '[llm]\nprovider = "rules"\n')
+    box.ok("setup", "--yes")
+
+    def run(*commands):
+        steps = [tool("Bash", command=command, description="Run") for command in commands]
+        claude.model = lambda request: steps[turn(request)] if turn(request) < len(steps) else "Done."
+        opening = claude.talk("Run the suite", "--allowedTools", "Bash")
+        wait_until(lambda: not processes_of(box))
+        return opening, said(claude.requests[-1])
+
+    run("sh suite.sh", "touch up", "sh suite.sh")
+    (box.project / "up").unlink()
+    opening, after = run("sh suite.sh")
+    assert "What worked" not in opening and "What worked: `touch up`, then the command again." in after
+    assert not (box.store / "logs/failures.log").exists()
+
+
 def test_setup_on_a_real_history_gives_the_next_conversation_its_handoff_and_preferences(box, claude):
     with lzma.open(SHARED / "eval/sessions/cipher-box.jsonl.xz", "rt") as lines:
         records = [json.loads(line.replace("/code/cipher-box", str(box.project))) for line in lines]
@@ -133,7 +152,9 @@ def test_setup_on_a_real_history_gives_the_next_conversation_its_handoff_and_pre
     box.write(".git/HEAD", "ref: refs/heads/fix/fuse-rename-smb\n")
     opening = claude.talk("yes, go on")
     assert opening.count("<pbg-memory>") == 1 and "Migrations are never run by hand." in opening
-    assert "Task: Fix FUSE Rename on SMB Backend" in opening and "sharing" not in opening.split("<pbg-memory>")[1][:2000]
+    assert (
+        "Task: Fix FUSE Rename on SMB Backend" in opening and "sharing" not in opening.split("<pbg-memory>")[1][:2000]
+    )
     assert 0 < box.json("status")["told"]["characters"] < 2500
 
 

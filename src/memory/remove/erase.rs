@@ -144,6 +144,7 @@ fn destroy(writer: &Writer, episode: &Episode) -> Result<()> {
 }
 
 fn remove_holders(store: &Store, erasures: &[Erasure], receipt: &mut Receipt) -> Result<()> {
+    store.drop_anchors(|name| !crate::model::occurrences(erasures, name).is_empty())?;
     erasures.iter().try_for_each(|erasure| store.add_erasure(erasure))?;
     store.put_setting(UNFINISHED, &store.setting(UNFINISHED)?.unwrap_or_default())?;
     let writer = Writer::new(store)?;
@@ -193,7 +194,7 @@ fn clear_episode(writer: &Writer, episode: &Episode, receipt: &mut Receipt) -> R
     for gone in stored.iter().filter(|passage| !kept.contains(&passage.serial)) {
         forget::bury_derived(writer, episode, Some(gone.serial), "erased")?;
     }
-    takeout::drop_handoff(writer.store, episode, "erased")?;
+    takeout::drop_retellings(writer.store, episode, "erased")?;
     store.drop_branches(episode)?;
     for passage in &mut passages {
         passage.branch = writer.clean_branch(passage.branch.take());

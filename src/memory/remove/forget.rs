@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::lang::echo::{self, GAP};
 use crate::lang::prose;
-use crate::memory::write::takeout::{self, drop_handoff, take_out, withdraw};
+use crate::memory::write::takeout::{self, drop_retellings, take_out, withdraw};
 use crate::memory::write::tombstones::{body_mark, mark};
 use crate::memory::write::writer::Writer;
 use crate::model::{Episode, EpisodeRow, Passage, Role, Scope, Support};
@@ -111,7 +111,7 @@ fn edit_turn(writer: &Writer, row: Option<EpisodeRow>, serial: u32, edit: impl F
 /// Replaces a passage's text, or removes the passage, so that its source cannot bring it back.
 fn edit_passage(writer: &Writer, episode: &Episode, passage: &Passage, text: Option<String>) -> Result<()> {
     let store = writer.store;
-    drop_handoff(writer.store, episode, "forgotten")?;
+    drop_retellings(writer.store, episode, "forgotten")?;
     store.bury(&episode.group, &mark(&[&episode.key]))?;
     store.bury(&episode.group, &mark(&[&episode.key, &passage.text]))?;
     let edited = text.map(|text| Passage { text, ..passage.clone() });

@@ -19,6 +19,8 @@ named_enum!(Action, "an action" {
     Archive = "archive",
     /// Only shown: which of the two holds is for the user to say.
     Contradiction = "contradiction",
+/// Only shown: the code that it names has changed.
+Stale = "stale",
 });
 
 #[derive(Serialize)]
@@ -46,10 +48,7 @@ pub fn daily(config: &Config, store: &Store) -> Result<()> {
 pub fn plan(store: &Store, scope: &Scope, settings: &Settings, since: Time, limit: usize) -> Result<Vec<Finding>> {
     let (mut findings, mut compared) = (Vec::<Finding>::new(), 0);
     let open = |memory: &Episode| {
-        memory.standing.state == State::Current
-            && memory.serials == 1
-            && !memory.group.is_pins()
-            && !memory.is_handoff()
+        memory.standing.state == State::Current && memory.serials == 1 && !memory.group.is_pins() && !memory.retells()
     };
     for memory in store.episodes(scope, &Selection::of(&[Role::Note, Role::Fact]))?.into_iter().filter(open) {
         let finding = |action, other: Option<&Episode>| Finding {
@@ -62,6 +61,7 @@ pub fn plan(store: &Store, scope: &Scope, settings: &Settings, since: Time, limi
             findings.push(finding(Action::Archive, None));
             continue;
         }
+        findings.extend(memory.drift.map(|_| finding(Action::Stale, None)));
         if memory.created < since || compared == limit {
             continue;
         }

@@ -10,7 +10,8 @@ use crate::base::text;
 use crate::base::time::Time;
 use crate::lang::similar;
 use crate::model::{
-    Content, Draft, Episode, EpisodeRow, Kind, Passage, Role, Scope, Standing, State, Support, Trust, infer_parts, join,
+    Anchor, Content, Draft, Episode, EpisodeRow, Kind, Passage, Role, Scope, Standing, State, Support, Trust,
+    infer_parts, join,
 };
 use crate::search::index;
 use crate::search::target::Target;
@@ -119,14 +120,23 @@ impl Writer<'_> {
             Some(known) => self.update(known, &draft, passages, &body, append)?,
             None => (Outcome::Added, self.add(&draft, key, passages, &body)?),
         };
+        if !draft.anchors.is_empty() {
+            self.anchor(&episode, std::mem::take(&mut draft.anchors))?;
+        }
         // What was stored before a server was set stays here until the user sends it.
-
         if let Some(destination) =
             draft.destination.filter(|_| !episode.stays_here() && (outcome != Outcome::Unchanged || draft.deliberate))
         {
             outbox::send(self.store, &episode, &destination)?;
         }
         Ok(Written::Stored(outcome, Box::new(episode)))
+    }
+
+    /// Replaces an episode's anchors. A name that was erased, or that reads like a secret, is left out.
+    pub fn anchor(&self, episode: &Episode, mut anchors: Vec<Anchor>) -> Result<()> {
+        let is_clean = |text: &str| self.clean_label(text) == text;
+        anchors.retain(|anchor| is_clean(&anchor.name) && (anchor.path == anchor.name || is_clean(&anchor.path)));
+        self.store.put_anchors(episode, &anchors)
     }
 
     fn add(&self, draft: &Draft, key: String, passages: Vec<Passage>, body: &str) -> Result<Episode> {
@@ -163,6 +173,7 @@ impl Writer<'_> {
             code_entities: draft.code_entities,
             category: draft.category,
             branch: draft.branch.clone(),
+            drift: None,
             standing: Standing {
                 state: State::Current,
                 lineage: None,

@@ -23,7 +23,7 @@ pub fn repeated(store: &Store, draft: &Draft, text: &str, settings: &Settings) -
         let in_order = known.standing.lineage.is_none() || known.time <= draft.time;
         let as_good = known.trust >= draft.trust
             && (draft.role == Role::Fact || known.role == Role::Note || draft.trust == Trust::External);
-        held && in_order && as_good && (!known.is_handoff() || draft.category == known.category)
+        held && in_order && as_good && (!known.retells() || draft.category == known.category)
     };
     let hits = statements(store, &Scope::around(&draft.group), text, settings)?;
     Ok(hits

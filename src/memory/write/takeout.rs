@@ -33,7 +33,7 @@ pub fn take_out(store: &Store, episode: &Episode, why: &str) -> Result<()> {
             release(store, &support, why)?;
         }
         if why != "moved" {
-            drop_handoff(store, episode, why)?;
+            drop_retellings(store, episode, why)?;
         }
         withdraw_attributes(store, episode)?;
         for passage in store.passages(episode)? {
@@ -51,13 +51,15 @@ pub fn take_out(store: &Store, episode: &Episode, why: &str) -> Result<()> {
     })
 }
 
-/// A handoff retells its conversation in other words, so it goes when any of that does.
-pub fn drop_handoff(store: &Store, conversation: &Episode, why: &str) -> Result<()> {
+/// A handoff or a fix retells its conversation in other words, so it goes when any of that does.
+pub fn drop_retellings(store: &Store, conversation: &Episode, why: &str) -> Result<()> {
     let Some(session) = conversation.session.as_ref().filter(|_| conversation.role == Role::Conversation) else {
         return Ok(());
     };
     let memories = store.episodes_of_session(&Scope::All, session)?;
-    let automatic = |memory: &&Episode| memory.is_handoff() && memory.channel.is_distilled();
+    let automatic = |memory: &&Episode| {
+        memory.retells() && memory.channel.is_distilled() && (memory.is_handoff() || why != "rewound")
+    };
     memories.iter().filter(automatic).try_for_each(|handoff| take_out(store, handoff, why))
 }
 

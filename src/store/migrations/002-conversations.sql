@@ -28,6 +28,38 @@ CREATE TABLE refrains (
 ) WITHOUT ROWID;
 CREATE INDEX refrains_by_episode ON refrains (episode);
 
+-- Each time that a command failed. The error and what then worked are hashes.
+CREATE TABLE failures (
+    conversation INTEGER NOT NULL REFERENCES episodes ON DELETE CASCADE,
+    error INTEGER NOT NULL,
+    time INTEGER NOT NULL,
+    remedy INTEGER,
+    in_vain INTEGER NOT NULL        -- the fix that was known by then was tried, and did not help
+);
+CREATE INDEX failures_by_error ON failures (error, time);
+CREATE INDEX failures_by_conversation ON failures (conversation);
+
+-- The files and symbols that a memory or a commit is about. They can be worked out again from git.
+CREATE TABLE anchors (
+    episode INTEGER NOT NULL REFERENCES episodes ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    is_symbol INTEGER NOT NULL,
+    path TEXT NOT NULL,
+    revision TEXT NOT NULL,
+    drift TEXT,
+    PRIMARY KEY (episode, name)
+) WITHOUT ROWID;
+CREATE INDEX anchors_by_path ON anchors (path);
+
+ALTER TABLE episodes ADD COLUMN drift TEXT;
+ALTER TABLE episodes ADD COLUMN checked INTEGER;    -- a hash of the commit that its anchors were last held against
+CREATE INDEX drifted_episodes ON episodes (time) WHERE drift IS NOT NULL;
+CREATE TRIGGER anchors_follow_the_text AFTER UPDATE OF hash, group_id ON episodes
+WHEN new.hash != old.hash OR new.group_id != old.group_id BEGIN
+    DELETE FROM anchors WHERE episode = new.row;
+    UPDATE episodes SET drift = NULL, checked = NULL WHERE row = new.row;
+END;
+
 -- Format 1 kept a reply and its narration together, so the last passage of each stands for the reply.
 UPDATE passages SET part = CASE
     WHEN speaker = 'user' THEN iif(text GLOB '<teammate-message*', 'report', 'prompt')

@@ -75,6 +75,8 @@ pub fn look(config: &Config, page: &str, query: &str) -> Result<Value> {
             let selection = Selection { channels: Channel::self_writes(), ..Selection::of(&[Role::Note]) };
             view.listing("results", view.results(view.store.episodes(&view.scope, &selection.first(view.limit))?)?)
         }
+        "stale" => view
+            .listing("results", view.results(view.store.drifted(&view.scope)?.into_iter().take(view.limit).collect())?),
         "conflicts" => json!({"conflicts": conflicts::all(&workspace, &view.scope)?}),
         _ => bail!("there is no such page"),
     })

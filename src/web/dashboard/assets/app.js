@@ -1,7 +1,7 @@
 // Signs in, and draws the page that the address names.
 import { health, injected, overview } from "./activity.js";
 import { graph, timeline } from "./graph.js";
-import { conflicts, memory, search, written } from "./memories.js";
+import { conflicts, memory, search, stale, written } from "./memories.js";
 import { address, card, el, empty, Unauthorized } from "./parts.js";
 
 const REFRESH_MS = 3000;
@@ -14,6 +14,7 @@ const PAGES = {
   timeline: { title: "Timeline", draw: timeline },
   injected: { title: "Injected", draw: injected },
   written: { title: "By Claude", draw: written },
+  stale: { title: "Stale", draw: stale },
   conflicts: { title: "Conflicts", draw: conflicts },
   health: { title: "Health", draw: health, live: true },
   memory: { title: "", draw: memory },

@@ -1,4 +1,4 @@
-// The pages that show memories: search, one memory, what Claude wrote, and conflicts.
+// The pages that show memories: search, one memory, what Claude wrote, stale ones, and conflicts.
 import {
   address,
   ago,
@@ -64,6 +64,13 @@ export async function written(query) {
     results.length ? summaries(results) : nothing,
     showMore("written", query, next),
   ];
+}
+
+/** @param {URLSearchParams} query */
+export async function stale(query) {
+  const [form, { results, next }] = await Promise.all([filters("stale", query, ["group"]), api(`stale?${query}`)]);
+  const nothing = empty("Nothing is stale", "A memory shows up here when git shows that its code has changed.");
+  return [form, results.length ? summaries(results) : nothing, showMore("stale", query, next)];
 }
 
 export async function conflicts() {
@@ -203,6 +210,11 @@ export async function memory(query) {
     listCard("About", story.entities, (entity) => [
       el("a", { href: address("graph", { id: entity.id }) }, entity.name),
     ]),
+    listCard("Code", story.anchors, (anchor) => [
+      anchor.name,
+      facts(anchor.commit.slice(0, 10), anchor.drift, anchor.path !== anchor.name && anchor.path),
+    ]),
+    listCard("Not merged", story.unmerged ? [story.unmerged] : [], (branch) => [branch]),
     listCard("Distilled into", story.distilled, (id) => [memoryLink(id, id)]),
     listCard("Recalled", story.recalled, (one) => [one.hook, facts(ago(one.time), one.session)]),
     listCard("Changes", story.events.slice(-20), (event) => [event.kind, facts(ago(event.time), event.detail)]),

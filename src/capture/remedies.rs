@@ -1,0 +1,223 @@
+//! Works out what put a failed command right, from the calls that followed it. Doubt means no.
+
+use std::collections::BTreeSet;
+
+use crate::lang::errors::{self, Kind, Line};
+use crate::lang::shell::{self, Command, is_among};
+use crate::model::Remedy;
+use crate::transcript::{AFTERMATH, Action, Call};
+
+/// Another way to do the same must come within so many calls, and have this share of the words.
+const SOON: usize = 4;
+const ALIKE: f32 = 0.5;
+
+/// A wrong call is known to be wrong, so what replaces it may look less like it.
+const ALIKE_AFTER_WRONG_CALL: f32 = 0.33;
+
+const MOST_STEPS: usize = 2;
+
+/// Tasks that find things out and change nothing.
+const CHECKS: &str = "test tests lint typecheck check vet clippy pytest tsc jest vitest curl";
+
+/// One person's way round a safeguard, or out of a task, is no advice for the next.
+const UNADVISABLE: &str = "--no-verify --force --hard --abort --insecure --no-gpg-sign --break-system-packages 777";
+
+/// Folders whose removal loses nothing.
+const REBUILT: &str = "node_modules target dist build vendor generated .venv .next";
+
+/// A command that failed, and what came of it.
+pub struct Aftermath {
+    pub command: Command,
+    /// How many of its first words have nothing to do with the error.
+    pub shown_from: usize,
+    pub error: Line,
+    pub remedy: Option<Remedy>,
+    /// What was tried, and either failed or left the error as it was.
+    pub in_vain: Vec<Command>,
+}
+
+/// `None` unless the first call failed and said why.
+pub fn aftermath(calls: &[Call]) -> Option<Aftermath> {
+    let Action::Command { script, output, failed: true } = &calls.first()?.action else { return None };
+    let (error, original) = (errors::key_lines(output).into_iter().next()?, shell::commands(script));
+    let command = culprit(&original, &error)?.clone();
+    let blames_code = error.kind < Kind::Surroundings && errors::blames_code(output);
+    let mut found = Aftermath { in_vain: vec![command.clone()], command, shown_from: 0, error, remedy: None };
+    if blames_code && found.error.kind < Kind::Error {
+        return None;
+    }
+    let mut steps = Vec::<Command>::new();
+    for (at, call) in calls[1..].iter().take(AFTERMATH).enumerate() {
+        let Action::Command { script, output, failed } = &call.action else { break };
+        let (commands, said) = (shell::commands(script), errors::key_lines(output));
+        if commands.iter().any(|command| edits(command, blames_code)) {
+            break;
+        }
+        let retry = commands.iter().position(|one| one.words == found.command.words);
+        let is_step = |one: &&Command| {
+            let enters = one.program() == "cd" && retry.is_some();
+            (enters || (!one.looks_around() && !is_check(one))) && original.iter().all(|own| own.words != one.words)
+        };
+        let new_steps = commands[..retry.unwrap_or(commands.len())].iter().filter(is_step).cloned();
+        // A pipe can hide a failure, which then shows only in the output.
+        if said.iter().any(|line| line.signature == found.error.signature)
+            && (*failed || retry.is_some() || commands.iter().any(|one| !one.looks_around()))
+        {
+            found.in_vain.extend(steps.drain(..).chain(new_steps));
+            found.remedy = None;
+        } else if *failed && retry.is_some() {
+            // It now fails for another reason, so what follows is about that.
+            break;
+        } else if *failed || said.first().is_some_and(|line| line.kind == Kind::Usage) {
+            found.in_vain.extend(new_steps);
+        } else if let Some(retry) = retry {
+            steps.extend(new_steps);
+            let last: Vec<_> = steps[steps.len().saturating_sub(MOST_STEPS)..].iter().map(Command::text).collect();
+            if commands[retry].is_decisive && !last.is_empty() {
+                found.remedy = Some(Remedy::Before(last.join(" && ")));
+            }
+            break;
+        } else {
+            steps.extend(new_steps);
+            let other = commands.iter().find(|one| at < SOON && one.is_decisive && replaces(one, &found, blames_code));
+            if let Some(other) = other.filter(|_| found.remedy.is_none()) {
+                // Of a pipeline, only the part that changed is told.
+                let same = found.command.words.iter().zip(&other.words).take_while(|(a, b)| a == b).count();
+                let from = other.words[..same].iter().rposition(|word| word == "|").map_or(0, |pipe| pipe + 1);
+                found.remedy = Some(Remedy::Instead(other.words[from..].join(" ")));
+                found.shown_from = from;
+                if found.error.kind == Kind::Usage {
+                    break;
+                }
+            }
+        }
+    }
+    let remedy = found.remedy.take().filter(|remedy| is_advisable(remedy.command(), &found.command));
+    Some(Aftermath { remedy, ..found })
+}
+
+fn is_advisable(remedy: &str, failed: &Command) -> bool {
+    shell::commands(remedy).iter().all(|command| {
+        let new: Vec<_> = command.words.iter().filter(|word| !failed.words.contains(word)).collect();
+        let forces = command.name() == "git push"
+            && new.iter().any(|word| word.starts_with("-f") || word.starts_with("--force"));
+        let is_rebuilt = |word: &String| {
+            let name = word.trim_end_matches('/').rsplit('/').next().unwrap_or(word);
+            word.starts_with('-') || name.contains("cache") || name.contains("lock") || is_among(name, REBUILT)
+        };
+        let destroys = command.program() == "rm" && !command.words[1..].iter().all(is_rebuilt);
+        !forces && !destroys && !new.iter().any(|word| is_among(word, UNADVISABLE))
+    })
+}
+
+/// The command of a script that the error names most, or else the last that does anything.
+fn culprit<'a>(commands: &'a [Command], error: &Line) -> Option<&'a Command> {
+    let named = |command: &&Command| {
+        let said = |word: &&String| error.signature.split(' ').any(|said| said == word.to_lowercase());
+        (command.words.iter().filter(said).count(), !command.looks_around())
+    };
+    commands.iter().filter(|command| error.kind == Kind::Usage || !command.looks_around()).max_by_key(named)
+}
+
+fn is_check(command: &Command) -> bool {
+    let name = command.name();
+    name.split([' ', ':']).any(|word| is_among(word, CHECKS))
+        && !command.words.iter().any(|word| word.contains("fix") || is_among(word, "--write -u"))
+}
+
+/// Whether it is an ordinary edit, made from the shell.
+fn edits(command: &Command, blames_code: bool) -> bool {
+    let has = |start: &str| command.words.iter().any(|word| word.starts_with(start));
+    let program = command.program();
+    (is_among(program, "sed perl") && (has("-i") || has("-pi")))
+        || (is_among(program, "cat echo printf") && has(">") && blames_code)
+        || (has("<<") && program != "git")
+        || is_among(program, "patch tee")
+        || (blames_code && program == "git" && !command.looks_around() && !has("add") && !has("commit"))
+}
+
+/// Whether a command that worked is another way to do what the failed one was for.
+fn replaces(other: &Command, failure: &Aftermath, blames_code: bool) -> bool {
+    let (own, theirs) = (BTreeSet::from_iter(&failure.command.words), BTreeSet::from_iter(&other.words));
+    let alike = own.intersection(&theirs).count() as f32 / own.union(&theirs).count() as f32;
+    let is_idle = other.looks_around() && !failure.command.looks_around();
+    if is_idle || other.words.iter().any(|word| is_among(word, "--help --version")) {
+        return false;
+    }
+    if failure.error.kind == Kind::Usage {
+        let is_found =
+            other.program().starts_with(failure.command.program()) && other.words[0] != failure.command.words[0];
+        return alike >= ALIKE_AFTER_WRONG_CALL || is_found;
+    }
+    if blames_code {
+        return other.name().starts_with(&failure.command.name())
+            && is_check(&failure.command)
+            && !is_check(other)
+            && alike >= ALIKE;
+    }
+    // Another file or number is another task, or a slip that will not come again.
+    let changes_the_way =
+        |word: &&&String| word.starts_with('-') || (word.contains('=') && !word.starts_with(['"', '\'']));
+    let is_another_way =
+        other.words[0] != failure.command.words[0] || theirs.difference(&own).any(|word| changes_the_way(&word));
+    alike >= ALIKE && is_another_way && !failure.error.misses_a_file()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each call is a script and its error, if any. "edit" stands for an edit.
+    fn remedy(calls: &[(&str, &str)]) -> Option<Remedy> {
+        let call = |(script, output): &(&str, &str)| {
+            let command =
+                Action::Command { script: (*script).into(), output: (*output).into(), failed: !output.is_empty() };
+            Call { mark: 0, moment: None, action: if *script == "edit" { Action::Other } else { command } }
+        };
+        aftermath(&calls.iter().map(call).collect::<Vec<_>>())?.remedy
+    }
+
+    #[test]
+    fn another_command_or_a_step_before_a_retry_is_a_remedy() {
+        for (failed, error, worked) in [
+            ("python seed.py", "bash: python: command not found", "python3 seed.py"),
+            ("gh pr diff 4 --stat", "unknown flag: --stat", "gh pr diff 4 --name-only"),
+            ("npm install", "npm ERR! code ERESOLVE", "npm install --legacy-peer-deps"),
+            (
+                "npm run build",
+                "FATAL ERROR: JavaScript heap out of memory",
+                "NODE_OPTIONS=--max-old-space-size=8192 npm run build",
+            ),
+        ] {
+            assert_eq!(remedy(&[(failed, error), ("ls", ""), (worked, "")]), Some(Remedy::Instead(worked.into())));
+        }
+        let piped = [("sed -n 4p a.txt | cat -A", "cat: illegal option -- A"), ("sed -n 4p a.txt | od -c", "")];
+        assert_eq!(remedy(&piped), Some(Remedy::Instead("od -c".into())));
+        let refused = ("npm test 2>&1", "FAIL a.test.js\nError: connect ECONNREFUSED 127.0.0.1:5432");
+        let step = Some(Remedy::Before("docker compose up -d db".into()));
+        assert_eq!(
+            remedy(&[refused, ("docker ps", ""), ("docker compose up -d db", ""), ("npm test | tail", "")]),
+            step
+        );
+        assert_eq!(remedy(&[refused, ("docker compose up -d db && npm test", "")]), step);
+    }
+
+    #[test]
+    fn edits_luck_and_ways_round_a_safeguard_are_none() {
+        let red = ("pytest", "FAILED test_a.py::test_total\nValueError: no such currency");
+        let hook = ("git commit -m x", "error: the pre-commit hook said no");
+        for calls in [
+            &[red, ("edit", ""), ("make clean", ""), ("pytest", "")][..],
+            &[red, ("sed -i s/a/b/ a.py", ""), ("pytest", "")],
+            &[red, ("pytest -k other", "")],
+            &[red, ("pytest", "")],
+            &[red, ("make clean", ""), red],
+            &[("grep -r tax src", "Exit code 1"), ("grep -ri tax src", "")],
+            &[("cat a.txt", "cat: a.txt: No such file or directory"), ("cat b.txt", "")],
+            &[hook, ("git commit -m x --no-verify", "")],
+            &[hook, ("rm -rf fixtures", ""), ("git commit -m x", "")],
+        ] {
+            assert_eq!(remedy(calls), None, "{calls:?}");
+        }
+    }
+}

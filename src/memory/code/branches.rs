@@ -1,0 +1,101 @@
+//! Which of the branches that something was settled on have not been merged.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use crate::base::text;
+use crate::config::git::Git;
+use crate::model::{Category, Episode, Group};
+use crate::store::Store;
+
+pub const LABEL: &str = "unmerged";
+
+/// How many of a project's latest branches are followed, and how many commits of the trunk are searched for each.
+const FOLLOWED: usize = 60;
+const SEARCHED: &str = "--max-count=2000";
+
+/// Branches that are never merged because all work goes into them.
+const LASTING: [&str; 5] = ["main", "master", "trunk", "develop", "dev"];
+
+/// The setting's value is the verdict, the branch's tip, and a hash of what it was held against.
+fn setting(project: &Group, branch: &str) -> String {
+    format!("branch {project} {}", text::fingerprint(&[branch]))
+}
+
+/// Whether something of this episode that was said on `branch` never reached the trunk. A preference belongs to no branch.
+pub fn is_unmerged(store: &Store, episode: &Episode, branch: &str) -> Result<bool> {
+    let verdict = store.setting(&setting(&episode.group, branch))?;
+    Ok(episode.category != Some(Category::Preference) && verdict.is_some_and(|verdict| verdict.starts_with(LABEL)))
+}
+
+pub fn check(store: &Store, git: &Git, project: &Group, limit: Duration) -> Result<()> {
+    let (began, mut branches) = (Instant::now(), store.branches_of(project, FOLLOWED)?);
+    branches.retain(|branch| !LASTING.contains(&branch.as_str()));
+    let trunks = if branches.is_empty() { Vec::new() } else { git.trunks() };
+    if trunks.is_empty() {
+        return Ok(());
+    }
+    let refs = git.ask(["for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/remotes/origin"])?;
+    let tip_of = |name: String| refs.lines().find_map(|line| line.strip_prefix(&name)?.strip_prefix(' '));
+    let against = text::fingerprint(&[&trunks.concat()]);
+    for branch in branches.iter().take_while(|_| began.elapsed() < limit) {
+        let name = setting(project, branch);
+        let known = store.setting(&name)?.unwrap_or_default();
+        let known: Vec<_> = known.split(' ').collect();
+        // A branch that is deleted is judged by where it was last seen.
+        let tip = tip_of(format!("refs/heads/{branch}"))
+            .or(tip_of(format!("refs/remotes/origin/{branch}")))
+            .or(known.get(1).copied());
+        let Some(tip) = tip
+            .filter(|tip| known.get(1) != Some(tip) || (known[0] == LABEL && known.last() != Some(&against.as_str())))
+        else {
+            continue;
+        };
+        // What git can no longer tell stays as it was.
+        if let Ok(verdicts) = trunks.iter().map(|trunk| is_merged(git, tip, trunk)).collect::<Result<Vec<_>>>() {
+            store.put_setting(
+                &name,
+                &format!("{} {tip} {against}", if verdicts.contains(&true) { "merged" } else { LABEL }),
+            )?;
+        }
+    }
+    Ok(())
+}
+
+fn is_merged(git: &Git, tip: &str, trunk: &str) -> Result<bool> {
+    let base = git.ask(["merge-base", tip, trunk])?;
+    // With no commit in common, as in a shallow clone, there is no evidence.
+    if base == tip || base.is_empty() {
+        return Ok(true);
+    }
+    let changed = git.ask(["diff-tree", "-r", "--no-renames", &base, tip])?;
+    let paths: Vec<_> = changed.lines().filter_map(|line| Some(line.split_once('\t')?.1)).take(200).collect();
+    let since = format!("{base}..{trunk}");
+    let log = |form: &[&str]| {
+        git.ask(
+            [&["log", SEARCHED, "--no-renames", "--no-ext-diff", "--no-textconv"], form, &[&since, "--"], &paths]
+                .concat(),
+        )
+    };
+    // A squash or a rebase leaves most files just as the branch had them.
+    let version =
+        |line: &str| line.split_once('\t').and_then(|(ids, path)| Some(format!("{} {path}", ids.split(' ').nth(3)?)));
+    let reached: HashSet<_> = log(&["--format=", "--raw", "--no-abbrev"])?.lines().filter_map(version).collect();
+    let arrived =
+        changed.lines().filter_map(version).take(paths.len()).filter(|version| reached.contains(version)).count();
+    if paths.is_empty() || 2 * arrived > paths.len() {
+        return Ok(true);
+    }
+    if reached.is_empty() {
+        return Ok(false);
+    }
+    // Where the trunk has changed those files too, it still has the branch's patch, whole or commit by commit.
+    let ids = |patches: String| git.feed(["patch-id", "--stable"], &(patches + "\n"));
+    let own =
+        ids(git.ask([&["diff-tree", "-p", "-U0", "--no-renames", &base, tip, "--"], paths.as_slice()].concat())?)?;
+    let theirs = ids(log(&["--format=commit %H", "-p", "-U0"])?)?;
+    Ok(own.split(' ').next().is_some_and(|id| !id.is_empty() && theirs.contains(id))
+        || !git.ask(["cherry", trunk, tip])?.contains('+'))
+}

@@ -1,0 +1,197 @@
+//! Anchors each note to the files and symbols that it names, and notices when they change.
+//! Without evidence, as for a file that git never knew, nothing is marked.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::named;
+use crate::base::text;
+use crate::base::time::{DAY, Time};
+use crate::config::git::Git;
+use crate::memory::write::writer::Writer;
+use crate::model::{Anchor, Drift, Episode, Group};
+use crate::store::Store;
+
+/// A file is rewritten once it has lost this share of the lines that it had.
+const REWRITTEN: f32 = 0.7;
+
+/// A name in more files than this is a word of the language or of a library.
+const MOST_HOLDERS: usize = 12;
+
+/// A note is often written before its code is committed, so what it names is looked for this long.
+const AWAITED: i64 = 14 * DAY;
+
+/// Looks at the notes that have not been held against the commit that is checked out, until `limit` has passed.
+pub fn check(store: &Store, git: &Git, project: &Group, limit: Duration) -> Result<()> {
+    let (began, head, writer) = (Instant::now(), text::mark(&git.head), Writer::new(store)?);
+    let mut history = History { git, commits: None, trees: HashMap::new(), changes: HashMap::new() };
+    for batch in store.unchecked_notes(project, head)?.chunks(20).take_while(|_| began.elapsed() < limit) {
+        let found = batch.iter().map(|note| history.anchors(store, note)).collect::<Result<Vec<_>>>()?;
+        store.transaction(|| {
+            for (note, anchors) in batch.iter().zip(found) {
+                if store
+                    .episode_keyed(project, &note.key)?
+                    .is_some_and(|now| (now.row, &now.hash) == (note.row, &note.hash))
+                {
+                    store.put_drift(note, anchors.iter().find_map(|anchor| anchor.drift), head)?;
+                    writer.anchor(note, anchors)?;
+                }
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+/// What has happened to a file since a commit.
+struct Change {
+    /// `None` if it was deleted.
+    path: Option<String>,
+    is_rewritten: Option<bool>,
+}
+
+/// What has been asked of git so far.
+struct History<'a> {
+    git: &'a Git,
+    /// The commits of this line of history with their times, the newest first.
+    commits: Option<Vec<(Time, String)>>,
+    trees: HashMap<String, Vec<String>>,
+    /// By commit and path. `None` for a commit that is not behind this one.
+    changes: HashMap<String, Option<HashMap<String, Change>>>,
+}
+
+impl History<'_> {
+    fn anchors(&mut self, store: &Store, note: &Episode) -> Result<Vec<Anchor>> {
+        let (known, mut anchors) = (store.anchors(note)?, Vec::new());
+        let is_awaited = note.updated.is_within(AWAITED) || !store.was_checked(note)?;
+        // After a rebase, or on another branch, an anchor's commit says nothing of this one.
+        for anchor in &known {
+            anchors.extend(self.changes(&anchor.commit)?.is_some().then(|| anchor.clone()));
+        }
+        if is_awaited || anchors.len() < known.len() {
+            let text = store.body(note)?;
+            let files = named::files(&text).into_iter().map(|name| (name, false));
+            for (name, is_symbol) in files.chain(named::symbols(&text).into_iter().map(|name| (name, true))) {
+                if !anchors.iter().any(|anchor| is_same_file(&anchor.name, name)) {
+                    anchors.extend(self.find(name, is_symbol, note.time)?);
+                }
+            }
+        }
+        anchors.into_iter().map(|anchor| self.follow(anchor)).collect()
+    }
+
+    /// In the commit that was the latest at `time`, or else in today's.
+    fn find(&mut self, name: &str, is_symbol: bool, time: Time) -> Result<Option<Anchor>> {
+        let git = self.git;
+        if self.commits.is_none() {
+            let listed = git.ask(["rev-list", "--first-parent", "--timestamp", "--max-count=20000", &git.head])?;
+            let dated = |line: &str| {
+                line.split_once(' ').and_then(|(time, id)| Some((Time(time.parse().ok()?), id.to_owned())))
+            };
+            self.commits = Some(listed.lines().filter_map(dated).collect());
+        }
+        // Times are in seconds, so a commit of the same second may have come before the note or after it.
+        let commits = self.commits.iter().flatten();
+        let same_second = commits.clone().filter(|(made, _)| *made == time).take(3);
+        let mut then: Vec<_> =
+            same_second.chain(commits.clone().find(|(made, _)| *made < time)).map(|(_, id)| id.clone()).collect();
+        then.extend((!then.contains(&git.head)).then(|| git.head.clone()));
+        for commit in then {
+            let holders = if is_symbol { self.holders(name, &commit)? } else { self.files_called(name, &commit)? };
+            if let Some(path) = holders.first().filter(|_| holders.len() <= if is_symbol { MOST_HOLDERS } else { 1 }) {
+                let name = if is_symbol { name } else { path }.to_owned();
+                return Ok(Some(Anchor { name, is_symbol, path: path.clone(), commit, drift: None }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn files_called(&mut self, name: &str, commit: &str) -> Result<Vec<String>> {
+        // The trees of a large repository are large, and notes come in order of time.
+        if self.trees.len() > 8 {
+            self.trees.clear();
+        }
+        let tree = match self.trees.entry(commit.to_owned()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(
+                fields(&self.git.ask(["ls-tree", "-r", "-z", "--name-only", commit])?).map(String::from).collect(),
+            ),
+        };
+        let name =
+            name.strip_prefix(&*self.git.top.to_string_lossy()).map_or(name, |within| within.trim_start_matches('/'));
+        let exact = tree.iter().find(|path| *path == name && name.contains('/'));
+        Ok(exact.map_or_else(
+            || tree.iter().filter(|path| is_same_file(path, name)).cloned().collect(),
+            |path| vec![path.clone()],
+        ))
+    }
+
+    /// The files of code that have a symbol. A changelog keeps the names of what is long gone.
+    fn holders(&self, symbol: &str, commit: &str) -> Result<Vec<String>> {
+        let found = self.git.ask(["grep", "-I", "-l", "-z", "-w", "-F", "-e", symbol, commit, "--"])?;
+        let paths = fields(&found).filter_map(|field| Some(field.split_once(':')?.1));
+        Ok(paths
+            .filter(|path| ![".md", ".rst", ".txt"].iter().any(|prose| path.ends_with(prose)))
+            .map(String::from)
+            .collect())
+    }
+
+    fn changes(&mut self, commit: &str) -> Result<Option<&mut HashMap<String, Change>>> {
+        let git = self.git;
+        let read = || -> Result<HashMap<String, Change>> {
+            let listed = git.ask(["diff-tree", "-r", "-z", "-M", "--name-status", commit, &git.head])?;
+            let (mut fields, mut changes) = (fields(&listed), HashMap::new());
+            while let (Some(status), Some(old)) = (fields.next(), fields.next()) {
+                let path = if status.starts_with('R') { fields.next() } else { Some(old).filter(|_| status != "D") };
+                changes.insert(old.to_owned(), Change { path: path.map(String::from), is_rewritten: None });
+            }
+            Ok(changes)
+        };
+        Ok(match self.changes.entry(commit.to_owned()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(git.is_ancestor(commit, &git.head).then(read).transpose()?),
+        }
+        .as_mut())
+    }
+
+    fn follow(&mut self, anchor: Anchor) -> Result<Anchor> {
+        let (git, then) = (self.git, if anchor.is_symbol { &anchor.path } else { &anchor.name }.clone());
+        let Some(change) = self.changes(&anchor.commit)?.and_then(|changes| changes.get_mut(&then)) else {
+            return Ok(Anchor { path: then, drift: None, ..anchor });
+        };
+        let (drift, path) = match change.path.clone() {
+            _ if anchor.is_symbol => {
+                (self.holders(&anchor.name, &git.head)?.is_empty().then_some(Drift::Deleted), then)
+            }
+            None => (Some(Drift::Deleted), then),
+            Some(now) if now != then => (Some(Drift::Renamed), now),
+            Some(_) => {
+                let is_rewritten = change.is_rewritten.map_or_else(|| is_rewritten(git, &anchor.commit, &then), Ok)?;
+                change.is_rewritten = Some(is_rewritten);
+                (is_rewritten.then_some(Drift::Rewritten), then)
+            }
+        };
+        Ok(Anchor { path, drift, ..anchor })
+    }
+}
+
+/// Lines that were only moved or indented still count as there.
+fn is_rewritten(git: &Git, commit: &str, path: &str) -> Result<bool> {
+    let read = |commit: &str| git.ask(["cat-file", "blob", &format!("{commit}:{path}")]);
+    let (Ok(before), Ok(after)) = (read(commit), read(&git.head)) else { return Ok(false) };
+    let kept: foldhash::HashSet<_> = after.lines().map(text::letters).collect();
+    let had: Vec<_> = before.lines().map(text::letters).filter(|line| !line.is_empty()).collect();
+    let lost = had.iter().filter(|line| !kept.contains(*line)).count();
+    Ok(lost > 1 && lost as f32 >= REWRITTEN * had.len() as f32 && !before.contains('\0'))
+}
+
+fn fields(listed: &str) -> impl Iterator<Item = &str> {
+    listed.split('\0').filter(|field| !field.is_empty())
+}
+
+fn is_same_file(path: &str, name: &str) -> bool {
+    path.strip_suffix(name).is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
+}

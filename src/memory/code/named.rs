@@ -1,0 +1,47 @@
+//! The words of a text that may be files or symbols. Only git can tell whether they are.
+
+const MOST: usize = 8;
+const SHORTEST_SYMBOL: usize = 6;
+
+pub fn files(text: &str) -> Vec<&str> {
+    let words = text.split(|c: char| !c.is_alphanumeric() && !"/._-@+".contains(c));
+    let is_file = |word: &&str| {
+        word.rsplit_once('.')
+            .is_some_and(|(_, extension)| extension.starts_with(char::is_alphabetic) && extension.len() <= 8)
+            || word.ends_with("file") && word.contains(char::is_uppercase)
+    };
+    distinct(words.map(|word| word.trim_end_matches('.').trim_start_matches("./")).filter(is_file))
+}
+
+/// Names written as code is: `round_tax` and `roundTax` anywhere, and `TaxRounder` in backticks or before a bracket.
+pub fn symbols(text: &str) -> Vec<&str> {
+    let own_files = files(text);
+    let is_symbol = |word: &&str| {
+        let has_hump = word.chars().zip(word.chars().skip(1)).any(|(a, b)| a.is_lowercase() && b.is_uppercase());
+        let is_code = || {
+            word.starts_with(char::is_lowercase)
+                || [format!("`{word}"), format!("{word}("), format!("{word}::")].iter().any(|form| text.contains(form))
+        };
+        word.len() >= SHORTEST_SYMBOL
+            && (word.trim_matches('_').contains('_') || (has_hump && is_code()))
+            && !own_files.iter().any(|file| file.contains(*word))
+    };
+    distinct(text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(is_symbol))
+}
+
+fn distinct<'a>(words: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut seen = foldhash::HashSet::default();
+    words.filter(|word| seen.insert(*word)).take(MOST).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_is_told_from_prose() {
+        let text = "GitHub's round_tax() in ./src/tax_rules.py:12 calls `TaxTable.load` and applyRate, as of 2.4. See the Dockerfile.";
+        assert_eq!(files(text), ["src/tax_rules.py", "TaxTable.load", "Dockerfile"]);
+        assert_eq!(symbols(text), ["round_tax", "applyRate"]);
+    }
+}

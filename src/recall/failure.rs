@@ -1,0 +1,134 @@
+//! The fix for a command that has just failed, and those to know of before a command is tried.
+
+use anyhow::Result;
+
+use super::lessons::Lessons;
+use super::present::{Present, Speech};
+use super::situation::Situation;
+use crate::base::text;
+use crate::base::time::DAY;
+use crate::lang::errors::{self, Line};
+use crate::lang::shell;
+use crate::model::{Category, Channel, Episode, Fix, Group, Remedy};
+use crate::search::recalled::Recalled;
+use crate::search::{briefing, lineage};
+use crate::store::Store;
+
+/// The most characters for one failure, and for the warnings at the start.
+const ROOM: usize = 800;
+pub const WARNINGS_ROOM: usize = 750;
+
+const MOST_WARNINGS: usize = 3;
+
+/// In how many conversations an error must have come before it is warned of. A wrong call can be
+/// avoided altogether, while a step may be needed only now and then.
+const WRONG_CALLS: usize = 2;
+const MISSED_STEPS: usize = 3;
+
+/// A warning that works is never confirmed again, so it lasts long.
+const WARNED_FOR: i64 = 90 * DAY;
+
+/// How many of a group's newest fixes are looked through.
+const CONTENDERS: usize = 200;
+
+/// In bytes. A shorter error is part of too many sentences.
+const SHORTEST_QUOTED: usize = 16;
+
+/// A command that has failed.
+pub struct Failure {
+    lines: Vec<Line>,
+    programs: Vec<String>,
+}
+
+impl Failure {
+    /// `None` if its output does not say why.
+    pub fn of(script: &str, output: &str) -> Option<Self> {
+        let mut programs: Vec<_> =
+            shell::commands(script).iter().take(8).map(|command| command.program().to_owned()).collect();
+        programs.push(String::new());
+        Some(Self { lines: errors::key_lines(output), programs }).filter(|failure| !failure.lines.is_empty())
+    }
+
+    /// The fix that was captured for one of its lines, or else one written by hand that quotes it.
+    fn fix_in(&self, store: &Store, group: &Group) -> Result<Option<Episode>> {
+        for line in &self.lines {
+            let mut keys: Vec<_> =
+                self.programs.iter().map(|program| Episode::key_for(&line.identity(program))).collect();
+            keys.dedup();
+            for key in keys {
+                let Some(fix) = store.episode_keyed(group, &key)? else { continue };
+                // The user may have corrected it.
+                if let Some(holding) = lineage::history(store, &fix)?
+                    .into_iter()
+                    .rfind(|one| one.group == *group && briefing::may_brief(one))
+                {
+                    return Ok(Some(holding));
+                }
+            }
+        }
+        for fix in store.episodes_of_category(group, Category::Fix, CONTENDERS)? {
+            if fix.channel != Channel::FailedCommand && briefing::may_brief(&fix) {
+                let quoted = errors::signature(&store.body(&fix)?);
+                let is_quoted = |line: &Line| {
+                    let own = line.signature.trim_start_matches("error ").trim_start_matches("fatal ");
+                    own.len() >= SHORTEST_QUOTED && quoted.contains(own)
+                };
+                if self.lines.iter().any(is_quoted) {
+                    return Ok(Some(fix));
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Also returns a mark of the fix, by which it is said at one failure only.
+pub fn respond(mut situation: Situation, failure: &Failure) -> Result<(Speech, Option<i64>)> {
+    let (store, mut found) = (situation.store, None);
+    for group in [situation.project.clone(), Group::fleet()] {
+        if found.is_none() {
+            found = failure.fix_in(store, &group)?.map_or(Ok(None), |fix| line(store, fix))?;
+        }
+    }
+    if let Some(lessons) = found.is_none().then(|| Lessons::open_to(&situation)).transpose()?.flatten() {
+        for group in &lessons.groups {
+            if found.is_none() {
+                found = failure.fix_in(store, group)?.map_or(Ok(None), |fix| lessons.crossing(fix))?;
+            }
+        }
+    }
+    let is_fresh = |fix: &Recalled| !situation.notes.has_covered(situation.listener.agent, text::mark(&fix.id));
+    let Some(fix) = found.filter(is_fresh) else { return Ok(Default::default()) };
+    // A warning at the start lies far back by now, and has evidently not been enough.
+    situation.told.remove(&fix.id);
+    let (mut present, mark) = (Present::to(&situation), text::mark(&fix.id));
+    present.plain_section("", vec![fix], ROOM);
+    Ok((present.finish(), Some(mark)))
+}
+
+/// The fixes of the errors that keep coming, the most frequent first.
+pub fn warnings(situation: &Situation) -> Result<Vec<Recalled>> {
+    let (store, mut warnings) = (situation.store, Vec::new());
+    let mut fixes = store.episodes_of_category(&situation.project, Category::Fix, CONTENDERS)?;
+    fixes.retain(|fix| {
+        fix.channel == Channel::FailedCommand
+            && fix.importance >= Fix::importance(WRONG_CALLS)
+            && fix.standing.confirmed.is_within(WARNED_FOR)
+            && briefing::may_brief(fix)
+    });
+    fixes.sort_by_key(|fix| std::cmp::Reverse((fix.importance, fix.standing.confirmed)));
+    for fix in fixes {
+        let is_frequent = fix.importance >= Fix::importance(MISSED_STEPS);
+        let is_avoidable = |line: &Recalled| {
+            Fix::from_sentence(&line.text).is_some_and(|fix| matches!(fix.remedy, Remedy::Instead(_)))
+        };
+        if warnings.len() < MOST_WARNINGS {
+            warnings.extend(line(store, fix)?.filter(|line| is_frequent || is_avoidable(line)));
+        }
+    }
+    Ok(warnings)
+}
+
+fn line(store: &Store, fix: Episode) -> Result<Option<Recalled>> {
+    Ok(briefing::whole(store, fix, 0.0)?.map(|hit| Recalled { name: String::new(), ..Recalled::from(&hit) }))
+}

@@ -1,0 +1,120 @@
+//! What another project has learnt of a package or tool that this one uses too. It is off unless the
+//! user turns it on. One memory crosses at a time, and only if nothing in it could tell where it is from.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::cues::Cue;
+use super::situation::Situation;
+use crate::config::{checkout, manifest};
+use crate::lang::{shell, terms};
+use crate::model::{Category, Episode, Group, Role, Scope, Trust};
+use crate::search::briefing;
+use crate::search::recalled::Recalled;
+
+/// The most characters for one prompt.
+pub const ROOM: usize = 700;
+
+/// How many of each project's newest memories of a category are looked through.
+const CONTENDERS: usize = 50;
+
+/// What the prompt must have in common with a lesson. Its package's name counts as two words.
+const SHARED_WORDS: usize = 3;
+
+/// Capitalised words of a captured fix, and of errors, that are nobody's name.
+const NO_NAMES: &str = "error fatal cannot could unable failed no unknown permission connection module exception";
+
+pub struct Lessons<'a> {
+    situation: &'a Situation<'a>,
+    /// The projects that may give one.
+    pub groups: Vec<Group>,
+    packages: BTreeSet<String>,
+}
+
+impl<'a> Lessons<'a> {
+    pub fn open_to(situation: &'a Situation<'a>) -> Result<Option<Self>> {
+        let settings = &situation.config.settings.lessons;
+        if !settings.enabled || settings.except.contains(&situation.project) {
+            return Ok(None);
+        }
+        let mut groups = situation.store.groups(&Scope::All)?;
+        groups
+            .retain(|group| !group.is_reserved() && !situation.scope.allows(group) && !settings.except.contains(group));
+        let packages = manifest::packages(&[checkout::top_of(&situation.folder), &situation.folder]);
+        Ok(Some(Self { situation, groups, packages }))
+    }
+
+    /// The lesson that has most in common with a prompt.
+    pub fn bearing_on(&self, cue: &Cue) -> Result<Option<Recalled>> {
+        let (store, mut found) = (self.situation.store, Vec::new());
+        for group in self.groups.iter().filter(|_| !self.packages.is_empty()) {
+            for category in [Category::Quirk, Category::Cause, Category::Fix] {
+                for memory in store.episodes_of_category(group, category, CONTENDERS)? {
+                    let text = store.body(&memory)?;
+                    let packages: Vec<_> =
+                        words(&text).map(str::to_lowercase).filter(|word| self.is_package(word)).collect();
+                    if packages.is_empty() || self.situation.told.contains(&memory.id) {
+                        continue;
+                    }
+                    let asked = |text: &str| {
+                        let own = terms::asked(text);
+                        cue.query.terms.iter().filter(|term| !terms::is_everyday(term) && own.contains(term)).count()
+                    };
+                    found.push((asked(&text) + asked(&packages.join(" ")), memory));
+                }
+            }
+        }
+        found.retain(|(shared, _)| *shared >= SHARED_WORDS);
+        found.sort_by_key(|(shared, memory)| std::cmp::Reverse((*shared, memory.time)));
+        found.into_iter().find_map(|(_, memory)| self.crossing(memory).transpose()).transpose()
+    }
+
+    fn is_package(&self, word: &str) -> bool {
+        self.packages.contains(word) && terms::asked(word).iter().any(|term| !terms::is_everyday(term))
+    }
+
+    /// A memory as it may be said here, without its name, branch and source. `None` if it may not.
+    pub fn crossing(&self, memory: Episode) -> Result<Option<Recalled>> {
+        let store = self.situation.store;
+        if memory.role != Role::Note || memory.trust == Trust::External || !briefing::may_brief(&memory) {
+            return Ok(None);
+        }
+        let mut own = vec![memory.group.to_string()];
+        for claim in store.claims()?.into_iter().filter(|claim| claim.group == memory.group) {
+            own.extend(claim.root.file_name().map(|name| name.to_string_lossy().into_owned()));
+            own.extend(claim.origin.and_then(|origin| Some(origin.split_once('/')?.1.to_owned())));
+        }
+        own.extend(store.entities_in(&memory)?.into_iter().map(|entity| entity.name));
+        let own = own.join(" ").to_lowercase();
+        let own: Vec<_> = own.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 2).collect();
+        let gives_away = |word: &str| {
+            let lower = word.to_lowercase();
+            let is_name = word.starts_with(char::is_uppercase)
+                && word.contains(char::is_lowercase)
+                && !word.ends_with("Error")
+                && !shell::is_among(&lower, NO_NAMES)
+                && terms::asked(word).iter().any(|term| !terms::is_everyday(term));
+            let is_version = word.split('.').count() < 4
+                && word.trim_start_matches('v').chars().all(|c| c.is_ascii_digit() || c == '.');
+            let is_place = word.contains(['/', '\\', '@', '~']) || (word.contains('.') && !is_version);
+            let is_port = word.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+            let is_own = lower.split(|c: char| !c.is_alphanumeric()).any(|part| own.contains(&part));
+            !self.packages.contains(&lower) && (is_name || is_place || is_port || is_own)
+        };
+        let hit = briefing::whole(store, memory, 0.0)?.filter(|hit| !words(&hit.passage.text).any(gives_away));
+        let bare = |line: Recalled| Recalled {
+            name: String::new(),
+            source: "another project".into(),
+            branch: None,
+            speaker: None,
+            ..line
+        };
+        Ok(hit.map(|hit| bare(Recalled::from(&hit))))
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split_whitespace()
+        .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric() && !"/\\@~".contains(c)).trim_end_matches("'s"))
+}

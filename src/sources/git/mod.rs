@@ -1,0 +1,199 @@
+//! The commits of a checkout that explain something.
+
+pub mod log;
+mod message;
+mod retire;
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use self::log::Commit;
+use crate::base::time::Time;
+use crate::base::{files, text};
+use crate::config::checkout::{Checkout, branch_at};
+use crate::config::git::Git;
+use crate::memory::ingest::Ingest;
+use crate::model::{Anchor, COMMIT_FILES, Channel, Content, Draft, Trust, Turn};
+
+/// A commit of more files is about none of them in particular.
+const MOST_ANCHORS: usize = 20;
+const FILES_NAMED: usize = 6;
+
+/// How many of the commits that were last checked out are remembered, so that a change of branch reads nothing twice.
+const TIPS: usize = 20;
+
+#[derive(clap::Args, Clone, Default)]
+pub struct Options {
+    /// A checkout [default: the current one]
+    #[arg(value_name = "PATH")]
+    pub path: Option<PathBuf>,
+    /// Only commits made on or after this date
+    #[arg(long, value_name = "DATE")]
+    pub since: Option<Time>,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+struct Cursor {
+    /// All before these has been read, the latest first.
+    tips: Vec<String>,
+    since: Option<Time>,
+    /// A hash of where a shallow clone ended.
+    depth: String,
+}
+
+fn cursor(ingest: &Ingest, git: &Git) -> Result<(String, Option<Cursor>)> {
+    let root = Checkout::around(&git.top)
+        .map_or_else(|| git.top.clone(), |checkout| checkout.root)
+        .to_string_lossy()
+        .into_owned();
+    let stored = ingest.cursor(Channel::Git, &[&root])?;
+    Ok((root, stored.and_then(|json| serde_json::from_str(&json).ok())))
+}
+
+/// Reads what is new in a checkout whose history the user has had read before.
+pub fn catch_up(ingest: &mut Ingest, git: &Git) -> Result<()> {
+    match cursor(ingest, git)?.1 {
+        Some(known) if known.tips.first() != Some(&git.head) => read_from(ingest, git, known.since),
+        _ => Ok(()),
+    }
+}
+
+pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
+    let git = Git::at(&ingest.workspace.config.environment, &files::existing(options.path.as_ref())?)?;
+    if git.head.is_empty() {
+        ingest.report.notices.push(format!("{} has no commit yet.", git.top.display()));
+        return Ok(());
+    }
+    read_from(ingest, &git, options.since)
+}
+
+fn read_from(ingest: &mut Ingest, git: &Git, since: Option<Time>) -> Result<()> {
+    let edge =
+        std::fs::read_to_string(git.top.join(git.ask(["rev-parse", "--git-path", "shallow"])?)).unwrap_or_default();
+    let (depth, (root, known)) = (text::fingerprint(&[&edge]), cursor(ingest, git)?);
+    let known = known.unwrap_or_default();
+    let goes_on = known.depth == depth && known.since <= since;
+    let since = if goes_on { known.since } else { since };
+    let read_before = if goes_on { known.tips.as_slice() } else { &[] };
+    let mut range = Vec::from_iter(read_before.iter().map(|tip| format!("^{tip}")).chain([git.head.clone()]));
+    range.extend(since.map(|since| format!("--max-age={}", since.0.max(0))));
+    // Telling similar files apart takes their contents, which a partial clone would have to fetch.
+    let is_partial = !git.ask(["config", "--get-regexp", r"^remote\..*\.promisor$"])?.is_empty();
+    range.extend(["--name-status", if is_partial { "-M100%" } else { "-M" }].map(String::from));
+    let mut reader = Reader::new(git, edge)?;
+    ingest.progress.begin("Reading commits", None);
+    if !read_before.is_empty() {
+        let renames = [range.as_slice(), &["--reverse".into(), "--diff-filter=R".into()]].concat();
+        log::each(git, &renames, |commit| follow(ingest, &commit))?;
+    }
+    let mut reverts = Vec::new();
+    log::each(git, &range, |commit| {
+        ingest.progress.advance(1);
+        reverts.extend(message::reverted(&commit).map(|undone| retire::Revert::of(&commit, undone)));
+        match reader.draft(ingest, &commit) {
+            Ok(draft) if since.is_none_or(|since| draft.time >= since) => ingest.add(draft)?,
+            Ok(_) => ingest.skip("before --since"),
+            Err(reason) => ingest.skip(reason),
+        }
+        reader.note_renames(commit);
+        Ok(())
+    })?;
+    ingest.flush()?;
+    retire::reverted(ingest, git, reverts)?;
+    retire::abandoned(ingest, git, &known.tips)?;
+    let earlier = known.tips.into_iter().filter(|tip| goes_on && *tip != git.head);
+    let cursor = Cursor { tips: [git.head.clone()].into_iter().chain(earlier).take(TIPS).collect(), since, depth };
+    ingest.advance(Channel::Git, &[&root], &serde_json::to_string(&cursor)?)
+}
+
+/// Has the commits that are stored already follow the files that a new one renames.
+fn follow(ingest: &Ingest, commit: &Commit) -> Result<()> {
+    ingest.in_store(|writer| {
+        let renames = commit.changes.iter().filter_map(|change| Some((change.renamed_from.as_ref()?, &change.path)));
+        renames
+            .filter(|(_, to)| writer.clean_label(to) == **to)
+            .try_for_each(|(from, to)| writer.store.follow_rename(&ingest.group, from, to))
+    })
+}
+
+struct Reader {
+    /// What a commit's id is put after to cite it.
+    citing: String,
+    own_address: String,
+    /// The commits at which a shallow clone ends. Each seems to add every file.
+    edge: String,
+    branch: Option<String>,
+    /// The commits that are on that branch and not on the trunk.
+    unmerged: HashSet<String>,
+    /// Today's path of each file that has been renamed since the commit at hand.
+    paths: HashMap<String, String>,
+}
+
+impl Reader {
+    fn new(git: &Git, edge: String) -> Result<Self> {
+        let origin = Checkout::around(&git.top).and_then(|checkout| checkout.origin);
+        let origin = origin.filter(|origin| origin.split('/').next().is_some_and(|host| host.contains('.')));
+        let page = |origin: String| {
+            format!("https://{origin}/{}/", if origin.starts_with("bitbucket.org") { "commits" } else { "commit" })
+        };
+        let trunks = git.trunks();
+        let beyond = ["rev-list", &git.head, "--not"].into_iter().chain(trunks.iter().map(String::as_str));
+        Ok(Self {
+            citing: origin.map_or("git-commit:".into(), page),
+            own_address: git.ask(["config", "user.email"])?,
+            edge,
+            branch: branch_at(&git.top),
+            unmerged: if trunks.is_empty() {
+                HashSet::new()
+            } else {
+                git.ask(beyond)?.lines().map(String::from).collect()
+            },
+            paths: HashMap::new(),
+        })
+    }
+
+    fn today(&self, path: &str) -> String {
+        self.paths.get(path).map_or(path, String::as_str).to_owned()
+    }
+
+    fn note_renames(&mut self, commit: Commit) {
+        let renamed =
+            commit.changes.into_iter().filter_map(|change| Some((change.renamed_from?, self.today(&change.path))));
+        let renamed: Vec<_> = renamed.collect();
+        self.paths.extend(renamed);
+    }
+
+    fn draft(&self, ingest: &Ingest, commit: &Commit) -> Result<Draft, &'static str> {
+        let mut text = message::explanation(commit)?;
+        let name = text::headline(text.lines().next().unwrap_or(""), 120);
+        let changes = if self.edge.contains(&commit.id) { &[] } else { commit.changes.as_slice() };
+        if !changes.is_empty() {
+            let named: Vec<_> = changes.iter().take(FILES_NAMED).map(|change| change.path.as_str()).collect();
+            let more =
+                Some(changes.len() - named.len()).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
+            text += &format!("\n\n{COMMIT_FILES}{}{}", named.join(", "), more.unwrap_or_default());
+        }
+        let anchor = |change: &log::Change| Anchor {
+            name: change.path.clone(),
+            is_symbol: false,
+            path: self.today(&change.path),
+            commit: commit.id.clone(),
+            drift: None,
+        };
+        let content = Content::Turns(vec![Turn { speaker: Some(commit.author.clone()), text, ..Turn::default() }]);
+        let source = format!("{}{}", self.citing, commit.id);
+        let plain = Draft::document(&ingest.group, Channel::Git, message::key(commit), name, source, content);
+        // Anyone can sign with any address, so even the user's own commit is not their word.
+        let is_own = !self.own_address.is_empty() && commit.address.eq_ignore_ascii_case(&self.own_address);
+        Ok(Draft {
+            trust: if is_own { Trust::Agent } else { plain.trust },
+            time: commit.time.map_or(plain.time, |time| time.min(plain.time)),
+            branch: self.branch.clone().filter(|_| self.unmerged.contains(&commit.id)),
+            anchors: changes.iter().filter(|_| changes.len() <= MOST_ANCHORS).map(anchor).collect(),
+            ..plain
+        })
+    }
+}

@@ -1,0 +1,142 @@
+"""History as a source, and memories that notice changes to their code, against the real git."""
+
+import json
+import subprocess
+
+import pytest
+
+WHY = "Round tax per line\n\nThe ledger rejects invoices whose lines do not add up, so the total is their sum."
+CODE = "".join(f"def step_{number}(): return {number}\n" for number in range(10))
+
+
+@pytest.fixture
+def git(box):
+    def git(*args):
+        done = subprocess.run(["git", *args], cwd=box.project, env=box.env, capture_output=True, text=True, check=True)
+        return done.stdout.strip()
+
+    def commit(message, *flags, **files):
+        for name, text in files.items():
+            box.write(f"{name}.py", text)
+        git("add", "--all")
+        git("commit", "--allow-empty", "-m", message, *flags)
+        return git("rev-parse", "HEAD")
+
+    git("config", "--global", "user.name", "Developer")
+    git("config", "--global", "user.email", "developer@shop.example")
+    git("checkout", "-b", "main")
+    git.commit = commit
+    commit("Start", readme="")
+    return git
+
+
+def on_reading(box, path):
+    return box.hook("pre-tool", tool_name="Read", tool_input={"file_path": str(box.project / path)})
+
+
+def test_commits_that_explain_are_kept_once_with_author_files_and_link(box, git):
+    git("remote", "add", "origin", "git@github.com:acme/shop.git")
+    own = git.commit(WHY + "\n\nSigned-off-by: Developer <developer@shop.example>", tax=CODE)
+    git.commit("Fix a typo", tax=CODE + "#")
+    git.commit(WHY + " Bumped.", "--author", "dependabot[bot] <bot@github.example>")
+    git.commit("Retry labels\n\nThe printer sleeps, so the first job is lost.", "--author", "Guest <guest@x.example>")
+    assert box.json("ingest", "git", "--dry-run")["added"] == 2 and not box.episodes()
+    assert box.json("ingest", "git")["dropped"] == {"no explanation": 2, "written by a bot": 1}
+    assert box.json("ingest", "git")["added"] == 0
+    assert sorted(one["trust"] for one in box.episodes()) == ["agent", "external"]
+    said = on_reading(box, "tax.py")
+    assert f"https://github.com/acme/shop/commit/{own}) Developer: Round tax per line. The ledger" in said
+    assert "Signed-off" not in said and not on_reading(box, "readme.py")
+    assert "tax.py" in box.recall("ledger invoices")[0]["text"]
+
+
+def test_the_worker_follows_renames_rebases_amends_and_reverts(box, git):
+    git("checkout", "-b", "tax")
+    git.commit(WHY, tax=CODE)
+    git.commit("Cache rates\n\nThe rate service is slow, so its answers are kept.", rates="RATES = {}")
+    box.ok("ingest", "git")
+    git("commit", "--amend", "-m", "Keep rates\n\nThe rate service is metered, so its answers are kept.")
+    git("checkout", "main")
+    git.commit("Other work", other="1")
+    git("rebase", "main", "tax")
+    rebased = git("rev-parse", "HEAD~")
+    git("mv", "tax.py", "vat.py")
+    git.commit("Rename")
+    box.ok("sync")
+    assert len(box.episodes()) == 2 and "metered" in on_reading(box, "rates.py")
+    assert rebased in on_reading(box, "vat.py")
+    for is_said in (False, True):
+        git("revert", "--no-edit", "HEAD" if is_said else "HEAD~")
+        box.ok("sync")
+        assert ("metered" in on_reading(box, "rates.py")) == is_said
+
+
+def test_a_shallow_clone_is_read_again_once_it_is_deeper(box, git):
+    git.commit(WHY, tax=CODE)
+    git.commit("Cache rates\n\nThe rate service is slow, so its answers are kept.", rates="RATES = {}")
+    git("clone", "--depth", "1", box.project.as_uri(), str(box.home / "copy"))
+    box.project = box.home / "copy"
+    assert box.json("ingest", "git")["added"] == 1 and not on_reading(box, "tax.py")
+    git("fetch", "--unshallow")
+    assert box.json("ingest", "git")["added"] == 1 and "ledger" in on_reading(box, "tax.py")
+
+
+def test_a_folder_without_git_or_commits_is_told_of(box):
+    assert "no commit yet" in box.json("ingest", "git")["notices"][0]
+    done = box.run("ingest", "git", box.home)
+    assert done.returncode and "not in a git checkout" in done.stderr
+
+
+def test_a_note_says_when_its_code_has_changed_and_only_then(box, git):
+    files = {name: CODE.replace("step", name) for name in ("gone", "moved", "redone", "touched")}
+    git.commit("Add", **files, calls="def round_tax(): pass\ndef keep_total(): pass\n")
+    box.write("../shop/.git/info/exclude", "local.py")
+    subjects = ["gone.py", "moved.py", "redone.py", "touched.py", "round_tax", "keep_total", "local.py"]
+    ids = {
+        name: box.json("remember", f"The courier quota {at} is set in {name}.")["id"]
+        for at, name in enumerate(subjects)
+    }
+    box.ok("sync")
+    git("rm", "gone.py")
+    git("mv", "moved.py", "there.py")
+    git.commit("Change", redone="pass\n", touched=files["touched"] + "#\n", calls="def keep_total(): pass\n")
+    box.ok("sync")
+    labels = {name: "".join(box.json("why", id)["labels"]).rpartition(" ")[2] for name, id in ids.items()}
+    assert list(labels.values()) == ["deleted", "renamed", "rewritten", "", "deleted", "", ""]
+    assert "since renamed to there.py" in box.ok("why", ids["moved.py"])
+    assert "stale: code since deleted" in box.hook("user-prompt", prompt="is the courier quota set in gone.py?")
+    assert not box.recall("courier quota")[0]["labels"]
+    assert sum(one["action"] == "stale" for one in box.json("curate", "--dry-run")["findings"]) == 4
+    box.ok("erase", "--matching", "there.py", "--yes")
+    assert b"there.py" not in (box.store / "memory.db").read_bytes()
+    git("reset", "--hard", "HEAD~")
+    box.ok("sync")
+    assert not any(one["labels"] for one in box.episodes())
+
+
+@pytest.mark.parametrize("merge", [["--no-ff", "--no-commit"], ["--squash"]])
+def test_what_a_branch_settled_is_marked_elsewhere_until_it_is_merged(box, git, merge):
+    def is_marked():
+        box.ok("sync")
+        said = box.hook("user-prompt", prompt="which courier carries the December parcels?")
+        assert "DHL" in said
+        return "unmerged, on dhl" in said
+
+    git.commit("Add", courier=CODE)
+    git("checkout", "-b", "dhl")
+    git.commit("One", courier=CODE + "DHL = 1\n")
+    git.commit("Two", courier=CODE + "DHL = 2\n")
+    box.ok("remember", "The courier DHL carries the December parcels.", "--branch", "dhl")
+    assert not is_marked()
+    git("checkout", "main")
+    git.commit("Meanwhile", courier="import rates\n" + CODE)
+    assert is_marked()
+    git("merge", *merge, "dhl")
+    git.commit("Use DHL")
+    git("branch", "-D", "dhl")
+    assert not is_marked()
+
+
+def test_the_demo_shows_a_commit_and_a_stale_note(box):
+    *_, commit, stale = json.loads(box.ok("demo", "--json"))["steps"]
+    assert "64 KB" in commit["text"] and "stale: code since deleted" in stale["text"]
