@@ -62,7 +62,9 @@ pub fn catch_up(ingest: &mut Ingest, git: &Git) -> Result<()> {
 }
 
 pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
-    let git = Git::at(&ingest.workspace.config.environment, &files::existing(options.path.as_ref())?)?;
+    let config = &ingest.workspace.config;
+    let folder = options.path.clone().unwrap_or_else(|| config.environment.working_dir.clone());
+    let git = Git::at(&config.environment, &files::existing(Some(&folder))?)?;
     if git.head.is_empty() {
         ingest.report.notices.push(format!("{} has no commit yet.", git.top.display()));
         return Ok(());
