@@ -4,6 +4,7 @@
 //! `password =`, inside a URL). Randomness alone is no evidence, so commit hashes and UUIDs stay.
 
 mod assignments;
+mod cookies;
 mod nearby;
 mod patterns;
 mod private;
@@ -16,6 +17,7 @@ use regex::{Captures, Regex};
 pub use private::drop_private;
 
 use self::assignments::mask_assignments;
+use self::cookies::mask_cookies;
 use self::nearby::mask_nearby;
 use self::patterns::{MASK, is_placeholder, pattern};
 
@@ -67,6 +69,13 @@ const SECRET_PLACES: &[&str] = &[
     r"https://([A-Za-z0-9]{20,})@",
     r"(?:[?&](?:sig|X-Amz-Signature)|\b(?:PHPSESSID|JSESSIONID|sessionid))=([\w%+/=-]{16,})",
     r#"(?:"auth":[ \t]*"|client-key-data:[ \t]*)([A-Za-z0-9+/]{20,}=*)"#,
+    // "Password" in other languages, and then a value with a digit or a sign in it.
+    concat!(
+        "(?iu:passwort|kennwort|mot de passe|contraseña|senha|wachtwoord|hasło|heslo|lösenord|adgangskode|passord|salasana|",
+        "parola|şifre|jelszó|mật khẩu|kata sandi|пароль|密码|密碼|口令|パスワード|비밀번호|암호)",
+        r#"["'*]{0,2}[ \t]*(?:[:：=]|是|为|は|는|ist|lautet|est|es|é|is|är|to)[:： \t]*["'`「]?"#,
+        r"([A-Za-z_.-]*[0-9!@#%^&*+][!#-&(-+\--_a-~]{3,}|[A-Za-z_.-]{4,}[0-9][!#-&(-+\--_a-~]*)",
+    ),
     r"<(?i:password|secret|api_?key|token)>(?:<!\[CDATA\[)?([^<\]\n]{3,})(?:\]\]>)?</",
 ];
 
@@ -95,7 +104,7 @@ pub fn clean(text: &str) -> String {
             None => whole.as_str().to_owned(),
         }
     });
-    mask_nearby(&mask_assignments(&text))
+    mask_nearby(&mask_assignments(&mask_cookies(&text)))
 }
 
 #[cfg(test)]
@@ -133,6 +142,20 @@ mod tests {
         ("mysql -u root -p{} shop", 8),
         ("<password><![CDATA[{}]]></password>", 8),
         ("DB_PASSWORD={}", 8),
+        ("Cookie: lang=en; sid={}", 24),
+        ("Set-Cookie: front={}; Path=/", 24),
+        ("curl https://shop.example -b 'sid={}'", 24),
+        ("-H \"cookie: sid={}\"", 24),
+        ("{\"Cookie\": \"sid={}; a=b\"}", 24),
+        ("document.cookie = 'sid={}'", 24),
+        ("get(url, cookies={'sid': '{}'})", 24),
+        ("res.cookie('sid', '{}')", 24),
+        ("\"cookies\": [\n {\n  \"name\": \"sid\",\n  \"value\": \"{}\"\n }\n]", 24),
+        (".shop.example\tTRUE\t/\tFALSE\t0\tsid\t{}", 24),
+        ("数据库密码是{},请保密", 8),
+        ("Пароль: {}", 8),
+        ("le mot de passe est {}", 8),
+        ("パスワード:{}", 8),
         ("DB_PASSWORD_PROD={}", 10),
         ("DB_PASSWORD=Kx({}", 8),
         ("PASSWORD=\"ab\\\"{}\"", 8),
