@@ -122,12 +122,8 @@ fn homes<'a>(project: &Project, folder: &'a Path) -> Vec<&'a Path> {
         .ancestors()
         .take_while(|above| above.starts_with(&project.root) && !shared.iter().any(|top| top == above));
     let within: Vec<_> = within.take(4).collect();
-    within[..=within
-        .iter()
-        .position(|above| above.join("composer.json").exists())
-        .unwrap_or(0)
-        .min(within.len().saturating_sub(1))]
-        .to_vec()
+    let root = within.iter().position(|above| above.join("composer.json").exists()).unwrap_or(0);
+    within.into_iter().take(root + 1).collect()
 }
 
 /// A module's name and, if it is documented, its description with the date of that.

@@ -123,6 +123,21 @@ impl Reader<'_, '_> {
             if let Ok(document) = parse(&first) {
                 return self.take("the file", Ok(document), first.len());
             }
+            let is_laid_out = first
+                .trim_ascii_start()
+                .split(|byte| *byte == b'\n')
+                .next()
+                .is_some_and(|line| line.trim_ascii().len() == 1);
+            if let Some(error) = input::parse_json::<serde::de::IgnoredAny>(&first)
+                .err()
+                .filter(|_| is_laid_out || opening == Some(b'['))
+            {
+                bail!(
+                    "it is not JSON, from line {}, column {}: mend that, and import it again",
+                    error.line() + skipped,
+                    error.column()
+                );
+            }
         }
         self.read_lines(io::Cursor::new(first).chain(source), skipped)
     }

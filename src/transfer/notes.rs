@@ -9,6 +9,8 @@ use super::arguments::AddMemory;
 use crate::base::usage::require;
 use crate::base::{files, input, text};
 use crate::lang::prose;
+use crate::memory::Writer;
+use crate::memory::graph::entities::{self, Mention};
 use crate::memory::ingest::{Ingest, count_unchanged};
 use crate::memory::project::project_of_past;
 use crate::model::{Channel, Draft, Episode, Group, Role, Scope, Trust};
@@ -81,16 +83,42 @@ pub fn read(ingest: &mut Ingest, root: &Path, one_group: bool) -> Result<()> {
         .map(walkdir::DirEntry::into_path)
         .collect();
     require!(!pages.is_empty(), "{} holds no Markdown notes: give a memory folder, or a file", root.display());
-    let mut projects = HashMap::<PathBuf, Option<Group>>::new();
+    let (mut projects, mut links) = (HashMap::<PathBuf, Option<Group>>::new(), Links::default());
     for path in pages {
         let folder = files::folder_of(&path);
         let project = projects
             .entry(folder.to_owned())
             .or_insert_with(|| project_of(ingest.writer.store, folder).filter(|_| !one_group));
         let group = project.clone().unwrap_or_else(|| ingest.group.clone());
-        read_page(ingest, &path, &group).unwrap_or_else(|error| ingest.fail(&path.to_string_lossy(), &error));
+        read_page(ingest, &path, &group, &mut links)
+            .unwrap_or_else(|error| ingest.fail(&path.to_string_lossy(), &error));
     }
-    Ok(())
+    ingest.flush()?;
+    ingest.in_store(|writer| links.connect(writer))
+}
+
+/// A vault's entities, and the memories that their pages link to.
+#[derive(Default)]
+struct Links {
+    /// Each with the names of those pages.
+    entities: Vec<(Mention, Vec<String>)>,
+    /// The group and key of each page's memory.
+    pages: HashMap<String, (Group, String)>,
+}
+
+impl Links {
+    fn connect(&self, writer: &Writer) -> Result<()> {
+        for (mention, pages) in &self.entities {
+            for (group, key) in pages.iter().filter_map(|page| self.pages.get(page)) {
+                writer
+                    .store
+                    .episode_keyed(group, key)?
+                    .map(|memory| entities::mention(writer, &memory, mention))
+                    .transpose()?;
+            }
+        }
+        Ok(())
+    }
 }
 
 /// A memory folder lies beside its project's transcripts, which say where the project is.
@@ -104,11 +132,16 @@ fn project_of(store: &Store, folder: &Path) -> Option<Group> {
     .ok()
 }
 
-fn read_page(ingest: &mut Ingest, path: &Path, group: &Group) -> Result<()> {
+fn read_page(ingest: &mut Ingest, path: &Path, group: &Group, links: &mut Links) -> Result<()> {
     let text = input::read_text(path)?.context("it is not text: save it as UTF-8")?;
     let (mut properties, body) = split(&text);
     let mut take = |name: &str| properties.remove(name).filter(|value| !value.is_empty());
     if take("pbg_entity").is_some() {
+        let mut names =
+            serde_json::from_str::<Vec<String>>(&take("aliases").unwrap_or_default()).unwrap_or_default().into_iter();
+        let (name, kind) = (names.next().unwrap_or_default(), take("type").filter(|kind| kind != "null"));
+        let pages = body.split("[[").skip(1).filter_map(|link| Some(link.split_once("]]")?.0.to_owned())).collect();
+        links.entities.push((Mention { name, kind, aliases: names.collect(), ..Mention::default() }, pages));
         return Ok(());
     }
     let Some(id) = take("pbg_id") else {
@@ -184,5 +217,8 @@ fn read_page(ingest: &mut Ingest, path: &Path, group: &Group) -> Result<()> {
         Channel::Sessions => (Channel::Sessions, Role::Conversation),
         channel => (channel, draft.role),
     };
-    ingest.add(Draft { channel, role, trust: if external { Trust::External } else { draft.trust }, ..draft })
+    let draft = Draft { channel, role, trust: if external { Trust::External } else { draft.trust }, ..draft };
+    let key = ingest.writer.prepare(draft.clone())?.key().to_owned();
+    links.pages.insert(path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), (draft.group.clone(), key));
+    ingest.add(draft)
 }

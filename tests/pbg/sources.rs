@@ -110,7 +110,18 @@ fn slack_export() -> Vec<(&'static str, Value)> {
 fn slack_threads_names_and_links() {
     let sandbox = Sandbox::new();
     slack_export().iter().for_each(|(name, json)| drop(sandbox.write(&format!("export/{name}"), json.to_string())));
-    assert_eq!(counts(&sandbox.json(&["ingest", "slack", "export", "--workspace-slug", "acme"])), [1, 0, 0, 1, 0]);
+    assert_eq!(
+        counts(&sandbox.json(&[
+            "ingest",
+            "slack",
+            "export",
+            "--min-words=3",
+            "--min-day-messages=3",
+            "--workspace-slug",
+            "acme"
+        ])),
+        [1, 0, 0, 1, 0]
+    );
     assert_eq!(sandbox.listed("source"), ["https://acme.slack.com/archives/C1 (2026-03-02)"]);
     let text = sandbox.json(&["show", &sandbox.listed("id")[0]])["text"].clone();
     assert_eq!(
@@ -125,7 +136,16 @@ fn slack_threads_names_and_links() {
     assert_eq!(reply["labels"], json!(["external"]));
     assert_lacks(&sandbox.start("a"), "Mollie");
     assert_eq!(
-        counts(&sandbox.json(&["ingest", "slack", "export", "--workspace-slug", "acme", "--include-private"])),
+        counts(&sandbox.json(&[
+            "ingest",
+            "slack",
+            "export",
+            "--min-words=3",
+            "--min-day-messages=3",
+            "--workspace-slug",
+            "acme",
+            "--include-private"
+        ])),
         [1, 0, 1, 0, 0]
     );
     assert_eq!(
@@ -133,6 +153,8 @@ fn slack_threads_names_and_links() {
             "ingest",
             "slack",
             "export",
+            "--min-words=3",
+            "--min-day-messages=3",
             "--exclude-users",
             "@bo",
             "--channels",

@@ -116,6 +116,10 @@ impl<'a> Writer<'a> {
 }
 
 impl Prepared {
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
     pub fn passages(&self) -> usize {
         self.passages.len()
     }

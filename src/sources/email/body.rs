@@ -44,7 +44,7 @@ fn text_of(message: &Message, head: &Head, attachments: &mut Vec<String>) -> Str
     let plain = read(&message.text_body);
     let own = if plain.trim().is_empty() { read(&message.html_body) } else { plain };
     let own = if own.trim_start().starts_with("-----BEGIN PGP MESSAGE") { "[encrypted]".into() } else { own };
-    let mut texts = vec![quotes::trim(&own, head.is_forward)];
+    let mut texts = vec![quotes::trim(&own, head.is_forward || (head.passes_on() && quotes::encloses_mail(&own)))];
     for part in message.attachments() {
         match &part.body {
             PartType::Message(enclosed) => texts.push(format!(
@@ -52,6 +52,13 @@ fn text_of(message: &Message, head: &Head, attachments: &mut Vec<String>) -> Str
                 enclosed.subject().unwrap_or(""),
                 text_of(enclosed, &Head::default(), attachments)
             )),
+            PartType::Text(text)
+                if part.attachment_name().is_none()
+                    && part.is_content_type("text", "enriched")
+                    && own.trim().is_empty() =>
+            {
+                texts.push(quotes::trim(&from_enriched(text), head.is_forward));
+            }
             _ => attachments.extend(part.attachment_name().map(|name| text::headline(name, 120))),
         }
     }
@@ -88,6 +95,14 @@ fn part_text(message: &Message, part: &MessagePart, head: &Head) -> String {
     }
 }
 
+/// Drops the commands of `text/enriched` and their parameters. There, `<<` is a plain `<`.
+fn from_enriched(text: &str) -> String {
+    static COMMAND: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+        regex::Regex::new("(?is)(<)<|<param>.*?</param>|</?[a-z0-9-]+>").expect("it is fixed and tested")
+    });
+    COMMAND.replace_all(text, "$1").replace("\r\n", "\n")
+}
+
 /// Joins the lines that `format=flowed` broke.
 fn unflow(text: &str, space_was_added: bool) -> String {
     let (mut joined, mut flowing) = (String::new(), false);
@@ -108,7 +123,7 @@ fn unflow(text: &str, space_was_added: bool) -> String {
 /// A `blockquote` comes out with `>` before its lines, so it is trimmed like a quote in plain text.
 fn from_html(html: &str, head: &Head) -> String {
     let outlook = ["divRplyFwdMsg", "stopSpelling"].iter().filter_map(|mark| html[..html.find(mark)?].rfind('<')).min();
-    let html = &html[..outlook.filter(|_| !head.is_forward).unwrap_or(html.len())];
+    let html = &html[..outlook.filter(|_| !head.passes_on()).unwrap_or(html.len())];
     // In a mail that answers none, a plain `blockquote` is part of what is said.
     let opens_thread = !head.is_reply && head.references.is_empty() && !html.contains("<blockquote ");
     let gmail = html.find(r#"<div class="gmail_quote"#).and_then(|at| Some(at + html[at..].find('>')? + 1));

@@ -110,9 +110,13 @@ impl Files {
     fn scan_file(&mut self, number: usize, mut found: impl FnMut(Place, &[u8], Time)) -> Result<()> {
         let (mut file, modified) = (self.file(number)?, files::modified(&self.paths[number]).unwrap_or_else(Time::now));
         let mut start = Vec::new();
-        file.by_ref().take(4).read_to_end(&mut start)?;
+        file.by_ref().take(4096).read_to_end(&mut start)?;
         file.rewind()?;
-        if start.contains(&0) {
+        anyhow::ensure!(
+            start.contains(&b'\n') || !start.contains(&b'\r'),
+            "its lines end in CR alone, as on old Macs: convert it first, for example with mac2unix"
+        );
+        if start.iter().take(4).any(|byte| *byte == 0) {
             let mut copy = tempfile::tempfile()?;
             io::copy(&mut input::decoding(file), &mut copy)?;
             copy.rewind()?;

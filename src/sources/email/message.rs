@@ -16,6 +16,12 @@ const PREFIXES: &[&str] = &["re", "aw", "sv", "vs", "antw", "回复", "答复"];
 
 const FORWARD_PREFIXES: &[&str] = &["fw", "fwd", "wg", "tr", "rv", "转发"];
 
+const DISCARDED: &[&str] =
+    &["spam", "trash", "bin", "draft", "drafts", "papierkorb", "corbeille", "papelera", "brouillons"];
+
+/// Thunderbird's flag for a mail that is deleted but still in the file.
+const EXPUNGED: u16 = 8;
+
 const IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'@').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 #[derive(Default)]
@@ -36,6 +42,8 @@ pub struct Head {
     pub dated: bool,
     pub automatic: bool,
     pub bulk: bool,
+    /// Its mail program has it as spam, trash or a draft.
+    pub discarded: bool,
 }
 
 pub fn link(id: &str) -> String {
@@ -117,9 +125,17 @@ impl Head {
                 || header("Return-Path").as_deref() == Some("<>"),
             bulk: header("List-Unsubscribe").is_some() && header("List-Post").is_none()
                 || header("Precedence").is_some_and(|value| value == "bulk" || value == "junk"),
+            discarded: header("X-Gmail-Labels")
+                .is_some_and(|labels| labels.split(',').any(|label| DISCARDED.contains(&label.trim())))
+                || header("X-Mozilla-Status")
+                    .and_then(|flags| u16::from_str_radix(&flags, 16).ok())
+                    .is_some_and(|flags| flags & EXPUNGED != 0)
+                || header("X-Status").is_some_and(|flags| flags.contains('d'))
+                || header("X-Unsent").as_deref() == Some("1"),
             ..Self::default()
         };
         head.take_subject(&text::one_line(text::cut(message.subject().unwrap_or(""), 2000)));
+
         Ok(head)
     }
 
@@ -139,6 +155,11 @@ impl Head {
             (self.is_reply, subject) = (true, rest.trim_start());
         }
         self.subject = subject.to_owned();
+    }
+
+    /// Whether another mail inside it is being passed on: it says so, or it answers nothing.
+    pub fn passes_on(&self) -> bool {
+        self.is_forward || (!self.is_reply && self.references.is_empty())
     }
 
     /// The subject as threading compares it.

@@ -127,6 +127,7 @@ impl Filter {
 
     pub fn objection(&self, head: &Head) -> Option<&'static str> {
         let objections = [
+            (head.discarded, "spam, trash and drafts"),
             (!self.concerns_us(head), "messages with none of --addresses"),
             (
                 self.senders.occurs_in(&format!("{} <{}>", head.sender_name, head.sender)),

@@ -98,6 +98,24 @@ fn opens_unmarked_quote(lines: &[&str]) -> bool {
             && of_mail)
 }
 
+/// Whether it has another mail in it, headers and all.
+pub fn encloses_mail(text: &str) -> bool {
+    let lines: Vec<_> = text.lines().collect();
+    (0..lines.len()).any(|at| lines[at].len() < 400 && opens_unmarked_quote(&lines[at..]))
+}
+
+/// A rule, and below it only a few lines about the mailing list.
+fn opens_list_footer(lines: &[&str]) -> bool {
+    let rule = lines[0].trim();
+    let of_list = |line: &&str| {
+        ["unsubscribe", "mailing list", "/listinfo/"].iter().any(|sign| line.to_lowercase().contains(sign))
+    };
+    lines.len() <= 10
+        && rule.len() >= 2
+        && rule.chars().all(|c| "_-=~".contains(c))
+        && lines.iter().take(4).any(of_list)
+}
+
 /// How many lines at the start of `lines` are "On …, someone wrote:", which may wrap.
 fn attribution(lines: &[&str]) -> Option<usize> {
     let first = lines[0].trim().to_lowercase();
@@ -144,7 +162,7 @@ pub fn trim(text: &str, is_forward: bool) -> String {
         {
             break;
         }
-        signing = (signing || *line == "-- ") && !is_quote(line);
+        signing = (signing || *line == "-- " || opens_list_footer(&lines[at..])) && !is_quote(line);
         let device =
             plain.len() < 50 && ["sent from my ", "get outlook for "].iter().any(|start| plain.starts_with(start));
         let repeats_gap = plain.is_empty() && line.len() < 120 && kept.last().is_none_or(|last: &&str| last.is_empty());

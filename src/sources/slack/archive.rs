@@ -24,6 +24,8 @@ pub struct Archive {
     zip: Option<ZipArchive<File>>,
     /// By path from the export's root, in composed form and with forward slashes.
     files: BTreeMap<String, Location>,
+    /// The folder of the workspace that is being read, with its slash. Empty for the export itself.
+    pub workspace: String,
 }
 
 pub fn normal(name: &str) -> String {
@@ -77,13 +79,23 @@ impl Archive {
             let (folder, file) = name.split_at(name.rfind('/').map_or(0, |at| at + 1));
             Some((format!("{folder}{}", file.to_lowercase()), location))
         };
-        Ok(Self { zip, files: found.into_iter().filter_map(inside).collect() })
+        Ok(Self { zip, files: found.into_iter().filter_map(inside).collect(), workspace: String::new() })
+    }
+
+    /// The export itself, and the workspaces that an Enterprise Grid export has under `teams/`.
+    pub fn workspaces(&self) -> Vec<String> {
+        let teams = self
+            .files
+            .keys()
+            .filter(|name| name.starts_with("teams/"))
+            .filter_map(|name| name.strip_suffix("channels.json"));
+        [""].into_iter().chain(teams).map(String::from).collect()
     }
 
     /// Each conversation's folder, with the dates of its day files in order.
     pub fn days(&self) -> BTreeMap<String, Vec<chrono::NaiveDate>> {
         let mut days = BTreeMap::<_, Vec<_>>::new();
-        for (folder, file) in self.files.keys().filter_map(|name| name.split_once('/')) {
+        for (folder, file) in self.files.keys().filter_map(|name| name.strip_prefix(&self.workspace)?.split_once('/')) {
             if let Some(day) = file.strip_suffix(".json").filter(|day| day.len() == 10).and_then(|day| day.parse().ok())
             {
                 days.entry(folder.to_owned()).or_default().push(day);
@@ -95,7 +107,8 @@ impl Archive {
     /// The items of a file that holds one JSON array. A file that is not there has none.
     pub fn list(&mut self, name: &str) -> Result<Vec<Value>> {
         let mut bytes = Vec::new();
-        match (self.files.get(name), &mut self.zip) {
+        let own = self.files.get(&format!("{}{name}", self.workspace));
+        match (own.or(self.files.get(name).filter(|_| name == "org_users.json")), &mut self.zip) {
             (Some(Location::Entry(index)), Some(zip)) => {
                 zip.by_index(*index)?.take(input::MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?
             }

@@ -63,9 +63,13 @@ impl Names {
         if parts.is_empty() || by_bot {
             self.blocks(&message["blocks"], &mut parts);
         }
-        // Under a person's message, an attachment is only the preview of a link.
-        for attachment in items(&message["attachments"]).filter(|_| by_bot || first_text([&message["text"]]).is_none())
+        // Under a person's message, an attachment is only the preview of a link, unless it is another message.
+        let is_shared = |attachment: &Value| attachment["is_share"] == true || attachment["is_msg_unfurl"] == true;
+        for attachment in items(&message["attachments"])
+            .filter(|one| by_bot || is_shared(one) || first_text([&message["text"]]).is_none())
         {
+            let author = first_text([&attachment["author_name"]]).filter(|_| is_shared(attachment));
+            parts.extend(author.map(|author| format!("[shared from {author}]")));
             let before = parts.len();
             parts.extend(
                 ["pretext", "title", "text"]

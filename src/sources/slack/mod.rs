@@ -35,20 +35,37 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
         "--workspace-slug is the acme of acme.slack.com"
     );
     let mut archive = Archive::open(&files::existing(options.given.as_ref().or(options.export.as_ref()))?)?;
-    let (names, conversations) = directory(ingest, &mut archive, options)?;
-    let mut days = archive.days();
-    // A day file's last hour is up to eight behind UTC's.
-    let end = days.values().flatten().max().map_or(Time(0), |last| Time::midnight(*last).plus(DAY + 8 * HOUR));
+    let mut known = std::collections::BTreeSet::new();
+    for workspace in archive.workspaces() {
+        archive.workspace = workspace;
+        known.extend(archive.days().into_keys().chain(directory(ingest, &mut archive, options)?.1.into_keys()));
+    }
     let wanted: Vec<_> = bare(&options.channels).0.iter().map(|name| normal(name)).collect();
-    let unknown: Vec<_> =
-        wanted.iter().filter(|name| !days.contains_key(*name) && !conversations.contains_key(*name)).cloned().collect();
+    let unknown: Vec<_> = wanted.iter().filter(|name| !known.contains(*name)).cloned().collect();
     require!(
         unknown.len() < wanted.len().max(1),
         "the export has no channel {}: it has {}",
         unknown.join(", "),
-        text::headline(&days.keys().cloned().collect::<Vec<_>>().join(", "), 300)
+        text::headline(&Vec::from_iter(known).join(", "), 300)
     );
     ingest.report.notices.extend(unknown.iter().map(|name| format!("The export has no channel {name}.")));
+    archive.workspaces().into_iter().try_for_each(|workspace| {
+        archive.workspace = workspace;
+        read_workspace(ingest, &mut archive, options, slug, &wanted)
+    })
+}
+
+fn read_workspace(
+    ingest: &mut Ingest,
+    archive: &mut Archive,
+    options: &Options,
+    slug: Option<&str>,
+    wanted: &[String],
+) -> Result<()> {
+    let (names, conversations) = directory(ingest, archive, options)?;
+    let mut days = archive.days();
+    // A day file's last hour is up to eight behind UTC's.
+    let end = days.values().flatten().max().map_or(Time(0), |last| Time::midnight(*last).plus(DAY + 8 * HOUR));
     days.retain(|folder, _| wanted.is_empty() || wanted.contains(folder));
     ingest.progress.begin("Reading Slack", Some(days.values().map(|days| days.len() as u64).sum()));
     for (folder, days) in days {

@@ -25,7 +25,7 @@ pub struct Options {
     #[arg(long, value_name = "SLUG")]
     pub workspace_slug: Option<String>,
     /// Leave out shorter messages
-    #[arg(long, value_name = "N", default_value_t = 3)]
+    #[arg(long, value_name = "N", default_value_t = 1)]
     pub min_words: usize,
     /// Only messages from these ids or display names
     #[arg(long, value_name = "LIST")]
@@ -40,7 +40,7 @@ pub struct Options {
     #[arg(long, value_name = "LIST")]
     pub exclude_keywords: Option<List>,
     /// Leave out days on which fewer messages remain
-    #[arg(long, value_name = "N", default_value_t = 3)]
+    #[arg(long, value_name = "N", default_value_t = 1)]
     pub min_day_messages: usize,
     /// Also read private channels
     #[arg(long)]

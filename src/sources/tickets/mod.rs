@@ -93,9 +93,14 @@ fn locate(given: &str) -> Result<(Option<String>, String)> {
     );
     let (host, repo) = parts.split_at(parts.len() - 2);
     // A host without a dot is an alias in the user's ssh configuration.
-    let enterprise =
-        host.first().filter(|host| host.contains('.') && !host.starts_with("github.com") && **host != "ssh.github.com");
+    let enterprise = host.first().filter(|host| host.contains('.') && !is_github(host));
     Ok((enterprise.map(|host| (*host).to_owned()), repo.join("/")))
+}
+
+/// `github.com-work` is how people name a second account in their ssh configuration.
+fn is_github(host: &str) -> bool {
+    let rest = host.trim_start_matches("ssh.").trim_start_matches("www.").strip_prefix("github.com");
+    rest.is_some_and(|rest| rest.is_empty() || (rest.starts_with(['-', '_']) && !rest.contains('.')))
 }
 
 fn time(item: &Value, field: &str) -> Option<Time> {
