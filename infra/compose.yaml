@@ -22,8 +22,8 @@ services:
   graphiti:
     image: ${GRAPHITI_IMAGE:-zepai/knowledge-graph-mcp:standalone}
     restart: unless-stopped
-    # Older images lack the libraries of these two providers.
-    command: [uv, run, --no-sync, --with, anthropic, --with, voyageai, main.py]
+    # Older images lack the libraries of these two providers. graphiti-core does not work with anthropic 1.
+    command: [uv, run, --no-sync, --with, "anthropic<1", --with, voyageai, main.py]
     depends_on:
       neo4j:
         condition: service_healthy

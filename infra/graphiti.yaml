@@ -8,6 +8,8 @@ server:
 llm:
   provider: anthropic
   model: claude-haiku-4-5
+  # Without it the server sends null, which Anthropic refuses.
+  temperature: 0
   providers:
     anthropic:
       api_key: ${ANTHROPIC_API_KEY}

@@ -17,7 +17,8 @@ pub struct Finished {
     pub stderr: String,
 }
 
-/// Feeds `input` to a program and collects what it prints. Past `limit` the program is killed.
+/// Feeds `input` to a program and collects what it prints. Past `limit` the program is killed, with
+/// its process group if it leads one.
 pub fn run(command: &mut Command, input: &[u8], limit: Duration) -> Result<Finished> {
     let deadline = Instant::now() + limit;
     let program = command.get_program().to_string_lossy().into_owned();
@@ -27,6 +28,11 @@ pub fn run(command: &mut Command, input: &[u8], limit: Duration) -> Result<Finis
     thread::spawn(move || stdin.map(|mut pipe| pipe.write_all(&input)));
     let (stdout, stderr) = (drain(child.stdout.take()), drain(child.stderr.take()));
     let Some(status) = child.wait_timeout(limit)? else {
+        #[cfg(unix)]
+        let _ = rustix::process::kill_process_group(
+            rustix::process::Pid::from_child(&child),
+            rustix::process::Signal::KILL,
+        );
         child.kill()?;
         child.wait()?;
         bail!("{program} did not finish within {} s and was stopped", limit.as_secs());

@@ -98,6 +98,8 @@ pub struct Llm {
     pub daily_calls: usize,
     pub daily_tokens: usize,
     pub timeout_seconds: u64,
+    /// The most text that one call is given.
+    pub window_bytes: Option<usize>,
 }
 
 impl Default for Llm {
@@ -111,6 +113,7 @@ impl Default for Llm {
             daily_calls: 100,
             daily_tokens: 1_000_000,
             timeout_seconds: 180,
+            window_bytes: None,
         }
     }
 }
@@ -179,6 +182,26 @@ impl Settings {
     }
 
     /// Whether a hook is switched on. Its name may be written with hyphens or underscores.
+    /// What a file with a mistake in it turns off or down, read a line at a time. A hook with any value
+    /// but `true` counts as off.
+    pub fn restraints(path: &Path) -> Self {
+        let (mut settings, mut section, mut recall) = (Self::default(), String::new(), String::new());
+        for line in read_text(path).unwrap_or_default().lines().map(|line| line.split('#').next().unwrap_or("").trim())
+        {
+            if line.starts_with('[') {
+                section = line.trim_matches(['[', ']', ' ']).to_lowercase();
+            } else if let Some((key, value)) = line.split_once(['=', ':']) {
+                let key = key.trim().trim_matches('"');
+                if let Some(hook) = key.strip_prefix("hooks.").or((section == "hooks").then_some(key)) {
+                    settings.hooks.insert(hook.to_owned(), value.trim() == "true");
+                } else if let (true, Ok(read)) = (section == "recall", toml::from_str(&format!("{recall}{line}\n"))) {
+                    (settings.recall, recall) = (read, format!("{recall}{line}\n"));
+                }
+            }
+        }
+        settings
+    }
+
     pub fn hook_is_on(&self, name: &str) -> bool {
         !self.hooks.iter().any(|(key, on)| !on && key.replace('_', "-") == name)
     }

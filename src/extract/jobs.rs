@@ -75,6 +75,10 @@ pub fn run_jobs(
     for mut job in jobs {
         match run(config, store, &distiller, &mut job) {
             Ok(Ran::Done) => failures_in_a_row = 0,
+            Ok(Ran::TooLarge) => {
+                let notice = "a job needs more tokens than the whole daily cap: raise daily_tokens, or lower window_bytes, under [llm]";
+                problems.extend(eager.then(|| notice.to_owned()));
+            }
             Ok(Ran::AtCap) => {
                 // Waiting is the cap doing its job, so only someone who asked for the work is told.
                 let notice = "the daily cap on model use is reached: the rest waits for tomorrow, or for a higher daily_calls or daily_tokens under [llm]";
@@ -105,6 +109,8 @@ pub fn run_jobs(
 enum Ran {
     Done,
     AtCap,
+    /// It would pass the cap on any day.
+    TooLarge,
 }
 
 /// Each slice is committed with the job's new position, so none is paid for twice.
@@ -112,10 +118,11 @@ fn run(config: &Config, store: &Store, distiller: &Distiller, job: &mut Job) -> 
     let mut work: Work = serde_json::from_str(&job.work)?;
     loop {
         let writer = Writer::new(store)?;
-        let slices = Slice::all(&writer, &work)?;
+        let slices = Slice::all(&writer, &work, llm::window(config))?;
         let Some(slice) = slices.first() else { return store.finish_job(job).map(|()| Ran::Done) };
-        let Some(Distillate { proposals, handoff }) = propose(config, store, distiller, slice)? else {
-            return Ok(Ran::AtCap);
+        let Distillate { proposals, handoff } = match propose(config, store, distiller, slice)? {
+            Ok(distillate) => distillate,
+            Err(held_back) => return Ok(held_back),
         };
         // The model took its time, in which something may have been forgotten or erased.
         let writer = Writer::new(store)?;
@@ -142,23 +149,23 @@ fn run(config: &Config, store: &Store, distiller: &Distiller, job: &mut Job) -> 
     }
 }
 
-/// `None` if the call would pass the cap.
-fn propose(config: &Config, store: &Store, distiller: &Distiller, slice: &Slice) -> Result<Option<Distillate>> {
+/// The inner error says how the call would pass the cap.
+fn propose(config: &Config, store: &Store, distiller: &Distiller, slice: &Slice) -> Result<Result<Distillate, Ran>> {
     let model = match distiller {
-        _ if !is_worth_a_call(slice) => return Ok(Some(Distillate::default())),
-        Distiller::Rules => return Ok(Some(Distillate { proposals: rules::propose(slice), handoff: None })),
+        _ if !is_worth_a_call(slice) => return Ok(Ok(Distillate::default())),
+        Distiller::Rules => return Ok(Ok(Distillate { proposals: rules::propose(slice), handoff: None })),
         Distiller::Model(model) => model,
     };
     let prompt = prompt::build(&config.settings.extraction, slice, &keep::known_memories(config, store, slice)?);
     let (estimate, llm) = (estimate(&prompt), &config.settings.llm);
     let spent = store.spent_on(Time::midnight(Time::now().date()))?;
     if spent.calls >= llm.daily_calls || spent.tokens + estimate > llm.daily_tokens {
-        return Ok(None);
+        return Ok(Err(if estimate > llm.daily_tokens && llm.daily_tokens > 0 { Ran::TooLarge } else { Ran::AtCap }));
     }
     let call = store.book_call(model.provider().as_str(), estimate)?;
     let reply = model.ask(config, &prompt)?;
     store.correct_call(call, reply.tokens.unwrap_or(estimate))?;
-    prompt::distillate(&reply.answer?).map(Some)
+    prompt::distillate(&reply.answer?).map(Ok)
 }
 
 pub(super) fn estimate(prompt: &llm::Prompt) -> usize {

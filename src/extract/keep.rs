@@ -8,7 +8,7 @@ use super::slice::Slice;
 use super::work::Work;
 use crate::base::text;
 use crate::config::Config;
-use crate::lang::similar;
+use crate::lang::{similar, terms};
 use crate::memory::graph::entities::{self, Mention};
 use crate::memory::handoff::Handoff;
 use crate::memory::revise::lifecycle;
@@ -23,6 +23,9 @@ const SHORTEST_QUOTE: usize = 7;
 const LONGEST_MEMORY: usize = 1500;
 
 const LONGEST_HANDOFF: usize = 900;
+
+/// How many passages on each side of a quote may bear out its claim.
+const NEAR: u32 = 3;
 
 const KNOWN_MEMORIES: usize = 15;
 
@@ -61,6 +64,9 @@ pub fn keep(config: &Config, writer: &Writer, work: &Work, slice: &Slice, propos
         if gone || kept == slice.limit || !(1..=LONGEST_MEMORY).contains(&proposal.text.trim().chars().count()) {
             continue;
         }
+        if !bears_out(slice, passage, quote, &proposal.text) {
+            continue;
+        }
         let draft = draft(work, slice, source.as_ref(), passage, &proposal);
         let support = |memory: &Episode| Support {
             memory: memory.row,
@@ -97,6 +103,19 @@ pub fn keep(config: &Config, writer: &Writer, work: &Work, slice: &Slice, propos
         }
     }
     Ok(kept)
+}
+
+/// Whether a claim has a word of its quote, or a third of its words in the turns around that, as when the quote only
+/// agrees. A quote that is not English may have been translated, and so cannot be judged.
+fn bears_out(slice: &Slice, passage: &Passage, quote: &str, claim: &str) -> bool {
+    let (claimed, quoted) = (terms::asked(claim), terms::asked(quote));
+    let is_english =
+        quote.split(' ').any(|word| ["the", "and", "is", "to", "that", "of"].contains(&word.to_lowercase().as_str()));
+    let near = slice.passages.iter().filter(|other| other.serial.abs_diff(passage.serial) <= NEAR);
+    let around: foldhash::HashSet<_> = near.flat_map(|other| terms::asked(&other.spoken())).collect();
+    !is_english
+        || claimed.iter().any(|term| quoted.contains(term))
+        || 3 * claimed.iter().filter(|term| around.contains(*term)).count() >= claimed.len()
 }
 
 /// Stores or updates the conversation's one handoff: the model's, or else one made from its turns.

@@ -84,7 +84,11 @@ impl Quote {
 
     /// Adds the calls and tokens that a job would take.
     pub fn price(&mut self, config: &Config, writer: &Writer, work: &Work) -> Result<()> {
-        let slices = if self.provider == Provider::Rules { Vec::new() } else { Slice::all(writer, work)? };
+        let slices = if self.provider == Provider::Rules {
+            Vec::new()
+        } else {
+            Slice::all(writer, work, crate::llm::window(config))?
+        };
         for slice in slices.iter().filter(|slice| jobs::is_worth_a_call(slice)) {
             self.calls += 1;
             self.tokens += estimate(&prompt::build(&config.settings.extraction, slice, &[]));

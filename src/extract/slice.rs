@@ -42,7 +42,7 @@ pub struct Slice {
 
 impl Slice {
     /// The slices still to be read for `work`, in order. None if its text is gone.
-    pub fn all(writer: &Writer, work: &Work) -> Result<Vec<Self>> {
+    pub fn all(writer: &Writer, work: &Work, most_bytes: usize) -> Result<Vec<Self>> {
         let store = writer.store;
         let (episode, passages) = match &work.text {
             Text::Stored { episode, after, last } => {
@@ -62,7 +62,7 @@ impl Slice {
             }
         };
         let window = if work.distilling.is_some() { CONVERSATION_WINDOW } else { DOCUMENT_WINDOW };
-        let mut windows = split(passages, window);
+        let mut windows = split(passages, window.min(most_bytes));
         if episode.is_none() {
             // A subagent's findings are at its end.
             windows = windows.pop().into_iter().collect();

@@ -43,10 +43,12 @@ impl Endpoint {
         Self { base: base.trim().trim_end_matches('/').to_owned(), key: key.map(|key| key.trim().to_owned()) }
     }
 
+    pub fn is_ollama(&self) -> bool {
+        self.base.contains(":11434")
+    }
+
     pub fn ask_anthropic(&self, model: &str, prompt: &Prompt, limit: Duration) -> Result<Reply> {
-        let request = json!({
-            "model": model,
-            "max_tokens": ANSWER_TOKENS,
+        let mut request = json!({ "model": model, "max_tokens": ANSWER_TOKENS,
             "system": prompt.instructions,
             "messages": [{"role": "user", "content": prompt.input}],
             "tools": [{"name": "record", "description": "Records the memories.", "input_schema": prompt.schema}],
@@ -54,7 +56,13 @@ impl Endpoint {
         });
         let headers = [("x-api-key", self.key.clone()), ("anthropic-version", Some("2023-06-01".into()))];
         let url = format!("{}/v1/messages", self.base.trim_end_matches("/v1"));
-        let reply = post(&url, &headers, &request, limit).context("the Anthropic API failed")?;
+        let mut reply = post(&url, &headers, &request, limit);
+        if refuses(&reply, "tool_choice") {
+            request["tool_choice"] = json!({"type": "auto"});
+            request["system"] = format!("{}\n\nAnswer only by calling the tool `record`.", prompt.instructions).into();
+            reply = post(&url, &headers, &request, limit);
+        }
+        let reply = reply.context("the Anthropic API failed")?;
         let call = reply["content"].as_array().into_iter().flatten().find(|block| block["type"] == "tool_use");
         let answer = match (reply["stop_reason"].as_str(), call) {
             (Some("max_tokens" | "model_context_window_exceeded"), _) => Err(anyhow!("the model's answer was cut off")),
@@ -72,11 +80,19 @@ impl Endpoint {
             "response_format": {"type": "json_schema", "json_schema": {"name": "memories", "schema": prompt.schema, "strict": true}},
         });
         // OpenAI's own newer models refuse the older name, and some other servers know only that.
-        request[if self.base.starts_with("https://api.openai.com") { "max_completion_tokens" } else { "max_tokens" }] =
-            ANSWER_TOKENS.into();
+        let limit_name =
+            if self.base.starts_with("https://api.openai.com") { "max_completion_tokens" } else { "max_tokens" };
+        request[limit_name] = ANSWER_TOKENS.into();
         let headers = [("authorization", self.key.as_ref().map(|key| format!("Bearer {key}")))];
-        let reply = post(&format!("{}/chat/completions", self.base), &headers, &request, limit)
-            .context("the model server failed")?;
+        let url = format!("{}/chat/completions", self.base);
+        let mut reply = post(&url, &headers, &request, limit);
+        if refuses(&reply, "max_tokens")
+            && request.as_object_mut().and_then(|fields| fields.remove("max_tokens")).is_some()
+        {
+            request["max_completion_tokens"] = ANSWER_TOKENS.into();
+            reply = post(&url, &headers, &request, limit);
+        }
+        let reply = reply.context("the model server failed")?;
         let choice = &reply["choices"][0];
         let content = choice["message"]["content"].as_str().unwrap_or("");
         // A server that ignores the format may put thoughts or a code fence around the object.
@@ -91,6 +107,11 @@ impl Endpoint {
         };
         Ok(Reply { answer, tokens: tokens_in(&reply["usage"], &["prompt_tokens", "completion_tokens"]) })
     }
+}
+
+/// Whether a request was turned down for one of its fields.
+fn refuses(reply: &Result<Value>, field: &str) -> bool {
+    reply.as_ref().is_err_and(|error| ["400", field].iter().all(|part| error.to_string().contains(part)))
 }
 
 /// Tries again only after answers that say the request was not carried out.
@@ -110,7 +131,11 @@ fn post(url: &str, headers: &[(&str, Option<String>)], body: &Value, limit: Dura
         let asked = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.trim().parse().ok());
         let wait = asked.unwrap_or(1 << retries);
         if !matches!(status.as_u16(), 408 | 409 | 429 | 500..) || retries == RETRIES || wait > LONGEST_WAIT {
-            let hint = if matches!(status.as_u16(), 401 | 403) { ". Check the key" } else { "" };
+            let hint = match status.as_u16() {
+                401 | 403 => ". Check the key",
+                404 => ". The model may have been retired: check model and base_url under [llm]",
+                _ => "",
+            };
             bail!("{}{hint}", refusal::refusal(status, &bytes));
         }
         std::thread::sleep(Duration::from_secs(wait));

@@ -8,9 +8,18 @@ use anyhow::{Result, anyhow};
 use serde_json::Value;
 
 use super::exchange::{ANTHROPIC_USAGE, Prompt, Reply, tokens_in};
-use crate::base::{input, process, text};
+use crate::base::{files, input, process, text};
 use crate::config::{Config, NESTED_VARIABLE};
 use crate::lang::redact;
+
+const KEY: &str = "ANTHROPIC_API_KEY";
+
+/// Where an organisation fixes the MCP servers, the client refuses `--strict-mcp-config`.
+const MANAGED_MCP: [&str; 3] = [
+    "/etc/claude-code/managed-mcp.json",
+    "/Library/Application Support/ClaudeCode/managed-mcp.json",
+    r"C:\Program Files\ClaudeCode\managed-mcp.json",
+];
 
 /// The setting, else the PATH, else where `setup` found it: a hook's PATH may be shorter than a terminal's.
 pub fn find_claude(config: &Config) -> Option<PathBuf> {
@@ -21,13 +30,35 @@ pub fn find_claude(config: &Config) -> Option<PathBuf> {
     set.or_else(|| config.environment.find_program("claude")).or_else(recorded)
 }
 
+/// `claude -p` takes any key that it inherits. A conversation takes one over a login only once the user has
+/// approved it, by its last 20 characters.
+fn prefers_login(config: &Config) -> bool {
+    let Some(key) = config.environment.get(KEY) else { return false };
+    let read = |folder: &PathBuf| input::parse_json::<Value>(&std::fs::read(folder.join(".claude.json")).ok()?).ok();
+    let state = [&config.claude_dir, &config.environment.user_home].into_iter().find_map(read).unwrap_or_default();
+    let mut approved =
+        state["customApiKeyResponses"]["approved"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    state["oauthAccount"].is_object() && !approved.any(|ending| key.trim().ends_with(ending))
+}
+
 pub fn ask(config: &Config, program: &Path, model: &str, prompt: &Prompt, limit: Duration) -> Result<Reply> {
+    // A batch file cannot be given an argument with a line break.
+    let is_batch = ["cmd", "bat"].iter().any(|extension| files::has_extension(program, extension));
+    let instructions = if is_batch { text::one_line(&prompt.instructions) } else { prompt.instructions.clone() };
     let mut command = Command::new(program);
+    if prefers_login(config) {
+        command.env_remove(KEY);
+    }
+    // So that what it starts can be stopped with it.
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
     command
-        .args(["-p", "--safe-mode", "--strict-mcp-config", "--disable-slash-commands"])
+        .args(["-p", "--safe-mode"])
+        .args((!MANAGED_MCP.iter().any(|file| Path::new(file).exists())).then_some("--strict-mcp-config"))
+        .arg("--disable-slash-commands")
         .args(["--settings", r#"{"disableAllHooks":true,"verbose":false}"#])
         .args(["--tools", "", "--no-session-persistence", "--model", model])
-        .args(["--system-prompt", &prompt.instructions, "--output-format", "json"])
+        .args(["--system-prompt", &instructions, "--output-format", "json"])
         .args(["--json-schema", &prompt.schema.to_string()])
         // Otherwise an `@path` in the conversation makes the client read that file and send it.
         .env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")

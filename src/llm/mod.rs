@@ -15,6 +15,16 @@ pub use exchange::Prompt;
 use self::exchange::Reply;
 use crate::config::{Config, Provider};
 
+/// Ollama cuts a prompt to its context in silence, and that is 4,096 tokens unless its user has raised it.
+const OLLAMA_WINDOW: usize = 5000;
+const SMALLEST_WINDOW: usize = 2000;
+
+/// How many bytes of text the chosen model may be given at once.
+pub fn window(config: &Config) -> usize {
+    let is_ollama = matches!(Distiller::chosen(config), Ok(Some(Distiller::Model(Model::OpenAiCompatible(server)))) if server.is_ollama());
+    config.settings.llm.window_bytes.unwrap_or(if is_ollama { OLLAMA_WINDOW } else { usize::MAX }).max(SMALLEST_WINDOW)
+}
+
 pub enum Model {
     Claude(PathBuf),
     Anthropic(api::Endpoint),
@@ -77,6 +87,9 @@ impl Model {
         match self {
             Self::Claude(program) => claude::ask(config, program, model.unwrap_or("haiku"), prompt, limit),
             Self::Anthropic(endpoint) => endpoint.ask_anthropic(model.unwrap_or("claude-haiku-4-5"), prompt, limit),
+            Self::OpenAiCompatible(endpoint) if endpoint.is_ollama() && model.is_none() => {
+                anyhow::bail!("Ollama has no default model: set model under [llm] to a name that `ollama list` shows")
+            }
             Self::OpenAiCompatible(endpoint) => endpoint.ask_open_ai(model.unwrap_or("default"), prompt, limit),
         }
     }

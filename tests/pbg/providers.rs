@@ -170,3 +170,70 @@ fn a_quote_includes_waiting_jobs_and_a_dropped_one_can_be_asked_for_again() {
     assert_has(&sandbox.ok(&["extract", "--yes"]), "1 fact");
     assert_has(&server.requests()[0].body.to_string(), "claude-haiku");
 }
+
+#[test]
+fn a_field_that_a_newer_model_refuses_is_sent_in_its_other_form() {
+    let answer = json!({"memories": memories()}).to_string();
+    for (provider, field, answer) in [
+        ("anthropic", "tool_choice", anthropic_answer(memories())),
+        ("openai-compatible", "max_tokens", completion(&answer, "stop")),
+    ] {
+        let server = StandIn::new(move |request, _| match &request.body[field] {
+            sent if sent.is_null() || sent["type"] == "auto" => answer.clone(),
+            _ => (400, json!({"error": {"message": format!("{field} is not supported with this model")}})),
+        });
+        let sandbox = waiting(provider, &server);
+        sandbox.ok(&["sync"]);
+        assert_eq!(sandbox.recall(&["sharded"]), ["The catalogue is sharded by locale."]);
+    }
+}
+
+#[test]
+fn a_claim_that_its_quote_says_nothing_of_is_dropped() {
+    let claim =
+        json!([{"name": "", "text": "Refunds need no approval.", "quote": "shard the Typesense catalogue by locale"}]);
+    let server = StandIn::new(move |_, _| anthropic_answer(claim.clone()));
+    let sandbox = waiting("anthropic", &server);
+    sandbox.ok(&["sync"]);
+    assert_eq!(sandbox.recall(&["refunds approval"]), [""; 0]);
+}
+
+#[test]
+fn a_job_larger_than_the_whole_cap_lets_the_others_pass() {
+    let server = StandIn::new(|_, _| anthropic_answer(memories()));
+    let mut sandbox = Sandbox::new();
+    sandbox
+        .set("PB_GRAPHITI_LLM", "anthropic")
+        .set("ANTHROPIC_API_KEY", "dummy")
+        .set("ANTHROPIC_BASE_URL", &server.url);
+    sandbox.configure("[llm]\ndaily_tokens = 8000");
+    let long: String =
+        (0..900).map(|aisle| format!("Aisle {aisle} keeps its heavy crates low for pickers. ")).collect();
+    for (session, turns) in [("large", ["Describe the aisles.", &long]), ("small", [SAID, "Done."])] {
+        sandbox.talk(session, &turns);
+        sandbox.hook("session-end", session, json!({}));
+    }
+    assert_has(&sandbox.fails(1, &["sync"]), "whole daily cap");
+    assert_eq!((server.requests().len(), sandbox.status("pending_jobs")), (1, 1));
+}
+
+#[cfg(unix)]
+#[test]
+fn claude_gets_a_key_only_if_the_user_has_no_login_or_approved_it() {
+    for (state, given) in [
+        (json!({}), "key-0001"),
+        (json!({"oauthAccount": {}}), ""),
+        (json!({"oauthAccount": {}, "customApiKeyResponses": {"approved": ["key-0001"]}}), "key-0001"),
+    ] {
+        let mut sandbox = Sandbox::new();
+        sandbox.set("PB_GRAPHITI_LLM", "claude").set("ANTHROPIC_API_KEY", "key-0001");
+        sandbox.program(
+            "claude",
+            r#"printf %s "$ANTHROPIC_API_KEY" >"$HOME/key"; echo '{"structured_output":{"memories":[]}}'"#,
+        );
+        sandbox.write("../.claude.json", state.to_string());
+        sandbox.talk("a", &[SAID, "Done."]);
+        sandbox.end("a");
+        assert_eq!(std::fs::read_to_string(sandbox.home.join("key")).unwrap(), given);
+    }
+}
