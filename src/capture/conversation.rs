@@ -11,7 +11,7 @@ use crate::base::files;
 use crate::base::time::Time;
 use crate::memory::pause::Pauses;
 use crate::memory::write::{standing, takeout};
-use crate::memory::{Writer, Written};
+use crate::memory::{Writer, Written, project};
 use crate::model::{Channel, Content, Draft, Episode, Group, Kind, Part, Passage, Role, Scope, State};
 use crate::store::{Conversation, Store};
 use crate::transcript::Reading;
@@ -51,6 +51,7 @@ pub fn take(writer: &Writer, taking: &Taking, reading: Reading) -> Result<Option
     };
     let mut conversation = store.conversation(session)?.unwrap_or_else(fresh);
     let pauses = Pauses::of(store, &conversation.group)?.and_at(store, reading.folder.as_deref())?;
+    project::note_folder(store, &conversation.group, session, reading.folder.as_deref())?;
     let mut records = Vec::new();
     for record in reading.records {
         let wanted = !taking.discard && !record.moment.is_some_and(|moment| pauses.cover(moment));

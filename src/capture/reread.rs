@@ -12,10 +12,10 @@ use super::{fixes, naming};
 use crate::base::{files, text};
 use crate::config::Config;
 use crate::lang::{prose, spans};
-use crate::memory::Writer;
 use crate::memory::pause::Pauses;
 use crate::memory::verify::reindex;
 use crate::memory::write::tombstones;
+use crate::memory::{Writer, project};
 use crate::model::{ASSISTANT, Content, Draft, Episode, Group, Part, Passage, USER};
 use crate::store::{Conversation, Store};
 use crate::transcript::condense::condense;
@@ -56,6 +56,7 @@ fn amend(writer: &Writer, mut known: Conversation, reading: Reading) -> Result<(
         writer.prepare(draft).map(|prepared| prepared.into_passages())
     };
     let (mut stored, reread) = (store.passages(&episode)?, turns(&reading.records)?);
+    project::note_folder(store, &known.group, &known.session, reading.folder.as_deref())?;
     store.drop_branches(&episode)?;
     for passage in &mut stored {
         annotate(passage, &reread);

@@ -34,6 +34,7 @@ impl Forget {
         let remote = |id: &String| Remote::kept(&config.home, id);
         for id in &self.ids {
             let text = remote(id).map_or_else(|| target::find(store, id)?.text(store), |remote| Ok(remote.text))?;
+            workspace.spare_pins(&Vec::from_iter(target::find(store, id).map(|target| target.episode)))?;
             if !self.yes {
                 let derived =
                     if remote(id).is_some() { 0 } else { store.rehearse(|| forget::forget(&writer, id))?.len() - 1 };
@@ -147,6 +148,7 @@ impl WipeChannel {
         if !console.confirm(self.yes, &format!("Wipe {amount}, here and on any server?"))? {
             return Ok(());
         }
+        workspace.spare_pins(&episodes)?;
         forget::wipe(&workspace.writer()?, &episodes)?;
         reach_servers(console, &workspace)?;
         console.tell(&summary(episodes.len()), format!("Removed {amount}."))
@@ -181,10 +183,10 @@ impl Erase {
     pub fn run(self, console: &Console) -> Result<()> {
         let workspace = context::workspace()?;
         let (config, store) = (&workspace.config, &workspace.store);
-        let long_enough = self.matching.iter().chain(&self.person).all(|text| text.trim().len() >= erase::SHORTEST);
+        let long_enough = self.matching.iter().chain(&self.person).all(|text| erase::is_long_enough(text));
         require!(
             long_enough,
-            "so short a text is part of too many others: give {} characters or more",
+            "so short a text is part of too many others: give {} letters or more, or two Chinese or Japanese characters",
             erase::SHORTEST
         );
         let groups = match &self.group_id {
@@ -213,6 +215,7 @@ impl Erase {
                 return Ok(());
             }
         }
+        workspace.spare_pins(&erase::pins_within(store, &subject)?)?;
         let receipt = erase::erase(config, store, &subject)?;
         if reached && let Err(error) = delivery::purge(config, &workspace.writer()?, &groups, &subject.erasures()) {
             warn_of_server(console, &error);

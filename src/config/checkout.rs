@@ -37,6 +37,15 @@ impl Checkout {
         Some(Self { root: root.to_owned(), origin, mark: mark(git) })
     }
 
+    /// The folder above it, if a checkout there has it as a submodule.
+    pub fn above_if_submodule(&self) -> Option<&Path> {
+        let above = self.root.parent()?;
+        let top = top_of(above);
+        let listed = fs::read_to_string(top.join(".gitmodules")).ok()?;
+        let mut paths = listed.lines().filter_map(|line| line.split_once('=')).filter(|(key, _)| key.trim() == "path");
+        paths.any(|(_, path)| top.join(path.trim().trim_matches('"')) == self.root).then_some(above)
+    }
+
     /// The folders of its other worktrees, also those that were deleted without git being told.
     pub fn worktrees(root: &Path) -> Vec<PathBuf> {
         let folder = |entry: PathBuf| {

@@ -18,7 +18,7 @@ use anyhow::{Context, Result, ensure};
 use self::call::{Call, Reply};
 use self::wire::Payload;
 use crate::base::{input, text};
-use crate::config::{Config, Environment, NESTED_VARIABLE, failures};
+use crate::config::{Config, Environment, NESTED_VARIABLE, Settings, failures};
 use crate::memory::told;
 use crate::model::Event;
 use crate::store;
@@ -85,7 +85,7 @@ pub fn run(args: &[OsString]) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-/// A mistake in the settings must not stop capture or local recall.
+/// A mistake in the settings must not stop capture or local recall, nor start what they turn off.
 fn configure(environment: Environment) -> Option<Config> {
     if environment.get(NESTED_VARIABLE).is_some() {
         return None;
@@ -94,6 +94,7 @@ fn configure(environment: Environment) -> Option<Config> {
         |error| {
             Config::bare(environment)
                 .ok()
+                .map(|config| Config { settings: Settings::restraints(&config.home.config_file()), ..config })
                 .inspect(|config| failures::record(&config.home, "settings", &format!("{error:#}")))
         },
         Some,

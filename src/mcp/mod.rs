@@ -145,6 +145,7 @@ impl Server {
             _ => return Ok(None),
         };
         let workspace = Workspace::open(self.config.clone(), Actor::agent(&self.config))?;
+        workspace.store.veil(self.remote.then(|| self.config.settings.graphiti.local_groups.clone()));
         let mut entries = Vec::new();
         for episode in workspace
             .store

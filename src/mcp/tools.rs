@@ -102,6 +102,9 @@ pub fn definitions(listed: bool) -> Vec<Value> {
 }
 
 pub fn call_tool(call: &Call, name: &str, arguments: Value) -> Result<Value> {
+    // A new memory must meet the stored one that it repeats, whoever may see that.
+    let hides = call.remote && !["add_memory", "add_triplet"].contains(&name);
+    call.workspace.store.veil(hides.then(|| call.workspace.config.settings.graphiti.local_groups.clone()));
     let entry = LISTED.iter().chain(FURTHER).find(|entry| entry.name == name);
     (entry.with_context(|| format!("Unknown tool: {name}. get_tools lists the further ones"))?.run)(call, arguments)
 }

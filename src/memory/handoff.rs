@@ -58,6 +58,13 @@ impl Handoff {
                 break;
             }
         }
+        // A few words that the task is done are still where it was left.
+        let is_verdict = |turn: &&Passage| turn.prose().len() < TELLING_REPLY && prose::word_count(turn.prose()) >= 4;
+        if let Some(reply) =
+            latest.first().filter(|turn| last.is_none() && turn.part() == Part::Reply).filter(is_verdict)
+        {
+            (closing, last) = (vec![text::one_line(reply.prose())], Some(reply));
+        }
         Ok(last.map(|reply| Self { task, reply: reply.clone(), closing, used_tools }))
     }
 

@@ -32,6 +32,12 @@ pub fn project_of(store: &Store, place: &Place) -> Result<Project> {
         return Ok(Project { group: Group::host(), root: None, origin: None, displaced_from: None });
     };
     let claims = store.claims()?;
+    // A submodule that has an id of its own already keeps that, and the memory under it.
+    if let Some(above) =
+        checkout.above_if_submodule().filter(|_| claims.iter().all(|claim| claim.root != checkout.root))
+    {
+        return project_of(store, &Place { folder: above.to_owned(), ddev_project: None });
+    }
     let mut claim = claim_for(&claims, &checkout);
     if !claims.contains(&claim) {
         // Decided again under the write lock, so that two new checkouts cannot take one name.
@@ -109,4 +115,26 @@ pub fn lasting_name(store: &Store, folder: &Path) -> Result<String> {
 
 fn lasting_mark(root: &Path) -> String {
     format!("lasting name {}", text::fingerprint(&[&root.to_string_lossy()]))
+}
+
+const FOLDER_OF: &str = "folder of ";
+
+fn folder_mark(folder: &Path) -> String {
+    text::fingerprint(&[&dunce::canonicalize(folder).as_deref().unwrap_or(folder).to_string_lossy()])
+}
+
+/// All folders without git share `host`, so its conversations are told apart by where they began.
+pub fn note_folder(store: &Store, group: &Group, session: &str, folder: Option<&Path>) -> Result<()> {
+    let name = format!("{FOLDER_OF}{session}");
+    match folder.filter(|_| *group == Group::host()) {
+        Some(folder) if store.setting(&name)?.is_none() => store.put_setting(&name, &folder_mark(folder)),
+        _ => Ok(()),
+    }
+}
+
+/// The conversations of `host` that began in another folder.
+pub fn sessions_elsewhere(store: &Store, folder: &Path) -> Result<Vec<String>> {
+    let here = folder_mark(folder);
+    let elsewhere = store.settings(FOLDER_OF)?.into_iter().filter(|(_, mark)| *mark != here);
+    Ok(elsewhere.map(|(name, _)| name[FOLDER_OF.len()..].to_owned()).collect())
 }

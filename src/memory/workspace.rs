@@ -8,7 +8,7 @@ use super::write::writer::Writer;
 use crate::base::time::Time;
 use crate::config::{Config, background, failures};
 use crate::embed::choice::Embedding;
-use crate::model::{Channel, Content, Draft, Group, Scope, Trust};
+use crate::model::{Channel, Content, Draft, Episode, Group, Scope, Trust};
 use crate::store::Store;
 
 #[derive(Clone)]
@@ -44,6 +44,17 @@ impl Actor {
 }
 
 impl Workspace {
+    /// Refuses an agent that would remove or move a pin of the user's.
+    pub fn spare_pins(&self, episodes: &[Episode]) -> Result<()> {
+        let is_guarded = |episode: &&Episode| episode.group.is_pins() && episode.trust > self.actor.trust();
+        match episodes.iter().find(is_guarded) {
+            Some(pin) => {
+                anyhow::bail!("{} is the user's pin, so only the user can remove it, with pbg in a terminal", pin.id)
+            }
+            None => Ok(()),
+        }
+    }
+
     pub fn open(config: Config, actor: Actor) -> Result<Self> {
         let store = Store::open(&config.home)?;
         verify::reindex(&store)?;

@@ -114,6 +114,7 @@ pub fn warnings(situation: &Situation) -> Result<Vec<Recalled>> {
         fix.channel == Channel::FailedCommand
             && fix.importance >= Fix::importance(WRONG_CALLS)
             && fix.standing.confirmed.is_within(WARNED_FOR)
+            && !situation.own.contains(&fix.row)
             && briefing::may_brief(fix)
     });
     fixes.sort_by_key(|fix| std::cmp::Reverse((fix.importance, fix.standing.confirmed)));

@@ -13,7 +13,7 @@ use crate::config::Config;
 use crate::config::checkout::branch_at;
 use crate::lang::terms::{self, Term};
 use crate::memory::pause::Pauses;
-use crate::memory::project::project_of;
+use crate::memory::project::{project_of, sessions_elsewhere};
 use crate::memory::told::Notes;
 use crate::model::{Episode, EpisodeRow, Group, Part, Place, Role, Scope};
 use crate::store::Store;
@@ -53,7 +53,8 @@ pub struct Situation<'a> {
     pub notes: Notes,
     /// The ids that are in the listener's context.
     pub told: HashSet<String>,
-    /// The rows of this conversation, and of what was distilled from turns still in its context.
+    /// The rows that it is not told: this conversation, what was distilled from turns still in its context, and
+    /// outside git the conversations of other folders.
     pub own: Vec<EpisodeRow>,
     conversation: Option<Episode>,
     talk: OnceCell<Talk>,
@@ -86,6 +87,12 @@ impl<'a> Situation<'a> {
                 if episode.role == Role::Conversation {
                     situation.conversation = Some(episode);
                 }
+            }
+        }
+        if situation.project == Group::host() {
+            for session in sessions_elsewhere(store, &place.folder)? {
+                let episodes = store.episodes_of_session(&Scope::one(&situation.project), &session)?;
+                situation.own.extend(episodes.iter().map(|episode| episode.row));
             }
         }
         Ok(Some(Self {

@@ -118,12 +118,13 @@ fn handoffs(situation: &Situation) -> Result<Vec<Saying>> {
     let (store, project, branch, trunk) =
         (situation.store, &situation.project, situation.branch.as_deref(), situation.is_on_trunk());
     let wanted = if trunk { 1 } else { HANDOFFS };
-    let stored = store.handoffs_on(project, branch, trunk, wanted + 2)?;
+    let read = wanted + 2 + situation.own.len();
+    let stored = store.handoffs_on(project, branch, trunk, read)?;
     let mut conversations = Vec::new();
     // A conversation whose branch is not known may have been on the trunk.
     for branch in [Some(branch), (trunk && branch.is_some()).then_some(None)].into_iter().flatten() {
         conversations.extend(
-            store.conversations_on(project, branch, wanted + 2)?.into_iter().map(|one| (one, branch.map(String::from))),
+            store.conversations_on(project, branch, read)?.into_iter().map(|one| (one, branch.map(String::from))),
         );
     }
     let mut all = newest_first(situation, stored, conversations, wanted)?;

@@ -195,7 +195,7 @@ fn past_project(ingest: &Ingest, folder: &Path) -> Result<Group> {
     if place.ddev_project.is_some() && mounted {
         Ok(ingest.workspace.project.clone())
     } else {
-        project_of_past(ingest.writer.store, folder)
+        ingest.in_store(|writer| project_of_past(writer.store, folder))
     }
 }
 

@@ -13,6 +13,7 @@ pub struct Store {
     pub db: Connection,
     /// Index changes of the open transaction, merged into their blocks just before it commits.
     pub pending: RefCell<pending::Pending>,
+    pub(super) veil: RefCell<Option<Vec<Group>>>,
 }
 
 impl Store {
@@ -71,7 +72,7 @@ impl Store {
     /// The groups of `scope` that hold anything.
     pub fn groups(&self, scope: &Scope) -> Result<Vec<Group>> {
         let stored = self.all("SELECT name FROM groups WHERE episodes > 0", [], |row| row.get(0))?;
-        Ok(stored.into_iter().filter(|group| scope.allows(group)).collect())
+        Ok(stored.into_iter().filter(|group| scope.allows(group) && self.shows_group(group)).collect())
     }
 }
 

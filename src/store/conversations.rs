@@ -81,7 +81,13 @@ impl Store {
     /// Adds a pause from another store. One that was still running ends now.
     pub fn add_pause(&self, pause: &Pause) -> Result<()> {
         let sql = "INSERT INTO pauses SELECT ?1, ?2, ?3 WHERE NOT EXISTS (SELECT 1 FROM pauses WHERE group_id IS ?1 AND began = ?2)";
-        self.run(sql, params![pause.group, pause.began, pause.ended.unwrap_or(Moment::now())])
+        self.run(sql, params![pause.group, pause.began, pause.ended])
+    }
+
+    /// The same, but it overrules what is known of that pause's end.
+    pub fn put_pause(&self, pause: &Pause) -> Result<()> {
+        self.run("DELETE FROM pauses WHERE group_id IS ? AND began = ?", params![pause.group, pause.began])?;
+        self.add_pause(pause)
     }
 
     pub fn put_conversation(&self, conversation: &Conversation) -> Result<()> {

@@ -95,7 +95,7 @@ impl Store {
         params: impl rusqlite::Params,
     ) -> Result<Vec<Episode>> {
         let mut episodes = self.all(&format!("{SELECT} WHERE {condition}"), params, read)?;
-        episodes.retain(|episode| scope.allows(&episode.group));
+        episodes.retain(|episode| scope.allows(&episode.group) && self.shows(episode));
         Ok(episodes)
     }
 

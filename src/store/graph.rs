@@ -31,12 +31,15 @@ fn fact(row: &Row) -> rusqlite::Result<Fact> {
 
 impl Store {
     pub fn entity(&self, scope: &Scope, id: &str) -> Result<Option<Entity>> {
-        Ok(self.first(&format!("{ENTITY} WHERE id = ?"), [id], entity)?.filter(|entity| scope.allows(&entity.group)))
+        Ok(self
+            .shown(self.all(&format!("{ENTITY} WHERE id = ?"), [id], entity)?)?
+            .pop()
+            .filter(|entity| scope.allows(&entity.group)))
     }
 
     pub fn entity_called(&self, group: &Group, form: &str) -> Result<Option<Entity>> {
         let sql = format!("{ENTITY} WHERE id = (SELECT entity FROM aliases WHERE group_id = ? AND form = ?)");
-        self.first(&sql, params![group, form], entity)
+        Ok(self.shown(self.all(&sql, params![group, form], entity)?)?.pop())
     }
 
     /// The forms of a group's aliases that begin with `prefix`.
@@ -55,11 +58,19 @@ impl Store {
             "{ENTITY} WHERE e.group_id IN (SELECT value FROM json_each(?))
              ORDER BY (SELECT count(*) FROM mentions WHERE entity = id) DESC, name LIMIT ?"
         );
-        self.all(&sql, params![connection::json_list(&self.groups(scope)?), i64::try_from(limit).unwrap_or(-1)], entity)
+        self.shown(self.all(
+            &sql,
+            params![connection::json_list(&self.groups(scope)?), i64::try_from(limit).unwrap_or(-1)],
+            entity,
+        )?)
     }
 
     pub fn entities_in(&self, memory: &Episode) -> Result<Vec<Entity>> {
-        self.all(&format!("{ENTITY} WHERE id IN (SELECT entity FROM mentions WHERE memory = ?)"), [memory.row], entity)
+        self.shown(self.all(
+            &format!("{ENTITY} WHERE id IN (SELECT entity FROM mentions WHERE memory = ?)"),
+            [memory.row],
+            entity,
+        )?)
     }
 
     /// Saves an entity, with each of its names under the form that `form_of` gives it.

@@ -23,6 +23,7 @@ mod tombstones;
 mod transactions;
 mod turns;
 mod vectors;
+mod veil;
 
 use rusqlite::ToSql;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};

@@ -25,11 +25,16 @@ impl Store {
 
     /// What a memory quotes, its first source first.
     pub fn supports_of(&self, memory: &Episode) -> Result<Vec<Support>> {
-        self.all(
+        let mut supports = self.all(
             "SELECT memory, episode, serial, quote FROM supports WHERE memory = ? ORDER BY rowid",
             [memory.row],
             read,
-        )
+        )?;
+        if self.is_veiled() {
+            let is_shown = |row| self.episode_at(&crate::model::Scope::All, row).is_ok_and(|source| source.is_some());
+            supports.retain(|support| support.episode.is_some_and(is_shown));
+        }
+        Ok(supports)
     }
 
     /// The quotes taken from an episode, or from one of its passages.

@@ -10,9 +10,10 @@ use crate::base::files;
 use crate::base::progress::Progress;
 use crate::base::time::{DAY, Time};
 use crate::config::{Config, Home, background};
-use crate::memory::remove::erase;
-use crate::memory::verify;
+use crate::memory::remove::{erase, forget};
 use crate::memory::workspace::Workspace;
+use crate::memory::{Writer, verify};
+use crate::model::Scope;
 use crate::store::backups::{FOLDERS, copies_in, made_at, other_folders};
 use crate::store::{Store, is_damage};
 
@@ -111,14 +112,17 @@ fn set_aside(home: &Home) -> Result<PathBuf> {
     Ok(kept)
 }
 
-/// Puts a backup in the store's place. Text and names that were erased since then stay erased.
+/// Puts a backup in the store's place. What was erased, forgotten or paused since then stays so.
 pub fn restore(config: &Config, backup: &Path, progress: &dyn Progress) -> Result<Replaced> {
     let home = &config.home;
     check(backup)?;
     let _no_worker = background::exclude(config, progress)?;
     let existed = home.database().exists();
     // Even a damaged store may still know them.
-    let erasures = Store::open(home).and_then(|store| store.erasures());
+    let known = |store: Store| {
+        Ok((store.erasures()?, store.tombstones(&Scope::All).unwrap_or_default(), store.pauses().unwrap_or_default()))
+    };
+    let ruled_out = Store::open(home).and_then(known);
     let (mut store, previous) = match open_sound(home)? {
         Some(store) => {
             let previous = existed.then(|| unused_name(&home.backups(), "before-restore"));
@@ -132,12 +136,17 @@ pub fn restore(config: &Config, backup: &Path, progress: &dyn Progress) -> Resul
             (Store::open(home)?, Some(kept))
         }
     };
-    let erasures = erasures.unwrap_or_else(|_| {
+    let (erasures, tombstones, pauses) = ruled_out.unwrap_or_else(|_| {
         progress.say("The damaged store cannot say what was erased since this backup: run those erasures again.");
-        Vec::new()
+        Default::default()
     });
     store.replace_with(backup)?;
     let store = Store::open(home)?;
+    store.transaction(|| {
+        pauses.iter().try_for_each(|pause| store.put_pause(pause))?;
+        forget::again(&Writer::new(&store)?, &tombstones)
+    })?;
+    store.scrub()?;
     erase::again(home, &store, &erasures)?;
     Ok(Replaced { episodes: store.count_episodes()?, previous })
 }

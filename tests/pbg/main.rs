@@ -9,6 +9,7 @@ mod erase;
 mod faults;
 mod fixes;
 mod graph;
+mod guards;
 mod history;
 mod hooks;
 mod layers;

@@ -55,11 +55,12 @@ def working_model(project):
     ]
     memory = {"name": "Tax rounding", "text": "Tax is rounded per line for the ledger.", "quote": DECISION}
     invented = {"name": "Invented", "text": "Tax is never rounded.", "quote": "Nobody ever said this sentence."}
-    rest = {"importance": 8, "replaces": [], "entities": [], "relations": []}
+    rest = {"category": "decision", "importance": 8, "replaces": [], "entities": [], "relations": []}
 
     def model(request):
         if is_distilling(request):
-            return "Done." if turn(request) else tool("StructuredOutput", memories=[memory | rest, invented | rest])
+            answer = tool("StructuredOutput", memories=[memory | rest, invented | rest], handoff="")
+            return "Done." if turn(request) else answer
         if "SUMMARISE-NOW" in said(request):
             return "<summary>Work on tax.</summary>"
         if SUBTASK in str(request.body["messages"][0]):

@@ -29,7 +29,7 @@ def deliver(box, server, *flags):
 
 def test_two_homes_share_a_decision(server):
     ana, bo = joining(server, "shop"), joining(server, "shop")
-    decision = ana.json("remember", "Checkout calls Avalara, of all vendors, for every invoice line.")["id"]
+    decision = ana.json("remember", "Always call Avalara, of all vendors, for each invoice line in Checkout.")["id"]
     assert ana.json("status")["undelivered"] == 1 and deliver(ana, server) == 0
 
     [found] = bo.recall("Avalara invoice")
@@ -82,7 +82,7 @@ def test_two_hundred_episodes_arrive_once_through_kills_and_refusals(server):
 def test_a_hanging_server_is_asked_once_and_local_recall_still_answers(box):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         box.env["GRAPHITI_URL"] = f"http://127.0.0.1:{silent.getsockname()[1]}/mcp"
-        box.ok("remember", "Checkout calls Avalara for every invoice line.")
+        box.ok("remember", "--category", "preference", "Checkout calls Avalara for every invoice line.")
         for _ in range(3):
             assert "Avalara" in box.hook("session-start", source="startup")
             assert "Avalara" in box.hook("user-prompt", prompt="does checkout call Avalara for each invoice line?")

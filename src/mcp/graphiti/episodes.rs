@@ -117,6 +117,9 @@ impl Tool for DeleteEpisode {
         if let Some(remote) = Remote::kept(&config.home, &self.uuid) {
             return Ok(json!({"message": remote.forget(config, store)?}));
         }
+        workspace.spare_pins(&[crate::search::target::find(store, &self.uuid)?.episode])?;
+        // The caller may see it, and its words must also leave the conversation that they came from.
+        store.veil(None);
         forget::forget(&workspace.writer()?, &self.uuid)?;
         Ok(
             json!({"message": format!("Episode with UUID {} deleted successfully. {}", self.uuid, delivery::remove_now(config, store)?.join(" ")).trim_end()}),
@@ -140,6 +143,7 @@ impl Tool for ClearGraph {
         let (workspace, groups) = (call.workspace, self.group_ids.parse()?);
         ensure!(!groups.is_empty(), "name the groups to clear in group_ids");
         let episodes = workspace.store.episodes(&Scope::Only(groups.clone()), &Selection::default())?;
+        workspace.spare_pins(&episodes)?;
         forget::wipe(&workspace.writer()?, &episodes)?;
         let names: Vec<_> = groups.iter().map(ToString::to_string).collect();
         let notices = delivery::remove_now(&workspace.config, &workspace.store)?.join(" ");

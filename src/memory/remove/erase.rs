@@ -11,9 +11,10 @@ use serde::Serialize;
 use super::{forget, person};
 use crate::base::{files, text};
 use crate::config::{Config, Home};
+use crate::lang::terms;
 use crate::memory::write::writer::Writer;
 use crate::memory::write::{outbox, takeout};
-use crate::model::{Episode, Erasure, Group, Scope, form_of};
+use crate::model::{Episode, Erasure, Group, Scope, form_of, occurrences};
 use crate::store::{Store, backups};
 
 /// Set from the commit of an erasure until its traces are gone, so that one that was killed in
@@ -24,6 +25,22 @@ const SHOWN: usize = 15;
 
 /// Anything shorter is part of too many other words.
 pub const SHORTEST: usize = 3;
+
+/// Scripts without spaces say a word or a name in two characters.
+pub fn is_long_enough(text: &str) -> bool {
+    text.trim().chars().map(|c| if terms::is_unspaced(c) { 2 } else { 1 }).sum::<usize>() >= SHORTEST
+}
+
+/// The pins that an erasure would take.
+pub fn pins_within(store: &Store, subject: &Subject) -> Result<Vec<Episode>> {
+    let (erasures, mut found) = (subject.erasures(), Vec::new());
+    store.each_episode(&Scope::one(&Group::pins()), |pin| {
+        let holds_it = !occurrences(&erasures, &format!("{} {}", pin.name, store.body(&pin)?)).is_empty();
+        found.extend((holds_it || matches!(subject, Subject::Group(group) if group.is_pins())).then_some(pin));
+        Ok(())
+    })?;
+    Ok(found)
+}
 
 pub enum Subject {
     Text(String),
@@ -144,7 +161,7 @@ fn destroy(writer: &Writer, episode: &Episode) -> Result<()> {
 }
 
 fn remove_holders(store: &Store, erasures: &[Erasure], receipt: &mut Receipt) -> Result<()> {
-    store.drop_anchors(|name| !crate::model::occurrences(erasures, name).is_empty())?;
+    store.drop_anchors(|name| !occurrences(erasures, name).is_empty())?;
     erasures.iter().try_for_each(|erasure| store.add_erasure(erasure))?;
     store.put_setting(UNFINISHED, &store.setting(UNFINISHED)?.unwrap_or_default())?;
     let writer = Writer::new(store)?;

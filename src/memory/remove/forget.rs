@@ -5,11 +5,11 @@ use anyhow::Result;
 use crate::lang::echo::{self, GAP};
 use crate::lang::prose;
 use crate::memory::write::takeout::{self, drop_retellings, take_out, withdraw};
-use crate::memory::write::tombstones::{body_mark, mark};
+use crate::memory::write::tombstones::{self, body_mark, mark};
 use crate::memory::write::writer::Writer;
-use crate::model::{Episode, EpisodeRow, Passage, Role, Scope, Support};
+use crate::model::{Episode, EpisodeRow, Group, Passage, Role, Scope, Support};
 use crate::search::target::{self, Target};
-use crate::store::Store;
+use crate::store::{Selection, Store};
 
 /// In words. A shorter statement may be said again by chance.
 const SHORTEST_ECHO: usize = 5;
@@ -138,4 +138,31 @@ pub fn wipe(writer: &Writer, episodes: &[Episode]) -> Result<()> {
             .try_for_each(|(group, channel)| writer.store.drop_settings(&takeout::cursor_prefix(group, channel)))?;
         episodes.iter().try_for_each(|episode| take_out(writer.store, episode, "wiped"))
     })
+}
+
+/// Forgets again, in a store that has been put back to an earlier state, what these tombstones stand for.
+pub fn again(writer: &Writer, tombstones: &[(Group, String)]) -> Result<()> {
+    let (store, mut groups) = (writer.store, Vec::new());
+    for (group, mark) in tombstones {
+        if !store.is_buried(group, mark)? {
+            store.bury(group, mark)?;
+            groups.extend((!groups.contains(group)).then(|| group.clone()));
+        }
+    }
+    for listed in store.episodes(&Scope::Only(groups), &Selection::default())? {
+        let Some(episode) = store.episode_at(&Scope::All, listed.row)? else { continue };
+        if store.is_buried(&episode.group, &episode.key)? {
+            bury_derived(writer, &episode, None, "forgotten")?;
+            bury(writer, &episode, "forgotten")?;
+        } else if tombstones::has_gaps(store, &episode)? {
+            for passage in store.passages(&episode)? {
+                if tombstones::was_forgotten_in(store, &episode.group, &episode.key, &passage.text)?
+                    && let Some(now) = store.episode_at(&Scope::All, episode.row)?
+                {
+                    edit_passage(writer, &now, &passage, None)?;
+                }
+            }
+        }
+    }
+    Ok(())
 }

@@ -1,0 +1,205 @@
+//! What is ruled out, private or turned off stays so, and sources drop nothing in silence.
+
+use serde_json::json;
+
+use crate::mail::mail;
+use crate::mcp::call;
+use crate::sandbox::{Sandbox, assert_has, assert_lacks, texts};
+use crate::transfer::exported;
+
+#[test]
+fn a_mistake_in_the_settings_turns_nothing_on() {
+    for mistake in ["[recall]\nuser_prompt = \"three\"", "[recall\n", "precompact = off"] {
+        let sandbox = Sandbox::new();
+        sandbox.configure(&format!("[hooks]\nsession-end = false\n{mistake}"));
+        sandbox.talk("a", &["Draft the salary review.", "Drafted."]);
+        sandbox.hook("session-end", "a", json!({}));
+        sandbox.configure("");
+        sandbox.ok(&["sync"]);
+        assert_eq!(sandbox.status("episodes"), 0, "{mistake}");
+    }
+}
+
+#[test]
+fn only_the_user_removes_or_moves_their_pin() {
+    let mut sandbox = Sandbox::new();
+    let pin = sandbox.remember(&["--pin", "Never truncate the orders table."]);
+    assert_has(&call(&sandbox, "delete_episode", json!({"uuid": pin})).unwrap_err(), "user's pin");
+    assert_has(&call(&sandbox, "clear_graph", json!({"group_ids": ["initial_ingest"]})).unwrap_err(), "user's pin");
+    sandbox.set("CLAUDECODE", "1");
+    for args in
+        [&["forget", &pin, "--yes"][..], &["move", &pin, "--to", "shop"], &["erase", "--matching", "truncate", "--yes"]]
+    {
+        assert_has(&sandbox.fails(1, args), "user's pin");
+    }
+    sandbox.variables.remove("CLAUDECODE");
+    sandbox.ok(&["forget", &pin, "--yes"]);
+}
+
+#[test]
+fn a_restore_or_an_import_undoes_no_forgetting_and_no_pause() {
+    let (sandbox, moved) = (Sandbox::new(), Sandbox::new());
+    let note = sandbox.remember(&["Marlow Toys is living on an overdraft."]);
+    sandbox.remember(&["The old client paid late.", "--group-id", "old"]);
+    sandbox.talk("a", &["The annex floods in spring.", "Noted for the depot guide."]);
+    sandbox.end("a");
+    let turn = sandbox.json(&["recall", "annex floods"])["results"][0]["id"].clone();
+    let backup = sandbox.json(&["backup"])["path"].clone();
+    sandbox.ok(&["forget", &note, turn.as_str().unwrap(), "--yes"]);
+    sandbox.ok(&["erase", "--group-id", "old", "--yes"]);
+    sandbox.ok(&["pause"]);
+    sandbox.ok(&["restore", backup.as_str().unwrap(), "--yes"]);
+    let all = exported(&sandbox);
+    ["overdraft", "paid late", "floods"].iter().for_each(|gone| assert_lacks(&all, gone));
+    assert_has(&all, "depot guide");
+    moved.ok(&["import", moved.write("all.jsonl", all).to_str().unwrap()]);
+    for home in [sandbox, moved] {
+        assert_eq!(home.json(&["status"])["paused"], json!(["everywhere"]));
+    }
+}
+
+#[test]
+fn one_character_of_any_script_is_too_short_to_erase() {
+    let sandbox = Sandbox::new();
+    for text in ["的", "яя", "e"] {
+        assert_has(&sandbox.fails(2, &["erase", "--matching", text, "--yes"]), "so short");
+    }
+    sandbox.ok(&["erase", "--matching", "王芳", "--yes"]);
+}
+
+#[test]
+fn a_submodule_is_part_of_its_project_and_plain_folders_are_not_told_of_each_other() {
+    let mut sandbox = Sandbox::new();
+    sandbox.write(".gitmodules", "[submodule \"theme\"]\n\tpath = web/theme\n");
+    sandbox.project = sandbox.checkout("shop/web/theme", None);
+    assert_eq!(sandbox.json(&["scope"])["group_id"], "shop");
+    let folders =
+        ["letters", "garden"].map(|name| sandbox.write(&format!("../{name}/a"), "").parent().unwrap().to_owned());
+    sandbox.project = folders[0].clone();
+    sandbox
+        .chat("a", "")
+        .prompt("Draft the complaint about the boiler invoice")
+        .reply("The complaint is drafted.")
+        .end();
+    assert_has(&sandbox.start("b"), "boiler");
+    sandbox.project = folders[1].clone();
+    assert_eq!(sandbox.start("c") + &sandbox.prompt("c", "what about the boiler invoice complaint?"), "");
+}
+
+#[test]
+fn a_dry_run_claims_no_project_id() {
+    let mut sandbox = Sandbox::new();
+    let own = std::mem::replace(&mut sandbox.project, sandbox.home.join("archive/billing"));
+    sandbox.checkout("archive/billing", None);
+    sandbox.talk("a", &["Tidy the basket page.", "Tidied."]);
+    sandbox.project = own;
+    assert_eq!(sandbox.json(&["ingest", "sessions", "--dry-run", "--settle-minutes", "0"])["added"], 1);
+    sandbox.project = sandbox.checkout("billing", None);
+    assert_eq!(sandbox.json(&["scope"])["group_id"], "billing");
+}
+
+#[test]
+fn mail_keeps_what_was_forwarded_and_not_what_was_discarded() {
+    let sandbox = Sandbox::new();
+    let rule = "_".repeat(32);
+    let own = "This is long enough to be kept, since it changes what we charge for parcels.";
+    let mails = [
+        (
+            "",
+            format!(
+                "{own}\n\n{rule}\nFrom: c@carrier.example\nSent: Monday\nTo: Ana\nSubject: Tariff\n\nIslands cost more."
+            ),
+        ),
+        ("", format!("{own}\n{rule}\nPackers mailing list\nTo unsubscribe, write to us.")),
+        (
+            "Content-Type: text/enriched\n",
+            format!("{own} The <bold>desk</bold> <color><param>red</param>moves</color>."),
+        ),
+        ("X-Gmail-Labels: Spam,Unread\n", format!("{own} Lottery.")),
+        ("X-Mozilla-Status: 0009\n", format!("{own} Lottery.")),
+    ];
+    let one = |(at, (headers, body)): (usize, &(&str, String))| {
+        mail(&format!("m{at}"), 1 + at as u32, "ana@shop.example", &format!("{headers}Subject: Matter {at}"), body)
+    };
+    let mbox: String = mails.iter().enumerate().map(one).collect();
+    let report = sandbox.json(&["ingest", "email", sandbox.write("a.mbox", &mbox).to_str().unwrap()]);
+    assert_eq!(report["dropped"]["spam, trash and drafts"], 2);
+    let all = exported(&sandbox);
+    ["Islands cost more", "The desk moves"].iter().for_each(|kept| assert_has(&all, kept));
+    ["unsubscribe", "Lottery"].iter().for_each(|gone| assert_lacks(&all, gone));
+    let old = sandbox.write("old.mbox", mbox.replace('\n', "\r"));
+    assert_has(&sandbox.fails(1, &["ingest", "email", old.to_str().unwrap()]), "CR alone");
+}
+
+#[test]
+fn slack_keeps_a_grids_workspaces_short_replies_and_shared_messages() {
+    let sandbox = Sandbox::new();
+    let shared = json!([{"is_share": true, "author_name": "cleo", "text": "The broker changes in June."}]);
+    let day = json!([{"ts": "1772445600.1", "user": "U1", "text": "Skerry", "attachments": shared}]);
+    sandbox.write("grid/channels.json", "[]");
+    sandbox.write("grid/org_users.json", r#"[{"id": "U1", "name": "ana"}]"#);
+    sandbox.write("grid/teams/depots/channels.json", r#"[{"id": "C1", "name": "north"}]"#);
+    sandbox.write("grid/teams/depots/north/2026-03-02.json", day.to_string());
+    sandbox.ok(&["ingest", "slack", "grid", "--channels", "north"]);
+    let found = &sandbox.json(&["recall", "broker"])["results"][0];
+    assert_eq!(
+        (&found["speaker"], &found["text"]),
+        (&json!("ana"), &json!("Skerry\n[shared from cleo]\nThe broker changes in June."))
+    );
+}
+
+#[test]
+fn one_slip_in_a_json_document_is_named_once_and_a_stray_manifest_costs_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.json", "[\n {\n  \"episode_body\": \"Dock 3 closes.\",\n }\n]");
+    assert_eq!(sandbox.fails(1, &["import", "a.json"]).matches("line 4").count(), 1);
+    sandbox.write("app/code/etc/module.xml", r#"<config><module name="Shop_Stray"/></config>"#);
+    sandbox.ok(&["ingest", "magento-modules"]);
+}
+
+#[test]
+fn a_vault_brings_its_entities() {
+    let (sandbox, other) = (Sandbox::new(), Sandbox::new());
+    sandbox.ok(&["link", "Skerry Post", "caused", "Island backlog", "--source-type", "Vendor"]);
+    sandbox.ok(&["export", "--format", "markdown", "--output", "vault"]);
+    other.ok(&["import", sandbox.project.join("vault").to_str().unwrap()]);
+    assert_has(&other.ok(&["entity", "Skerry Post"]), "Vendor");
+}
+
+#[test]
+fn no_tool_gives_a_remote_caller_the_profile_a_conversation_or_a_local_group() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("[graphiti]\nlocal_groups = [\"private\"]");
+    sandbox.ok(&["link", "Quillon Freight", "collects", "Parcels", "--group-id", "fleet"]);
+    sandbox.ok(&["link", "Quillon Freight", "owes", "Hushmoney", "--group-id", "private"]);
+    sandbox.ok(&["profile", "background", "I left Quillon Freight after a hushburnout.", "--yes"]);
+    sandbox.talk("a", &["Quillon Freight sent a hushletter.", "I have read the hushletter."]);
+    sandbox.end("a");
+    let server = sandbox.serve(&[]);
+    let ask = |method: &str, params: serde_json::Value| {
+        let agent = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build());
+        let request =
+            agent.post(format!("{}/mcp", server.url)).header("Authorization", format!("Bearer {}", server.token));
+        let message = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+        request
+            .header("Accept", "application/json, text/event-stream")
+            .send_json(message)
+            .unwrap()
+            .body_mut()
+            .read_to_string()
+            .unwrap()
+    };
+    let mut said =
+        ["memory://recent", "memory://sessions"].map(|uri| ask("resources/read", json!({"uri": uri}))).concat();
+    let tools = "recall search_nodes search_memory_facts get_episodes get_entity walk_graph get_profile list_conflicts get_events \
+                 get_history get_entity_edge get_episode_entities reinforce_memory";
+    let ids = texts(&sandbox.json(&["list", "--all-groups"])["episodes"], "id");
+    for (tool, id) in tools.split_whitespace().flat_map(|tool| ids.iter().map(move |id| (tool, id))) {
+        let (name, groups) = ("Quillon Freight", ["shop", "fleet", "private"]);
+        let arguments =
+            json!({"query": name, "name": name, "group_ids": groups, "id": id, "uuid": id, "episode_uuids": [id]});
+        said += &ask("tools/call", json!({"name": tool, "arguments": arguments}));
+    }
+    assert_has(&said, "Parcels");
+    assert_lacks(&said.to_lowercase(), "hush");
+}
