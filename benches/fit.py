@@ -11,8 +11,9 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
-from box import Json
 from numpy.typing import NDArray
+
+from box import Json
 from sessions import figures, holds, judge
 
 Vector = NDArray[np.float64]
