@@ -110,6 +110,9 @@ pub const CURATED: usize = 5;
 /// After a conversation's first prompt, a note or document needs this much more relevance.
 pub const CURATED_LATER: f32 = 1.15;
 
+/// Nobody chose a commit for the memory, and there are thousands, so one needs this much more than a note.
+pub const COMMIT: f32 = 1.5;
+
 /// A span that may be said.
 pub struct Scored {
     /// The place of its candidate, and its own place in that.

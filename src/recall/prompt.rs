@@ -3,6 +3,7 @@
 //! Notes and documents were each put there by someone, so a close match is reason enough to say one.
 //! Conversations hold everything that was ever said, so their spans have to earn it by many signals.
 
+use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -121,12 +122,22 @@ pub fn weigh(situation: &Situation, cue: &Cue, present: &Present, lines: usize) 
     };
     let meaning = || {
         let meaning = thinking?.wait(MODEL_DEADLINE.saturating_sub(situation.began.elapsed()));
-        let meaning = meaning.map_err(|error| failures::record(&config.home, "embedding", &format!("{error:#}")));
+        // A busy machine is no fault that the user could mend.
+        let is_fault = |error: &anyhow::Error| {
+            config.settings.embedder.url.is_some() || error.downcast_ref() != Some(&RecvTimeoutError::Timeout)
+        };
+        if let Some(error) = meaning.as_ref().err().filter(|error| is_fault(error)) {
+            failures::record(&config.home, "embedding", &format!("{error:#}"));
+        }
         meaning.ok().filter(|meaning| meaning.is_sound)
     };
     store.reading(|| {
         let mut found = search.find(store, meaning)?;
-        let curated = select::select(search.rank(store, &mut found)?, lines.min(choose::CURATED), curated_threshold);
+        let mut ranked = search.rank(store, &mut found)?;
+        ranked.retain(|hit| {
+            hit.episode.channel != Channel::Git || hit.evidence.relevance >= choose::COMMIT * curated_threshold
+        });
+        let curated = select::select(ranked, lines.min(choose::CURATED), curated_threshold);
         let judge = Judge { with_meaning: found.has_meaning(), threshold };
         let candidates = Candidates::gather(situation, cue, &found)?;
         let spans = spans_of(situation, cue, &found, &candidates, present, judge)?;

@@ -121,8 +121,9 @@ fn handoffs(situation: &Situation) -> Result<Vec<Saying>> {
     let read = wanted + 2 + situation.own.len();
     let stored = store.handoffs_on(project, branch, trunk, read)?;
     let mut conversations = Vec::new();
-    // A conversation whose branch is not known may have been on the trunk.
-    for branch in [Some(branch), (trunk && branch.is_some()).then_some(None)].into_iter().flatten() {
+    // A branch that is not known may be the trunk, whether it is this one or an earlier conversation's.
+    let other = if branch.is_some() { None } else { Some("main") };
+    for branch in [Some(branch), trunk.then_some(other)].into_iter().flatten() {
         conversations.extend(
             store.conversations_on(project, branch, read)?.into_iter().map(|one| (one, branch.map(String::from))),
         );
