@@ -65,8 +65,9 @@ pub fn detach(command: &mut Command) -> io::Result<()> {
     }
     #[cfg(windows)]
     {
-        const DETACHED_PROCESS_IN_NEW_GROUP: u32 = 0x0000_0208;
-        std::os::windows::process::CommandExt::creation_flags(command, DETACHED_PROCESS_IN_NEW_GROUP);
+        // With no console at all, each program that it starts would open one.
+        const HIDDEN_CONSOLE_IN_NEW_GROUP: u32 = 0x0800_0200;
+        std::os::windows::process::CommandExt::creation_flags(command, HIDDEN_CONSOLE_IN_NEW_GROUP);
     }
     let mut child = command.spawn()?;
     // A long-lived parent, such as the MCP server, would otherwise collect zombies.

@@ -13,6 +13,7 @@ use crate::base::progress::Progress;
 use crate::base::{files, http};
 use crate::config::Config;
 
+const DEFAULT_MODEL_REVISION: &str = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41";
 const DEFAULT_MODEL_SHA256: &str = "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db";
 
 const MAX_WEIGHTS_BYTES: u64 = 4 << 30;
@@ -40,7 +41,8 @@ fn download(hub: &str, name: &str, folder: &Path, progress: &dyn Progress) -> Re
     let plain =
         |part: &str| !part.starts_with('.') && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
     ensure!(name.split('/').all(plain), "that is not a model's name: give owner/name, or a folder's full path");
-    let url = |file: &str| format!("{hub}/{name}/resolve/main/{file}");
+    let revision = if name == DEFAULT_MODEL { DEFAULT_MODEL_REVISION } else { "main" };
+    let url = |file: &str| format!("{hub}/{name}/resolve/{revision}/{file}");
     let agent = http::agent(hub, Duration::from_secs(3600));
     let get = |file: &str| {
         agent

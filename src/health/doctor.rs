@@ -58,6 +58,7 @@ pub fn examine(environment: Environment) -> Result<Vec<Check>> {
     }
     store(&config, &mut checks);
     plugin(&config, &mut checks);
+    sandbox(&config, &mut checks);
     models(&config, &mut checks);
     match &config.graphiti {
         None => checks.add("graphiti", Level::Ok, "none is set, so the memory stays on this machine"),
@@ -69,6 +70,31 @@ pub fn examine(environment: Environment) -> Result<Vec<Check>> {
         checks.add("recent failure", Level::Warning, failure);
     }
     Ok(checks.0)
+}
+
+/// Claude Code's Bash sandbox lets commands write only within the project, and the slash commands run pbg there.
+fn sandbox(config: &Config, checks: &mut Checks) {
+    let project = config.place(None).folder.join(".claude");
+    let read =
+        |file: std::path::PathBuf| crate::base::input::parse_json::<serde_json::Value>(&std::fs::read(file).ok()?).ok();
+    let files =
+        [project.join("settings.local.json"), project.join("settings.json"), config.claude_dir.join("settings.json")];
+    let all: Vec<_> = files.into_iter().filter_map(read).map(|settings| settings["sandbox"].clone()).collect();
+    let mut allowed = all
+        .iter()
+        .filter_map(|sandbox| sandbox["filesystem"]["allowWrite"].as_array())
+        .flatten()
+        .filter_map(|path| path.as_str());
+    let home = config.home.root();
+    if all.iter().find_map(|sandbox| sandbox["enabled"].as_bool()) == Some(true)
+        && !allowed.any(|path| home.starts_with(config.environment.expand(path)))
+    {
+        let advice = format!(
+            "Claude Code's Bash sandbox keeps pbg's commands from writing: add {} to sandbox.filesystem.allowWrite in its settings.json",
+            serde_json::json!(home)
+        );
+        checks.add("sandbox", Level::Warning, advice);
+    }
 }
 
 fn store(config: &Config, checks: &mut Checks) {

@@ -45,7 +45,11 @@ pub fn memory_folder(config: &Config, folder: &Path) -> PathBuf {
     ];
     (config.environment.path("CLAUDE_AUTO_MEMORY_DIR").or_else(|| settings.into_iter().find_map(set_in)))
         .unwrap_or_else(|| {
-            config.claude_dir.join("projects").join(project_dir_name(&root.to_string_lossy())).join("memory")
+            config
+                .claude_dir
+                .join("projects")
+                .join(project_dir_name(&dunce::simplified(&root).to_string_lossy()))
+                .join("memory")
         })
 }
 

@@ -19,6 +19,9 @@ use crate::store::{Store, is_damage};
 
 pub const KEPT_DAYS: u32 = 30;
 
+/// How many of the stores that restores have replaced are kept.
+const REPLACED_KEPT: usize = 3;
+
 #[derive(Serialize)]
 pub struct Made {
     pub path: PathBuf,
@@ -148,6 +151,11 @@ pub fn restore(config: &Config, backup: &Path, progress: &dyn Progress) -> Resul
     })?;
     store.scrub()?;
     erase::again(home, &store, &erasures)?;
+    let is_replaced =
+        |file: &PathBuf| file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"before-restore-"));
+    let mut replaced: Vec<_> = copies_in(&home.backups()).filter(|file| is_replaced(file) && file != backup).collect();
+    replaced.sort_by_cached_key(|file| std::cmp::Reverse(file.metadata().and_then(|found| found.modified()).ok()));
+    replaced.iter().skip(REPLACED_KEPT).try_for_each(|file| files::remove(file))?;
     Ok(Replaced { episodes: store.count_episodes()?, previous })
 }
 

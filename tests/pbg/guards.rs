@@ -48,7 +48,10 @@ fn a_restore_or_an_import_undoes_no_forgetting_and_no_pause() {
     sandbox.ok(&["forget", &note, turn.as_str().unwrap(), "--yes"]);
     sandbox.ok(&["erase", "--group-id", "old", "--yes"]);
     sandbox.ok(&["pause"]);
-    sandbox.ok(&["restore", backup.as_str().unwrap(), "--yes"]);
+    for _ in 0..5 {
+        sandbox.ok(&["restore", backup.as_str().unwrap(), "--yes"]);
+    }
+    assert_eq!(std::fs::read_dir(sandbox.pbg_home().join("backups")).unwrap().count(), 1 + 3);
     let all = exported(&sandbox);
     ["overdraft", "paid late", "floods"].iter().for_each(|gone| assert_lacks(&all, gone));
     assert_has(&all, "depot guide");
@@ -202,4 +205,13 @@ fn no_tool_gives_a_remote_caller_the_profile_a_conversation_or_a_local_group() {
     }
     assert_has(&said, "Parcels");
     assert_lacks(&said.to_lowercase(), "hush");
+}
+
+#[test]
+fn doctor_gives_the_setting_that_claude_codes_sandbox_needs() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".claude/settings.json", r#"{"sandbox": {"enabled": true}}"#);
+    assert_has(&sandbox.run(&["doctor"]).stdout, "allowWrite");
+    sandbox.write("../.claude/settings.json", r#"{"sandbox": {"filesystem": {"allowWrite": ["~/.pb-graphiti"]}}}"#);
+    assert_lacks(&sandbox.run(&["doctor"]).stdout, "allowWrite");
 }

@@ -79,6 +79,12 @@ def test_starttls_and_xoauth2(box, server, ingest):
     assert box.json(*ingest, *SINCE, "--imap-port", server.starttls_port, "--xoauth2")["added"] == 60
 
 
+def test_a_command_can_give_the_token(box, server, ingest):
+    box.write("token", box.env.pop("IMAP_PASSWORD") + "\n")
+    assert "printed no password" in box.run(*ingest, *SINCE, "--password-command", "false").stderr
+    assert box.json(*ingest, *SINCE, "--xoauth2", "--password-command", "cat token")["added"] == 60
+
+
 def test_a_scheduled_run_reads_the_backlog_only_when_nothing_is_new(box, server):
     variables = (
         f"IMAP_HOST=127.0.0.1\nIMAP_PORT={server.port}\nIMAP_USER={dovecot.USER}\nPB_ADDRESSES=@client.example\n"

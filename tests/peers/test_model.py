@@ -42,7 +42,7 @@ def test_a_download_with_the_wrong_checksum_is_thrown_away(box):
     del box.env["PB_GRAPHITI_EMBEDDER"]
 
     def hub(request):
-        name = request.path.partition("/resolve/main/")[2]
+        name = request.path.partition("/resolve/")[2].partition("/")[2]
         return 200, {}, "other weights" if name == "model.safetensors" else (model / name).read_text()
 
     with stand_in(hub) as server:

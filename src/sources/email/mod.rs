@@ -11,6 +11,9 @@ pub mod quotes;
 mod server;
 mod threads;
 
+use std::process::Command;
+use std::time::Duration;
+
 use anyhow::Result;
 
 pub use options::Options;
@@ -19,6 +22,7 @@ use self::connection::Account;
 use self::episode::Mail;
 use self::mailbox::{Mailbox, Window};
 use self::threads::Entry;
+use crate::base::process;
 use crate::base::time::{DAY, Time};
 use crate::base::usage::{BadInput, require};
 use crate::config::Config;
@@ -106,10 +110,17 @@ fn account(config: &Config, options: &Options) -> Result<Account> {
     } else {
         "that --password-env names"
     };
-    let secret = config
-        .environment
-        .get(variable)
-        .ok_or_else(|| BadInput(format!("the variable {shown} is not set: put the password in it")))?;
+    let from_variable = || {
+        config
+            .environment
+            .get(variable)
+            .map(String::from)
+            .ok_or_else(|| BadInput(format!("the variable {shown} is not set: put the password in it")))
+    };
+    let secret = match &options.password_command {
+        Some(line) => printed_by(line)?,
+        None => from_variable()?,
+    };
     let port = imap
         .port
         .as_ref()
@@ -125,11 +136,24 @@ fn account(config: &Config, options: &Options) -> Result<Account> {
         host,
         port: options.imap_port.or(port).unwrap_or(993),
         user,
-        secret: secret.to_owned(),
+        secret,
         oauth: options.xoauth2,
         folder,
         extra_roots: options.ca_file.clone(),
     })
+}
+
+/// Runs the user's own command line, as their shell would. What it prints is secret, so no error repeats it.
+fn printed_by(line: &str) -> Result<String> {
+    let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("/bin/sh", "-c") };
+    let done = process::run(Command::new(shell).args([flag, line]), b"", Duration::from_secs(60))?;
+    let printed = String::from_utf8_lossy(&done.stdout).lines().next().unwrap_or("").to_owned();
+    anyhow::ensure!(
+        done.status.success() && !printed.is_empty(),
+        "--password-command printed no password ({}): try it by itself",
+        done.status
+    );
+    Ok(printed)
 }
 
 /// Says whether it got through them all.

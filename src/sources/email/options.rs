@@ -22,6 +22,9 @@ pub struct Options {
     /// The name of the variable that holds the password [default: IMAP_PASSWORD]
     #[arg(long, value_name = "NAME")]
     pub password_env: Option<String>,
+    /// A command that prints the password, or a fresh token for --xoauth2
+    #[arg(long, value_name = "COMMAND")]
+    pub password_command: Option<String>,
     /// That variable holds an OAuth access token
     #[arg(long)]
     pub xoauth2: bool,
