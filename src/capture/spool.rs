@@ -61,7 +61,9 @@ pub fn waiting(home: &Home) -> (Vec<(PathBuf, Capture)>, Vec<String>) {
     for file in files::entries(&home.spool()) {
         if !files::has_extension(&file, "json") {
             // What a hook left when it was killed while writing.
-            let _ = files::modified(&file).filter(|at| !at.is_within(HOUR)).map(|_| files::remove(&file));
+            let _ = files::modified(&file)
+                .filter(|at| crate::base::time::Time::now().since(*at) > HOUR)
+                .map(|_| files::remove(&file));
         } else if let Some(job) = read(&file) {
             jobs.push((file, job));
         } else {

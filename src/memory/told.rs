@@ -154,10 +154,11 @@ pub fn gather(home: &Home, store: &Store) -> Result<()> {
             store.put_setting("gathered", &now.to_string())
         })?;
     }
+    // A file from the future, after the clock was set back, may be that of a running conversation.
     for (folder, kept) in [(folder(home), KEPT), (home.remote_results(), 7 * DAY), (home.context().join("calls"), HOUR)]
     {
         for file in
-            files::entries(&folder).iter().filter(|file| files::modified(file).is_some_and(|at| !at.is_within(kept)))
+            files::entries(&folder).iter().filter(|file| files::modified(file).is_some_and(|at| now.since(at) > kept))
         {
             files::remove(file)?;
         }

@@ -215,3 +215,21 @@ fn doctor_gives_the_setting_that_claude_codes_sandbox_needs() {
     sandbox.write("../.claude/settings.json", r#"{"sandbox": {"filesystem": {"allowWrite": ["~/.pb-graphiti"]}}}"#);
     assert_lacks(&sandbox.run(&["doctor"]).stdout, "allowWrite");
 }
+
+#[test]
+fn a_clock_that_is_set_back_has_nothing_said_twice() {
+    let sandbox = Sandbox::new();
+    sandbox.remember(&["The Solr heap must stay at 4 GB, or the nightly reindex swaps."]);
+    let ask = || sandbox.prompt("a", "why must the Solr heap stay at 4 GB?");
+    assert_has(&ask(), "reindex");
+    let next_year = std::time::SystemTime::now() + std::time::Duration::from_secs(365 * 86_400);
+    for file in walkdir::WalkDir::new(sandbox.pbg_home().join("context"))
+        .into_iter()
+        .flatten()
+        .filter(|one| one.file_type().is_file())
+    {
+        std::fs::File::options().write(true).open(file.path()).unwrap().set_modified(next_year).unwrap();
+    }
+    sandbox.ok(&["sync"]);
+    assert_eq!(ask(), "");
+}
