@@ -63,9 +63,14 @@ impl Forget {
                     console.say(&remote.forget(config, store)?);
                     gone.push(remote.id);
                 }
-                // It may have gone with an earlier one.
-                None if target::find(store, id).is_err() => {}
-                None => gone.extend(forget::forget(&writer, id)?),
+                None => {
+                    // It may have gone with an earlier one.
+                    let Ok(target) = target::find(store, id) else { continue };
+                    if target.passage.is_none() && target.episode.role == crate::model::Role::Conversation {
+                        console.say(&format!("If the conversation {id} goes on, its later turns are not kept either."));
+                    }
+                    gone.extend(forget::forget(&writer, id)?);
+                }
             }
         }
         let notices = reach_servers(console, &workspace)?;

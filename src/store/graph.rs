@@ -42,10 +42,10 @@ impl Store {
         Ok(self.shown(self.all(&sql, params![group, form], entity)?)?.pop())
     }
 
-    /// The forms of a group's aliases that begin with `prefix`.
-    pub fn forms_from(&self, group: &Group, prefix: &str) -> Result<Vec<String>> {
-        let sql = "SELECT DISTINCT form FROM aliases WHERE group_id = ?1 AND form BETWEEN ?2 AND ?2 || char(0x10ffff)";
-        self.all(sql, params![group, prefix], |row| row.get(0))
+    /// Up to `limit` forms of a group's aliases that begin with `prefix`.
+    pub fn forms_from(&self, group: &Group, prefix: &str, limit: usize) -> Result<Vec<String>> {
+        let sql = "SELECT DISTINCT form FROM aliases WHERE group_id = ?1 AND form BETWEEN ?2 AND ?2 || char(0x10ffff) LIMIT ?3";
+        self.all(sql, params![group, prefix, limit], |row| row.get(0))
     }
 
     pub fn entities_exist(&self, group: &Group) -> Result<bool> {

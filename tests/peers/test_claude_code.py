@@ -59,7 +59,8 @@ def working_model(project):
 
     def model(request):
         if is_distilling(request):
-            answer = tool("StructuredOutput", memories=[memory | rest, invented | rest], handoff="")
+            handoff = {"handoff": ""} if '"handoff"' in json.dumps(request.body["tools"]) else {}
+            answer = tool("StructuredOutput", memories=[memory | rest, invented | rest], **handoff)
             return "Done." if turn(request) else answer
         if "SUMMARISE-NOW" in said(request):
             return "<summary>Work on tax.</summary>"

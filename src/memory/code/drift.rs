@@ -29,7 +29,11 @@ pub fn check(store: &Store, git: &Git, project: &Group, limit: Duration) -> Resu
     let (began, head, writer) = (Instant::now(), text::mark(&git.head), Writer::new(store)?);
     let mut history = History { git, commits: None, trees: HashMap::new(), changes: HashMap::new() };
     for batch in store.unchecked_notes(project, head)?.chunks(20).take_while(|_| began.elapsed() < limit) {
-        let found = batch.iter().map(|note| history.anchors(store, note)).collect::<Result<Vec<_>>>()?;
+        // What git cannot answer, as in a partial clone, is no evidence.
+        let found = batch
+            .iter()
+            .map(|note| history.anchors(store, note).or_else(|_| store.anchors(note)))
+            .collect::<Result<Vec<_>>>()?;
         store.transaction(|| {
             for (note, anchors) in batch.iter().zip(found) {
                 if store

@@ -32,6 +32,9 @@ impl From<&Entity> for Mention {
     }
 }
 
+/// How many names a new one is compared with.
+const RIVALS: usize = 100;
+
 /// The entity of a group that goes by this name, or by one a slip of the pen away.
 pub fn resolve(store: &Store, group: &Group, name: &str) -> Result<Option<Entity>> {
     let form = form_of(name);
@@ -45,7 +48,15 @@ pub fn resolve(store: &Store, group: &Group, name: &str) -> Result<Option<Entity
             && digits(other) == digits(&form)
             && strsim::damerau_levenshtein(other, &form) == 1
     };
-    let similar = store.forms_from(group, text::cut(&form, 2))?.into_iter().find(near);
+    // Where many names begin alike, a slip is looked for only after the part that they share.
+    let mut rivals = Vec::new();
+    for shared in [2, 4, 8, 16, 32] {
+        rivals = store.forms_from(group, text::cut(&form, shared), RIVALS)?;
+        if rivals.len() < RIVALS {
+            break;
+        }
+    }
+    let similar = rivals.into_iter().find(near);
     let entity = similar.map(|similar| store.entity_called(group, &similar)).transpose()?.flatten();
     // "Tenant A" and "Tenant B" are two things, and so are Daniel and Daniela Costa.
     let labelled = |name: &str| name.split([' ', '-', '_']).any(|word| word.chars().count() <= 2);

@@ -1,5 +1,7 @@
 //! Forgetting a memory for good, and wiping a source so that it can be read again.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use anyhow::Result;
 
 use crate::lang::echo::{self, GAP};
@@ -24,16 +26,18 @@ pub fn forget(writer: &Writer, id: &str) -> Result<Vec<String>> {
         let mut gone = vec![target.id()];
         gone.extend(bury_derived(writer, episode, passage.as_ref().map(|passage| passage.serial), "forgotten")?);
         match passage {
-            Some(passage) => edit_passage(writer, episode, passage, None)?,
+            Some(passage) => edit_passages(writer, episode, &[(passage.serial, None)].into())?,
             None => {
                 let (quoted, text) = (store.supports_of(episode)?, store.body(episode)?);
                 bury(writer, episode, "forgotten")?;
                 for support in &quoted {
                     strike_replies(writer, support)?;
-                    strike(writer, support)?;
+                    strike(writer, std::slice::from_ref(support))?;
                 }
                 if episode.role.is_statement() {
-                    echoes(store, episode, &text)?.iter().try_for_each(|echo| strike(writer, echo))?;
+                    let mut echoes = echoes(store, episode, &text)?;
+                    echoes.sort_by_key(|echo| echo.episode);
+                    echoes.chunk_by(|a, b| a.episode == b.episode).try_for_each(|same| strike(writer, same))?;
                 }
             }
         }
@@ -83,56 +87,75 @@ fn echoes(store: &Store, memory: &Episode, text: &str) -> Result<Vec<Support>> {
     Ok(store.turns_holding(&scope, quote)?.into_iter().map(echo).collect())
 }
 
-/// Takes a forgotten memory's quote out of the conversation that it came from.
-fn strike(writer: &Writer, support: &Support) -> Result<()> {
-    edit_turn(writer, support.episode, support.serial, |turn| turn.text.replace(&support.quote, GAP))
+/// Takes a forgotten memory's quote out of the turns of one conversation.
+fn strike(writer: &Writer, supports: &[Support]) -> Result<()> {
+    let Some(first) = supports.first() else { return Ok(()) };
+    edit_turns(writer, first.episode, supports.iter().map(|support| support.serial), |turn| {
+        turn.text.replace(&first.quote, GAP)
+    })
 }
 
 fn strike_replies(writer: &Writer, support: &Support) -> Result<()> {
     let Some(source) = writer.store.episode_at(&Scope::All, support.episode.unwrap_or_default())? else {
         return Ok(());
     };
-    writer.store.replies_to(&source, support.serial)?.iter().try_for_each(|reply| {
-        edit_turn(writer, support.episode, reply.serial, |turn| echo::without(&support.quote, &turn.text))
-    })
+    let replies = writer.store.replies_to(&source, support.serial)?.into_iter().map(|reply| reply.serial);
+    edit_turns(writer, support.episode, replies, |turn| echo::without(&support.quote, &turn.text))
 }
 
-fn edit_turn(writer: &Writer, row: Option<EpisodeRow>, serial: u32, edit: impl Fn(&Passage) -> String) -> Result<()> {
+fn edit_turns(
+    writer: &Writer,
+    row: Option<EpisodeRow>,
+    serials: impl Iterator<Item = u32>,
+    edit: impl Fn(&Passage) -> String,
+) -> Result<()> {
     let store = writer.store;
-    let Some(source) = store.episode_at(&Scope::All, row.unwrap_or_default())? else { return Ok(()) };
-    let Some(turn) = store.passage_numbered(&source, serial)? else { return Ok(()) };
-    let rest = edit(&turn);
-    if source.role != Role::Conversation || rest == turn.text {
+    let source = store.episode_at(&Scope::All, row.unwrap_or_default())?;
+    let Some(source) = source.filter(|source| source.role == Role::Conversation) else { return Ok(()) };
+    let mut edits = BTreeMap::new();
+    for serial in serials {
+        let rest = store
+            .passage_numbered(&source, serial)?
+            .and_then(|turn| Some(edit(&turn)).filter(|rest| *rest != turn.text));
+        edits.extend(rest.map(|rest| (serial, rest.contains(char::is_alphanumeric).then_some(rest))));
+    }
+    edit_passages(writer, &source, &edits)
+}
+
+/// Gives passages a new text by their serials, or removes them, so that their source cannot bring them back.
+fn edit_passages(writer: &Writer, episode: &Episode, edits: &BTreeMap<u32, Option<String>>) -> Result<()> {
+    if edits.is_empty() {
         return Ok(());
     }
-    edit_passage(writer, &source, &turn, rest.contains(char::is_alphanumeric).then_some(rest))
-}
-
-/// Replaces a passage's text, or removes the passage, so that its source cannot bring it back.
-fn edit_passage(writer: &Writer, episode: &Episode, passage: &Passage, text: Option<String>) -> Result<()> {
     let store = writer.store;
-    drop_retellings(writer.store, episode, "forgotten")?;
+    drop_retellings(store, episode, "forgotten")?;
     store.bury(&episode.group, &mark(&[&episode.key]))?;
-    store.bury(&episode.group, &mark(&[&episode.key, &passage.text]))?;
-    let edited = text.map(|text| Passage { text, ..passage.clone() });
-    let keep = |stored: Passage| if stored.serial == passage.serial { edited.clone() } else { Some(stored) };
-    let passages: Vec<_> = store.passages(episode)?.into_iter().filter_map(keep).collect();
-    // A message stays forgotten when its author edits it.
-    if let Some(link) = passage.link.as_ref().filter(|_| passages.iter().all(|other| other.link != passage.link)) {
-        store.bury(&episode.group, &mark(&[&episode.key, link]))?;
+    let (mut passages, mut links) = (Vec::new(), BTreeSet::new());
+    for stored in store.passages(episode)? {
+        let Some(edit) = edits.get(&stored.serial) else {
+            passages.push(stored);
+            continue;
+        };
+        store.bury(&episode.group, &mark(&[&episode.key, &stored.text]))?;
+        links.extend(stored.link.clone());
+        passages.extend(edit.clone().map(|text| Passage { text, ..stored }));
     }
+    // A message stays forgotten when its author edits it.
+    for link in passages.iter().filter_map(|kept| kept.link.as_ref()) {
+        links.remove(link);
+    }
+    links.iter().try_for_each(|link| store.bury(&episode.group, &mark(&[&episode.key, link])))?;
     if passages.is_empty() {
-        return take_out(writer.store, episode, "forgotten");
+        return take_out(store, episode, "forgotten");
     }
     writer.revise(episode, &mut episode.clone(), passages, None)?;
-    store.log("forgotten", episode, &episode.passage_id(passage.serial))
+    edits.keys().try_for_each(|serial| store.log("forgotten", episode, &episode.passage_id(*serial)))
 }
 
 /// Removes episodes and leaves them ready to be ingested again: no tombstone, and no cursor past them.
 pub fn wipe(writer: &Writer, episodes: &[Episode]) -> Result<()> {
     writer.store.transaction(|| {
-        let sources: std::collections::BTreeSet<_> =
-            episodes.iter().map(|episode| (&episode.group, episode.channel)).collect();
+        let sources: BTreeSet<_> = episodes.iter().map(|episode| (&episode.group, episode.channel)).collect();
         sources
             .into_iter()
             .try_for_each(|(group, channel)| writer.store.drop_settings(&takeout::cursor_prefix(group, channel)))?;
@@ -155,13 +178,12 @@ pub fn again(writer: &Writer, tombstones: &[(Group, String)]) -> Result<()> {
             bury_derived(writer, &episode, None, "forgotten")?;
             bury(writer, &episode, "forgotten")?;
         } else if tombstones::has_gaps(store, &episode)? {
+            let mut edits = BTreeMap::new();
             for passage in store.passages(&episode)? {
-                if tombstones::was_forgotten_in(store, &episode.group, &episode.key, &passage.text)?
-                    && let Some(now) = store.episode_at(&Scope::All, episode.row)?
-                {
-                    edit_passage(writer, &now, &passage, None)?;
-                }
+                let was_forgotten = tombstones::was_forgotten_in(store, &episode.group, &episode.key, &passage.text)?;
+                edits.extend(was_forgotten.then_some((passage.serial, None)));
             }
+            edit_passages(writer, &episode, &edits)?;
         }
     }
     Ok(())
