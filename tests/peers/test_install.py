@@ -24,6 +24,6 @@ def test_setup_and_the_loop(box, origin):
         assert done.returncode == 0, done.stderr
         claude.talk(DECISION)
         wait_until(lambda: not processes_of(box))
-        second = claude.talk("Hello again.")
+        second = claude.talk("Why does the ledger need tax rounded per line?")
         assert DECISION in second and "claude-code-session://" in second
         assert box.run("doctor", under=AS_NOBODY).returncode == 0

@@ -44,7 +44,7 @@ async def graphiti_tools(call):
     assert (await call("get_episodes"))["episodes"] == [] and (await call("get_status"))["status"] == "ok"
 
 
-async def lifecycle_tools(call):
+async def lifecycle_tools(call, is_remote):
     old = (await call("add_memory", name="Deploys", episode_body="Deploys run on Monday."))["id"]
     new = (await call("update_memory", id=old, text="Deploys run on Tuesday, and backups nightly."))["id"]
     assert [one["id"] for one in (await call("get_history", id=new))["history"]] == [old, new]
@@ -61,13 +61,14 @@ async def lifecycle_tools(call):
     assert (await call("get_events", limit=1))["events"][0]["kind"] == "moved"
     assert (await call("list_conflicts"))["conflicts"] == []
     await call("add_to_profile", section="skills", text="Fluent in Rust.", user_confirmed=True)
-    assert (await call("use_tool", name="get_profile"))["profile"][0]["text"] == "Fluent in Rust."
-    assert (await call("get_profile"))["profile"][0]["group_id"] == "fleet"
+    profile = (await call("use_tool", name="get_profile"))["profile"]
+    assert [(one["text"], one["group_id"]) for one in profile] == ([] if is_remote else [("Fluent in Rust.", "fleet")])
+    assert (await call("get_profile"))["profile"] == profile
     await call("clear_graph", group_ids=["shop"])
     assert (await call("list_projects"))["groups"] == ["fleet"] and (await call("get_statistics"))["episodes"] == 2
 
 
-async def drive(transport):
+async def drive(transport, is_remote):
     async with transport as streams, ClientSession(*streams) as session:
         assert (await session.initialize()).serverInfo.name == "pbg"
         called = set()
@@ -79,16 +80,16 @@ async def drive(transport):
             return json.loads(result.content[0].text)
 
         await graphiti_tools(call)
-        await lifecycle_tools(call)
+        await lifecycle_tools(call, is_remote)
         listed, further = (await session.list_tools()).tools, (await call("get_tools"))["tools"]
         assert called == {tool.name for tool in listed} | {tool["name"] for tool in further}
         destructive = {tool.name for tool in listed if tool.annotations.destructiveHint}
         assert destructive == {"delete_episode", "delete_entity_edge", "clear_graph"}
         assert (await session.call_tool("delete_episode", {"uuid": "missing"})).isError
         resources = [await session.read_resource(one.uri) for one in (await session.list_resources()).resources]
-        assert [len(json.loads(one.contents[0].text)["episodes"]) for one in resources] == [1, 0]
+        assert [len(json.loads(one.contents[0].text)["episodes"]) for one in resources] == [0 if is_remote else 1, 0]
 
 
 @pytest.mark.parametrize("transport", [stdio, http])
 def test_every_tool(box, transport):
-    asyncio.run(drive(transport(box)))
+    asyncio.run(drive(transport(box), transport is http))

@@ -157,9 +157,10 @@ impl Head {
         self.subject = subject.to_owned();
     }
 
-    /// Whether another mail inside it is being passed on: it says so, or it answers nothing.
+    /// Whether another mail inside it is being passed on: it says so, or it answers nothing. A mail that has
+    /// lost its own id may have lost its references too.
     pub fn passes_on(&self) -> bool {
-        self.is_forward || (!self.is_reply && self.references.is_empty())
+        self.is_forward || (!self.is_reply && self.references.is_empty() && self.id.is_some())
     }
 
     /// The subject as threading compares it.
