@@ -128,7 +128,7 @@ pub struct Recall {
     pub pre_tool: usize,
     pub subagent_start: usize,
     pub threshold: f32,
-    /// How many characters the hooks may add to one conversation. Pins are said even beyond it.
+    /// How many characters the hooks may add to one conversation. Pins and fixes are said even beyond it.
     pub budget: usize,
 }
 

@@ -101,6 +101,8 @@ pub fn respond(mut situation: Situation, failure: &Failure) -> Result<(Speech, O
     let Some(fix) = found.filter(is_fresh) else { return Ok(Default::default()) };
     // A warning at the start lies far back by now, and has evidently not been enough.
     situation.told.remove(&fix.id);
+    // A long conversation has spent its budget, and needs its fixes no less.
+    situation.notes = Default::default();
     let (mut present, mark) = (Present::to(&situation), text::mark(&fix.id));
     present.plain_section("", vec![fix], ROOM);
     Ok((present.finish(), Some(mark)))

@@ -144,3 +144,13 @@ fn a_fix_crosses_to_where_the_same_error_occurs() {
     sandbox.configure("[lessons]\nenabled = true");
     assert_has(&fail(&sandbox, "b", HEAP), "--runInBand");
 }
+
+#[test]
+fn a_fix_is_said_after_the_budget_is_spent() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("[recall]\nbudget = 400");
+    sandbox.remember(&["--pin", &"Never deploy on a Friday. ".repeat(20)]);
+    mend(&sandbox, "a");
+    assert!(sandbox.start("b").len() > 400);
+    assert_has(&fail(&sandbox, "b", REFUSED), FIX);
+}
