@@ -61,6 +61,11 @@ impl Checkout {
     }
 }
 
+/// All work passes through such a branch, so it is never merged, and sharing it says nothing of the subject.
+pub fn is_trunk(branch: &str) -> bool {
+    ["main", "master", "trunk", "develop", "dev"].contains(&branch)
+}
+
 /// The branch that is checked out at `folder`. `None` outside git, or with a detached HEAD.
 pub fn branch_at(folder: &Path) -> Option<String> {
     let head = fs::read_to_string(folder.ancestors().find_map(git_dir)?.join("HEAD")).ok()?;

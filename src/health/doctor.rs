@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::status;
 use crate::base::text::{self, count, named_enum};
-use crate::base::{files, http, process};
+use crate::base::{files, http, input, process};
 use crate::config::{Config, Environment, Provider, Server, failures, plugin};
 use crate::embed::choice::Embedding;
 use crate::graphiti::Client;
@@ -75,11 +75,9 @@ pub fn examine(environment: Environment) -> Result<Vec<Check>> {
 /// Claude Code's Bash sandbox lets commands write only within the project, and the slash commands run pbg there.
 fn sandbox(config: &Config, checks: &mut Checks) {
     let project = config.place(None).folder.join(".claude");
-    let read =
-        |file: std::path::PathBuf| crate::base::input::parse_json::<serde_json::Value>(&std::fs::read(file).ok()?).ok();
     let files =
         [project.join("settings.local.json"), project.join("settings.json"), config.claude_dir.join("settings.json")];
-    let all: Vec<_> = files.into_iter().filter_map(read).map(|settings| settings["sandbox"].clone()).collect();
+    let all: Vec<_> = files.iter().map(|file| input::settings_in(file)["sandbox"].clone()).collect();
     let mut allowed = all
         .iter()
         .filter_map(|sandbox| sandbox["filesystem"]["allowWrite"].as_array())

@@ -35,8 +35,7 @@ pub fn memory_folder(config: &Config, folder: &Path) -> PathBuf {
     let root = Checkout::around(folder)
         .map_or_else(|| folder.canonicalize().unwrap_or_else(|_| folder.to_owned()), |checkout| checkout.root);
     let set_in = |file: PathBuf| {
-        let settings: serde_json::Value = input::parse_json(&std::fs::read(file).ok()?).ok()?;
-        settings["autoMemoryDirectory"].as_str().map(|path| config.environment.expand(path))
+        input::settings_in(&file)["autoMemoryDirectory"].as_str().map(|path| config.environment.expand(path))
     };
     let settings = [
         folder.join(".claude/settings.local.json"),

@@ -34,8 +34,10 @@ pub fn find_claude(config: &Config) -> Option<PathBuf> {
 /// approved it, by its last 20 characters.
 fn prefers_login(config: &Config) -> bool {
     let Some(key) = config.environment.get(KEY) else { return false };
-    let read = |folder: &PathBuf| input::parse_json::<Value>(&std::fs::read(folder.join(".claude.json")).ok()?).ok();
-    let state = [&config.claude_dir, &config.environment.user_home].into_iter().find_map(read).unwrap_or_default();
+    let mut states = [&config.claude_dir, &config.environment.user_home]
+        .into_iter()
+        .map(|folder| input::settings_in(&folder.join(".claude.json")));
+    let state = states.find(|state| !state.is_null()).unwrap_or_default();
     let mut approved =
         state["customApiKeyResponses"]["approved"].as_array().into_iter().flatten().filter_map(Value::as_str);
     state["oauthAccount"].is_object() && !approved.any(|ending| key.trim().ends_with(ending))

@@ -10,7 +10,7 @@ use anyhow::Result;
 use crate::base::text;
 use crate::base::time::Moment;
 use crate::config::Config;
-use crate::config::checkout::branch_at;
+use crate::config::checkout::{branch_at, is_trunk};
 use crate::lang::terms::{self, Term};
 use crate::memory::pause::Pauses;
 use crate::memory::project::{project_of, sessions_elsewhere};
@@ -26,9 +26,6 @@ const RECENT_BYTES: usize = 16_000;
 
 /// How much of the transcript is read beyond what has been captured.
 const UNCAPTURED_BYTES: u64 = 400_000;
-
-/// Branches that all work passes through, so that sharing one says nothing of the subject.
-const TRUNKS: [&str; 5] = ["main", "master", "trunk", "develop", "dev"];
 
 pub type Terms = foldhash::HashSet<Term>;
 
@@ -139,7 +136,7 @@ impl<'a> Situation<'a> {
     }
 
     pub fn is_on_trunk(&self) -> bool {
-        self.branch.as_deref().is_none_or(|branch| TRUNKS.contains(&branch))
+        self.branch.as_deref().is_none_or(is_trunk)
     }
 
     pub fn shares_branch(&self, branch: Option<&str>) -> bool {

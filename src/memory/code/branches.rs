@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::base::text;
+use crate::config::checkout::is_trunk;
 use crate::config::git::Git;
 use crate::model::{Category, Episode, Group};
 use crate::store::Store;
@@ -15,9 +16,6 @@ pub const LABEL: &str = "unmerged";
 /// How many of a project's latest branches are followed, and how many commits of the trunk are searched for each.
 const FOLLOWED: usize = 60;
 const SEARCHED: &str = "--max-count=2000";
-
-/// Branches that are never merged because all work goes into them.
-const LASTING: [&str; 5] = ["main", "master", "trunk", "develop", "dev"];
 
 /// The setting's value is the verdict, the branch's tip, and a hash of what it was held against.
 fn setting(project: &Group, branch: &str) -> String {
@@ -32,7 +30,7 @@ pub fn is_unmerged(store: &Store, episode: &Episode, branch: &str) -> Result<boo
 
 pub fn check(store: &Store, git: &Git, project: &Group, limit: Duration) -> Result<()> {
     let (began, mut branches) = (Instant::now(), store.branches_of(project, FOLLOWED)?);
-    branches.retain(|branch| !LASTING.contains(&branch.as_str()));
+    branches.retain(|branch| !is_trunk(branch));
     let trunks = if branches.is_empty() { Vec::new() } else { git.trunks() };
     if trunks.is_empty() {
         return Ok(());
