@@ -74,8 +74,8 @@ impl Curate {
     pub fn run(self, console: &Console) -> Result<()> {
         let workspace = context::workspace()?;
         let (store, settings) = (&workspace.store, &workspace.config.settings);
-        if let Some(git) =
-            Git::if_any(&workspace.config.environment, &workspace.config.place(None).folder).filter(|_| !self.dry_run)
+        if !self.dry_run
+            && let Some(git) = Git::if_any(&workspace.config.environment, &workspace.config.place(None).folder)
         {
             drift::check(store, &git, &workspace.project, std::time::Duration::MAX)?;
         }

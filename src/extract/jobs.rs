@@ -116,9 +116,10 @@ enum Ran {
 /// Each slice is committed with the job's new position, so none is paid for twice.
 fn run(config: &Config, store: &Store, distiller: &Distiller, job: &mut Job) -> Result<Ran> {
     let mut work: Work = serde_json::from_str(&job.work)?;
+    let window = llm::window(config);
     loop {
         let writer = Writer::new(store)?;
-        let slices = Slice::all(&writer, &work, llm::window(config))?;
+        let slices = Slice::all(&writer, &work, window)?;
         let Some(slice) = slices.first() else { return store.finish_job(job).map(|()| Ran::Done) };
         let Distillate { proposals, handoff } = match propose(config, store, distiller, slice)? {
             Ok(distillate) => distillate,

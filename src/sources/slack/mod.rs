@@ -35,12 +35,12 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
         "--workspace-slug is the acme of acme.slack.com"
     );
     let mut archive = Archive::open(&files::existing(options.given.as_ref().or(options.export.as_ref()))?)?;
+    let wanted: Vec<_> = bare(&options.channels).0.iter().map(|name| normal(name)).collect();
     let mut known = std::collections::BTreeSet::new();
-    for workspace in archive.workspaces() {
+    for workspace in archive.workspaces().into_iter().filter(|_| !wanted.is_empty()) {
         archive.workspace = workspace;
         known.extend(archive.days().into_keys().chain(directory(ingest, &mut archive, options)?.1.into_keys()));
     }
-    let wanted: Vec<_> = bare(&options.channels).0.iter().map(|name| normal(name)).collect();
     let unknown: Vec<_> = wanted.iter().filter(|name| !known.contains(*name)).cloned().collect();
     require!(
         unknown.len() < wanted.len().max(1),
