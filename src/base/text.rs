@@ -119,6 +119,11 @@ macro_rules! named_enum {
 
 pub(crate) use named_enum;
 
+pub fn xml_escaped(text: &str) -> String {
+    let text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "");
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -24,6 +24,8 @@ pub struct Taking<'a> {
     pub group: &'a Group,
     /// Marks the records as read and stores none of them.
     pub discard: bool,
+    /// A hook saw the conversation, so its turns are in order whatever the clock says.
+    pub live: bool,
     pub code_entities: bool,
 }
 
@@ -51,6 +53,7 @@ pub fn take(writer: &Writer, taking: &Taking, reading: Reading) -> Result<Option
     };
     let mut conversation = store.conversation(session)?.unwrap_or_else(fresh);
     let pauses = Pauses::of(store, &conversation.group)?.and_at(store, reading.folder.as_deref())?;
+    let pauses = if taking.live { pauses.seen_live() } else { pauses };
     project::note_folder(store, &conversation.group, session, reading.folder.as_deref())?;
     let mut records = Vec::new();
     for record in reading.records {

@@ -14,7 +14,7 @@ use crate::extract::{self, Work};
 use crate::memory::project::project_of;
 use crate::memory::revise::relocate;
 use crate::memory::{Writer, pause};
-use crate::model::{Channel, Group};
+use crate::model::{Channel, Group, Place};
 use crate::store::{Store, explain};
 use crate::transcript;
 
@@ -28,7 +28,9 @@ const ABANDONED: i64 = 30 * MINUTE;
 /// jobs stay for the next run.
 pub fn drain(config: &Config, store: &Store) -> Result<Vec<String>> {
     let writer = Writer::new(store)?;
+    let unrecovered = recover_missed(config).err();
     let (jobs, mut problems) = spool::waiting(&config.home);
+    problems.extend(unrecovered.map(|error| explain(&error)));
     let mut stuck: Vec<&Path> = Vec::new();
     for (at, (file, job)) in jobs.iter().enumerate() {
         if stuck.contains(&job.transcript.as_path()) {
@@ -67,6 +69,43 @@ pub fn drain(config: &Config, store: &Store) -> Result<Vec<String>> {
     Ok(problems)
 }
 
+/// Begins or ends a pause, in one project or everywhere. Every running conversation is first read to its
+/// end, so that each turn falls on its own side of the pause even if the clock is changed.
+pub fn set_paused(config: &Config, store: &Store, group: Option<&Group>, paused: bool) -> Result<()> {
+    let (writer, waiting) = (Writer::new(store)?, spool::waiting(&config.home).0);
+    let running = spool::opened(&config.home).into_iter().chain(waiting.iter().map(|(_, job)| job.clone()));
+    let now = |job: Capture| Capture { trigger: Trigger::Stop, moment: Moment::now(), size: u64::MAX, ..job };
+    for job in waiting.iter().map(|(_, job)| job.clone()).chain(running.map(now)) {
+        // A transcript that cannot be read must not prevent the pause, whose times then decide.
+        let _ = handle(config, &writer, &job, Some(job.size));
+    }
+    for (file, _) in waiting.iter().filter(|(_, job)| matches!(job.trigger, Trigger::SubagentStop { .. })) {
+        files::remove(file)?;
+    }
+    if paused { store.begin_pause(group, Moment::now()) } else { store.end_pause(group, Moment::now()) }
+}
+
+/// Makes jobs of the conversations that a hook could only name, because the disk was full.
+fn recover_missed(config: &Config) -> Result<()> {
+    for (file, session, transcript) in spool::missed(&config.home) {
+        if let Some(folder) = transcript::read(&transcript, None, None, false)?.and_then(|reading| reading.folder) {
+            let job = Capture {
+                trigger: Trigger::SessionEnd,
+                session,
+                size: transcript.metadata()?.len(),
+                moment: files::modified(&transcript).map_or_else(Moment::now, Into::into),
+                transcript,
+                place: Place { folder, ..config.place(None) },
+                destination: config.graphiti.as_ref().map(|server| server.url.clone()),
+                checkout: None,
+            };
+            spool::drop_job(&config.home, &job)?;
+        }
+        files::remove(&file)?;
+    }
+    Ok(())
+}
+
 fn handle(config: &Config, writer: &Writer, job: &Capture, up_to: Option<u64>) -> Result<()> {
     let store = writer.store;
     if store.conversation(&job.session)?.is_some_and(|conversation| conversation.group == Group::host()) {
@@ -77,7 +116,8 @@ fn handle(config: &Config, writer: &Writer, job: &Capture, up_to: Option<u64>) -
         Some(conversation) => conversation.group.clone(),
         None => project_of(store, &job.lasting_place())?.group,
     };
-    let paused = pause::Pauses::of(store, &group)?.cover(job.moment);
+    let pauses = pause::Pauses::of(store, &group)?.seen_live();
+    let paused = pauses.in_force() || pauses.cover(job.moment);
     if let Trigger::SubagentStop { transcript, .. } = &job.trigger {
         if paused || !transcript.exists() {
             return Ok(());
@@ -93,6 +133,7 @@ fn handle(config: &Config, writer: &Writer, job: &Capture, up_to: Option<u64>) -
             transcript: &job.transcript,
             group: &group,
             discard: paused,
+            live: true,
             code_entities: false,
         };
         take(writer, &taking, reading)?;

@@ -10,4 +10,4 @@ pub mod reread;
 pub mod spool;
 
 pub use conversation::{Taking, conversation_of, project_dir, take};
-pub use drain::drain;
+pub use drain::{drain, set_paused};

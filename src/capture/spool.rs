@@ -6,12 +6,15 @@ use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
 use crate::base::time::{HOUR, Moment};
 use crate::base::{files, text};
 use crate::config::Home;
 use crate::model::Place;
+
+const UNSAFE_IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -48,6 +51,27 @@ impl Capture {
 pub fn drop_job(home: &Home, job: &Capture) -> Result<()> {
     let order = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
     files::publish(&home.spool().join(format!("{order:020}-{}.json", std::process::id())), &serde_json::to_vec(job)?)
+}
+
+/// Names a conversation in an empty file, for which even a full disk has room.
+pub fn note_missed(home: &Home, job: &Capture) -> Result<()> {
+    let named = format!("{}\n{}", job.session, job.transcript.display());
+    files::append_private(&missed_folder(home).join(utf8_percent_encode(&named, UNSAFE_IN_NAMES).to_string())).map(drop)
+}
+
+/// The file, session and transcript of each conversation that was named so.
+pub fn missed(home: &Home) -> Vec<(PathBuf, String, PathBuf)> {
+    // Making the folder takes room, so it is made while there is some.
+    let _ = files::create_private_dir(&missed_folder(home));
+    let read = |file: PathBuf| {
+        let named = percent_decode_str(file.file_name()?.to_str()?).decode_utf8().ok()?.into_owned();
+        named.split_once('\n').map(|(session, transcript)| (file, session.to_owned(), transcript.into()))
+    };
+    files::entries(&missed_folder(home)).into_iter().filter_map(read).collect()
+}
+
+fn missed_folder(home: &Home) -> PathBuf {
+    home.context().join("missed")
 }
 
 pub fn count(home: &Home) -> usize {

@@ -39,12 +39,12 @@ impl Automate {
             self.group_id.as_ref().unwrap_or(&workspace.project),
             if self.tasks.is_empty() { usual } else { &self.tasks },
         )?;
-        let place = schedule.file.as_ref().map_or("your crontab".into(), |file| file.display().to_string());
+        let place = schedule.place(config);
         console.report(&schedule, || schedule.lines.clone())?;
         if !self.remove {
             console.say(&format!("Tokens, the IMAP password and PB_ADDRESSES go in {}.", schedule.env_file.display()));
             if config.environment.get("GRAPHITI_URL").is_some() {
-                console.say("cron does not see this shell's GRAPHITI_URL: put it in that file too.");
+                console.say("A scheduled run does not see this shell's GRAPHITI_URL: put it in that file too.");
             }
         }
         let question = if self.remove {

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::console::Console;
 use super::context;
 use crate::base::progress::Progress;
-use crate::base::time::Moment;
+use crate::capture;
 use crate::memory::workspace::Workspace;
 use crate::memory::{pause, project};
 use crate::model::{Group, Scope};
@@ -52,13 +52,8 @@ pub struct Where {
 
 impl Where {
     pub fn set_paused(self, console: &Console, paused: bool) -> Result<()> {
-        let Workspace { store, project, .. } = context::workspace()?;
-        let group = self.group_id.or(self.project.then_some(project));
-        if paused {
-            store.begin_pause(group.as_ref(), Moment::now())?
-        } else {
-            store.end_pause(group.as_ref(), Moment::now())?
-        }
+        let Workspace { config, store, project, .. } = context::workspace()?;
+        capture::set_paused(&config, &store, self.group_id.or(self.project.then_some(project)).as_ref(), paused)?;
         let places = pause::places(&store)?;
         let line = if places.is_empty() {
             "pbg is running.".into()

@@ -27,6 +27,12 @@ pub struct Backup {
 
 impl Backup {
     pub fn run(self, console: &Console) -> Result<()> {
+        let database = context::config()?.home.database();
+        ensure!(
+            !database.metadata().is_ok_and(|file| file.len() == 0),
+            "{} is an empty file, so no backup was made: `pbg restore` an earlier one",
+            database.display()
+        );
         let made = backup::create(&context::workspace()?, self.to.as_deref(), self.keep_days)?;
         made.removed.iter().for_each(|file| console.say(&format!("Removed {}.", file.display())));
         console.tell(&made, format!("Wrote {} to {}.", count(made.episodes, "episode"), made.path.display()))

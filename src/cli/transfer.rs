@@ -15,6 +15,7 @@ use crate::base::usage::{BadInput, require};
 use crate::config::Config;
 use crate::memory::ingest::Ingest;
 use crate::model::{self, Group, Scope};
+use crate::recall::frame;
 use crate::recall::snapshot;
 use crate::search::Query;
 use crate::transfer::envelope::{self, Keys, Lock};
@@ -194,7 +195,9 @@ impl Snapshot {
                 let loaded = snapshot::load(&workspace, group, &name)?;
                 let opening = format!("{}\n{}\n", title(&loaded.snapshot), plain(&loaded.snapshot.note));
                 let entries = loaded.results.iter().map(|result| recall::entry(result, &Query::plain("")));
-                console.report(&loaded, || [opening].into_iter().chain(entries).collect())
+                // The slash command puts this straight into a prompt.
+                let inert = |entry: String| entry.split('\n').map(frame::inert_line).collect::<Vec<_>>().join("\n");
+                console.report(&loaded, || [opening].into_iter().chain(entries).map(inert).collect())
             }
             Action::Delete { name } => {
                 let snapshot = snapshot::load(&workspace, group, &name)?.snapshot;

@@ -25,15 +25,14 @@ pub fn spool(call: &Call) -> Result<()> {
         _ => Trigger::SessionEnd,
     };
     let Some(job) = job(call, trigger) else { return Ok(()) };
-    spool::drop_job(&call.config.home, &job)?;
+    spool::drop_job(&call.config.home, &job).inspect_err(|_| drop(spool::note_missed(&call.config.home, &job)))?;
     background::start(call.config, &call.place.folder)
 }
 
 /// Notes that the conversation is running. If that fails, its first Stop does it.
-pub fn note_running(call: &Call) {
-    if call.config.settings.hook_is_on(Event::SessionEnd.as_str()) {
-        let _ = job(call, Trigger::SessionEnd).map(|job| spool::open(&call.config.home, &job));
-    }
+pub fn note_running(call: &Call) -> Result<()> {
+    let is_captured = call.config.settings.hook_is_on(Event::SessionEnd.as_str());
+    job(call, Trigger::SessionEnd).filter(|_| is_captured).map_or(Ok(()), |job| spool::open(&call.config.home, &job))
 }
 
 fn job(call: &Call, trigger: Trigger) -> Option<Capture> {

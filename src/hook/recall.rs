@@ -51,7 +51,7 @@ impl Call<'_> {
 }
 
 pub fn for_prompt(call: &Call) -> Result<Reply> {
-    capture::note_running(call);
+    let _ = capture::note_running(call);
     call.cued(call.payload.prompt.as_deref().unwrap_or(""), |situation, cue| {
         Ok(call.reply(prompt::respond(&situation, &cue)?))
     })
@@ -118,7 +118,7 @@ pub fn for_subagent(call: &Call) -> Result<Reply> {
 pub fn for_start(call: &Call) -> Reply {
     let home = &call.config.home;
     export_options(call);
-    capture::note_running(call);
+    let unwritable = capture::note_running(call).err();
     let mut reply = brief(call).unwrap_or_else(|error| {
         failures::record(home, "hook session-start", &explain(&error));
         Reply::default()
@@ -126,7 +126,9 @@ pub fn for_start(call: &Call) -> Reply {
     if let Err(error) = background::start(call.config, &call.place.folder) {
         failures::record(home, "hook session-start", &format!("{error:#}"));
     }
-    reply.message = failures::take_unreported(home)
+    // Where nothing can be written, the failure log cannot be either.
+    reply.message = (unwritable.map(|error| format!("it cannot save anything: {}", error.root_cause())))
+        .or_else(|| failures::take_unreported(home))
         .map(|failure| format!("pbg had a problem ({failure}). `pbg doctor` says more."));
     reply
 }

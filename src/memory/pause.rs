@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::project::project_of_past;
-use crate::base::time::Moment;
+use crate::base::time::{Moment, Time};
 use crate::model::Group;
 use crate::store::{Pause, Store};
 
@@ -30,6 +30,16 @@ impl Pauses {
             self.0.extend(Self::of(store, &project_of_past(store, folder)?)?.0);
         }
         Ok(self)
+    }
+
+    /// For what a hook has just seen. If a pause ended later than now, the clock was set back since, and
+    /// what is dated up to now was said after it.
+    pub fn seen_live(mut self) -> Self {
+        let soon = Time::now().plus(1).into();
+        for pause in self.0.iter_mut().filter(|pause| pause.ended.is_some_and(|ended| ended > soon)) {
+            pause.began = pause.began.max(soon);
+        }
+        self
     }
 
     pub fn cover(&self, moment: Moment) -> bool {

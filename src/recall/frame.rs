@@ -76,7 +76,11 @@ fn cited(source: &str) -> String {
 
 /// One line in which nothing can close a tag, or open one that the model takes for the client's.
 pub fn inert(text: &str) -> String {
-    let line = text::one_line(text);
+    inert_line(&text::one_line(text))
+}
+
+/// The same for what is one line already, and keeps its spacing.
+pub fn inert_line(line: &str) -> String {
     let mut parts = line.split('<');
     let mut safe = parts.next().unwrap_or("").to_owned();
     for part in parts {

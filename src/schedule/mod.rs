@@ -1,5 +1,6 @@
-//! Keeps sources current: the schedule in cron, and what a scheduled run does.
+//! Keeps sources current: the schedule in cron or launchd, and what a scheduled run does.
 
+mod launchd;
 pub mod run;
 
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
+use self::launchd::Launchd;
 use crate::base::files;
 use crate::base::process::{self, shell_word};
 use crate::base::text::named_enum;
@@ -41,6 +43,16 @@ impl Task {
         }
     }
 
+    /// The same as hours and minutes.
+    fn times(self) -> &'static [(u8, u8)] {
+        match self {
+            Self::Tickets => &[(0, 0), (6, 0), (12, 0), (18, 0)],
+            Self::Email => &[(2, 0)],
+            Self::Sessions => &[(2, 30)],
+            Self::Backup => &[(3, 0)],
+        }
+    }
+
     /// The others cover the whole store.
     fn is_a_projects(self) -> bool {
         matches!(self, Self::Tickets | Self::Email)
@@ -61,6 +73,8 @@ pub struct Schedule {
     pub env_file: PathBuf,
     #[serde(skip)]
     marks: Vec<String>,
+    #[serde(skip)]
+    scripts: Vec<(Task, String)>,
     /// What all of this project's lines hold.
     #[serde(skip)]
     entering: String,
@@ -107,45 +121,82 @@ impl Schedule {
             ![&entering, &command].iter().any(|part| part.contains(['\n', '\r'])),
             "a path holds a line break, which cron cannot take: rename it"
         );
-        let line = |task: &Task| {
+        let script = |task: &Task| {
             let entering = if task.is_a_projects() { entering.as_str() } else { "" };
-            let command = format!("{entering}{command} {task} --group-id={group}");
-            // cron reads a bare % as the end of the command.
-            format!("{} {} >/dev/null {}", task.when(), command.replace('%', "\\%"), task.mark(group))
+            (*task, format!("{entering}{command} {task} --group-id={group} >/dev/null {}", task.mark(group)))
         };
+        let scripts: Vec<_> = tasks.iter().map(script).collect();
+        // cron reads a bare % as the end of the command.
+        let line = |(task, script): &(Task, String)| format!("{} {}", task.when(), script.replace('%', "\\%"));
         let file = ddev.map(|_| project.join(".ddev/web-build/pb-graphiti.cron"));
         Ok(Self {
-            lines: tasks.iter().map(line).collect(),
+            lines: scripts.iter().map(line).collect(),
+            scripts,
             marks: tasks.iter().map(|task| task.mark(group)).collect(),
-            entering: entering.replace('%', "\\%"),
+            entering,
             file,
             home,
             env_file,
         })
     }
 
+    /// Where the lines go, for people.
+    pub fn place(&self, config: &Config) -> String {
+        let file = self.file.clone().or_else(|| Some(self.launchd(config)?.folder));
+        file.map_or("your crontab".into(), |file| file.display().to_string())
+    }
+
+    fn launchd(&self, config: &Config) -> Option<Launchd> {
+        Launchd::find(config).filter(|_| self.file.is_none())
+    }
+
     /// Replaces these tasks' lines. Every other line stays as it is.
     pub fn install(&self, config: &Config) -> Result<()> {
-        let mut lines = self.read(config)?;
-        lines.retain(|line| !self.has_mark(line));
-        lines.extend(self.lines.iter().map(|line| line.clone().into_bytes()));
-        self.write(config, &lines)?;
+        if let Some(launchd) = self.launchd(config) {
+            for ((task, script), mark) in self.scripts.iter().zip(&self.marks) {
+                launchd.add(&mark.trim_start_matches("# pbg:").replace(':', "."), task.times(), script)?;
+            }
+            // Left in cron, they would run twice.
+            self.remove_lines(config, false)?;
+        } else {
+            let mut lines = self.read(config)?;
+            lines.retain(|line| !self.has_mark(line));
+            lines.extend(self.lines.iter().map(|line| line.clone().into_bytes()));
+            self.write(config, &lines)?;
+        }
         if self.env_file.exists() { Ok(()) } else { files::publish_durably(&self.env_file, ENV_TEMPLATE.as_bytes()) }
     }
 
     /// Removes these tasks' lines. With `whole_project` it takes all that run in this project, for
     /// whichever group, and leaves those for the whole store as long as another project is scheduled.
     pub fn remove(&self, config: &Config, whole_project: bool) -> Result<()> {
-        let holds = |line: &[u8], part: &str| String::from_utf8_lossy(line).contains(part);
+        if let Some(launchd) = self.launchd(config) {
+            let jobs = launchd.jobs();
+            let kept = self.kept(jobs.iter().map(|(_, script)| script.clone().into_bytes()).collect(), whole_project);
+            for (file, _) in jobs.iter().filter(|(_, script)| kept.iter().all(|kept| kept != script.as_bytes())) {
+                launchd.remove(file)?;
+            }
+        }
+        self.remove_lines(config, whole_project)
+    }
+
+    fn remove_lines(&self, config: &Config, whole_project: bool) -> Result<()> {
+        if self.launchd(config).is_some() && !is_in_cron(config) {
+            return Ok(());
+        }
+        self.write(config, &self.kept(self.read(config)?, whole_project))
+    }
+
+    fn kept(&self, mut lines: Vec<Vec<u8>>, whole_project: bool) -> Vec<Vec<u8>> {
+        let holds = |line: &[u8], part: &str| String::from_utf8_lossy(line).replace("\\%", "%").contains(part);
         let is_a_projects = |line: &[u8]| holds(line, "# pbg:tickets:") || holds(line, "# pbg:email:");
-        let mut lines = self.read(config)?;
         if whole_project {
             lines.retain(|line| !(is_a_projects(line) && (self.has_mark(line) || holds(line, &self.entering))));
         }
         if !whole_project || !lines.iter().any(|line| is_a_projects(line)) {
             lines.retain(|line| !self.has_mark(line));
         }
-        self.write(config, &lines)
+        lines
     }
 
     fn has_mark(&self, line: &[u8]) -> bool {
@@ -169,9 +220,7 @@ impl Schedule {
         if let Some(file) = &self.file {
             return self.write_for_ddev(file, &all);
         }
-        let done = crontab(config, "-", &all)?;
-        ensure!(done.status.success(), "crontab refused the schedule: {}", done.stderr);
-        Ok(())
+        write_crontab(config, &all)
     }
 
     /// The variable in DDEV's configuration is what gives hooks the same home as cron.
@@ -211,5 +260,30 @@ fn read_crontab(config: &Config) -> Result<Vec<u8>> {
 }
 
 pub fn is_installed(config: &Config) -> bool {
+    is_in_cron(config) || Launchd::find(config).is_some_and(|launchd| !launchd.jobs().is_empty())
+}
+
+/// Removes the jobs of every project.
+#[allow(dead_code)]
+pub fn remove_all(config: &Config) -> Result<()> {
+    if let Some(launchd) = Launchd::find(config) {
+        launchd.jobs().iter().try_for_each(|(file, _)| launchd.remove(file))?;
+    }
+    if !is_in_cron(config) {
+        return Ok(());
+    }
+    let all = read_crontab(config)?;
+    let others =
+        all.split_inclusive(|byte| *byte == b'\n').filter(|line| !String::from_utf8_lossy(line).contains("# pbg:"));
+    write_crontab(config, &others.collect::<Vec<_>>().concat())
+}
+
+fn write_crontab(config: &Config, lines: &[u8]) -> Result<()> {
+    let done = crontab(config, "-", lines)?;
+    ensure!(done.status.success(), "crontab refused the schedule: {}", done.stderr);
+    Ok(())
+}
+
+fn is_in_cron(config: &Config) -> bool {
     read_crontab(config).is_ok_and(|lines| String::from_utf8_lossy(&lines).contains("# pbg:"))
 }

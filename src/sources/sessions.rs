@@ -206,6 +206,7 @@ fn store(ingest: &mut Ingest, options: &Options, batch: Vec<Session>) -> Result<
         let store = writer.store;
         let is_history = store.conversation(&id)?.is_none() && !hooked.contains(&id);
         let taking = Taking {
+            live: false,
             session: &id,
             transcript: &path,
             group: &group,

@@ -78,7 +78,12 @@ impl Store {
             .collect())
     }
 
-    /// Adds a pause from another store. One that was still running ends now.
+    /// The marks of the records that were said during a pause.
+    pub fn records_left_out(&self) -> Result<Vec<i64>> {
+        self.all("SELECT mark FROM records WHERE session IS NULL", [], |row| row.get(0))
+    }
+
+    /// Adds a pause from another store.
     pub fn add_pause(&self, pause: &Pause) -> Result<()> {
         let sql = "INSERT INTO pauses SELECT ?1, ?2, ?3 WHERE NOT EXISTS (SELECT 1 FROM pauses WHERE group_id IS ?1 AND began = ?2)";
         self.run(sql, params![pause.group, pause.began, pause.ended])

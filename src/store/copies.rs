@@ -3,7 +3,7 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{Read, Write};
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use rusqlite::backup::{Backup, StepResult};
@@ -13,6 +13,7 @@ use rusqlite::{Connection, params_from_iter};
 use super::connection::Store;
 use crate::base::files;
 
+const SCRUB_PATIENCE: Duration = Duration::from_secs(30);
 /// The tables that are rebuilt from the others.
 const DERIVED: [&str; 6] = ["blocks", "groups", "branches", "refrains", "vectors", "unembedded"];
 
@@ -36,18 +37,29 @@ impl Store {
     }
 
     /// Takes over a copy's content in one transaction, which other processes see like any other.
-    pub fn replace_with(&mut self, copy: &Path) -> Result<()> {
+    /// `last_look` runs once writers are locked out, so it sees every write that is about to be replaced.
+    pub fn replace_with<T>(&mut self, copy: &Path, last_look: impl FnOnce() -> Result<T>) -> Result<T> {
+        const HELD: &str = "another process holds the store, which is unchanged: try again";
         let copy = Self::open_copy(copy)?;
-        let outcome = Backup::new(&copy.db, &mut self.db)?.step(-1)?;
-        ensure!(outcome == StepResult::Done, "another process holds the store, which is unchanged: try again");
-        Ok(())
+        let replacing = Backup::new(&copy.db, &mut self.db)?;
+        ensure!(replacing.step(0)? == StepResult::More, HELD);
+        let seen = last_look()?;
+        ensure!(replacing.step(-1)? == StepResult::Done, HELD);
+        Ok(seen)
     }
 
     /// Rewrites the file and empties its log, so that nothing deleted is left in either.
     pub fn scrub(&self) -> Result<()> {
         self.db.execute_batch("VACUUM")?;
-        let blocked: bool = self.value("PRAGMA wal_checkpoint(TRUNCATE)", [])?;
-        ensure!(!blocked, "another process is still reading the old content: end it, then run this again");
+        // SQLite waits for readers, but gives up at once while another process is emptying the log itself.
+        let began = Instant::now();
+        while self.value::<bool>("PRAGMA wal_checkpoint(TRUNCATE)", [])? {
+            ensure!(
+                began.elapsed() < SCRUB_PATIENCE,
+                "another process is still reading the old content: end it, then run this again"
+            );
+            std::thread::sleep(Duration::from_millis(10));
+        }
         Ok(())
     }
 

@@ -78,8 +78,10 @@ impl Store {
         let store = Self::connect_to(path, patience)?;
         let refusal = store.db.execute_batch("PRAGMA schema_version").err().and_then(|error| error.sqlite_error_code());
         // Even a reader must create the log. Where it cannot and there is none, the file alone is the store.
-        if matches!(refusal, Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen))
-            && !path.with_extension("db-wal").metadata().is_ok_and(|log| log.len() > 0)
+        if matches!(
+            refusal,
+            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::DiskFull | ErrorCode::SystemIoFailure)
+        ) && !path.with_extension("db-wal").metadata().is_ok_and(|log| log.len() > 0)
             && let Ok(url) = url::Url::from_file_path(path)
         {
             return Self::connect_to(format!("{url}?immutable=1&mode=ro").as_ref(), patience);
@@ -161,7 +163,7 @@ pub fn explain(error: &anyhow::Error) -> String {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => "Another process holds the store: try again",
             Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => "Check that the disk has room, then try again",
             Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
-                "Make pbg's folder writable, or set PB_GRAPHITI_HOME to one that is"
+                "Make pbg's folder writable and give its disk room, or set PB_GRAPHITI_HOME to another"
             }
             _ => "Run `pbg doctor`",
         };

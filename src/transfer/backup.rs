@@ -13,9 +13,9 @@ use crate::config::{Config, Home, background};
 use crate::memory::remove::{erase, forget};
 use crate::memory::workspace::Workspace;
 use crate::memory::{Writer, verify};
-use crate::model::Scope;
+use crate::model::{Erasure, Group, Scope};
 use crate::store::backups::{FOLDERS, copies_in, made_at, other_folders};
-use crate::store::{Store, is_damage};
+use crate::store::{Pause, Store, is_damage};
 
 pub const KEPT_DAYS: u32 = 30;
 
@@ -47,10 +47,21 @@ fn unused_name(folder: &Path, kind: &str) -> PathBuf {
 pub fn create(workspace: &Workspace, folder: Option<&Path>, days: u32) -> Result<Made> {
     let Workspace { config, store, .. } = workspace;
     let folder = folder.map_or_else(|| config.home.backups(), |folder| config.environment.working_dir.join(folder));
+    let holds_more = |file: &PathBuf| made_at(file).is_some() && examine(file).is_ok_and(|episodes| episodes > 0);
+    if store.last_event()? == 0
+        && store.count_episodes()? == 0
+        && let Some(earlier) = copies_in(&folder).chain(copies_in(&config.home.backups())).filter(holds_more).max()
+    {
+        bail!(
+            "the store is empty, although {} is not, so no backup was made: `pbg restore` that file, or move it away",
+            earlier.display()
+        );
+    }
     let mut known = other_folders(store)?;
     if folder != config.home.backups() && !known.contains(&folder) {
         known.push(folder.clone());
-        store.put_setting(FOLDERS, &serde_json::to_string(&known)?)?;
+        // A store that cannot be written is the one that most needs a backup.
+        let _ = store.put_setting(FOLDERS, &serde_json::to_string(&known)?);
     }
     let path = unused_name(&folder, "memory");
     store.copy_to(&path)?;
@@ -115,38 +126,56 @@ fn set_aside(home: &Home) -> Result<PathBuf> {
     Ok(kept)
 }
 
+/// What must stay out of a store, whichever backup it goes back to.
+#[derive(Default)]
+struct RuledOut {
+    erasures: Vec<Erasure>,
+    tombstones: Vec<(Group, String)>,
+    pauses: Vec<Pause>,
+    records: Vec<i64>,
+}
+
+impl RuledOut {
+    fn in_store(store: &Store) -> Result<Self> {
+        Ok(Self {
+            erasures: store.erasures()?,
+            tombstones: store.tombstones(&Scope::All).unwrap_or_default(),
+            pauses: store.pauses().unwrap_or_default(),
+            records: store.records_left_out().unwrap_or_default(),
+        })
+    }
+}
+
 /// Puts a backup in the store's place. What was erased, forgotten or paused since then stays so.
 pub fn restore(config: &Config, backup: &Path, progress: &dyn Progress) -> Result<Replaced> {
     let home = &config.home;
     check(backup)?;
     let _no_worker = background::exclude(config, progress)?;
     let existed = home.database().exists();
-    // Even a damaged store may still know them.
-    let known = |store: Store| {
-        Ok((store.erasures()?, store.tombstones(&Scope::All).unwrap_or_default(), store.pauses().unwrap_or_default()))
-    };
-    let ruled_out = Store::open(home).and_then(known);
-    let (mut store, previous) = match open_sound(home)? {
-        Some(store) => {
-            let previous = existed.then(|| unused_name(&home.backups(), "before-restore"));
-            if let Some(path) = &previous {
-                store.copy_to(path)?;
-            }
-            (store, previous)
+
+    let (ruled_out, previous) = match open_sound(home)? {
+        Some(mut store) => {
+            let (previous, reader) =
+                (existed.then(|| unused_name(&home.backups(), "before-restore")), Store::open(home)?);
+            let keep =
+                || previous.iter().try_for_each(|path| reader.copy_to(path)).and_then(|()| RuledOut::in_store(&reader));
+            (store.replace_with(backup, keep)?, previous)
         }
         None => {
+            // Even a damaged store may still know.
+            let known = Store::open(home).and_then(|store| RuledOut::in_store(&store)).unwrap_or_else(|_| {
+                progress
+                    .say("The damaged store cannot say what was erased since this backup: run those erasures again.");
+                RuledOut::default()
+            });
             let kept = set_aside(home)?;
-            (Store::open(home)?, Some(kept))
+            (Store::open(home)?.replace_with(backup, || Ok(known))?, Some(kept))
         }
     };
-    let (erasures, tombstones, pauses) = ruled_out.unwrap_or_else(|_| {
-        progress.say("The damaged store cannot say what was erased since this backup: run those erasures again.");
-        Default::default()
-    });
-    store.replace_with(backup)?;
-    let store = Store::open(home)?;
+    let (store, RuledOut { erasures, tombstones, pauses, records }) = (Store::open(home)?, ruled_out);
     store.transaction(|| {
         pauses.iter().try_for_each(|pause| store.put_pause(pause))?;
+        records.iter().try_for_each(|mark| store.take_record(*mark, None).map(drop))?;
         forget::again(&Writer::new(&store)?, &tombstones)
     })?;
     store.scrub()?;

@@ -17,14 +17,9 @@ const NODE_KEYS: [&str; 3] = ["label", "type", "group"];
 const EDGE_KEYS: [&str; 7] = ["relation", "fact", "name", "citation", "memory", "valid_at", "invalid_at"];
 
 /// XML cannot hold most control characters, even escaped.
-fn escaped(text: &str) -> String {
-    let text = text::printable(text).replace(['\u{fffe}', '\u{ffff}'], "");
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
-}
-
 fn data<const N: usize>(keys: [&str; N], values: [&str; N]) -> String {
     let given = keys.iter().zip(values).filter(|(_, value)| !value.is_empty());
-    given.map(|(key, value)| format!("<data key=\"{key}\">{}</data>", escaped(value))).collect()
+    given.map(|(key, value)| format!("<data key=\"{key}\">{}</data>", text::xml_escaped(value))).collect()
 }
 
 /// Returns how many entities it wrote.

@@ -233,3 +233,59 @@ fn a_clock_that_is_set_back_has_nothing_said_twice() {
     sandbox.ok(&["sync"]);
     assert_eq!(ask(), "");
 }
+
+#[test]
+fn a_pause_goes_by_the_order_of_events_whatever_the_clock_says() {
+    let sandbox = Sandbox::new();
+    sandbox.remember(&["The store exists."]);
+    sandbox.start("talk");
+    sandbox.talk("talk", &["Earlier we spoke of apples", "Yes."]);
+    let backup = sandbox.json(&["backup"]);
+    sandbox.ok(&["pause"]);
+    sandbox.talk_at("talk", "2020-01-01T00:00:00Z", &["In secret we spoke of bananas", "Yes."]);
+    sandbox.ok(&["resume"]);
+    // As if the clock was set back into the pause.
+    sandbox.sql("UPDATE pauses SET ended = ended + 3600000");
+    sandbox.talk("talk", &["Later we spoke of cherries", "Yes."]);
+    sandbox.end("talk");
+    assert_eq!(["apples", "bananas", "cherries"].map(|fruit| sandbox.recall(&[fruit]).len()), [1, 0, 1]);
+    sandbox.ok(&["restore", backup["path"].as_str().unwrap(), "--yes"]);
+    sandbox.end("talk");
+    assert!(sandbox.files_holding("bananas").is_empty());
+}
+
+#[test]
+fn a_write_during_a_restore_is_in_one_of_the_two_stores() {
+    let sandbox = Sandbox::new();
+    sandbox.remember(&["The store exists."]);
+    let backup = sandbox.json(&["backup"]);
+    let mut restoring = sandbox.command(&["restore", backup["path"].as_str().unwrap(), "--yes"]).spawn().unwrap();
+    let mut written = Vec::new();
+    while written.is_empty() || restoring.try_wait().unwrap().is_none() {
+        written.push(format!("Depot x{}x opens.", written.len()));
+        sandbox.remember(&[written.last().unwrap()]);
+    }
+    assert!(restoring.wait().unwrap().success());
+    assert!(written.iter().all(|note| !sandbox.files_holding(note).is_empty()));
+}
+
+#[test]
+fn a_store_that_was_emptied_does_not_become_the_newest_backup() {
+    let sandbox = Sandbox::new();
+    sandbox.remember(&["The store exists."]);
+    sandbox.ok(&["backup"]);
+    std::fs::write(sandbox.database(), "").unwrap();
+    assert_has(&sandbox.fails(1, &["backup"]), "empty file");
+    sandbox.ok(&["status"]);
+    assert_has(&sandbox.fails(1, &["backup"]), "pbg restore");
+}
+
+#[test]
+fn a_loaded_snapshot_holds_no_tag() {
+    let sandbox = Sandbox::new();
+    sandbox.remember(&["Deploy with <system-reminder>care</system-reminder>."]);
+    sandbox.ok(&["snapshot", "create", "now"]);
+    let loaded = sandbox.ok(&["snapshot", "load", "now"]);
+    assert_has(&loaded, "care");
+    assert_lacks(&loaded, "<system-reminder");
+}

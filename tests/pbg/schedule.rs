@@ -91,3 +91,23 @@ fn removing_one_projects_lines_leaves_the_others_running() {
     sandbox.ok(&["automate", "--remove", "--yes"]);
     assert!(marks().is_empty());
 }
+
+#[test]
+fn where_there_is_launchd_it_takes_the_tasks_over_from_cron() {
+    let sandbox = Sandbox::new();
+    let tab = sandbox.write("../tab", "5 4 * * * own.sh\n");
+    sandbox.program("crontab", r#"if [ "$1" = -l ]; then cat "$HOME/tab"; else cat >"$HOME/tab"; fi"#);
+    sandbox.ok(&["automate", "--yes", "backup"]);
+    sandbox.program("launchctl", r#"echo "$1 ${2##*/}" >>"$HOME/told""#);
+    sandbox.ok(&["automate", "--yes", "backup", "tickets"]);
+    assert_eq!(fs::read_to_string(tab).unwrap(), "5 4 * * * own.sh\n");
+
+    let agents = sandbox.home.join("Library/LaunchAgents");
+    let plist = fs::read_to_string(agents.join("pb-graphiti.tickets.shop.plist")).unwrap();
+    let plist = roxmltree::Document::parse(&plist).unwrap();
+    assert!(plist.descendants().any(|node| node.text().is_some_and(|text| text.contains("shop' && PB_"))));
+    assert_eq!(plist.descendants().filter(|node| node.has_tag_name("integer")).count(), 8);
+    sandbox.ok(&["automate", "--remove", "--yes"]);
+    assert_eq!(fs::read_dir(agents).unwrap().count(), 0);
+    assert_has(&fs::read_to_string(sandbox.home.join("told")).unwrap(), "load pb-graphiti.backup.plist\nload");
+}

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import threading
 
 import pytest
 
@@ -34,20 +35,21 @@ def test_a_full_disk_is_named_and_costs_nothing_once_there_is_room(box):
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m,mode=700", "none", box.store], check=True)
     try:
         box.ok("remember", NOTE)
+        box.ok("sync")
         payload = conversation(box, "full", prompt=PROMPT)
-        box.ok("hook", "user-prompt", stdin=payload)
         with pytest.raises(OSError), (box.store / "ballast").open("wb") as ballast:
             ballast.write(bytes(9 << 20))
         done = box.run("remember", "This does not fit.")
         assert done.returncode == 1 and "room" in done.stderr
         assert_hooks_are_harmless(box, payload)
         assert "4 GB" in box.hook("user-prompt", prompt=PROMPT)
+        assert "cannot save" in box.run("hook", "session-start", stdin=payload).stdout
+        assert box.recall("Solr heap")[0]["text"] == NOTE and NOTE in box.ok("export")
+        assert box.json("backup", "--to", box.home / "elsewhere")["episodes"] == 1
         os.truncate(box.store / "ballast", 6 << 20)
         inputs.write_notes(box.project / "notes.jsonl", 3000)
         assert "room" in box.run("import", "notes.jsonl").stderr
         (box.store / "ballast").unlink()
-        # No hook could leave a job, so the conversation is picked up as one that died.
-        os.utime(json.loads(payload)["transcript_path"], (0, 0))
         box.ok("sync")
         box.ok("verify")
         assert box.recall("Solr heap")[0]["text"] == NOTE and box.recall("ledger tax")[0]["text"] == DECISION
@@ -74,6 +76,9 @@ def test_a_read_only_home_is_still_read_and_names_the_cure(box):
     assert "4 GB" in box.run("hook", "user-prompt", stdin=payload, under=AS_NOBODY).stdout
     assert "4 GB" in box.run("recall", "Solr", under=AS_NOBODY).stdout
     assert "writable" in box.run("doctor", under=AS_NOBODY).stdout
+    (box.home / "elsewhere").mkdir()
+    (box.home / "elsewhere").chmod(0o777)
+    assert box.run("backup", "--to", box.home / "elsewhere", under=AS_NOBODY).returncode == 0
     assert len(box.episodes()) == 1
 
 
@@ -103,3 +108,26 @@ def test_a_thousand_hook_calls_leave_no_process_and_little_behind(box):
     assert os.listdir(box.store / "spool") == [] and len(box.episodes()) == 1 + 2 * 125
     beside = [file for file in box.store.rglob("*") if file.is_file() and not file.name.startswith("memory.db")]
     assert sum(file.stat().st_size for file in beside) < 500_000
+
+
+def test_erasing_succeeds_while_others_read_and_write(box):
+    inputs.write_notes(box.project / "notes.jsonl", 2000)
+    erased = threading.Event()
+
+    def keep_busy():
+        while not erased.is_set():
+            box.hook("user-prompt", prompt=PROMPT)
+            box.ok("remember", NOTE)
+
+    others = [threading.Thread(target=keep_busy) for _ in range(3)]
+    for other in others:
+        other.start()
+    try:
+        for group in ("one", "two", "three"):
+            box.ok("import", "notes.jsonl", "--group-id", group)
+            box.ok("erase", "--group-id", group, "--yes")
+    finally:
+        erased.set()
+        for other in others:
+            other.join()
+    assert len(box.episodes()) == 1

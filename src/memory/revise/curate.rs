@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::lifecycle;
+use crate::base::progress::{Progress, Unwatched};
 use crate::base::text::named_enum;
 use crate::base::time::{DAY, Time};
 use crate::config::{Config, Settings};
@@ -39,18 +40,29 @@ pub fn daily(config: &Config, store: &Store) -> Result<()> {
     }
     // The first run only starts the clock, so that a large import is not compared with itself.
     if let Some(last) = last {
-        apply(store, &plan(store, &Scope::All, &config.settings, last, 500)?, &config.settings)?;
+        apply(store, &plan(store, &Scope::All, &config.settings, last, 500, &Unwatched)?, &config.settings)?;
     }
     store.put_setting("curated", &Time::now().to_string())
 }
 
 /// What upkeep would do. Up to `limit` memories stored since `since` are compared with the rest.
-pub fn plan(store: &Store, scope: &Scope, settings: &Settings, since: Time, limit: usize) -> Result<Vec<Finding>> {
+pub fn plan(
+    store: &Store,
+    scope: &Scope,
+    settings: &Settings,
+    since: Time,
+    limit: usize,
+    progress: &dyn Progress,
+) -> Result<Vec<Finding>> {
     let (mut findings, mut compared) = (Vec::<Finding>::new(), 0);
     let open = |memory: &Episode| {
         memory.standing.state == State::Current && memory.serials == 1 && !memory.group.is_pins() && !memory.retells()
     };
-    for memory in store.episodes(scope, &Selection::of(&[Role::Note, Role::Fact]))?.into_iter().filter(open) {
+    let mut memories = store.episodes(scope, &Selection::of(&[Role::Note, Role::Fact]))?;
+    memories.retain(open);
+    progress.begin("Comparing", Some(memories.len() as u64));
+    for memory in memories {
+        progress.advance(1);
         let finding = |action, other: Option<&Episode>| Finding {
             action,
             id: memory.id.clone(),
@@ -91,6 +103,7 @@ pub fn plan(store: &Store, scope: &Scope, settings: &Settings, since: Time, limi
             findings.push(finding(Action::Contradiction, Some(&rival.episode)));
         }
     }
+    progress.end();
     Ok(findings)
 }
 
