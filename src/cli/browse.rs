@@ -5,26 +5,41 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 
-use super::console::{Console, bold, dim, labels, plain};
-use super::context::{self, Within};
+use super::console::{Console, bold, dim, labels, plain, wrapped};
+use super::context::{self, Narrowed, Within};
 use super::graph;
 use super::rows::row;
-use crate::base::text::{headline, one_line};
+use crate::base::text::{count, headline, one_line};
 use crate::graphiti::Remote;
-use crate::memory::story::{self, Listed, Shown};
+use crate::memory::review::{self, Order, Review, Reviewed};
+use crate::memory::story::{self, Shown};
 use crate::memory::workspace::Workspace;
-use crate::model::{Channels, Passage, Scope};
+use crate::model::{Category, Channels, Passage, Scope, State};
 use crate::search::target;
-use crate::store::{Event, Selection};
+use crate::store::Event;
 
 /// List episodes, the newest first
 #[derive(clap::Args)]
 pub struct List {
     #[command(flatten)]
     within: Within,
+    #[command(flatten)]
+    narrowed: Narrowed,
     /// Only what came by this channel
     #[arg(long)]
     channel: Option<Channels>,
+    /// Only notes: what was distilled or remembered
+    #[arg(long)]
+    notes: bool,
+    /// Only decision, cause, preference, quirk, howto, handoff or fix
+    #[arg(long)]
+    category: Option<Category>,
+    /// Only current, superseded, disputed, expired or archived
+    #[arg(long)]
+    state: Option<State>,
+    /// newest, or said: those that the hooks have said most often first
+    #[arg(long, value_name = "ORDER")]
+    sort: Option<Order>,
     /// At most this many; 0 is all
     #[arg(long, short = 'n', value_name = "N", default_value_t = 20)]
     limit: usize,
@@ -33,19 +48,38 @@ pub struct List {
 impl List {
     pub fn run(self, console: &Console) -> Result<()> {
         let workspace = context::workspace()?;
-        let selection = Selection {
+        let review = Review {
+            filter: self.narrowed.into(),
             channels: self.channel.unwrap_or_default().0,
+            category: self.category,
+            state: self.state,
+            notes_only: self.notes,
+            order: self.sort,
             limit: Some(self.limit).filter(|limit| *limit > 0),
-            ..Selection::listed()
         };
-        let episodes = workspace.store.episodes(&self.within.scope(&workspace), &selection)?;
+        let episodes = review::list(&workspace, &self.within.scope(&workspace)?, &review)?;
+        let line = |one: &Reviewed| {
+            let said = (one.said > 0).then(|| format!("said {}", count(one.said, "time")));
+            let marks = [
+                one.episode.category.map(|category| category.to_string()),
+                said,
+                one.unhelpful.then(|| "unhelpful".into()),
+            ];
+            let marks: String =
+                marks.into_iter().flatten().map(|mark| format!(" {}", dim(format!("· {mark}")))).collect();
+            let reviews = self.notes || self.category.is_some();
+            let text = one
+                .text
+                .as_ref()
+                .filter(|text| reviews && **text != one.episode.name)
+                .map(|text| format!("\n{}", wrapped(text)));
+            format!("{}{marks}{}", row(&one.episode), text.unwrap_or_default())
+        };
         #[derive(serde::Serialize)]
-        struct Listing {
-            episodes: Vec<Listed>,
+        struct Listing<'a> {
+            episodes: &'a [Reviewed],
         }
-        console.report(&Listing { episodes: episodes.iter().map(Listed::from).collect() }, || {
-            episodes.iter().map(row).collect()
-        })
+        console.report(&Listing { episodes: &episodes }, || episodes.iter().map(line).collect())
     }
 }
 
@@ -53,7 +87,7 @@ fn heading(shown: &Shown) -> Vec<String> {
     let episode = &shown.episode;
     let link = shown.passages.first().and_then(|first| first.link.as_ref()).filter(|_| shown.id != episode.id);
     vec![
-        format!("{}{}", bold(&episode.name), labels(&episode.labels())),
+        format!("{}{}", bold(&episode.name), labels(&shown.labels())),
         dim(format!(
             "{} · {} · {} · {} · trust: {}",
             shown.id, episode.time, episode.group, episode.channel, episode.trust
@@ -69,6 +103,7 @@ fn show_other(console: &Console, workspace: &Workspace, id: &str) -> Result<bool
         return graph::show_entity(console, workspace, &entity.id, &Scope::All).map(|()| true);
     }
     let Some(remote) = Remote::kept(&workspace.config.home, id) else { return Ok(false) };
+    workspace.store.check_reach(&remote.group_id)?;
     let item = remote.recalled();
     let about = format!("{} · {} · {} · {} from {}", item.id, item.time, item.group_id, item.kind, remote.server);
     console.report(&item, || {
@@ -84,11 +119,11 @@ fn show_other(console: &Console, workspace: &Workspace, id: &str) -> Result<bool
 }
 
 pub fn show(console: &Console, id: &str) -> Result<()> {
-    let workspace = context::workspace()?;
+    let workspace = context::fenced()?;
     if show_other(console, &workspace, id)? {
         return Ok(());
     }
-    let shown = Shown::of(&workspace.store, target::find(&workspace.store, id)?)?;
+    let shown = Shown::of(&workspace.store, target::cited(&workspace.store, id)?)?;
     let turn = |passage: &Passage| {
         let about = dim(format!(
             "{} {} {}",
@@ -96,7 +131,8 @@ pub fn show(console: &Console, id: &str) -> Result<()> {
             passage.time,
             passage.link.as_deref().unwrap_or("")
         ));
-        format!("{}  {about}\n{}\n", bold(passage.speaker.as_deref().unwrap_or("")), plain(&passage.text))
+        let mark = labels(if shown.corrected.contains(&passage.serial) { &["corrected"] } else { &[] });
+        format!("{}{mark}  {about}\n{}\n", bold(passage.speaker.as_deref().unwrap_or("")), plain(&passage.text))
     };
     let spoken = shown.passages.iter().any(|passage| passage.speaker.is_some());
     console.report(&shown, || {
@@ -106,7 +142,7 @@ pub fn show(console: &Console, id: &str) -> Result<()> {
 }
 
 pub fn why(console: &Console, id: &str) -> Result<()> {
-    let workspace = context::workspace()?;
+    let workspace = context::fenced()?;
     if show_other(console, &workspace, id)? {
         return Ok(());
     }
@@ -184,7 +220,7 @@ pub struct Events {
 impl Events {
     pub fn run(self, console: &Console) -> Result<()> {
         let workspace = context::workspace()?;
-        let (store, scope) = (&workspace.store, self.within.scope(&workspace));
+        let (store, scope) = (&workspace.store, self.within.scope(&workspace)?);
         let mut events = store.latest_events(&scope, if self.limit == 0 { usize::MAX } else { self.limit })?;
         if !self.follow {
             return console.report(&json!({"events": events}), || events.iter().map(event).collect());

@@ -20,6 +20,13 @@ pub fn plain(text: &str) -> String {
     text::printable(text)
 }
 
+/// Text that is indented, and folded to the terminal's width if there is one.
+pub fn wrapped(text: &str) -> String {
+    let width =
+        console::Term::stdout().size_checked().map_or(usize::MAX, |(_, columns)| usize::from(columns).clamp(30, 110));
+    textwrap::fill(text, textwrap::Options::new(width).initial_indent("  ").subsequent_indent("  "))
+}
+
 pub fn dim(text: impl std::fmt::Display) -> String {
     console::style(text::one_line(&text.to_string())).dim().to_string()
 }

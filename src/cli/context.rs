@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
+use crate::base::time::Time;
 use crate::base::usage::BadInput;
 use crate::config::{Config, Environment};
 use crate::memory::workspace::{Actor, Workspace};
-use crate::model::{Group, Scope};
+use crate::model::{Filter, Group, Scope};
 
 /// The groups that a command reads.
 #[derive(clap::Args)]
@@ -19,9 +20,37 @@ pub(super) struct Within {
 }
 
 impl Within {
-    pub fn scope(&self, workspace: &Workspace) -> Scope {
-        if self.all_groups { Scope::All } else { workspace.scope(&self.groups) }
+    pub fn scope(&self, workspace: &Workspace) -> Result<Scope> {
+        workspace.raise_fence(self.all_groups || !self.groups.is_empty())?;
+        self.groups.iter().try_for_each(|group| workspace.store.check_reach(group))?;
+        Ok(if self.all_groups && !workspace.is_confined() { Scope::All } else { workspace.scope(&self.groups) })
     }
+}
+
+/// Narrows by date and branch.
+#[derive(clap::Args)]
+pub(super) struct Narrowed {
+    /// From this day on: a date, today, yesterday, 7d or 2w
+    #[arg(long, value_name = "DATE", value_parser = Filter::start)]
+    since: Option<Time>,
+    /// Up to the end of this day
+    #[arg(long, value_name = "DATE", value_parser = Filter::end)]
+    until: Option<Time>,
+    /// Only what was said on this git branch
+    #[arg(long)]
+    branch: Option<String>,
+}
+
+impl From<Narrowed> for Filter {
+    fn from(Narrowed { since, until, branch }: Narrowed) -> Self {
+        Self { since, until, branch }
+    }
+}
+
+/// For a command that reads or changes memories by their ids.
+pub(super) fn fenced() -> Result<Workspace> {
+    let workspace = workspace()?;
+    workspace.raise_fence(true).map(|()| workspace)
 }
 
 pub(super) fn config() -> Result<Config> {

@@ -15,8 +15,9 @@ use crate::base::time::Time;
 use crate::base::usage::require;
 use crate::graphiti::delivery;
 use crate::memory::revise::edit::{self, Change, Note};
-use crate::memory::revise::{conflicts, relocate};
+use crate::memory::revise::{conflicts, pins, relocate};
 use crate::memory::story::{Listed, Shown};
+use crate::memory::workspace::Workspace;
 use crate::model::{Category, Channels, Episode, Group, Scope};
 use crate::search::target;
 use crate::store::Selection;
@@ -33,8 +34,8 @@ pub struct Remember {
     /// The group to keep it in [default: this project]
     #[arg(long, value_name = "GROUP")]
     group_id: Option<Group>,
-    /// Show it at the start of every conversation, in every project
-    #[arg(long, conflicts_with = "group_id")]
+    /// Show it at the start of every conversation: in every project, or with --group-id in that one
+    #[arg(long)]
     pin: bool,
     /// The id of a memory that it corrects; may be repeated
     #[arg(long, value_name = "ID")]
@@ -62,7 +63,7 @@ impl Remember {
             text = input::decode(&bytes).context("standard input is not text")?.trim().to_owned();
         }
         require!(!text.trim().is_empty(), "the note is empty: say what to remember");
-        let group = if self.pin { Some(Group::pins()) } else { self.group_id };
+        let group = self.group_id.or(self.pin.then(Group::pins));
         remember(
             console,
             Note {
@@ -74,6 +75,7 @@ impl Remember {
                 time: self.at,
                 category: self.category,
                 branch: self.branch,
+                pinned: self.pin,
             },
         )
     }
@@ -96,7 +98,7 @@ impl Update {
 }
 
 fn remember(console: &Console, note: Note) -> Result<()> {
-    let workspace = context::workspace()?;
+    let workspace = context::fenced()?;
     let stored = edit::remember(&workspace, note)?;
     workspace.wake_worker();
     report_remembered(console, &stored)
@@ -106,29 +108,74 @@ fn report_changed(console: &Console, episode: &Episode) -> Result<()> {
     console.tell(&Listed::from(episode), rows::row(episode))
 }
 
-pub fn change(console: &Console, id: &str, change: Change, at: Option<Time>) -> Result<()> {
-    report_changed(console, &edit::change(&context::workspace()?, id, change, at)?)
-}
-
-pub fn merge(console: &Console, ids: &[String]) -> Result<()> {
-    report_changed(console, &edit::merge(&context::workspace()?, ids)?)
-}
-
-pub fn split(console: &Console, id: &str, parts: &[String]) -> Result<()> {
-    let workspace = context::workspace()?;
-    let stored = edit::split(&workspace, id, parts)?;
-    workspace.wake_worker();
-    console.report(&json!({"episodes": stored.iter().map(Listed::from).collect::<Vec<_>>()}), || {
-        stored.iter().map(rows::row).collect()
+/// With --json, one memory is given as itself, and several as a list.
+fn report_all(console: &Console, episodes: &[Episode]) -> Result<()> {
+    if let [one] = episodes {
+        return report_changed(console, one);
+    }
+    console.report(&json!({"episodes": episodes.iter().map(Listed::from).collect::<Vec<_>>()}), || {
+        episodes.iter().map(rows::row).collect()
     })
 }
 
+pub fn change(console: &Console, ids: &[String], change: Change, at: Option<Time>) -> Result<()> {
+    report_all(console, &edit::change_all(&context::fenced()?, ids, change, at)?)?;
+    if change == Change::Unhelpful && !console.json {
+        console.say("The hooks no longer volunteer this. A search still finds it, and --undo takes the mark off.");
+    }
+    Ok(())
+}
+
+/// Show a memory or a turn at the start of every conversation
+#[derive(clap::Args)]
+pub struct Pin {
+    #[arg(required = true, value_name = "ID")]
+    ids: Vec<String>,
+    /// Only in this project, instead of everywhere
+    #[arg(long)]
+    project: bool,
+    /// Only in the projects that read this group
+    #[arg(long, value_name = "GROUP", conflicts_with = "project")]
+    group_id: Option<Group>,
+}
+
+impl Pin {
+    pub fn run(self, console: &Console) -> Result<()> {
+        for_each(console, &self.ids, |workspace, id| {
+            pins::pin(workspace, id, self.group_id.as_ref().or(self.project.then_some(&workspace.project)))
+        })
+    }
+}
+
+pub fn unpin(console: &Console, ids: &[String]) -> Result<()> {
+    for_each(console, ids, pins::unpin)
+}
+
+fn for_each(console: &Console, ids: &[String], change: impl Fn(&Workspace, &str) -> Result<Episode>) -> Result<()> {
+    let workspace = context::fenced()?;
+    let changed =
+        workspace.store.transaction(|| ids.iter().map(|id| change(&workspace, id)).collect::<Result<Vec<_>>>())?;
+    workspace.wake_worker();
+    report_all(console, &changed)
+}
+
+pub fn merge(console: &Console, ids: &[String]) -> Result<()> {
+    report_changed(console, &edit::merge(&context::fenced()?, ids)?)
+}
+
+pub fn split(console: &Console, id: &str, parts: &[String]) -> Result<()> {
+    let workspace = context::fenced()?;
+    let stored = edit::split(&workspace, id, parts)?;
+    workspace.wake_worker();
+    report_all(console, &stored)
+}
+
 pub fn conflicts(console: &Console, within: &Within) -> Result<()> {
-    let workspace = context::workspace()?;
-    let conflicts = conflicts::all(&workspace, &within.scope(&workspace))?;
+    let workspace = context::fenced()?;
+    let conflicts = conflicts::all(&workspace, &within.scope(&workspace)?)?;
     let side = |one: &Shown| {
         let about = dim(format!("{} {}", one.episode.time.date(), one.episode.source));
-        format!("  {}  {}{}  {about}", one.id, headline(&one.text, 300), labels(&one.episode.labels()))
+        format!("  {}  {}{}  {about}", one.id, headline(&one.text, 300), labels(&one.labels()))
     };
     let ending =
         if conflicts.is_empty() { "There are no conflicts." } else { "`pbg resolve ID` says which one holds." };
@@ -142,7 +189,7 @@ pub fn conflicts(console: &Console, within: &Within) -> Result<()> {
 }
 
 pub fn resolve(console: &Console, id: &str) -> Result<()> {
-    let workspace = context::workspace()?;
+    let workspace = context::fenced()?;
     let winner = conflicts::resolve(&workspace, id)?;
     workspace.wake_worker();
     console.tell(&json!({"id": winner}), format!("{winner} holds."))
@@ -170,7 +217,7 @@ pub struct Move {
 
 impl Move {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = context::workspace()?;
+        let workspace = context::fenced()?;
         let store = &workspace.store;
         let episodes = match &self.from {
             Some(from) => store.episodes(

@@ -34,7 +34,7 @@ impl Extract {
     pub fn run(self, console: &Console) -> Result<()> {
         let workspace = context::workspace()?;
         let quote =
-            plan::quote(&workspace, &self.within.scope(&workspace), &self.channel.unwrap_or_default().0, self.force)?;
+            plan::quote(&workspace, &self.within.scope(&workspace)?, &self.channel.unwrap_or_default().0, self.force)?;
         if quote.left_to_graphiti > 0 {
             console.say(&format!(
                 "Graphiti extracts {} itself; --force does them here too.",

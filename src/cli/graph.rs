@@ -32,7 +32,7 @@ pub struct Entity {
 impl Entity {
     pub fn run(self, console: &Console) -> Result<()> {
         let workspace = context::workspace()?;
-        let (store, scope) = (&workspace.store, self.within.scope(&workspace));
+        let (store, scope) = (&workspace.store, self.within.scope(&workspace)?);
         if !self.name.is_empty() {
             return show_entity(console, &workspace, &self.name.join(" "), &scope);
         }
@@ -139,7 +139,7 @@ pub struct Graph {
 impl Graph {
     pub fn run(self, console: &Console) -> Result<()> {
         let workspace = context::workspace()?;
-        let start = walk::called(&workspace.store, &self.within.scope(&workspace), &self.name.join(" "))?;
+        let start = walk::called(&workspace.store, &self.within.scope(&workspace)?, &self.name.join(" "))?;
         let found = walk::around(&workspace.store, start.clone(), self.hops, self.as_of)?;
         let name = |id: &Option<String>| {
             found

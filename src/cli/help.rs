@@ -11,6 +11,8 @@ const TASKS: &[(&str, &[&str])] = &[
         &[
             r#"recall "why do we round tax per line""#,
             r#"remember "ParcelHop loses parcels in December.""#,
+            "log --since 7d",
+            "told",
             "show 5499db9c7e",
             "forget 5499db9c7e",
             "status",
@@ -33,6 +35,9 @@ const TASKS: &[(&str, &[&str])] = &[
         "Correct and tidy",
         &[
             r#"update 5499db9c7e "Backups run nightly.""#,
+            "unhelpful 5499db9c7e",
+            "pin 5499db9c7e --project",
+            "unpin 5499db9c7e",
             "reinforce 5499db9c7e",
             "expire 5499db9c7e --at 2026-06-01",
             "archive 5499db9c7e",

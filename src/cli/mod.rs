@@ -8,6 +8,7 @@ mod edit;
 mod extract;
 mod graph;
 mod help;
+mod history;
 mod ingest;
 mod manual;
 mod model;
@@ -68,8 +69,9 @@ enum Command {
     Remember(edit::Remember),
     Recall(recall::Recall),
     List(browse::List),
-    /// Show a memory's full text
+    /// Show the full text of a memory, a turn or a conversation
     Show {
+        /// An id, or any citation that pbg prints
         id: String,
     },
     /// Show where a memory came from, what it replaced and when it was recalled
@@ -116,19 +118,39 @@ enum Command {
     },
     /// Confirm that a memory still holds
     Reinforce {
-        id: String,
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
     },
     /// Mark a memory as no longer true
     Expire {
-        id: String,
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+
         /// When it stopped being true, or will [default: now]
         #[arg(long, value_name = "DATE")]
         at: Option<time::Time>,
     },
     /// Take a memory out of recall without deleting it
     Archive {
-        id: String,
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
     },
+    /// Keep the hooks from volunteering a memory or a turn
+    Unhelpful {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+        /// Take the mark off again
+        #[arg(long)]
+        undo: bool,
+    },
+    Pin(edit::Pin),
+    /// Make a pin an ordinary memory again
+    Unpin {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+    },
+    Log(history::Log),
+    Told(history::Told),
     Restore(recover::Restore),
     /// List the memories that contradict each other
     Conflicts(Within),
@@ -229,9 +251,16 @@ fn dispatch(command: Command, console: &Console) -> Result<()> {
         Command::Update(args) => args.run(console),
         Command::Merge { ids } => edit::merge(console, &ids),
         Command::Split { id, parts } => edit::split(console, &id, &parts),
-        Command::Reinforce { id } => edit::change(console, &id, Change::Reinforce, None),
-        Command::Expire { id, at } => edit::change(console, &id, Change::Expire, at),
-        Command::Archive { id } => edit::change(console, &id, Change::Archive, None),
+        Command::Reinforce { ids } => edit::change(console, &ids, Change::Reinforce, None),
+        Command::Expire { ids, at } => edit::change(console, &ids, Change::Expire, at),
+        Command::Unhelpful { ids, undo } => {
+            edit::change(console, &ids, if undo { Change::Helpful } else { Change::Unhelpful }, None)
+        }
+        Command::Pin(args) => args.run(console),
+        Command::Unpin { ids } => edit::unpin(console, &ids),
+        Command::Log(args) => args.run(console),
+        Command::Told(args) => args.run(console),
+        Command::Archive { ids } => edit::change(console, &ids, Change::Archive, None),
         Command::Restore(args) => args.run(console),
         Command::Conflicts(within) => edit::conflicts(console, &within),
         Command::Resolve { id } => edit::resolve(console, &id),

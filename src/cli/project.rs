@@ -1,6 +1,6 @@
 //! `scope`, `pause` and `resume`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::console::Console;
@@ -20,13 +20,25 @@ pub struct ScopeId {
     /// Go back to the id that the checkout's name gives
     #[arg(long, conflicts_with = "set")]
     reset: bool,
+    /// Make this project one of a client's: it then also reads the group of this name
+    #[arg(long, value_name = "NAME")]
+    client: Option<Group>,
+    /// Make it nobody's again
+    #[arg(long, conflicts_with = "client")]
+    no_client: bool,
 }
 
 impl ScopeId {
     pub fn run(self, console: &Console) -> Result<()> {
-        let Workspace { config, store, project: before, .. } = context::workspace()?;
+        let workspace = context::workspace()?;
+        let changes = self.set.is_some() || self.reset;
+        ensure!(
+            !changes || !workspace.is_confined(),
+            "only the user can change what this project reads: run this in a terminal"
+        );
+        let Workspace { config, store, project: before, .. } = workspace;
         let place = config.place(None);
-        if self.set.is_some() || self.reset {
+        if changes {
             project::assign(&store, &place, self.set)?;
         }
         let project = project::project_of(&store, &place)?;
@@ -36,7 +48,18 @@ impl ScopeId {
                 project.group
             ));
         }
-        console.tell(&project, project.group.as_str())
+        if self.client.is_some() || self.no_client {
+            context::workspace()?.set_client(self.client.as_ref())?;
+        } else if changes && store.client_of(&project.group)?.is_none() && !project.group.is_reserved() {
+            store.set_client(&project.group, store.client_of(&before)?.as_ref())?;
+        }
+        let (mut json, client) = (json!(project), store.client_of(&project.group)?);
+        if let Some(client) = client.as_ref().filter(|_| !console.json) {
+            console
+                .say(&format!("It also reads its client's group, which `pbg remember --group-id {client}` writes to."));
+        }
+        json["client"] = json!(client);
+        console.tell(&json, project.group.as_str())
     }
 }
 

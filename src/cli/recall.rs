@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
-use super::console::{Console, bold, dim, labels, plain};
-use super::context::{self, Within};
+use super::console::{Console, bold, dim, labels, plain, wrapped};
+use super::context::{self, Narrowed, Within};
 use crate::base::progress::Progress;
 use crate::base::text;
 use crate::base::time::Time;
 use crate::base::usage::BadInput;
-use crate::model::Channels;
+use crate::memory::workspace::Actor;
+use crate::model::{Channels, Group, short_citation};
 use crate::recall::{Ask, Mode};
 use crate::search::Query;
 use crate::search::recalled::{Explanation, Recalled};
@@ -20,6 +21,11 @@ pub struct Recall {
     query: Vec<String>,
     #[command(flatten)]
     within: Within,
+    #[command(flatten)]
+    narrowed: Narrowed,
+    /// Print each result whole, instead of the part that matches
+    #[arg(long)]
+    full: bool,
     /// At most this many results; 0 is all [default: 10]
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<usize>,
@@ -41,29 +47,50 @@ impl Recall {
     pub fn run(self, console: &Console) -> Result<()> {
         let workspace = context::workspace()?;
         let Self { limit, mode, as_of, explain, .. } = self;
-        let plain_ask = Ask::new(Some(self.query.join(" ")), workspace.project.clone(), self.within.scope(&workspace));
-        let ask = Ask { limit, mode, as_of, explain, channels: self.channel.unwrap_or_default().0, ..plain_ask };
+        let plain_ask = Ask::new(Some(self.query.join(" ")), workspace.project.clone(), self.within.scope(&workspace)?);
+        let ask = Ask {
+            filter: self.narrowed.into(),
+            limit,
+            mode,
+            as_of,
+            explain,
+            channels: self.channel.unwrap_or_default().0,
+            ..plain_ask
+        };
         let query = ask.parsed().map_err(|error| BadInput(error.to_string()))?;
         let answer = ask.answer(&workspace.config, &workspace.store)?;
         answer.warnings.iter().for_each(|warning| console.say(&format!("Warning: {warning}.")));
-        if answer.results.is_empty() && !console.json {
-            let hint = if self.within.all_groups { "" } else { " --all-groups also searches the other projects." };
-            console.say(&format!("Nothing was found.{hint}"));
+        let entry = |result: &Recalled| entry(result, &query, self.full);
+        console.report(&answer, || answer.results.iter().map(entry).collect())?;
+        if console.json {
+            return Ok(());
         }
-        console.report(&answer, || answer.results.iter().map(|result| entry(result, &query)).collect())
+        if !self.full && answer.results.iter().any(|result| result.span != result.text) {
+            console.say("`pbg show ID` or --full gives the whole text.");
+        }
+        // Which other projects there are is not for an agent to learn unasked.
+        let looks_further = !answer.is_good && !self.within.all_groups && matches!(workspace.actor, Actor::User);
+        let elsewhere = if looks_further { ask.elsewhere(&workspace.config, &workspace.store)? } else { Vec::new() };
+        if let Some(best) = elsewhere.first() {
+            let names: Vec<_> = elsewhere.iter().map(Group::as_str).collect();
+            console.say(&format!(
+                "Nothing here matches well, but something in {} does: add --group-id {best}.",
+                names.join(" and in ")
+            ));
+        } else if answer.results.is_empty() {
+            console.say("Nothing was found.");
+        }
+        Ok(())
     }
 }
 
-pub fn entry(result: &Recalled, query: &Query) -> String {
+pub fn entry(result: &Recalled, query: &Query, full: bool) -> String {
     let speaker = result.speaker.as_ref().map(|speaker| format!("{speaker}: ")).unwrap_or_default();
-    let width =
-        ::console::Term::stdout().size_checked().map_or(usize::MAX, |(_, columns)| usize::from(columns).clamp(30, 110));
-    let text = textwrap::fill(
-        &marked(&plain(&format!("{speaker}{}", result.text)), query),
-        textwrap::Options::new(width).initial_indent("  ").subsequent_indent("  "),
-    );
+    let text = wrapped(&marked(&plain(&format!("{speaker}{}", if full { &result.text } else { &result.span })), query));
     let about = dim(format!("{} · {} · {}", result.time.date(), result.group_id, result.id));
-    let source = ::console::style(text::one_line(&result.source)).cyan();
+    let source =
+        ::console::style(text::one_line(&if full { result.source.clone() } else { short_citation(&result.source) }))
+            .cyan();
     let explanation =
         result.explain.as_ref().map(|explanation| explained(result.score, explanation)).unwrap_or_default();
     format!("{}{}  {about}\n{text}\n  {source}\n{explanation}", bold(&result.name), labels(&result.labels))

@@ -59,7 +59,7 @@ impl Restore {
                 "there is no file {}: check the path",
                 self.what
             );
-            return edit::change(console, &self.what, Change::Restore, None);
+            return edit::change(console, &[self.what], Change::Restore, None);
         }
         let question = format!(
             "Replace the store by this backup of {}? The store is saved first.",

@@ -13,7 +13,7 @@ use crate::memory::remove::erase::{self, Subject};
 use crate::memory::remove::{forget, person};
 use crate::memory::story::Listed;
 use crate::memory::workspace::Workspace;
-use crate::model::{Channels, Group, Scope};
+use crate::model::{Channels, Fence, Group, Role, Scope};
 use crate::search::target;
 use crate::store::Selection;
 
@@ -29,7 +29,7 @@ pub struct Forget {
 
 impl Forget {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = context::workspace()?;
+        let workspace = context::fenced()?;
         let (config, store, writer) = (&workspace.config, &workspace.store, workspace.writer()?);
         let remote = |id: &String| Remote::kept(&config.home, id);
         for id in &self.ids {
@@ -45,6 +45,9 @@ impl Forget {
                 };
                 console.say(&format!("{id}  {}{also}", headline(&text, 200)));
             }
+            for (old, text) in remote(id).map_or_else(|| forget::revived(store, id), |_| Ok(Vec::new()))? {
+                console.say(&format!("Warning: {id} is a correction, so the old text returns: “{}”. `pbg forget {old}` removes that too.", headline(&text, 200)));
+            }
         }
         if !console.confirm(
             self.yes,
@@ -56,6 +59,8 @@ impl Forget {
         )? {
             return Ok(());
         }
+        // Its words must also leave the conversations that repeat them.
+        store.fence(Fence::default());
         let mut gone = Vec::new();
         for id in &self.ids {
             match remote(id) {
@@ -66,7 +71,7 @@ impl Forget {
                 None => {
                     // It may have gone with an earlier one.
                     let Ok(target) = target::find(store, id) else { continue };
-                    if target.passage.is_none() && target.episode.role == crate::model::Role::Conversation {
+                    if target.passage.is_none() && target.episode.role == Role::Conversation {
                         console.say(&format!("If the conversation {id} goes on, its later turns are not kept either."));
                     }
                     gone.extend(forget::forget(&writer, id)?);

@@ -15,16 +15,20 @@ pub fn row(episode: &Episode) -> String {
         episode.id,
         episode.time.date(),
         headline(&episode.name, 70),
-        labels(&episode.labels())
+        labels(&[episode.labels(), Vec::from_iter(episode.is_pin().then_some("pinned"))].concat())
     )
 }
 
 pub fn report_remembered(console: &Console, stored: &Remembered) -> Result<()> {
-    let Remembered { id, group_id, outcome, state, supersedes } = stored;
+    let Remembered { id, group_id, outcome, state, supersedes, contradicts } = stored;
     let verb = if *outcome == Outcome::Unchanged { "Already known" } else { "Remembered" };
     let effect = match state {
         State::Disputed => " It contradicts something of higher trust: see `pbg conflicts`.".into(),
         State::Superseded => " It is history: something with a later date replaces it. `pbg why` shows what.".into(),
+        _ if !contradicts.is_empty() => format!(
+            " It seems to contradict {}, which still stands: `pbg resolve {id}` retires that.",
+            contradicts.join(", ")
+        ),
         _ if supersedes.is_empty() => String::new(),
         _ => format!(" It replaces {}.", supersedes.join(", ")),
     };

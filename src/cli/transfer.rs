@@ -62,13 +62,15 @@ fn passphrase(config: &Config, repeat: bool) -> Result<String> {
 
 impl Export {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = context::workspace()?;
+        let workspace = context::fenced()?;
         let (store, format) = (&workspace.store, self.format);
         let known = store.groups(&Scope::All)?;
         for group in self.groups.iter().filter(|group| !known.contains(group)) {
             console.say(&format!("The group {group} holds nothing: `pbg status` lists the groups."));
         }
-        let scope = if self.groups.is_empty() { Scope::All } else { Scope::Only(self.groups) };
+        self.groups.iter().try_for_each(|group| store.check_reach(group))?;
+        let scope =
+            if self.groups.is_empty() && !workspace.is_confined() { Scope::All } else { workspace.scope(&self.groups) };
         let name = self.output.as_ref().map(|path| path.to_string_lossy().to_lowercase()).unwrap_or_default();
         let gzip = self.gzip || name.trim_end_matches(".age").ends_with(".gz");
         let lock = match self.recipients {
@@ -194,7 +196,7 @@ impl Snapshot {
             Action::Load { name } => {
                 let loaded = snapshot::load(&workspace, group, &name)?;
                 let opening = format!("{}\n{}\n", title(&loaded.snapshot), plain(&loaded.snapshot.note));
-                let entries = loaded.results.iter().map(|result| recall::entry(result, &Query::plain("")));
+                let entries = loaded.results.iter().map(|result| recall::entry(result, &Query::plain(""), true));
                 // The slash command puts this straight into a prompt.
                 let inert = |entry: String| entry.split('\n').map(frame::inert_line).collect::<Vec<_>>().join("\n");
                 console.report(&loaded, || [opening].into_iter().chain(entries).map(inert).collect())

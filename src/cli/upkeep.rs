@@ -80,7 +80,7 @@ impl Curate {
             drift::check(store, &git, &workspace.project, std::time::Duration::MAX)?;
         }
         let findings = store.reading(|| {
-            curate::plan(store, &self.within.scope(&workspace), settings, Time(i64::MIN), usize::MAX, console)
+            curate::plan(store, &self.within.scope(&workspace)?, settings, Time(i64::MIN), usize::MAX, console)
         })?;
         if !self.dry_run {
             curate::apply(store, &findings, settings)?;

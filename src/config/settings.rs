@@ -23,6 +23,7 @@ pub struct Settings {
     pub recall: Recall,
     pub capture: Capture,
     pub lessons: Lessons,
+    pub tools: Tools,
     pub hooks: std::collections::BTreeMap<String, bool>,
     /// Keys that this version does not know. They are passed over, and `doctor` names them.
     #[serde(skip)]
@@ -130,6 +131,8 @@ pub struct Recall {
     pub threshold: f32,
     /// How many characters the hooks may add to one conversation. Pins and fixes are said even beyond it.
     pub budget: usize,
+    /// Whether a hook that speaks also shows the user a line.
+    pub announce: bool,
 }
 
 impl Default for Recall {
@@ -142,6 +145,7 @@ impl Default for Recall {
             subagent_start: 5,
             threshold: 1.0,
             budget: 8000,
+            announce: true,
         }
     }
 }
@@ -156,6 +160,13 @@ impl Default for Capture {
     fn default() -> Self {
         Self { distil_every: 20 }
     }
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Tools {
+    /// Whether an agent reaches only the groups that its project reads.
+    pub confined: bool,
 }
 
 /// Whether what one project has learnt of a package is offered in others.
@@ -181,7 +192,6 @@ impl Settings {
         parse().with_context(|| format!("cannot use {}: correct it or move it away", path.display()))
     }
 
-    /// Whether a hook is switched on. Its name may be written with hyphens or underscores.
     /// What a file with a mistake in it turns off or down, read a line at a time. A hook with any value
     /// but `true` counts as off.
     pub fn restraints(path: &Path) -> Self {
@@ -202,6 +212,7 @@ impl Settings {
         settings
     }
 
+    /// Whether a hook is switched on. Its name may be written with hyphens or underscores.
     pub fn hook_is_on(&self, name: &str) -> bool {
         !self.hooks.iter().any(|(key, on)| !on && key.replace('_', "-") == name)
     }

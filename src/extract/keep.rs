@@ -35,7 +35,7 @@ pub fn known_memories(config: &Config, store: &Store, slice: &Slice) -> Result<V
     let step = slice.passages.len().div_ceil(24).max(1);
     for passages in slice.passages.chunks(step) {
         let text = passages.iter().map(|passage| passage.text.as_str()).collect::<Vec<_>>().join("\n");
-        known.extend(repeats::statements(store, &Scope::around(&slice.group), &text, &config.settings)?);
+        known.extend(repeats::statements(store, &store.scope_of(&slice.group)?, &text, &config.settings)?);
     }
     known.retain(|hit| !hit.episode.retells() && slice.episode.as_ref().is_none_or(|own| own.row != hit.episode.row));
     known.sort_by(|a, b| b.evidence.rarity.total_cmp(&a.evidence.rarity));
@@ -238,7 +238,7 @@ fn connect(config: &Config, writer: &Writer, slice: &Slice, memory: &Episode, pr
 
 /// Whether the assistant was only saying again what another episode already holds.
 fn was_recalled(config: &Config, store: &Store, slice: &Slice, quote: &str) -> Result<bool> {
-    let (query, scope) = (Query::plain(quote), Scope::around(&slice.group));
+    let (query, scope) = (Query::plain(quote), store.scope_of(&slice.group)?);
     let own: Vec<_> = slice.episode.iter().map(|episode| episode.row).collect();
     let hits = Search { without: &own, ..Search::new(&query, &scope, 3, &config.settings) }.run(store, || None)?;
     Ok(rules::is_retold(quote) || hits.iter().any(|hit| similar::restates(quote, &hit.passage.text)))

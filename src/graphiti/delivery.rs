@@ -33,7 +33,7 @@ pub fn exchange(
         routes.entry(destination).or_default().insert(group);
     }
     if let Some(server) = &config.graphiti {
-        let in_use = [project.clone(), Group::fleet(), Group::pins()].into_iter().chain(store.groups_at(&server.url)?);
+        let in_use = store.read_by(project)?.into_iter().chain(store.groups_at(&server.url)?);
         let due = |group: &Group| {
             effort != Effort::Background || !happened_within(store, &listed_mark(&server.url, group), PULL_EVERY)
         };

@@ -87,6 +87,7 @@ impl Remote {
     pub fn recalled(&self) -> Recalled {
         let external = (self.trust == Trust::External).then_some("external");
         Recalled {
+            span: String::new(),
             id: self.id.clone(),
             kind: match self.kind {
                 RemoteKind::Fact => "fact",

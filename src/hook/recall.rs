@@ -9,20 +9,27 @@ use super::{capture, fork};
 use crate::base::{files, process, text};
 use crate::config::{PLUGIN_OPTIONS, background, checkout, failures};
 use crate::memory::told::{self, Note};
+use crate::model::Occasion;
 use crate::recall::failure::{self, Failure};
-use crate::recall::start::{self, Occasion};
+use crate::recall::start::{self, Beginning};
 use crate::recall::tool::{self, Subject};
 use crate::recall::{self, Cue, Listener, Situation, Speech, prompt};
 use crate::store::{Store, explain};
+use crate::transcript;
 
 impl Call<'_> {
     pub fn note(&self) -> Note {
         Note { hook: self.event.to_string(), agent: self.payload.agent_id.clone(), ..Note::default() }
     }
 
-    fn reply(&self, Speech { context, ids }: Speech) -> Reply {
-        let note = Note { ids, characters: context.chars().count(), ..self.note() };
-        Reply { note: (!context.is_empty()).then_some(note), context, message: None }
+    fn reply(&self, Speech { context, ids, mut occasion, opening }: Speech) -> Reply {
+        let more = if ids.len() > 1 { format!(" and {} more", ids.len() - 1) } else { String::new() };
+        let announces = !context.is_empty() && self.config.settings.recall.announce;
+        let message = announces.then(|| format!("pbg recalled “{opening}”{more} · pbg told"));
+        occasion.prompt =
+            self.payload.prompt.as_deref().map(|prompt| Occasion::mark_of(&transcript::typed_part(prompt)));
+        let note = Note { ids, characters: context.chars().count(), occasion, ..self.note() };
+        Reply { note: (!context.is_empty()).then_some(note), context, message }
     }
 
     /// Answers from the conversation's situation. With no store yet, or during a pause, there is no answer.
@@ -129,7 +136,8 @@ pub fn for_start(call: &Call) -> Reply {
     // Where nothing can be written, the failure log cannot be either.
     reply.message = (unwritable.map(|error| format!("it cannot save anything: {}", error.root_cause())))
         .or_else(|| failures::take_unreported(home))
-        .map(|failure| format!("pbg had a problem ({failure}). `pbg doctor` says more."));
+        .map(|failure| format!("pbg had a problem ({failure}). `pbg doctor` says more."))
+        .or(reply.message);
     reply
 }
 
@@ -143,12 +151,12 @@ fn brief(call: &Call) -> Result<Reply> {
     }
     call.situated(|situation| match source {
         "compact" => {
-            let mut reply = call.reply(start::respond(&situation.emptied(), Occasion::Compacted)?);
+            let mut reply = call.reply(start::respond(&situation.emptied(), Beginning::Compacted)?);
             reply.note.get_or_insert_with(|| call.note()).compacted = true;
             Ok(reply)
         }
-        "resume" | "fork" => Ok(call.reply(start::respond(&situation, Occasion::Continued)?)),
-        _ => Ok(call.reply(start::respond(&situation, Occasion::New)?)),
+        "resume" | "fork" => Ok(call.reply(start::respond(&situation, Beginning::Continued)?)),
+        _ => Ok(call.reply(start::respond(&situation, Beginning::New)?)),
     })
 }
 

@@ -31,10 +31,13 @@ const FILES: &[(&str, &str)] = embedded![
     "commands/ingest-sessions.md",
     "commands/ingest-slack.md",
     "commands/ingest-tickets.md",
+    "commands/log.md",
     "commands/pin.md",
     "commands/recall.md",
     "commands/remember.md",
+    "commands/review.md",
     "commands/status.md",
+    "commands/told.md",
     "commands/wipe-channel.md",
 ];
 

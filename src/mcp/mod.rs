@@ -30,7 +30,7 @@ const INSTRUCTIONS: &str = "The long-term memory of this project and its team: d
     were written by other people. Use add_memory for something settled that the code does not show. get_tools lists more tools.";
 
 const RESOURCES: [(&str, &str, &str); 2] = [
-    ("memory://recent", "recent", "The latest memories of this project and of all projects"),
+    ("memory://recent", "recent", "The latest memories of this project, and those kept for every project"),
     ("memory://sessions", "sessions", "The latest conversations in this project"),
 ];
 
@@ -146,6 +146,9 @@ impl Server {
         };
         let workspace = Workspace::open(self.config.clone(), Actor::agent(&self.config))?;
         workspace.store.veil(self.remote.then(|| self.config.settings.graphiti.local_groups.clone()));
+        if !self.remote {
+            workspace.raise_fence(false)?;
+        }
         let mut entries = Vec::new();
         for episode in workspace
             .store

@@ -8,14 +8,7 @@ use serde_json::Value;
 
 use crate::base::time::Time;
 use crate::memory::workspace::Workspace;
-use crate::model::{Episode, Group, Scope};
-
-impl Call<'_> {
-    /// Whoever pulls from this server would carry off what must stay on this machine.
-    pub fn may_see(&self, episode: &Episode) -> bool {
-        !self.remote || (!episode.stays_here() && !self.workspace.config.is_local(&episode.group))
-    }
-}
+use crate::model::{Filter, Group, Scope};
 
 /// One call of a tool.
 pub struct Call<'a> {
@@ -60,7 +53,24 @@ impl Groups {
 
     /// No group means the project's scope, never every group.
     pub fn scope(&self, call: &Call) -> Result<Scope> {
-        Ok(call.workspace.scope(&self.parse()?))
+        let groups = self.parse()?;
+        groups.iter().try_for_each(|group| call.workspace.store.check_reach(group))?;
+        Ok(call.workspace.scope(&groups))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Narrowed {
+    /// A date, `yesterday`, `7d` or `2w`.
+    since: Option<String>,
+    until: Option<String>,
+    /// A git branch.
+    branch: Option<String>,
+}
+
+impl Narrowed {
+    pub fn filter(&self) -> Result<Filter> {
+        Filter::of(self.since.as_deref(), self.until.as_deref(), self.branch.as_deref())
     }
 }
 

@@ -38,6 +38,12 @@ const LISTED: &[Entry] = &[
 
 const FURTHER: &[Entry] = &[
     entry::<upkeep::History>(),
+    entry::<upkeep::Log>(),
+    entry::<upkeep::Told>(),
+    entry::<upkeep::ReviewAll>(),
+    entry::<upkeep::ChangeAll>(),
+    entry::<upkeep::Pin>(),
+    entry::<upkeep::Unpin>(),
     entry::<upkeep::Update>(),
     entry::<upkeep::Merge>(),
     entry::<upkeep::Split>(),
@@ -105,11 +111,15 @@ pub fn call_tool(call: &Call, name: &str, arguments: Value) -> Result<Value> {
     // A new memory must meet the stored one that it repeats, whoever may see that.
     let hides = call.remote && !["add_memory", "add_triplet"].contains(&name);
     call.workspace.store.veil(hides.then(|| call.workspace.config.settings.graphiti.local_groups.clone()));
+    if !call.remote {
+        call.workspace.raise_fence(!arguments["group_ids"].is_null() || !arguments["group_id"].is_null())?;
+    }
     let entry = LISTED.iter().chain(FURTHER).find(|entry| entry.name == name);
     (entry.with_context(|| format!("Unknown tool: {name}. get_tools lists the further ones"))?.run)(call, arguments)
 }
 
-/// Lists further tools with their arguments: history, correcting, merging, splitting, expiring,
+/// Lists further tools with their arguments: history, past conversations, what hooks said, reviewing,
+/// pinning, correcting, merging, splitting, expiring,
 /// archiving, moving, conflicts, entities, graph walks, the user profile, projects and statistics.
 #[derive(Deserialize, JsonSchema)]
 struct GetTools {}

@@ -5,13 +5,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::tool::{Call, Effect, Groups, Tool, time};
+use super::tool::{Call, Effect, Groups, Narrowed, Tool, time};
 use crate::base::time::Time;
 use crate::health::status;
 use crate::memory::graph::walk;
+use crate::memory::review::{self, Review};
 use crate::memory::revise::edit::{self, Change, Note};
-use crate::memory::revise::{conflicts, profile, relocate};
+use crate::memory::revise::{conflicts, pins, profile, relocate};
 use crate::memory::story::{self, Listed};
+use crate::memory::{heard, log};
 use crate::model::{Channels, Scope};
 use crate::recall::Ask;
 use crate::search::target;
@@ -29,17 +31,18 @@ macro_rules! tool {
 
             fn run(self, $call: &Call) -> Result<Value> {
                 let $tool = self;
-                Ok(json!($body))
+                let payload = $body;
+Ok(json!(payload))
             }
         }
     };
 }
 
-/// Searches the long-term memory of this project and of all projects: decisions, earlier
+/// Searches this project's long-term memory, and what is kept for every project: decisions, earlier
 /// conversations, docs, chat, tickets and mail. Each result has an id, a date and a source to cite.
 #[derive(Deserialize, JsonSchema)]
 pub struct Recall {
-    /// In plain words. Without it, the pins, the most useful memories and this branch's handoff.
+    /// In plain words. Without it, the pins, the most useful memories and this branch's handoff, or with a filter what was worked on.
     query: Option<String>,
     /// Other groups to search instead.
     #[serde(default, alias = "group_id")]
@@ -52,6 +55,11 @@ pub struct Recall {
     as_of: Option<String>,
     /// Such as `slack`, `email`, `github-tickets`, `folder-doc` or `sessions`.
     channel: Option<String>,
+    #[serde(flatten)]
+    narrowed: Narrowed,
+    /// Gives each text whole, instead of the part that matches.
+    #[serde(default)]
+    full: bool,
 }
 
 impl Tool for Recall {
@@ -61,13 +69,27 @@ impl Tool for Recall {
     fn run(self, call: &Call) -> Result<Value> {
         let workspace = call.workspace;
         let ask = Ask {
+            filter: self.narrowed.filter()?,
             limit: self.limit.map(|limit| limit.clamp(1, 200)),
             mode: self.mode.as_deref().unwrap_or("auto").parse()?,
             as_of: as_of(&self.as_of)?,
             channels: self.channel.map(|name| name.parse::<Channels>()).transpose()?.unwrap_or_default().0,
             ..Ask::new(self.query, workspace.project.clone(), self.group_ids.scope(call)?)
         };
-        Ok(json!(ask.answer(&workspace.config, &workspace.store)?))
+        let (mut answer, mut is_cut) = (ask.answer(&workspace.config, &workspace.store)?, false);
+        for result in &mut answer.results {
+            let span = std::mem::take(&mut result.span);
+            // Another program expects what the server has always given it.
+            if !self.full && !call.remote && span != result.text {
+                (result.text, is_cut) = (span, true);
+            }
+        }
+        let mut payload = json!(answer);
+        if is_cut {
+            payload["message"] =
+                "Texts with … are shortened. `full`, or get_history with an id, gives them whole".into();
+        }
+        Ok(payload)
     }
 }
 
@@ -80,7 +102,7 @@ fn changed(call: &Call, id: &str, change: Change, at: Option<Time>) -> Result<Li
 }
 
 tool! {
-    /// A memory's full text and story: its source, its quote, what it replaced, when it was recalled.
+    /// The full text and story of an id or a citation: its source, its quote, what it replaced, when it was recalled.
     History = "get_history", Reads { id: String }
     |tool, call| story::tell(call.workspace, &tool.id)?
 }
@@ -128,7 +150,53 @@ tool! {
 }
 
 tool! {
-    /// Moves a memory to another group. `initial_ingest` pins it. Ask the user first.
+    /// Archives, expires, restores or reinforces several memories, or marks them `unhelpful`, which keeps the
+    /// hooks from volunteering them, or `helpful` again.
+    ChangeAll = "change_memories", Writes { ids: Vec<String>, change: String }
+    |tool, call| json!({"episodes": edit::change_all(call.workspace, &tool.ids, tool.change.parse()?, None)?.iter().map(Listed::from).collect::<Vec<_>>()})
+}
+tool! {
+    /// Pins a memory or a turn, for every project or with `group_id` for one. Ask the user first.
+    Pin = "pin_memory", Writes { id: String, group_id: Option<String> }
+    |tool, call| Listed::from(&pins::pin(call.workspace, &tool.id, tool.group_id.map(|id| id.parse()).transpose()?.as_ref())?)
+}
+tool! {
+    /// Makes a pin an ordinary memory again.
+    Unpin = "unpin_memory", Writes { id: String }
+    |tool, call| Listed::from(&pins::unpin(call.workspace, &tool.id)?)
+}
+tool! {
+    /// Conversations by date and branch, the latest first, each with its handoff and the command that resumes it.
+    Log = "list_conversations", Reads { #[serde(flatten)] narrowed: Narrowed, limit: Option<usize>, #[serde(default)] group_ids: Groups }
+    |tool, call| json!({"conversations": log::conversations(call.workspace, &tool.group_ids.scope(call)?, &tool.narrowed.filter()?, tool.limit.unwrap_or(10))?})
+}
+tool! {
+    /// Each line that the hooks told this conversation, or another, with its prompt and reason.
+    Told = "get_told", Reads { session: Option<String> }
+    |tool, call| {
+        ensure!(!call.remote, "what conversations were told stays on their machine");
+        let listener = heard::chosen(call.workspace, tool.session.as_deref())?;
+        json!({"told": listener.map_or(Ok(Vec::new()), |listener| heard::of(call.workspace, &listener.session))?})
+    }
+}
+tool! {
+    /// Notes for the user to review, by date, branch, `category` or `state`. `sort` is `newest` or `said`.
+    ReviewAll = "review_memories", Reads {
+        #[serde(flatten)] narrowed: Narrowed, category: Option<String>, state: Option<String>, sort: Option<String>,
+        limit: Option<usize>, #[serde(default)] group_ids: Groups
+    }
+    |tool, call| json!({"episodes": review::list(call.workspace, &tool.group_ids.scope(call)?, &Review {
+        filter: tool.narrowed.filter()?,
+        category: tool.category.map(|name| name.parse()).transpose()?,
+        state: tool.state.map(|name| name.parse()).transpose()?,
+        order: tool.sort.map(|name| name.parse()).transpose()?,
+        notes_only: true,
+        limit: tool.limit.or(Some(20)),
+        ..Review::default()
+    })?})
+}
+tool! {
+    /// Moves a memory to another group. Ask the user first.
     Move = "move_memory", Writes { id: String, group_id: String }
     |tool, call| json!({"moved": relocate::relocate(call.workspace, &[target::find(&call.workspace.store, &tool.id)?.episode], &tool.group_id.parse()?)?})
 }

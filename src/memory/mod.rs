@@ -3,10 +3,13 @@
 pub mod code;
 pub mod graph;
 pub mod handoff;
+pub mod heard;
 pub mod ingest;
+pub mod log;
 pub mod pause;
 pub mod project;
 pub mod remove;
+pub mod review;
 pub mod revise;
 pub mod story;
 pub mod told;

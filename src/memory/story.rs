@@ -20,16 +20,22 @@ pub struct Shown {
     pub episode: Episode,
     pub text: String,
     pub passages: Vec<Passage>,
+    /// The serials of the passages that no longer hold, in whole or in part.
+    pub corrected: Vec<u32>,
 }
 
 impl From<Shown> for serde_json::Value {
-    fn from(Shown { id, episode, text, passages }: Shown) -> Self {
+    fn from(shown: Shown) -> Self {
+        let labels = shown.labels();
+        let Shown { id, episode, text, passages, corrected } = shown;
         let with_id = |passage: &Passage| {
             let mut json = serde_json::json!(passage);
             json["id"] = episode.passage_id(passage.serial).into();
+            json["corrected"] = corrected.contains(&passage.serial).into();
             json
         };
         let mut json = serde_json::json!(Listed::from(&episode));
+        json["labels"] = labels.into();
         json["passages"] = passages.iter().map(with_id).collect();
         (json["id"], json["episode_id"], json["text"]) = (id.into(), episode.id.into(), text.into());
         json
@@ -54,6 +60,7 @@ pub struct Listed {
     sha256: String,
     category: Option<Category>,
     branch: Option<String>,
+    pinned: bool,
 }
 
 impl From<&Episode> for Listed {
@@ -74,7 +81,7 @@ impl From<&Episode> for Listed {
             branch,
             ..
         } = episode.clone();
-        let (state, invalid_at, labels) = (standing.state, standing.invalid_at, episode.labels());
+        let (state, invalid_at, labels) = (episode.state(), standing.invalid_at, episode.labels());
         Self {
             id,
             name,
@@ -91,6 +98,7 @@ impl From<&Episode> for Listed {
             sha256: hash,
             category,
             branch,
+            pinned: episode.is_pin(),
         }
     }
 }
@@ -98,8 +106,24 @@ impl From<&Episode> for Listed {
 impl Shown {
     pub fn of(store: &Store, target: Target) -> Result<Self> {
         let (id, text) = (target.id(), target.text(store)?);
-        let passages = target.passage.map_or_else(|| store.passages(&target.episode), |passage| Ok(vec![passage]))?;
-        Ok(Self { id, episode: target.episode, text, passages })
+        let (serial, mut corrected) = (target.passage.as_ref().map(|passage| passage.serial), Vec::new());
+        for support in store.supports_from(&target.episode, serial)? {
+            let memory = store.episode_at(&Scope::All, support.memory)?;
+            corrected.extend(
+                memory
+                    .is_some_and(|memory| matches!(memory.state(), State::Superseded | State::Expired))
+                    .then_some(support.serial),
+            );
+        }
+        let (statement, mut episode) = (target.statement(store)?, target.episode);
+        let passages = target.passage.map_or_else(|| store.passages(&episode), |passage| Ok(vec![passage]))?;
+        episode.standing = statement.map_or(episode.standing, |statement| statement.standing);
+        Ok(Self { id, episode, text, passages, corrected })
+    }
+
+    pub fn labels(&self) -> Vec<&'static str> {
+        let is_one = self.passages.len() == 1 && self.episode.state() == State::Current;
+        self.episode.labels().into_iter().chain((is_one && !self.corrected.is_empty()).then_some("corrected")).collect()
     }
 
     pub fn whole(store: &Store, episode: Episode) -> Result<Self> {
@@ -145,7 +169,7 @@ pub struct Recall {
 pub fn tell(workspace: &Workspace, id: &str) -> Result<Story> {
     let Workspace { store, config, .. } = workspace;
     told::gather(&config.home, store)?;
-    let target = target::find(store, id)?;
+    let target = target::cited(store, id)?;
     let (episode, serial) = (target.episode.clone(), target.passage.as_ref().map(|passage| passage.serial));
     let (mut quotes, mut distilled) = (Vec::new(), Vec::new());
     for support in store.supports_of(&episode)? {
@@ -162,7 +186,8 @@ pub fn tell(workspace: &Workspace, id: &str) -> Result<Story> {
     for support in store.supports_from(&episode, serial)? {
         distilled.extend(store.episode_at(&Scope::All, support.memory)?.map(|memory| memory.id));
     }
-    let history = episode.standing.lineage.as_ref().map_or(Ok(Vec::new()), |_| lineage::history(store, &episode))?;
+    let stated = target.statement(store)?.unwrap_or_else(|| episode.clone());
+    let history = stated.standing.lineage.as_ref().map_or(Ok(Vec::new()), |_| lineage::history(store, &stated))?;
     let injections = store
         .injections(Some(&episode.id), 50)?
         .into_iter()

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::time::{DAY, HOUR, Moment, Time};
 use crate::base::{files, text};
 use crate::config::Home;
+use crate::model::Occasion;
 use crate::store::{Injection, Store};
 
 /// As long as Claude Code keeps a transcript that could be resumed.
@@ -43,6 +44,7 @@ pub struct Note {
     pub took: Option<String>,
     /// Hashes of the files or commands that this was said of.
     pub subjects: Vec<i64>,
+    pub occasion: Occasion,
 }
 
 fn folder(home: &Home) -> PathBuf {
@@ -147,8 +149,8 @@ pub fn gather(home: &Home, store: &Store) -> Result<()> {
         .collect();
     if !notes.is_empty() {
         store.transaction(|| {
-            for Note { session, moment, hook, ids, characters, .. } in notes {
-                store.add_injection(&Injection { session, moment, hook, ids, characters })?;
+            for Note { session, moment, hook, ids, characters, occasion, .. } in notes {
+                store.add_injection(&Injection { session, moment, hook, ids, characters, occasion })?;
             }
             store.drop_injections_before(now.plus(-365 * DAY))?;
             store.put_setting("gathered", &now.to_string())

@@ -1,14 +1,14 @@
 //! Who is acting, in which project, on which store: what every adapter hands to an operation.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use super::project::project_of;
+use super::project::{project_of, sessions_elsewhere};
 use super::verify;
 use super::write::writer::Writer;
 use crate::base::time::Time;
 use crate::config::{Config, background, failures};
 use crate::embed::choice::Embedding;
-use crate::model::{Channel, Content, Draft, Episode, Group, Scope, Trust};
+use crate::model::{Channel, Content, Draft, Episode, Fence, Group, Scope, Trust};
 use crate::store::Store;
 
 #[derive(Clone)]
@@ -23,16 +23,21 @@ pub struct Workspace {
     pub store: Store,
     pub project: Group,
     pub actor: Actor,
+    /// The groups that the project reads.
+    own: Vec<Group>,
 }
 
 impl Actor {
+    /// In place of a session id that nothing tells.
+    pub const UNKNOWN: &str = "unknown";
+
     /// A command that Claude runs in its Bash tool is Claude's word, not the user's.
     pub fn of(config: &Config) -> Self {
         if config.environment.get("CLAUDECODE").is_some() { Self::agent(config) } else { Self::User }
     }
 
     pub fn agent(config: &Config) -> Self {
-        Self::Agent(config.environment.get("CLAUDE_CODE_SESSION_ID").unwrap_or("unknown").to_owned())
+        Self::Agent(config.environment.get("CLAUDE_CODE_SESSION_ID").unwrap_or(Self::UNKNOWN).to_owned())
     }
 
     pub fn trust(&self) -> Trust {
@@ -46,7 +51,7 @@ impl Actor {
 impl Workspace {
     /// Refuses an agent that would remove or move a pin of the user's.
     pub fn spare_pins(&self, episodes: &[Episode]) -> Result<()> {
-        let is_guarded = |episode: &&Episode| episode.group.is_pins() && episode.trust > self.actor.trust();
+        let is_guarded = |episode: &&Episode| episode.is_pin() && episode.trust > self.actor.trust();
         match episodes.iter().find(is_guarded) {
             Some(pin) => {
                 anyhow::bail!("{} is the user's pin, so only the user can remove it, with pbg in a terminal", pin.id)
@@ -59,15 +64,49 @@ impl Workspace {
         let store = Store::open(&config.home)?;
         verify::reindex(&store)?;
         let project = project_of(&store, &config.place(None))?.group;
-        Ok(Self { config, store, project, actor })
+        Ok(Self { own: store.read_by(&project)?, config, store, project, actor })
     }
 
     pub fn writer(&self) -> Result<Writer<'_>> {
         Writer::new(&self.store)
     }
 
+    /// The groups that were asked for, else those that the project reads.
     pub fn scope(&self, groups: &[Group]) -> Scope {
-        Scope::chosen(groups, &self.project)
+        Scope::Only(if groups.is_empty() { &self.own } else { groups }.to_vec())
+    }
+
+    pub fn is_confined(&self) -> bool {
+        self.config.settings.tools.confined && matches!(self.actor, Actor::Agent(_))
+    }
+
+    /// Keeps a confined agent within the project from now on. Outside git it also hides the conversations
+    /// of other folders, unless the reader has asked for groups `by_name`.
+    pub fn raise_fence(&self, by_name: bool) -> Result<()> {
+        let mut fence = Fence { groups: self.is_confined().then(|| self.own.clone()), ..Fence::default() };
+        if self.project == Group::host() && (!by_name || self.is_confined()) {
+            fence.sessions.extend(sessions_elsewhere(&self.store, &self.config.place(None).folder)?);
+        }
+        self.store.fence(fence);
+        Ok(())
+    }
+
+    /// Makes the project one of a client's, or with `None` nobody's.
+    pub fn set_client(&self, client: Option<&Group>) -> Result<()> {
+        ensure!(!self.is_confined(), "only the user can change what this project reads: run this in a terminal");
+        if let Some(client) = client {
+            ensure!(!self.project.is_reserved(), "this folder is no project yet: give it an id with --set ID");
+            ensure!(
+                !client.is_reserved() && *client != self.project,
+                "{client} cannot be this project's client: choose another name"
+            );
+            let is_a_projects = self.store.claims()?.iter().any(|claim| claim.group == *client);
+            ensure!(
+                !is_a_projects,
+                "{client} is the id of a project, whose conversations this one would then read: choose another name"
+            );
+        }
+        self.store.set_client(&self.project, client)
     }
 
     /// A note in the actor's name.

@@ -29,6 +29,7 @@ pub struct Draft {
     pub shared: bool,
     pub code_entities: bool,
     pub category: Option<Category>,
+    pub pinned: bool,
     pub branch: Option<String>,
     /// The files that it is known to be about.
     pub anchors: Vec<Anchor>,
@@ -70,6 +71,7 @@ impl Draft {
             shared: false,
             code_entities: true,
             category: None,
+            pinned: false,
             branch: None,
             anchors: Vec::new(),
             destination: None,

@@ -107,6 +107,9 @@ pub struct Episode {
     /// What has become of the code that it names. Each machine works this out from its own checkout.
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     pub drift: Option<Drift>,
+    /// It opens every conversation that reads its group.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pinned: bool,
     #[serde(flatten)]
     pub standing: Standing,
 }
@@ -154,6 +157,16 @@ impl Episode {
         !self.channel.traits().is_shared || self.category.is_some_and(Category::stays_here)
     }
 
+    pub fn is_pin(&self) -> bool {
+        self.pinned || self.group.is_pins()
+    }
+
+    /// Its state today. One that is to be replaced or to expire on a later date is current until then.
+    pub fn state(&self) -> State {
+        let is_announced = matches!(self.standing.state, State::Superseded | State::Expired) && self.holds(None);
+        if is_announced { State::Current } else { self.standing.state }
+    }
+
     pub fn is_handoff(&self) -> bool {
         self.category == Some(Category::Handoff)
     }
@@ -190,13 +203,19 @@ impl Episode {
     /// How sure the memory is today. That halves every `half_life` days, except for a pin.
     pub fn confidence(&self, half_life: f64) -> f64 {
         let days = Time::now().since(self.standing.confirmed).max(0) as f64 / DAY as f64;
-        let fades = !self.group.is_pins() && half_life > 0.0;
+        let fades = !self.is_pin() && half_life > 0.0;
         self.standing.confidence * if fades { 0.5_f64.powf(days / half_life) } else { 1.0 }
     }
 
     /// The warnings that go with it wherever it is shown.
     pub fn labels(&self) -> Vec<&'static str> {
-        let state = (self.standing.state != State::Current).then_some(self.standing.state.as_str());
+        let state = match self.state() {
+            State::Current if self.standing.state != State::Current => Some("ends at a later date"),
+            State::Current => {
+                (self.role == Role::Note && self.time > Time::now().plus(HOUR)).then_some("not yet in force")
+            }
+            state => Some(state.as_str()),
+        };
         let external = (self.trust == Trust::External).then_some("external");
         [external, self.shared.then_some("shared"), state, self.drift.map(Drift::label)].into_iter().flatten().collect()
     }

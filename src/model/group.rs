@@ -1,5 +1,6 @@
 //! Groups, which of them a reader may see, and which checkout holds which.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -109,18 +110,8 @@ pub enum Scope {
 }
 
 impl Scope {
-    /// What a project reads: itself, `fleet` and the pins.
-    pub fn around(project: &Group) -> Self {
-        Self::Only(vec![project.clone(), Group::fleet(), Group::pins()])
-    }
-
     pub fn one(group: &Group) -> Self {
         Self::Only(vec![group.clone()])
-    }
-
-    /// The groups that were asked for, else what `project` reads.
-    pub fn chosen(groups: &[Group], project: &Group) -> Self {
-        if groups.is_empty() { Self::around(project) } else { Self::Only(groups.to_vec()) }
     }
 
     pub fn allows(&self, group: &Group) -> bool {
@@ -129,6 +120,15 @@ impl Scope {
             Self::Only(groups) => groups.contains(group),
         }
     }
+}
+
+/// What one reader on this machine is kept from, whichever groups or ids it names.
+#[derive(Default)]
+pub struct Fence {
+    /// The only groups within reach, if the reader is confined.
+    pub groups: Option<Vec<Group>>,
+    /// The conversations of other folders without git.
+    pub sessions: HashSet<String>,
 }
 
 /// Where work is happening, as far as a process can tell without opening the store.

@@ -10,12 +10,23 @@ use crate::base::text::named_enum;
 use crate::base::time::Time;
 use crate::config::Config;
 use crate::graphiti::{lookup, merge};
-use crate::model::{Channel, Group, Scope};
+use crate::lang::gist;
+use crate::memory::log;
+use crate::model::{Channel, Filter, Group, Passage, Role, Scope};
 use crate::search::recalled::Recalled;
 use crate::search::{Hit, Query, Search, briefing, vectors};
-use crate::store::Store;
+use crate::store::{Selection, Store};
 
 const MODEL_PATIENCE: Duration = Duration::from_secs(10);
+
+/// In characters.
+const SPAN: usize = 280;
+
+/// How many results a period gives, unless a limit is asked for.
+const PERIOD: usize = 20;
+
+/// The share of a short query that a result must have to count as good, whatever its relevance.
+const GOOD_COVERAGE: f32 = 0.9;
 
 named_enum!(Mode, "a search mode" {
     Auto = "auto",
@@ -23,6 +34,7 @@ named_enum!(Mode, "a search mode" {
     Semantic = "semantic",
 });
 
+#[derive(Clone)]
 pub struct Ask {
     /// Without one, the answer is an overview: the pins, the most useful memories and this branch's handoff.
     pub query: Option<String>,
@@ -33,6 +45,7 @@ pub struct Ask {
     pub as_of: Option<Time>,
     pub channels: Vec<Channel>,
     pub explain: bool,
+    pub filter: Filter,
 }
 
 #[derive(Default, Serialize)]
@@ -41,12 +54,25 @@ pub struct Answer {
     /// What could not be asked. The results are those of the rest.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// Whether a result matches as well as the prompt hook asks of a note.
+    #[serde(skip)]
+    pub is_good: bool,
 }
 
 impl Ask {
     pub fn new(query: Option<String>, project: Group, scope: Scope) -> Self {
         let query = query.filter(|query| !query.trim().is_empty());
-        Self { query, project, scope, limit: None, mode: Mode::Auto, as_of: None, channels: Vec::new(), explain: false }
+        Self {
+            query,
+            project,
+            scope,
+            limit: None,
+            mode: Mode::Auto,
+            as_of: None,
+            channels: Vec::new(),
+            explain: false,
+            filter: Filter::default(),
+        }
     }
 
     fn limit(&self) -> usize {
@@ -61,16 +87,59 @@ impl Ask {
         if self.mode == Mode::Keyword { Query::with_syntax(text) } else { Ok(Query::plain(text)) }
     }
 
+    fn overview(&self, config: &Config, store: &Store) -> Result<Vec<Hit>> {
+        let mut hits = briefing::pins(store, &self.scope, &config.settings)?;
+        hits.extend(briefing::useful(store, &self.scope, &config.settings)?);
+        if self.scope.allows(&self.project) {
+            hits.extend(start::left_off(config, store, &self.project)?);
+        }
+        Ok(hits)
+    }
+
+    /// Where the conversations that the filter admits left off, and the notes that it admits, the latest first.
+    fn period(&self, store: &Store) -> Result<Vec<Hit>> {
+        let (limit, mut hits) = (self.limit.map_or(PERIOD, |_| self.limit()), Vec::new());
+        for entry in log::of_store(store, &self.scope, &self.filter, limit)? {
+            let Some(last) = store.last_passages(&entry.episode, 1)?.pop() else { continue };
+            let text = entry.handoff.unwrap_or(entry.name);
+            hits.push(Hit::unasked(
+                entry.episode,
+                Passage { text, speaker: None, time: entry.time, branch: entry.branch, ..last },
+                0.0,
+            ));
+        }
+        let mut notes = store.episodes(&self.scope, &Selection::of(&[Role::Note]))?;
+        notes.retain(|note| {
+            note.holds(None) && !note.is_handoff() && self.filter.admits(note.time, note.branch.as_deref())
+        });
+        for note in notes.into_iter().take(limit) {
+            hits.extend(briefing::whole(store, note, 0.0)?);
+        }
+        hits.sort_by_key(|hit| std::cmp::Reverse(hit.passage.time));
+        hits.truncate(limit);
+        Ok(hits)
+    }
+
+    /// Up to three groups beyond the scope that have a good match, the best first.
+    pub fn elsewhere(&self, config: &Config, store: &Store) -> Result<Vec<Group>> {
+        let mut others = store.groups(&Scope::All)?;
+        others.retain(|group| !self.scope.allows(group));
+        let mut groups = Vec::new();
+        if self.query.is_some() && !others.is_empty() {
+            let ask = Self { scope: Scope::Only(others), limit: None, ..self.clone() };
+            // This is only a hint, and those groups may not be searchable in this mode.
+            for hit in ask.hits(config, store, &mut Vec::new()).unwrap_or_default().into_iter().filter(is_good) {
+                groups.extend((groups.len() < 3 && !groups.contains(&hit.episode.group)).then_some(hit.episode.group));
+            }
+        }
+        Ok(groups)
+    }
+
     /// The store's own results.
     pub fn hits(&self, config: &Config, store: &Store, warnings: &mut Vec<String>) -> Result<Vec<Hit>> {
         if self.query.is_none() {
             ensure!(self.as_of.is_none(), "--as-of needs a query: say what to look for");
-            let mut hits =
-                if self.scope.allows(&Group::pins()) { briefing::pins(store, &config.settings)? } else { Vec::new() };
-            hits.extend(briefing::useful(store, &self.scope, &config.settings)?);
-            if self.scope.allows(&self.project) {
-                hits.extend(start::left_off(config, store, &self.project)?);
-            }
+            let mut hits = if self.filter.narrows() { self.period(store)? } else { self.overview(config, store)? };
             hits.retain(|hit| self.channels.is_empty() || self.channels.contains(&hit.episode.channel));
             hits.truncate(self.limit());
             return Ok(hits);
@@ -84,6 +153,7 @@ impl Ask {
         );
         let search = Search {
             as_of: self.as_of,
+            filter: Some(&self.filter).filter(|filter| filter.narrows()),
             channels: &self.channels,
             use_keywords: self.mode != Mode::Semantic,
             ..Search::new(&query, &self.scope, self.limit(), &config.settings)
@@ -99,13 +169,14 @@ impl Ask {
 
     pub fn answer(&self, config: &Config, store: &Store) -> Result<Answer> {
         let mut answer = Answer::default();
-        let local_only = !self.channels.is_empty() || self.parsed()?.condition.is_some();
+        let local_only = !self.channels.is_empty() || self.filter.narrows() || self.parsed()?.condition.is_some();
         let remote = if local_only {
             None
         } else {
             lookup::begin(config, store, &self.scope, self.query.as_deref(), self.as_of, false)?
         };
         let hits = self.hits(config, store, &mut answer.warnings)?;
+        answer.is_good = hits.iter().any(is_good);
         answer.results = if self.explain {
             explain::explained(config, store, &self.project, &self.scope, self.query.as_deref(), hits)?
         } else {
@@ -115,6 +186,12 @@ impl Ask {
             let found = remote.wait(store, &mut answer.warnings)?;
             answer.results = merge::results(&config.home, answer.results, found, self.limit());
         }
+        let wanted = self.parsed()?.terms;
+        answer.results.iter_mut().for_each(|result| result.span = gist::around(&result.text, &wanted, SPAN));
         Ok(answer)
     }
+}
+
+fn is_good(hit: &Hit) -> bool {
+    hit.evidence.relevance >= 1.0 || hit.evidence.coverage >= GOOD_COVERAGE
 }

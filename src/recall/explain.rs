@@ -26,7 +26,7 @@ pub fn explained(
     prompt: Option<&str>,
     mut hits: Vec<Hit>,
 ) -> Result<Vec<Recalled>> {
-    let mut situation = Situation::fresh(config, store, project.clone(), branch_at(&config.place(None).folder));
+    let mut situation = Situation::fresh(config, store, project.clone(), branch_at(&config.place(None).folder))?;
     situation.scope = scope.clone();
     let words = prompt.and_then(Cue::words);
     let cue = words.map(|words| Cue::of(store, &words)).transpose()?.flatten();

@@ -9,7 +9,7 @@ use crate::base::text;
 use crate::base::time::DAY;
 use crate::lang::errors::{self, Line};
 use crate::lang::shell;
-use crate::model::{Category, Channel, Episode, Fix, Group, Remedy};
+use crate::model::{Category, Channel, Episode, Fix, Group, Reason, Remedy};
 use crate::search::recalled::Recalled;
 use crate::search::{briefing, lineage};
 use crate::store::Store;
@@ -85,7 +85,7 @@ impl Failure {
 /// Also returns a mark of the fix, by which it is said at one failure only.
 pub fn respond(mut situation: Situation, failure: &Failure) -> Result<(Speech, Option<i64>)> {
     let (store, mut found) = (situation.store, None);
-    for group in [situation.project.clone(), Group::fleet()] {
+    for group in store.read_by(&situation.project)?.into_iter().filter(|group| !group.is_pins()) {
         if found.is_none() {
             found = failure.fix_in(store, &group)?.map_or(Ok(None), |fix| line(store, fix))?;
         }
@@ -104,7 +104,7 @@ pub fn respond(mut situation: Situation, failure: &Failure) -> Result<(Speech, O
     // A long conversation has spent its budget, and needs its fixes no less.
     situation.notes = Default::default();
     let (mut present, mark) = (Present::to(&situation), text::mark(&fix.id));
-    present.plain_section("", vec![fix], ROOM);
+    present.plain_section(Reason::Fix, vec![fix], ROOM);
     Ok((present.finish(), Some(mark)))
 }
 

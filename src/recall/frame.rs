@@ -2,7 +2,7 @@
 
 use crate::base::text;
 use crate::memory::code::branches;
-use crate::model::Category;
+use crate::model::{Category, short_citation};
 use crate::search::recalled::Recalled;
 
 /// In UTF-16 units. One more, and the client shows the model only a preview.
@@ -20,8 +20,9 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// Adds the items that keep the whole frame within `limit` units.
-    pub fn section(&mut self, heading: &str, items: impl IntoIterator<Item = Recalled>, limit: usize) {
+    /// Adds the items that keep the whole frame within `limit` units, and returns them.
+    pub fn section(&mut self, heading: &str, items: impl IntoIterator<Item = Recalled>, limit: usize) -> Vec<Recalled> {
+        let mut added = Vec::new();
         let mut heading = if heading.is_empty() { String::new() } else { format!("{heading}:\n") };
         for item in items {
             let addition = format!("{heading}{}\n", line(&item));
@@ -29,10 +30,12 @@ impl Frame {
             if units + OPENING.len() + CLOSING.len() <= limit.min(CAP) && !self.ids.contains(&item.id) {
                 self.lines.push_str(&addition);
                 self.units = units;
-                self.ids.push(item.id);
+                self.ids.push(item.id.clone());
+                added.push(item);
                 heading.clear();
             }
         }
+        added
     }
 
     pub fn size(&self) -> usize {
@@ -59,19 +62,9 @@ fn line(item: &Recalled) -> String {
         "- [{}] {name}({labels}{branch}{}, {}) {speaker}{}",
         item.id,
         item.time.date(),
-        cited(&item.source),
+        short_citation(&item.source),
         item.text
     ))
-}
-
-/// A source in short. A conversation is named by the start of its id, which is enough to find it.
-fn cited(source: &str) -> String {
-    let Some((scheme, rest)) = source.split_once("://").filter(|(scheme, _)| scheme.starts_with("claude-")) else {
-        return if source.is_empty() { "no source given" } else { text::cut(source, 400) }.to_owned();
-    };
-    let session = rest.split(" [").next().and_then(|path| path.rsplit('/').next()).unwrap_or(rest);
-    let is_uuid = session.len() == 36 && session.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
-    format!("{scheme}://{}", text::cut(session, if is_uuid { 8 } else { 60 }))
 }
 
 /// One line in which nothing can close a tag, or open one that the model takes for the client's.

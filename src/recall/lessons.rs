@@ -41,6 +41,13 @@ impl<'a> Lessons<'a> {
         let mut groups = situation.store.groups(&Scope::All)?;
         groups
             .retain(|group| !group.is_reserved() && !situation.scope.allows(group) && !settings.except.contains(group));
+        // What was learnt for a client stays with that client.
+        let (clients, own) = (situation.store.clients()?, situation.store.client_of(&situation.project)?);
+        groups.retain(|group| {
+            clients
+                .iter()
+                .all(|(project, client)| (project != group && client != group) || own.as_ref() == Some(client))
+        });
         let packages = manifest::packages(&[checkout::top_of(&situation.folder), &situation.folder]);
         Ok(Some(Self { situation, groups, packages }))
     }

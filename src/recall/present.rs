@@ -2,6 +2,7 @@
 //! marks what contradicts, keeps to the budget, and has the lines written.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 
 use anyhow::Result;
 
@@ -11,9 +12,9 @@ use super::outdated::Outdated;
 use super::situation::{Situation, Terms};
 use crate::base::text;
 use crate::lang::terms::{self, Term};
-use crate::lang::{prose, similar, spans};
+use crate::lang::{gist, prose, similar, spans};
 use crate::memory::code::branches;
-use crate::model::{Part, Role, State};
+use crate::model::{Occasion, Part, Reason, Role, Said, State};
 use crate::search::recalled::Recalled;
 use crate::search::{Hit, briefing, lineage, refrain};
 
@@ -22,6 +23,9 @@ const WHOLE: usize = 640;
 
 /// In bytes.
 const SHORT_TASK: usize = 160;
+
+/// In characters.
+const OPENING: usize = 60;
 
 /// A span is known once one turn of the conversation has this share of its telling terms.
 const KNOWN: f32 = 0.85;
@@ -32,6 +36,9 @@ pub struct Speech {
     /// Empty if it says nothing.
     pub context: String,
     pub ids: Vec<String>,
+    pub occasion: Occasion,
+    /// How its first line begins.
+    pub opening: String,
 }
 
 /// The parts of one passage or memory that are to be said, each with its place in that.
@@ -82,15 +89,29 @@ pub struct Present<'a> {
     frame: Frame,
     /// The statements said so far, by their text.
     statements: Vec<String>,
+    /// By id, which part of its passage each checked line is, and whether it retells.
+    parts: HashMap<String, (Vec<usize>, bool)>,
+    lines: Vec<Said>,
+    opening: String,
 }
 
 impl<'a> Present<'a> {
     pub fn to(situation: &'a Situation<'a>) -> Self {
-        Self { situation, outdated: OnceCell::new(), frame: Frame::default(), statements: Vec::new() }
+        Self {
+            situation,
+            outdated: OnceCell::new(),
+            frame: Frame::default(),
+            statements: Vec::new(),
+            parts: HashMap::new(),
+            lines: Vec::new(),
+            opening: String::new(),
+        }
     }
 
+    /// Whether the listener has it already, or the user wants it left out.
     pub fn has_told(&self, hit: &Hit) -> bool {
-        self.situation.told.contains(&hit.id()) || self.situation.told.contains(&hit.episode.id)
+        let Situation { told, unhelpful, .. } = self.situation;
+        [&hit.id(), &hit.episode.id].iter().any(|id| told.contains(*id) || unhelpful.contains(*id))
     }
 
     /// What may be said of a turn or a distilled memory. A memory is one span. A turn loses what a
@@ -169,11 +190,21 @@ impl<'a> Present<'a> {
     pub fn pins(&mut self, mut pins: Vec<Recalled>, reserve: usize) {
         pins.retain(|pin| !self.situation.told.contains(&pin.id));
         self.statements.extend(pins.iter().map(|pin| pin.text.clone()));
-        self.frame.section("Pinned", pins, frame::CAP.saturating_sub(reserve));
+        self.say(Reason::Pin, pins, frame::CAP.saturating_sub(reserve));
+    }
+
+    fn say(&mut self, reason: Reason, items: Vec<Recalled>, limit: usize) {
+        for item in self.frame.section(reason.heading(), items, limit) {
+            let (statements, retold) = self.parts.remove(&item.id).unwrap_or_default();
+            self.lines.push(Said { id: item.id, reason, statements, retold });
+            if self.opening.is_empty() {
+                self.opening = text::headline(&item.text, OPENING);
+            }
+        }
     }
 
     /// Says what is left of these once they are checked, within `room` characters.
-    pub fn section(&mut self, heading: &str, sayings: Vec<Saying>, room: usize) -> Result<()> {
+    pub fn section(&mut self, reason: Reason, sayings: Vec<Saying>, room: usize) -> Result<()> {
         let mut items = Vec::new();
         for saying in sayings {
             // A disputed claim is never said without the memory that stands against it.
@@ -185,16 +216,16 @@ impl<'a> Present<'a> {
                 items.extend(self.checked(saying)?);
             }
         }
-        self.plain_section(heading, items, room);
+        self.plain_section(reason, items, room);
         Ok(())
     }
 
     /// The same for lines that are complete as they are, such as fixes and a server's results.
-    pub fn plain_section(&mut self, heading: &str, mut items: Vec<Recalled>, room: usize) {
-        items.retain(|item| !self.situation.told.contains(&item.id));
+    pub fn plain_section(&mut self, reason: Reason, mut items: Vec<Recalled>, room: usize) {
+        items.retain(|item| !self.situation.told.contains(&item.id) && !self.situation.unhelpful.contains(&item.id));
         mark_contradictions(&mut items);
         let used = self.frame.size();
-        self.frame.section(heading, items, self.situation.room().min(used + room));
+        self.say(reason, items, self.situation.room().min(used + room));
     }
 
     /// What may be said of it, if anything.
@@ -233,6 +264,8 @@ impl<'a> Present<'a> {
             return Ok(None);
         }
         let mut item = Recalled { text: saying.text(), ..Recalled::from(&hit) };
+        self.parts
+            .insert(item.id.clone(), (gist::numbers_of(&item.text, &hit.passage.text), saying.retells && is_turn));
         if !is_turn {
             self.statements.push(item.text.clone());
         }
@@ -273,7 +306,8 @@ impl<'a> Present<'a> {
     }
 
     pub fn finish(self) -> Speech {
-        Speech { context: self.frame.text(), ids: self.frame.ids }
+        let occasion = Occasion { project: Some(self.situation.project.clone()), prompt: None, lines: self.lines };
+        Speech { context: self.frame.text(), ids: self.frame.ids, occasion, opening: self.opening }
     }
 }
 

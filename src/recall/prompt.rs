@@ -17,7 +17,7 @@ use super::situation::Situation;
 use super::{commits, features, start};
 use crate::config::failures;
 use crate::lang::terms;
-use crate::model::{Channel, Role};
+use crate::model::{Channel, Reason, Role};
 use crate::search::weights::gate;
 use crate::search::{Found, Hit, Search, briefing, select, target, vectors};
 
@@ -39,9 +39,9 @@ pub fn respond(situation: &Situation, cue: &Cue) -> Result<Speech> {
     let lines = situation.config.settings.recall.user_prompt;
     if situation.room() > 0 && lines > 0 {
         let sayings = sayings(situation, cue, &present, lines)?;
-        present.section("", sayings, choose::ROOM)?;
+        present.section(Reason::Prompt, sayings, choose::ROOM)?;
         let lesson = Lessons::open_to(situation)?.map_or(Ok(None), |lessons| lessons.bearing_on(cue))?;
-        present.plain_section("", Vec::from_iter(lesson), lessons::ROOM);
+        present.plain_section(Reason::Lesson, Vec::from_iter(lesson), lessons::ROOM);
     }
     Ok(present.finish())
 }
@@ -62,8 +62,11 @@ pub fn for_subagent(situation: &Situation, ids: &[String]) -> Result<Speech> {
         }
     }
     let reserve = bearing.iter().map(Saying::size).sum::<usize>().min(choose::ROOM);
-    present.pins(briefing::pins(store, &situation.config.settings)?.iter().map(Into::into).collect(), reserve);
-    present.section("Bearing on your task", bearing, choose::ROOM)?;
+    present.pins(
+        briefing::pins(store, &situation.scope, &situation.config.settings)?.iter().map(Into::into).collect(),
+        reserve,
+    );
+    present.section(Reason::Task, bearing, choose::ROOM)?;
     Ok(present.finish())
 }
 

@@ -50,6 +50,8 @@ pub struct Situation<'a> {
     pub notes: Notes,
     /// The ids that are in the listener's context.
     pub told: HashSet<String>,
+    /// The ids that the user does not want volunteered.
+    pub unhelpful: HashSet<String>,
     /// The rows that it is not told: this conversation, what was distilled from turns still in its context, and
     /// outside git the conversations of other folders.
     pub own: Vec<EpisodeRow>,
@@ -73,7 +75,7 @@ impl<'a> Situation<'a> {
         if Pauses::of(store, &project)?.in_force() {
             return Ok(None);
         }
-        let mut situation = Self::fresh(config, store, project, branch_at(&place.folder));
+        let mut situation = Self::fresh(config, store, project, branch_at(&place.folder))?;
         let notes = Notes::of(&config.home, listener.session);
         for session in notes.ancestors().chain([listener.session]) {
             for episode in store.episodes_of_session(&situation.scope, session)? {
@@ -102,14 +104,15 @@ impl<'a> Situation<'a> {
     }
 
     /// That of a conversation in which nothing has been said yet.
-    pub fn fresh(config: &'a Config, store: &'a Store, project: Group, branch: Option<String>) -> Self {
-        Self {
+    pub fn fresh(config: &'a Config, store: &'a Store, project: Group, branch: Option<String>) -> Result<Self> {
+        Ok(Self {
             config,
             store,
             listener: Listener::default(),
             began: Instant::now(),
             folder: config.environment.working_dir.clone(),
-            scope: Scope::around(&project),
+            scope: store.scope_of(&project)?,
+            unhelpful: store.unhelpful()?,
             project,
             branch,
             notes: Notes::default(),
@@ -117,7 +120,7 @@ impl<'a> Situation<'a> {
             own: Vec::new(),
             conversation: None,
             talk: OnceCell::new(),
-        }
+        })
     }
 
     /// That of a subagent which is about to start. It has not seen what this conversation settled.

@@ -12,7 +12,7 @@ use crate::extract;
 use crate::graphiti::{RemoteKind, lookup, merge};
 use crate::lang::{spans, terms};
 use crate::memory::handoff::Handoff;
-use crate::model::{Category, Channel, Episode, Event, Group, Role, Scope, Trust};
+use crate::model::{Category, Channel, Episode, Event, Group, Reason, Role, Scope, Trust};
 use crate::search::recalled::Recalled;
 use crate::search::weights::standing::FLEET_UNASKED;
 use crate::search::{Hit, Query, briefing, usefulness};
@@ -36,24 +36,24 @@ const RESUMABLE: usize = 12;
 
 /// Why a conversation starts.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Occasion {
+pub enum Beginning {
     New,
     /// It was resumed or forked, and so has its own context.
     Continued,
     Compacted,
 }
 
-pub fn respond(situation: &Situation, occasion: Occasion) -> Result<Speech> {
+pub fn respond(situation: &Situation, occasion: Beginning) -> Result<Speech> {
     let Situation { config, store, scope, .. } = situation;
     let remote = lookup::begin(config, store, scope, None, None, true)?;
     let mut present = Present::to(situation);
-    let mut pins: Vec<Recalled> = briefing::pins(store, &config.settings)?.iter().map(Into::into).collect();
+    let mut pins: Vec<Recalled> = briefing::pins(store, scope, &config.settings)?.iter().map(Into::into).collect();
     let preferences =
         preferences(situation)?.into_iter().map(|hit| present.excerpt(hit, &[])).collect::<Result<Vec<_>>>()?;
-    let (heading, closing, room) = match occasion {
-        Occasion::New => ("Where earlier conversations on this branch left off", handoffs(situation)?, HANDOFFS_ROOM),
-        Occasion::Continued => ("", Vec::new(), 0),
-        Occasion::Compacted => ("Settled earlier in this conversation", settled(situation)?, SETTLED_ROOM),
+    let (reason, closing, room) = match occasion {
+        Beginning::New => (Reason::Handoff, handoffs(situation)?, HANDOFFS_ROOM),
+        Beginning::Continued => (Reason::Handoff, Vec::new(), 0),
+        Beginning::Compacted => (Reason::Settled, settled(situation)?, SETTLED_ROOM),
     };
     let mut shared = Vec::new();
     if let Some(remote) = remote {
@@ -75,12 +75,12 @@ pub fn respond(situation: &Situation, occasion: Occasion) -> Result<Speech> {
     present.pins(pins, size(&preferences, PREFERENCES_ROOM) + size(&closing, room));
     let preferences_room =
         PREFERENCES_ROOM.min(situation.room().saturating_sub(size(&closing, room)).max(situation.room() / 2));
-    present.section("The user's standing preferences", preferences, preferences_room)?;
-    present.plain_section("The team's rules", shared, PREFERENCES_ROOM / 2);
+    present.section(Reason::Preference, preferences, preferences_room)?;
+    present.plain_section(Reason::TeamRule, shared, PREFERENCES_ROOM / 2);
     if config.settings.recall.session_start > 0 && config.settings.hook_is_on(Event::ToolFailure.as_str()) {
-        present.plain_section("Commands that keep failing here", failure::warnings(situation)?, failure::WARNINGS_ROOM);
+        present.plain_section(Reason::Warning, failure::warnings(situation)?, failure::WARNINGS_ROOM);
     }
-    present.section(heading, closing, room)?;
+    present.section(reason, closing, room)?;
     Ok(present.finish())
 }
 
@@ -98,7 +98,11 @@ fn preferences(situation: &Situation) -> Result<Vec<Hit>> {
     notes.retain(|note| {
         let may_be_one =
             note.role == Role::Note && note.category.is_none_or(|category| category == Category::Preference);
-        may_be_one && briefing::may_brief(note) && !situation.own.contains(&note.row)
+        may_be_one
+            && !note.pinned
+            && !situation.unhelpful.contains(&note.id)
+            && briefing::may_brief(note)
+            && !situation.own.contains(&note.row)
     });
     // Unlike in a search, a rule for every project is as likely to matter as this project's own.
     let worth = |note: &Episode| {
@@ -198,7 +202,7 @@ pub fn to_resume(situation: &Situation, query: &Query) -> Result<Vec<Saying>> {
 
 /// The handoff of the branch that is checked out, for an overview of the project.
 pub fn left_off(config: &Config, store: &Store, project: &Group) -> Result<Vec<Hit>> {
-    let situation = Situation::fresh(config, store, project.clone(), branch_at(&config.place(None).folder));
+    let situation = Situation::fresh(config, store, project.clone(), branch_at(&config.place(None).folder))?;
     let (mut present, mut hits) = (Present::to(&situation), Vec::new());
     for saying in handoffs(&situation)? {
         let mut hit = saying.hit.clone();

@@ -9,7 +9,7 @@ use super::situation::Situation;
 use crate::base::text;
 use crate::lang::shell::{self, Command};
 use crate::lang::{spans, terms};
-use crate::model::{Channel, Role};
+use crate::model::{Channel, Reason, Role};
 use crate::search::{Query, Search};
 
 /// The most characters for one call.
@@ -73,8 +73,8 @@ pub fn respond(situation: &Situation, subjects: &[Subject]) -> Result<Speech> {
     }
     sayings.truncate(situation.config.settings.recall.pre_tool);
     history.truncate(situation.config.settings.recall.pre_tool - sayings.len());
-    present.section("", sayings, ROOM)?;
-    present.section("", history, commits::ROOM)?;
+    present.section(Reason::Tool, sayings, ROOM)?;
+    present.section(Reason::Commit, history, commits::ROOM)?;
     Ok(present.finish())
 }
 

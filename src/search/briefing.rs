@@ -7,7 +7,7 @@ use super::rank;
 use super::target::Target;
 use super::weights::standing::{DOCUMENT_UNASKED, FLEET_UNASKED};
 use crate::config::Settings;
-use crate::model::{Episode, Group, Passage, Role, Scope, State, Trust};
+use crate::model::{Episode, Passage, Role, Scope, State, Trust};
 use crate::store::{Selection, Store};
 
 /// How many of each group's newest and most important memories compete for a place.
@@ -17,11 +17,18 @@ const CONTENDERS: usize = 40;
 const WHOLE_BYTES: usize = 4000;
 
 /// The newest pins first.
-pub fn pins(store: &Store, settings: &Settings) -> Result<Vec<Hit>> {
-    let wanted = settings.recall.pins;
-    let mut pins =
-        store.episodes(&Scope::one(&Group::pins()), &Selection::listed().first(wanted.saturating_add(CONTENDERS)))?;
+pub fn pins(store: &Store, scope: &Scope, settings: &Settings) -> Result<Vec<Hit>> {
+    let (wanted, mut pins) = (settings.recall.pins, Vec::new());
+    for group in store.groups(scope)? {
+        let newest = Selection::listed().first(wanted.saturating_add(CONTENDERS));
+        pins.extend(if group.is_pins() {
+            store.episodes(&Scope::one(&group), &newest)?
+        } else {
+            store.pinned_in(&group)?
+        });
+    }
     pins.retain(may_brief);
+    pins.sort_by_key(|pin| std::cmp::Reverse((pin.time, pin.row)));
     pins.into_iter().take(wanted).filter_map(|pin| whole(store, pin, 0.0).transpose()).collect()
 }
 
@@ -38,7 +45,7 @@ pub fn useful(store: &Store, scope: &Scope, settings: &Settings) -> Result<Vec<H
     }
     contenders.sort_by_key(|episode| std::cmp::Reverse((episode.time, episode.row)));
     contenders.dedup_by_key(|episode| episode.row);
-    contenders.retain(|episode| may_brief(episode) && !episode.retells());
+    contenders.retain(|episode| may_brief(episode) && !episode.retells() && !episode.pinned);
     let worth = |episode: &Episode| {
         // Unlike in a search, a fleet rule is as likely to matter as a project's.
         let fleet = if episode.group.is_fleet() { FLEET_UNASKED } else { 0.0 };

@@ -16,6 +16,9 @@ pub struct Recalled {
     pub kind: &'static str,
     pub name: String,
     pub text: String,
+    /// The part of it that is shown first.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub span: String,
     pub group_id: Group,
     pub source: String,
     pub time: Time,
@@ -46,6 +49,7 @@ impl From<&Hit> for Recalled {
             kind: if episode.role == Role::Fact { "fact" } else { "passage" },
             name: episode.name.clone(),
             text: passage.text.clone(),
+            span: String::new(),
             group_id: episode.group.clone(),
             source: hit.source().to_owned(),
             time: passage.time,

@@ -3,13 +3,14 @@
 use super::query::Query;
 use crate::base::time::Time;
 use crate::config;
-use crate::model::{Channel, EpisodeRow, Scope};
+use crate::model::{Channel, EpisodeRow, Filter, Scope};
 
 pub struct Search<'a> {
     pub query: &'a Query,
     pub scope: &'a Scope,
     pub limit: usize,
     pub as_of: Option<Time>,
+    pub filter: Option<&'a Filter>,
     /// Empty means all.
     pub channels: &'a [Channel],
     /// The rows of episodes to leave out.
@@ -32,6 +33,7 @@ impl<'a> Search<'a> {
             scope,
             limit,
             as_of: None,
+            filter: None,
             channels: &[],
             without: &[],
             threshold: None,

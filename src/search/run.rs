@@ -33,7 +33,11 @@ impl Search<'_> {
         let groups = store.groups(self.scope)?;
         let narrowed = !self.channels.is_empty() || self.as_of.is_some() || self.statements_only;
         let whole_time = dates::Period { from: Time(i64::MIN), to: self.as_of.unwrap_or(Time(i64::MAX)) };
-        let allowed = narrowed.then(|| self.rows(store, &groups, &[whole_time])).transpose()?;
+        let mut allowed = narrowed.then(|| self.rows(store, &groups, &[whole_time])).transpose()?;
+        if let Some(filter) = self.filter {
+            let admitted = store.rows_admitted(&groups, filter)?.into_iter().map(|(row, _)| row);
+            allowed = Some(admitted.filter(|row| self.admits(allowed.as_ref(), *row)).collect());
+        }
         let admits = |row: EpisodeRow| self.admits(allowed.as_ref(), row);
         let matches = Matches::find(store, &groups, self.query, &|row| self.use_keywords && admits(row))?;
         let meaning = meaning();
@@ -174,7 +178,9 @@ impl Search<'_> {
             let written = || format!("{}\n{}", index::heading(episode, &passage).unwrap_or(""), passage.spoken());
             let refused =
                 self.query.condition.is_some() && self.query.admits(matches.mask(key), Some(&written())) != Some(true);
-            if refused || self.as_of.is_some_and(|moment| passage.time > moment) {
+            let branch = if episode.role == Role::Conversation { &passage.branch } else { &episode.branch };
+            let is_outside = self.filter.is_some_and(|filter| !filter.admits(passage.time, branch.as_deref()));
+            if refused || is_outside || self.as_of.is_some_and(|moment| passage.time > moment) {
                 continue;
             }
             // A bare "Done." is no result merely for standing beside one.

@@ -7,6 +7,7 @@ use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 
 use super::pending;
+use crate::model::Fence;
 use crate::model::{Group, Scope};
 
 pub struct Store {
@@ -14,6 +15,7 @@ pub struct Store {
     /// Index changes of the open transaction, merged into their blocks just before it commits.
     pub pending: RefCell<pending::Pending>,
     pub(super) veil: RefCell<Option<Vec<Group>>>,
+    pub(super) fence: RefCell<Fence>,
 }
 
 impl Store {

@@ -13,7 +13,7 @@ use crate::model::{Category, Channel, Episode, EpisodeRow, Group, Role, Scope, S
 const SELECT: &str =
     "SELECT row, id, group_id, key, name, source, kind, channel, trust, role, hash, time, created, updated,
     importance, serials, session, collection, shared, code_entities, state, lineage, invalid_at, expired_at, confidence,
-    confirmed, used, replaces, category, branch, drift FROM episodes";
+    confirmed, used, replaces, category, branch, drift, pinned FROM episodes";
 
 /// Which episodes to list. Empty lists and `None` do not narrow it.
 #[derive(Clone, Default)]
@@ -74,6 +74,7 @@ fn read(row: &Row) -> rusqlite::Result<Episode> {
         category: row.get(28)?,
         branch: row.get(29)?,
         drift: row.get(30)?,
+        pinned: row.get(31)?,
         standing: Standing {
             state: row.get(20)?,
             lineage: row.get(21)?,
@@ -153,6 +154,11 @@ impl Store {
         self.episodes_where(&Scope::one(group), condition, params![group, category, limit])
     }
 
+    /// The pins of one project or client, the newest first.
+    pub fn pinned_in(&self, group: &Group) -> Result<Vec<Episode>> {
+        self.episodes_where(&Scope::one(group), "pinned AND group_id = ? ORDER BY time DESC, row DESC", [group])
+    }
+
     /// The newest handoffs of a branch. With `or_unknown`, those of no known branch count too.
     pub fn handoffs_on(
         &self,
@@ -227,17 +233,17 @@ impl Store {
         let (e, s) = (&*episode, &episode.standing);
         let row = self.value(
             "INSERT INTO episodes VALUES (nullif(?1, 0), ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16,
-                ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28, ?29, ?30, NULL, NULL)
+                ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24, ?25, ?26, ?27, ?28, ?29, ?30, NULL, NULL, ?31)
              ON CONFLICT (row) DO UPDATE SET group_id = ?3, key = ?4, name = ?5, source = ?6, kind = ?7, channel = ?8,
                 trust = ?9, role = ?10, hash = ?11, time = ?12, created = ?13, updated = ?14, importance = ?15,
                 serials = ?16, session = ?17, collection = ?18, shared = ?19, code_entities = ?20, state = ?21,
                 lineage = ?22, invalid_at = ?23, expired_at = ?24, confidence = ?25, confirmed = ?26, used = ?27, replaces = ?28,
-                 category = ?29, branch = ?30
+                 category = ?29, branch = ?30, pinned = ?31
              RETURNING row",
             params![
                 e.row, e.id, e.group, e.key, e.name, e.source, e.kind, e.channel, e.trust, e.role, e.hash, e.time,
                 e.created, e.updated, e.importance, e.serials, e.session, e.collection, e.shared, e.code_entities,
-                s.state, s.lineage, s.invalid_at, s.expired_at, s.confidence, s.confirmed, s.used, s.replaces.join(" "), e.category, e.branch],
+                s.state, s.lineage, s.invalid_at, s.expired_at, s.confidence, s.confirmed, s.used, s.replaces.join(" "), e.category, e.branch, e.pinned],
         )?;
         if std::mem::replace(&mut episode.row, row) == EpisodeRow::UNSTORED {
             self.tally(&episode.group, Totals { episodes: 1, ..Totals::default() });
@@ -263,7 +269,7 @@ impl Store {
         let sql =
             "SELECT group_id, channel, count(*), sum(updated > ?1 - 3600), sum(updated > ?1 - 86400), max(updated)
                    FROM episodes WHERE role != 'fact' GROUP BY 1, 2 ORDER BY 1, 2";
-        self.all(sql, [Time::now()], |row| {
+        let counts = self.all(sql, [Time::now()], |row| {
             let (group_id, channel, episodes) = (row.get(0)?, row.get(1)?, row.get(2)?);
             Ok(Count {
                 group_id,
@@ -273,7 +279,8 @@ impl Store {
                 last_day: row.get(4)?,
                 latest: row.get(5)?,
             })
-        })
+        })?;
+        Ok(counts.into_iter().filter(|count| self.shows_group(&count.group_id)).collect())
     }
 
     /// Our notes that have ended by `now`, and that a server has or is to get.

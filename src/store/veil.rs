@@ -1,10 +1,10 @@
-//! Hides what must stay on this machine from a caller on another. It works where episodes and entities
-//! are read, so no tool can forget to ask.
+//! Hides what must stay on this machine from a caller on another, and what lies beyond a fence from one on
+//! this. It works where episodes and entities are read, so no tool can forget to ask.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::connection::Store;
-use crate::model::{Entity, Episode, Group, Scope};
+use crate::model::{Entity, Episode, Fence, Group, Scope};
 
 /// How many of an entity's memories are looked through for one that may be seen.
 const MENTIONS: usize = 200;
@@ -15,16 +15,40 @@ impl Store {
         self.veil.replace(local_groups);
     }
 
+    pub fn fence(&self, fence: Fence) {
+        self.fence.replace(fence);
+    }
+
+    /// Refuses a group that lies beyond the fence.
+    pub fn check_reach(&self, group: &Group) -> Result<()> {
+        ensure!(
+            self.is_in_reach(group),
+            "{group} is outside this project, to which the setting tools.confined keeps the agent: the user can reach it with pbg in a terminal"
+        );
+        Ok(())
+    }
+
+    fn is_in_reach(&self, group: &Group) -> bool {
+        self.fence.borrow().groups.as_ref().is_none_or(|groups| groups.contains(group))
+    }
+
     pub(super) fn is_veiled(&self) -> bool {
-        self.veil.borrow().is_some()
+        let fence = self.fence.borrow();
+        self.veil.borrow().is_some() || fence.groups.is_some() || !fence.sessions.is_empty()
     }
 
     pub(super) fn shows_group(&self, group: &Group) -> bool {
-        self.veil.borrow().as_ref().is_none_or(|local| !local.contains(group))
+        self.is_in_reach(group) && self.veil.borrow().as_ref().is_none_or(|local| !local.contains(group))
     }
 
     pub(super) fn shows(&self, episode: &Episode) -> bool {
-        !self.is_veiled() || (self.shows_group(&episode.group) && !episode.stays_here())
+        let is_elsewhere = |session: &String| {
+            let is_talk = episode.stays_here() || episode.is_distilled();
+            is_talk && self.fence.borrow().sessions.contains(session) && episode.group == Group::host()
+        };
+        self.shows_group(&episode.group)
+            && (self.veil.borrow().is_none() || !episode.stays_here())
+            && !episode.session.as_ref().is_some_and(is_elsewhere)
     }
 
     /// The entities that a visible memory mentions. One that a hidden memory mentions too loses its

@@ -248,7 +248,10 @@ fn a_pause_goes_by_the_order_of_events_whatever_the_clock_says() {
     sandbox.sql("UPDATE pauses SET ended = ended + 3600000");
     sandbox.talk("talk", &["Later we spoke of cherries", "Yes."]);
     sandbox.end("talk");
-    assert_eq!(["apples", "bananas", "cherries"].map(|fruit| sandbox.recall(&[fruit]).len()), [1, 0, 1]);
+    assert_eq!(
+        ["apples", "bananas", "cherries"].map(|fruit| sandbox.files_holding(fruit).is_empty()),
+        [false, true, false]
+    );
     sandbox.ok(&["restore", backup["path"].as_str().unwrap(), "--yes"]);
     sandbox.end("talk");
     assert!(sandbox.files_holding("bananas").is_empty());

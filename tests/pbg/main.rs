@@ -4,7 +4,9 @@ mod chat;
 mod sandbox;
 mod standin;
 
+mod asking;
 mod capture;
+mod clients;
 mod erase;
 mod faults;
 mod fixes;
@@ -28,5 +30,6 @@ mod scopes;
 mod sharing;
 mod sources;
 mod staleness;
+mod steering;
 mod transcripts;
 mod transfer;

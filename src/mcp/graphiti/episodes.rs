@@ -6,13 +6,17 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::payloads::{self, listing, ten};
+use crate::base::text;
 use crate::graphiti::{Remote, delivery};
 use crate::mcp::tool::{Call, Effect, Groups, Tool, time};
 use crate::memory::remove::forget;
 use crate::memory::revise::edit::{self, Note};
-use crate::model::{Channel, Draft, Role, Scope, State, Trust};
+use crate::model::{Channel, Draft, Fence, Role, Scope, State, Trust};
 use crate::store::Selection;
 use crate::transfer::arguments::AddMemory;
+
+/// In characters.
+const OPENING: usize = 500;
 
 /// Stores a memory: a decision with its reason, a root cause, a vendor verdict, a client's
 /// preference. Confirm the scope with the user before writing to `fleet` or the pins.
@@ -25,6 +29,9 @@ pub struct Add {
     supersedes: Option<Vec<String>>,
     /// From 1 to 10.
     importance: Option<u8>,
+    /// Opens every conversation that reads its group. Ask the user first.
+    #[serde(default)]
+    pin: bool,
     /// `Component` here keeps files and classes out of extraction.
     excluded_entity_types: Option<Vec<String>>,
 }
@@ -45,6 +52,7 @@ impl Tool for Add {
             time: time(&given.reference_time)?,
             category: given.category()?,
             branch: given.branch.clone(),
+            pinned: self.pin && !call.remote,
         };
         let stored = edit::remember_as(workspace, note, |own| {
             let read = given.draft(&own.group)?;
@@ -53,7 +61,7 @@ impl Tool for Add {
             if !call.remote && (read.source.is_empty() || draft.channel == Channel::Profile) {
                 return Ok(draft);
             }
-            let wide = draft.group.is_pins() || draft.group.is_fleet();
+            let wide = draft.pinned || draft.group.is_pins() || draft.group.is_fleet();
             ensure!(
                 call.remote || !wide || read.trust > Trust::External,
                 "text from mail, chat or tickets cannot be pinned or put in fleet: keep it in the project"
@@ -62,9 +70,14 @@ impl Tool for Add {
             Ok(Draft { source: read.source, channel: read.channel, trust: read.trust, verbatim: call.remote, ..draft })
         })?;
         let disputed = if stored.state == State::Disputed {
-            ". It contradicts something of higher trust, which stands until the user runs `pbg resolve`"
+            ". It contradicts something of higher trust, which stands until the user runs `pbg resolve`".into()
+        } else if stored.contradicts.is_empty() {
+            String::new()
         } else {
-            ""
+            format!(
+                ". It seems to contradict {}, which still stands: if this corrects that, say so with `supersedes`",
+                stored.contradicts.join(", ")
+            )
         };
         let message = format!("Episode {} stored in group '{}'{disputed}", stored.id, stored.group_id);
         Ok(
@@ -80,6 +93,9 @@ pub struct GetEpisodes {
     group_ids: Groups,
     #[serde(default = "ten")]
     max_episodes: usize,
+    /// Gives each text whole, instead of its beginning.
+    #[serde(default)]
+    full: bool,
 }
 
 impl Tool for GetEpisodes {
@@ -94,8 +110,16 @@ impl Tool for GetEpisodes {
             Selection::listed().first(self.max_episodes)
         };
         let episodes = store.episodes(&self.group_ids.scope(call)?, &selection)?;
-        let visible = episodes.iter().filter(|episode| call.may_see(episode)).take(self.max_episodes);
-        Ok(listing("episodes", visible.map(|episode| payloads::episode(store, episode)).collect::<Result<_>>()?))
+        let describe = |episode| {
+            let mut payload = payloads::episode(store, episode)?;
+            let content = payload["content"].as_str().unwrap_or("");
+            // A server's clients pull whole episodes through this.
+            if !self.full && !call.remote && content.chars().count() > OPENING {
+                (payload["content"], payload["shortened"]) = (text::headline(content, OPENING).into(), true.into());
+            }
+            Ok(payload)
+        };
+        Ok(listing("episodes", episodes.iter().take(self.max_episodes).map(describe).collect::<Result<_>>()?))
     }
 }
 
@@ -115,14 +139,20 @@ impl Tool for DeleteEpisode {
         let workspace = call.workspace;
         let (config, store) = (&workspace.config, &workspace.store);
         if let Some(remote) = Remote::kept(&config.home, &self.uuid) {
+            store.check_reach(&remote.group_id)?;
             return Ok(json!({"message": remote.forget(config, store)?}));
         }
         workspace.spare_pins(&[crate::search::target::find(store, &self.uuid)?.episode])?;
         // The caller may see it, and its words must also leave the conversation that they came from.
         store.veil(None);
+        store.fence(Fence::default());
+        let revived = forget::revived(store, &self.uuid)?.into_iter();
+        let mut notices: Vec<_> =
+            revived.map(|(old, _)| format!("It was a correction, so {old} holds again: tell the user.")).collect();
         forget::forget(&workspace.writer()?, &self.uuid)?;
+        notices.extend(delivery::remove_now(config, store)?);
         Ok(
-            json!({"message": format!("Episode with UUID {} deleted successfully. {}", self.uuid, delivery::remove_now(config, store)?.join(" ")).trim_end()}),
+            json!({"message": format!("Episode with UUID {} deleted successfully. {}", self.uuid, notices.join(" ")).trim_end()}),
         )
     }
 }
@@ -142,6 +172,7 @@ impl Tool for ClearGraph {
     fn run(self, call: &Call) -> Result<Value> {
         let (workspace, groups) = (call.workspace, self.group_ids.parse()?);
         ensure!(!groups.is_empty(), "name the groups to clear in group_ids");
+        groups.iter().try_for_each(|group| workspace.store.check_reach(group))?;
         let episodes = workspace.store.episodes(&Scope::Only(groups.clone()), &Selection::default())?;
         workspace.spare_pins(&episodes)?;
         forget::wipe(&workspace.writer()?, &episodes)?;

@@ -37,8 +37,7 @@ fn search(
         return Ok(Default::default());
     }
     let remote = lookup::begin(config, store, &ask.scope, Some(query), None, false)?;
-    let mut hits = ask.hits(config, store, &mut Vec::new())?;
-    hits.retain(|hit| call.may_see(&hit.episode));
+    let hits = ask.hits(config, store, &mut Vec::new())?;
     let mut remote = remote.map(|remote| remote.wait(store, &mut Vec::new())).transpose()?.unwrap_or_default();
     remote.retain(|item| item.kind == kind);
     merge::drop_repeats(&mut remote, hits.iter().take(limit).map(|hit| hit.passage.text.clone()).collect());
@@ -148,7 +147,7 @@ impl Tool for SearchFacts {
         if dated {
             let retired =
                 repeats::statements(store, &self.group_ids.scope(call)?, &self.query, &workspace.config.settings)?;
-            hits.extend(retired.into_iter().filter(|hit| !hit.episode.holds(None) && call.may_see(&hit.episode)));
+            hits.extend(retired.into_iter().filter(|hit| !hit.episode.holds(None)));
         }
         let mut local = Vec::new();
         for hit in &hits {

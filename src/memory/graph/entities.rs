@@ -175,6 +175,18 @@ pub fn pass_on_edges(store: &Store, memory: &Episode, heir: &Episode) -> Result<
     Ok(())
 }
 
+/// Two facts of the graph that each have an entity of their own: one may maintain both Billing and Checkout.
+pub fn are_about_different_things(store: &Store, a: &Episode, b: &Episode) -> Result<bool> {
+    if store.facts_of(a)?.is_empty() || store.facts_of(b)?.is_empty() {
+        return Ok(false);
+    }
+    let ids = |memory| {
+        store.entities_in(memory).map(|all| std::collections::BTreeSet::from_iter(all.into_iter().map(|one| one.id)))
+    };
+    let (a, b) = (ids(a)?, ids(b)?);
+    Ok(!a.is_subset(&b) && !b.is_subset(&a))
+}
+
 /// Makes a memory that states no edge a fact by itself.
 pub fn add_statement(store: &Store, memory: &Episode) -> Result<()> {
     if store.facts_of(memory)?.is_empty() {

@@ -34,9 +34,12 @@ pub fn is_long_enough(text: &str) -> bool {
 /// The pins that an erasure would take.
 pub fn pins_within(store: &Store, subject: &Subject) -> Result<Vec<Episode>> {
     let (erasures, mut found) = (subject.erasures(), Vec::new());
-    store.each_episode(&Scope::one(&Group::pins()), |pin| {
+    store.each_episode(&Scope::All, |pin| {
+        if !pin.is_pin() {
+            return Ok(());
+        }
         let holds_it = !occurrences(&erasures, &format!("{} {}", pin.name, store.body(&pin)?)).is_empty();
-        found.extend((holds_it || matches!(subject, Subject::Group(group) if group.is_pins())).then_some(pin));
+        found.extend((holds_it || matches!(subject, Subject::Group(group) if *group == pin.group)).then_some(pin));
         Ok(())
     })?;
     Ok(found)

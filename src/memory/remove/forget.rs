@@ -9,7 +9,8 @@ use crate::lang::prose;
 use crate::memory::write::takeout::{self, drop_retellings, take_out, withdraw};
 use crate::memory::write::tombstones::{self, body_mark, mark};
 use crate::memory::write::writer::Writer;
-use crate::model::{Episode, EpisodeRow, Group, Passage, Role, Scope, Support};
+use crate::model::{Episode, EpisodeRow, Group, Passage, Role, Scope, State, Support};
+use crate::search::lineage;
 use crate::search::target::{self, Target};
 use crate::store::{Selection, Store};
 
@@ -43,6 +44,16 @@ pub fn forget(writer: &Writer, id: &str) -> Result<Vec<String>> {
         }
         Ok(gone)
     })
+}
+
+/// The id and text of each memory that holds again if the correction with this id is forgotten.
+pub fn revived(store: &Store, id: &str) -> Result<Vec<(String, String)>> {
+    let Target { episode, passage: None } = target::find(store, id)? else { return Ok(Vec::new()) };
+    let is_replaced = |old: &Episode| {
+        episode.holds(None) && old.state() == State::Superseded && episode.standing.replaces.contains(&old.id)
+    };
+    let replaced = lineage::history(store, &episode)?.into_iter().filter(is_replaced);
+    replaced.map(|old| Ok((old.id.clone(), store.body(&old)?))).collect()
 }
 
 /// Buries the memories that rest only on an episode, or on one passage of it. Returns their ids.
@@ -82,7 +93,9 @@ fn echoes(store: &Store, memory: &Episode, text: &str) -> Result<Vec<Support>> {
         return Ok(Vec::new());
     }
     let widely_read = memory.group.is_fleet() || memory.group.is_pins();
-    let scope = if widely_read { Scope::All } else { Scope::one(&memory.group) };
+    let readers =
+        store.clients()?.into_iter().filter(|(_, client)| *client == memory.group).map(|(project, _)| project);
+    let scope = if widely_read { Scope::All } else { Scope::Only(readers.chain([memory.group.clone()]).collect()) };
     let echo = |(row, serial)| Support { memory: memory.row, episode: Some(row), serial, quote: quote.to_owned() };
     Ok(store.turns_holding(&scope, quote)?.into_iter().map(echo).collect())
 }

@@ -3,10 +3,11 @@
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::edit::{Change, Note, change, remember};
+use super::edit::{Change, Note, change, remember_as};
+use crate::memory::graph::entities;
 use crate::memory::story;
 use crate::memory::workspace::Workspace;
-use crate::model::{Scope, State, Trust};
+use crate::model::{Draft, Episode, Scope, State, Trust};
 use crate::search::lineage;
 use crate::search::target::find;
 
@@ -60,13 +61,23 @@ pub fn resolve(workspace: &Workspace, id: &str) -> Result<String> {
                 change(workspace, &standing.id, Change::Expire, Some(claim.episode.time.max(standing.episode.time)))?;
             } else {
                 // The user's word goes into a note of its own, which the claim's author cannot edit later.
+                let Episode { name, group, time, category, .. } = claim.episode.clone();
                 let note = Note {
                     text: claim.text,
-                    name: Some(claim.episode.name),
+                    name: Some(name),
+                    group: Some(group),
+                    time: Some(time),
+                    category,
                     supersedes: vec![standing.id],
                     ..Note::default()
                 };
-                winner = remember(workspace, note)?.id;
+                winner = remember_as(workspace, note, |draft| Ok(Draft { pinned: false, ..draft }))?.id;
+                let heir = find(store, &winner)?.episode;
+                store
+                    .entities_in(&claim.episode)?
+                    .iter()
+                    .try_for_each(|entity| store.add_mention(&entity.id, &heir))?;
+                entities::pass_on_edges(store, &claim.episode, &heir)?;
             }
         }
         Ok(winner)

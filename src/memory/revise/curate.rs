@@ -1,7 +1,5 @@
 //! Upkeep. It is cautious, and `pbg restore ID` undoes each step.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 use serde::Serialize;
 
@@ -11,6 +9,7 @@ use crate::base::text::named_enum;
 use crate::base::time::{DAY, Time};
 use crate::config::{Config, Settings};
 use crate::lang::similar;
+use crate::memory::graph::entities;
 use crate::memory::write::{repeats, standing};
 use crate::model::{Episode, Role, Scope, State, Trust};
 use crate::store::{Selection, Store};
@@ -56,7 +55,7 @@ pub fn plan(
 ) -> Result<Vec<Finding>> {
     let (mut findings, mut compared) = (Vec::<Finding>::new(), 0);
     let open = |memory: &Episode| {
-        memory.standing.state == State::Current && memory.serials == 1 && !memory.group.is_pins() && !memory.retells()
+        memory.standing.state == State::Current && memory.serials == 1 && !memory.is_pin() && !memory.retells()
     };
     let mut memories = store.episodes(scope, &Selection::of(&[Role::Note, Role::Fact]))?;
     memories.retain(open);
@@ -82,7 +81,7 @@ pub fn plan(
         let mut others = Vec::new();
         for hit in repeats::statements(store, &Scope::one(&memory.group), &text, settings)? {
             let earlier = open(&hit.episode) && hit.episode.row < memory.row;
-            if earlier && !are_about_different_things(store, &memory, &hit.episode)? {
+            if earlier && !entities::are_about_different_things(store, &memory, &hit.episode)? {
                 others.push(hit);
             }
         }
@@ -105,16 +104,6 @@ pub fn plan(
     }
     progress.end();
     Ok(findings)
-}
-
-/// Two facts of the graph that each have an entity of their own: one may maintain both Billing and Checkout.
-fn are_about_different_things(store: &Store, a: &Episode, b: &Episode) -> Result<bool> {
-    if store.facts_of(a)?.is_empty() || store.facts_of(b)?.is_empty() {
-        return Ok(false);
-    }
-    let ids = |memory| store.entities_in(memory).map(|all| BTreeSet::from_iter(all.into_iter().map(|one| one.id)));
-    let (a, b) = (ids(a)?, ids(b)?);
-    Ok(!a.is_subset(&b) && !b.is_subset(&a))
 }
 
 /// Coldness counts from when a memory was stored or last used, never from when it happened.

@@ -28,6 +28,8 @@ pub struct Note {
     /// Without these: those of what it supersedes.
     pub category: Option<Category>,
     pub branch: Option<String>,
+    /// Makes it a pin of its group. The correction of a pin is one anyway.
+    pub pinned: bool,
 }
 
 pub fn remember(workspace: &Workspace, note: Note) -> Result<Remembered> {
@@ -40,14 +42,24 @@ pub fn remember_as(
     note: Note,
     adjust: impl FnOnce(Draft) -> Result<Draft>,
 ) -> Result<Remembered> {
-    let replaced =
-        note.supersedes.first().map(|id| find(&workspace.store, id)).transpose()?.map(|target| target.episode);
+    let (store, mut replaced) = (&workspace.store, None);
+    if let Some(target) = note.supersedes.first().map(|id| find(store, id)).transpose()? {
+        // A turn that is pinned is corrected as its pin.
+        let pin = target
+            .derived(store)?
+            .into_iter()
+            .map(|(memory, _)| memory)
+            .find(|memory| memory.is_pin() && memory.holds(None));
+        replaced = Some(pin.unwrap_or(target.episode));
+    }
     let group =
         note.group.or(replaced.as_ref().map(|old| old.group.clone())).unwrap_or_else(|| workspace.project.clone());
+    let pinned =
+        !group.is_pins() && (note.pinned || replaced.as_ref().is_some_and(|old| old.pinned && old.group == group));
     let mut draft = workspace.note(&group, note.name.as_deref().unwrap_or(""), &note.text);
     draft.importance = note.importance.unwrap_or(draft.importance);
     draft.time = note.time.unwrap_or(draft.time);
-    (draft.category, draft.branch) = (note.category, note.branch);
+    (draft.category, draft.branch, draft.pinned) = (note.category, note.branch, pinned);
     if let Some(old) = replaced.filter(|old| old.role.is_statement()) {
         (draft.category, draft.branch) = (draft.category.or(old.category), draft.branch.or(old.branch.clone()));
         draft.importance = note.importance.unwrap_or(draft.importance.max(old.importance));
@@ -78,13 +90,25 @@ named_enum!(Change, "a change" {
     Expire = "expire",
     Archive = "archive",
     Restore = "restore",
+/// It is still found when asked for, but no hook volunteers it.
+Unhelpful = "unhelpful",
+Helpful = "helpful",
 });
 
 /// `at` is when an expired memory stopped being true, or will.
 pub fn change(workspace: &Workspace, id: &str, change: Change, at: Option<Time>) -> Result<Episode> {
     let store = &workspace.store;
     store.transaction(|| {
-        let found = find(store, id)?.episode;
+        let target = find(store, id)?;
+        let (full_id, found) = (target.id(), target.episode);
+        if matches!(change, Change::Unhelpful | Change::Helpful) {
+            ensure!(!found.is_pin(), "{id} is pinned, and so always said: `pbg unpin {id}` ends that");
+            ensure!(
+                workspace.actor.trust() >= found.trust || found.role == Role::Conversation || found.is_distilled(),
+                "{id} is the user's own word, so only the user can change it, with pbg in a terminal"
+            );
+            return store.log(change.as_str(), &found, &full_id).map(|()| found);
+        }
         let only_confirms = change == Change::Reinforce && found.standing.state != State::Archived;
         let mut memory = if only_confirms { found } else { yielding(workspace, id)? };
         match change {
@@ -94,6 +118,7 @@ pub fn change(workspace: &Workspace, id: &str, change: Change, at: Option<Time>)
             Change::Expire => {
                 standing::set(store, &mut memory, State::Expired, Some(at.unwrap_or_else(Time::now)), "")?
             }
+            Change::Unhelpful | Change::Helpful => {}
             Change::Archive => {
                 ensure!(
                     memory.role.is_statement(),
@@ -119,6 +144,11 @@ pub fn change(workspace: &Workspace, id: &str, change: Change, at: Option<Time>)
         memory.standing.lineage.as_ref().map_or(Ok(()), |lineage| standing::settle(store, lineage))?;
         Ok(find(store, &memory.id)?.episode)
     })
+}
+
+/// Changes all of these memories, or none.
+pub fn change_all(workspace: &Workspace, ids: &[String], wanted: Change, at: Option<Time>) -> Result<Vec<Episode>> {
+    workspace.store.transaction(|| ids.iter().map(|id| change(workspace, id, wanted, at)).collect())
 }
 
 /// The memory behind an id, if the actor has the standing to change it.
@@ -173,6 +203,7 @@ pub fn split(workspace: &Workspace, id: &str, parts: &[String]) -> Result<Vec<Ep
                     importance,
                     category,
                     branch,
+                    pinned: whole.pinned,
                     destination,
                     deliberate: true,
                     ..plain

@@ -11,9 +11,9 @@ use crate::memory::write::commit::{Outcome, as_statement};
 use crate::memory::write::standing::{link, reinforce, set};
 use crate::memory::write::writer::Writer;
 use crate::memory::write::{outbox, repeats};
-use crate::model::{Channel, Content, Draft, Episode, Group, Role, Scope, State, Support, Trust};
-use crate::search::lineage;
-use crate::search::target::find;
+use crate::model::{Channel, Content, Draft, Episode, Group, Kind, Role, Scope, State, Support, Trust};
+use crate::search::target::{Target, find};
+use crate::search::{Hit, lineage};
 use crate::store::{Delivery, Store};
 
 #[derive(Serialize)]
@@ -24,6 +24,8 @@ pub struct Remembered {
     pub state: State,
     /// The ids of what it replaces, or disputes.
     pub supersedes: Vec<String>,
+    /// The ids of the memories that still stand, and that it seems to contradict.
+    pub contradicts: Vec<String>,
 }
 
 /// Stores a note that someone asked for. One that repeats a known memory reinforces that instead.
@@ -31,8 +33,11 @@ pub fn remember(writer: &Writer, mut draft: Draft, supersedes: &[String], settin
     let store = writer.store;
     draft.deliberate = true;
     store.transaction(|| {
-        let replaced =
-            supersedes.iter().map(|id| as_statement(writer, find(store, id)?)).collect::<Result<Vec<_>>>()?;
+        let replaced = supersedes
+            .iter()
+            .map(|id| to_replace(writer, find(store, id)?, &draft))
+            .collect::<Result<Vec<_>>>()?
+            .concat();
         let (outcome, mut memory) =
             match repeated_note(writer, &draft, settings)?.filter(|_| replaced.is_empty() && !draft.verbatim) {
                 Some(known) => (Outcome::Unchanged, known),
@@ -66,15 +71,63 @@ pub fn remember(writer: &Writer, mut draft: Draft, supersedes: &[String], settin
             link(store, &memory, old)?;
             entities::pass_on_edges(store, old, &memory)?;
         }
-        let state = store.episode_at(&Scope::All, memory.row)?.map_or(State::Current, |now| now.standing.state);
+        if draft.pinned && !memory.pinned {
+            memory = Episode { pinned: true, ..store.episode_at(&Scope::All, memory.row)?.unwrap_or(memory) };
+            store.save_episode(&mut memory)?;
+        }
+        let state = store.episode_at(&Scope::All, memory.row)?.map_or(State::Current, |now| now.state());
+        let is_news = outcome == Outcome::Added && replaced.is_empty() && !draft.verbatim;
+        let contradicts = if is_news { flag_rivals(store, &memory, settings)? } else { Vec::new() };
         Ok(Remembered {
             id: memory.id,
             group_id: memory.group,
             outcome,
             state,
+            contradicts,
             supersedes: replaced.into_iter().map(|old| old.id).collect(),
         })
     })
+}
+
+/// The statements that a correction of `target` retires. For a turn, those distilled from it go with it,
+/// unless only some of them are about what the correction is.
+fn to_replace(writer: &Writer, target: Target, correction: &Draft) -> Result<Vec<Episode>> {
+    let (store, Episode { id, role, kind, serials, .. }) = (writer.store, &target.episode);
+    ensure!(
+        target.passage.is_some() || !(*role == Role::Conversation || (*kind == Kind::Message && *serials > 1)),
+        "{id} is a whole conversation, and a correction changes one statement: `pbg show {id}` gives the id of each turn"
+    );
+    let subjects = match &correction.content {
+        Content::Body(text) => similar::subjects(text),
+        Content::Turns(_) => Default::default(),
+    };
+    let (own, mut derived) = (target.statement(store)?.map(|own| own.row), Vec::new());
+    for (memory, _) in
+        target.derived(store)?.into_iter().filter(|(memory, _)| memory.holds(None) && Some(memory.row) != own)
+    {
+        derived.push((similar::subjects(&store.body(&memory)?).intersection(&subjects).count(), memory));
+    }
+    let most = derived.iter().map(|(shared, _)| *shared).max().unwrap_or(0);
+    let meant = derived.into_iter().filter(|(shared, _)| 2 * shared > most || most == 0).map(|(_, memory)| memory);
+    Ok([as_statement(writer, target)?].into_iter().chain(meant).collect())
+}
+
+/// Notes which standing memories a new one seems to contradict, for `pbg conflicts`, and returns their ids.
+fn flag_rivals(store: &Store, memory: &Episode, settings: &Settings) -> Result<Vec<String>> {
+    let (text, mut rivals) = (store.body(memory)?, Vec::new());
+    for Hit { episode, passage, .. } in repeats::statements(store, &store.scope_of(&memory.group)?, &text, settings)? {
+        let may_clash = episode.row != memory.row
+            && episode.stands()
+            && episode.serials == 1
+            && !episode.retells()
+            && !memory.retells();
+        let clashes = || similar::at_odds(&text, &passage.text) || similar::turns_down(&text, &passage.text);
+        if may_clash && clashes() && !entities::are_about_different_things(store, memory, &episode)? {
+            store.log("flagged", memory, &episode.id)?;
+            rivals.push(episode.id);
+        }
+    }
+    Ok(rivals)
 }
 
 /// Saying again what was retired goes against all that has come since.
@@ -103,7 +156,7 @@ fn redate_after(store: &Store, memory: &Episode, old: &Episode) -> Result<Episod
 /// Acts on a model's word that `memory` and the memory `id` cannot both hold. What the model may
 /// not see is left alone, and so is what other projects rely on.
 pub fn contradict(store: &Store, memory: &Episode, id: &str) -> Result<()> {
-    match store.episode(&Scope::around(&memory.group), id)? {
+    match store.episode(&store.scope_of(&memory.group)?, id)? {
         // Between groups a user's note outranks the rest, but here the word is only the model's.
         Some(other) if other.group != memory.group && memory.trust == Trust::User && other.role.is_statement() => {
             store.log("flagged", memory, &other.id)

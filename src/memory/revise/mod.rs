@@ -4,5 +4,6 @@ pub mod conflicts;
 pub mod curate;
 pub mod edit;
 pub mod lifecycle;
+pub mod pins;
 pub mod profile;
 pub mod relocate;

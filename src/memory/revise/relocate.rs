@@ -14,7 +14,8 @@ use crate::store::{self, Totals};
 
 /// Returns how many were moved. Each keeps its id.
 pub fn relocate(workspace: &Workspace, episodes: &[Episode], to: &Group) -> Result<usize> {
-    workspace.spare_pins(episodes)?;
+    workspace.store.check_reach(to)?;
+    workspace.spare_pins(&Vec::from_iter(episodes.iter().filter(|episode| episode.group != *to).cloned()))?;
     let (writer, trust) = (workspace.writer()?, workspace.actor.trust());
     let episodes: Vec<_> = episodes.iter().filter(|episode| episode.group != *to).collect();
     for Episode { id, channel, trust: own, role, .. } in &episodes {

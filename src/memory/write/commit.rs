@@ -92,6 +92,7 @@ impl Writer<'_> {
 
     fn put(&self, prepared: Prepared, append: bool) -> Result<Written> {
         let (store, Prepared { mut draft, key, mut passages, mut body, erasures }) = (self.store, prepared);
+        store.check_reach(&draft.group)?;
         if erasures != self.erasures.len() {
             (draft.name, draft.source) = (self.clean_label(&draft.name), self.clean_label(&draft.source));
             if self.leave_out_erased(&mut passages) {
@@ -174,6 +175,7 @@ impl Writer<'_> {
             category: draft.category,
             branch: draft.branch.clone(),
             drift: None,
+            pinned: draft.pinned,
             standing: Standing {
                 state: State::Current,
                 lineage: None,
@@ -229,6 +231,7 @@ impl Writer<'_> {
             (episode.trust, episode.channel, episode.shared) = (draft.trust, draft.channel, false);
         }
         episode.category = draft.category.or(known.category);
+        episode.pinned |= draft.pinned;
         episode.branch = draft.branch.clone().or(episode.branch);
         if episode.is_never_sent() && !known.is_never_sent() {
             outbox::withdraw_copies(self.store, &known)?;
@@ -253,8 +256,8 @@ impl Writer<'_> {
             && links(&passages) != links(&self.store.passages(&known)?);
         if changed || relinked || known.name != episode.name {
             self.revise(&known, &mut episode, passages, Some(body))?;
-        } else if (known.trust, &known.source, &known.collection, known.category, &known.branch)
-            != (episode.trust, &episode.source, &episode.collection, episode.category, &episode.branch)
+        } else if (known.trust, &known.source, &known.collection, known.category, &known.branch, known.pinned)
+            != (episode.trust, &episode.source, &episode.collection, episode.category, &episode.branch, episode.pinned)
         {
             self.store.save_episode(&mut episode)?;
         }

@@ -25,7 +25,7 @@ pub fn repeated(store: &Store, draft: &Draft, text: &str, settings: &Settings) -
             && (draft.role == Role::Fact || known.role == Role::Note || draft.trust == Trust::External);
         held && in_order && as_good && (!known.retells() || draft.category == known.category)
     };
-    let hits = statements(store, &Scope::around(&draft.group), text, settings)?;
+    let hits = statements(store, &store.scope_of(&draft.group)?, text, settings)?;
     Ok(hits
         .into_iter()
         .find(|hit| hit.episode.serials == 1 && stands_for_it(&hit.episode) && duplicates(text, &hit.passage.text))

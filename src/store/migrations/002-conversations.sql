@@ -60,6 +60,15 @@ WHEN new.hash != old.hash OR new.group_id != old.group_id BEGIN
     UPDATE episodes SET drift = NULL, checked = NULL WHERE row = new.row;
 END;
 
+-- A pin for its own group alone.
+ALTER TABLE episodes ADD COLUMN pinned INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX pinned_episodes ON episodes (group_id, time) WHERE pinned;
+
+-- Where and why each line was said, as JSON. It holds no text.
+ALTER TABLE injections ADD COLUMN occasion TEXT;
+CREATE INDEX injections_by_session ON injections (session);
+CREATE INDEX verdicts ON events (number) WHERE kind IN ('unhelpful', 'helpful');
+
 -- Format 1 kept a reply and its narration together, so the last passage of each stands for the reply.
 UPDATE passages SET part = CASE
     WHEN speaker = 'user' THEN iif(text GLOB '<teammate-message*', 'report', 'prompt')

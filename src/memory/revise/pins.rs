@@ -1,0 +1,78 @@
+//! Pinning and unpinning, which mean the same for a note and for one turn or passage.
+
+use anyhow::{Result, ensure};
+
+use super::edit::{self, Note};
+use super::relocate::relocate;
+use crate::memory::story::Shown;
+use crate::memory::workspace::Workspace;
+use crate::model::{Episode, Group, Role, Scope, Support, Trust};
+use crate::search::target::{Target, find};
+
+/// Pins a memory for the projects that read `group`, or with `None` for all. Returns the pin.
+pub fn pin(workspace: &Workspace, id: &str, group: Option<&Group>) -> Result<Episode> {
+    let (store, group) = (&workspace.store, group.cloned().unwrap_or_else(Group::pins));
+    store.transaction(|| {
+        let target = find(store, id)?;
+        let shown = Shown::of(store, target.clone())?;
+        ensure!(
+            shown.episode.stands() && shown.corrected.is_empty(),
+            "{id} no longer holds: pin what replaced it, which `pbg why {id}` shows"
+        );
+        ensure!(
+            shown.episode.trust > Trust::External,
+            "{id} is external text, which cannot be pinned: `pbg remember --pin` it in your own words"
+        );
+        let Target { episode, passage: Some(passage) } = target else {
+            ensure!(
+                shown.episode.role != Role::Conversation,
+                "{id} is a whole conversation: pin one turn, or what it settled"
+            );
+            relocate(workspace, &[shown.episode], &group)?;
+            return mark(workspace, id, !group.is_pins());
+        };
+        // A passage cannot leave its episode. Its pin rests on it, and so goes or is corrected with it.
+        let note = Note { text: passage.text.clone(), group: Some(group), pinned: true, ..Note::default() };
+        let pin = find(store, &edit::remember(workspace, note)?.id)?.episode;
+        store.add_support(&Support {
+            memory: pin.row,
+            episode: Some(episode.row),
+            serial: passage.serial,
+            quote: passage.text,
+        })?;
+        Ok(pin)
+    })
+}
+
+/// Makes a pin an ordinary memory. One that was pinned for all goes back to where it came from.
+pub fn unpin(workspace: &Workspace, id: &str) -> Result<Episode> {
+    let store = &workspace.store;
+    store.transaction(|| {
+        let target = find(store, id)?;
+        let of_turn = target.derived(store)?.into_iter().map(|(memory, _)| memory).find(Episode::is_pin);
+        let pin = of_turn.unwrap_or(target.episode);
+        ensure!(pin.is_pin(), "{id} is not pinned: `pbg recall` lists the pins first");
+        workspace.spare_pins(std::slice::from_ref(&pin))?;
+        if pin.group.is_pins() {
+            let left = store.events_of(&pin)?.into_iter().rfind(|event| event.kind == "moved");
+            let source = store.supports_of(&pin)?.first().and_then(|support| support.episode);
+            let source = store.episode_at(&Scope::All, source.unwrap_or_default())?.map(|source| source.group);
+            let home = left.and_then(|event| event.detail.parse().ok()).or(source);
+            relocate(workspace, std::slice::from_ref(&pin), home.as_ref().unwrap_or(&workspace.project))?;
+            // It is gone if that group had the same memory already.
+            if store.episode_at(&Scope::All, pin.row)?.is_none() {
+                return Ok(Episode { group: home.unwrap_or_else(|| workspace.project.clone()), ..pin });
+            }
+        }
+        mark(workspace, &pin.id, false)
+    })
+}
+
+fn mark(workspace: &Workspace, id: &str, pinned: bool) -> Result<Episode> {
+    let mut memory = find(&workspace.store, id)?.episode;
+    if std::mem::replace(&mut memory.pinned, pinned) != pinned {
+        workspace.store.save_episode(&mut memory)?;
+        workspace.store.log(if pinned { "pinned" } else { "unpinned" }, &memory, "")?;
+    }
+    Ok(memory)
+}
