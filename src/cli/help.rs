@@ -48,6 +48,7 @@ const TASKS: &[(&str, &[&str])] = &[
             r#"link ParcelHop caused "December label outage""#,
             r#"profile preferences "Short commit messages.""#,
             "curate --dry-run",
+            "join --dry-run",
         ],
     ),
     (
@@ -66,6 +67,8 @@ const TASKS: &[(&str, &[&str])] = &[
         &[
             "backup",
             "restore backup.db",
+            "pack memory.pbg",
+            "unpack memory.pbg",
             "export --output memory.jsonl",
             "import memory.jsonl",
             "snapshot list",

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::console::{Console, dim};
-use super::{context, extract};
+use super::{context, extract, join};
 use crate::base::files;
 use crate::base::progress::Progress;
 use crate::base::text::{count, headline};
@@ -80,7 +80,8 @@ impl Source {
             Self::Sessions(mut with) => {
                 with.options.share |= with.url.is_some();
                 with.run(console, &[Channel::Sessions], |ingest, options| {
-                    sessions::read(ingest, options, with.group_id.is_some())
+                    let ask = |doubt: &_| join::ask(console, with.yes || with.dry_run, doubt);
+                    sessions::read_asking(ingest, options, with.group_id.is_some(), &ask)
                 })
             }
         }

@@ -10,8 +10,10 @@ mod graph;
 mod help;
 mod history;
 mod ingest;
+mod join;
 mod manual;
 mod model;
+mod pack;
 mod project;
 mod recall;
 mod recover;
@@ -86,6 +88,9 @@ enum Command {
     Export(transfer::Export),
     Erase(remove::Erase),
     Backup(recover::Backup),
+    Pack(pack::Pack),
+    Unpack(pack::Unpack),
+    Join(join::Join),
     Snapshot(transfer::Snapshot),
     /// Check every hash and index
     Verify {
@@ -237,6 +242,9 @@ fn dispatch(command: Command, console: &Console) -> Result<()> {
         Command::Export(args) => args.run(console),
         Command::Erase(args) => args.run(console),
         Command::Backup(args) => args.run(console),
+        Command::Pack(args) => args.run(console),
+        Command::Unpack(args) => args.run(console),
+        Command::Join(args) => args.run(console),
         Command::Snapshot(args) => args.run(console),
         Command::Verify { repair } => recover::verify(console, repair),
         Command::Salvage { yes } => recover::salvage(console, yes),

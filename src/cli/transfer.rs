@@ -45,7 +45,7 @@ pub struct Export {
     recipients: Vec<String>,
 }
 
-fn passphrase(config: &Config, repeat: bool) -> Result<String> {
+pub(super) fn passphrase(config: &Config, repeat: bool) -> Result<String> {
     if let Some(passphrase) = config.environment.get("PB_GRAPHITI_PASSPHRASE") {
         return Ok(passphrase.to_owned());
     }

@@ -13,6 +13,7 @@ use crate::config::{Config, Environment, Provider, Server, failures, plugin};
 use crate::embed::choice::Embedding;
 use crate::graphiti::Client;
 use crate::llm::Distiller;
+use crate::memory::joining::{Answer, orphans};
 use crate::memory::project;
 use crate::memory::workspace::{Actor, Workspace};
 use crate::model::Event;
@@ -165,6 +166,7 @@ fn contents(config: &Config, checks: &mut Checks) -> Result<()> {
             status.group_id
         )),
     }
+    orphans(&workspace, checks)?;
     if !status.paused.is_empty() {
         checks.add("capture", Level::Warning, format!("paused ({}): run `pbg resume`", status.paused.join(", ")));
     }
@@ -206,6 +208,21 @@ fn contents(config: &Config, checks: &mut Checks) -> Result<()> {
             Level::Warning,
             "today's cap is reached: raise daily_calls under [llm], or let the rest wait",
         );
+    }
+    Ok(())
+}
+
+fn orphans(workspace: &Workspace, checks: &mut Checks) -> Result<()> {
+    let plan = orphans::plan(workspace, &|_| Ok(Answer::Open))?;
+    for orphans::Join { from, to } in plan.joins(workspace)? {
+        let names = text::headline(&from.iter().map(|group| group.as_str()).collect::<Vec<_>>().join(", "), 80);
+        let groups = count(from.len(), "group");
+        let detail = format!("{to} is split over {groups} of vanished folders ({names}): `pbg join` merges them");
+        checks.add("orphans", Level::Warning, detail);
+    }
+    if !plan.unclear.is_empty() {
+        let folders = count(plan.unclear.len(), "vanished folder");
+        checks.add("orphans", Level::Warning, format!("{folders} may be part of another project: `pbg join` asks"));
     }
     Ok(())
 }

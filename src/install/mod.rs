@@ -2,6 +2,9 @@
 
 mod client;
 pub mod demo;
+pub mod permissions;
+pub mod purge;
+pub mod welcome;
 
 use std::path::Path;
 
@@ -10,7 +13,7 @@ use serde_json::Value;
 
 pub use client::Client;
 
-use crate::base::{files, process};
+use crate::base::{files, input, process};
 use crate::config::Home;
 
 macro_rules! embedded {
@@ -63,6 +66,21 @@ pub fn write(home: &Home, binary: &Path) -> Result<()> {
     files::publish(&launcher, format!("#!/bin/sh\nexec {} \"$@\"\n", process::shell_word(binary)).as_bytes())?;
     #[cfg(unix)]
     std::fs::set_permissions(&launcher, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+    Ok(())
+}
+
+/// Removes what [`write`] wrote. A folder of the same name that holds another plugin stays as it is.
+pub fn remove(home: &Home) -> Result<()> {
+    let root = home.plugin();
+    if input::settings_in(&root.join(FILES[0].0))["name"] != "pb-graphiti" {
+        return Ok(());
+    }
+    for file in FILES.iter().rev().map(|(path, _)| *path).chain(["bin/pbg"]).map(|path| root.join(path)) {
+        files::remove(&file)?;
+        // Only an empty folder goes.
+        let above = file.ancestors().skip(1).take_while(|folder| folder.starts_with(&root));
+        above.for_each(|folder| drop(std::fs::remove_dir(folder)));
+    }
     Ok(())
 }
 

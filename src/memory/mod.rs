@@ -5,6 +5,7 @@ pub mod graph;
 pub mod handoff;
 pub mod heard;
 pub mod ingest;
+pub mod joining;
 pub mod log;
 pub mod pause;
 pub mod project;

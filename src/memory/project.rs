@@ -29,7 +29,9 @@ pub fn project_of(store: &Store, place: &Place) -> Result<Project> {
         return Ok(Project { displaced_from: (group != wanted).then_some(wanted), group, root: None, origin: None });
     }
     let Some(checkout) = Checkout::around(&place.folder) else {
-        return Ok(Project { group: Group::host(), root: None, origin: None, displaced_from: None });
+        let (group, root) =
+            chosen_folder(store, &place.folder)?.map_or((Group::host(), None), |claim| (claim.group, Some(claim.root)));
+        return Ok(Project { group, root, origin: None, displaced_from: None });
     };
     let claims = store.claims()?;
     // A submodule that has an id of its own already keeps that, and the memory under it.
@@ -58,42 +60,109 @@ pub fn project_of(store: &Store, place: &Place) -> Result<Project> {
     })
 }
 
+/// A claim without a mark or an origin is on a folder that has no git.
+fn is_on_a_folder(claim: &Claim) -> bool {
+    claim.chosen && claim.mark.is_empty() && claim.origin.is_none()
+}
+
+/// The claim on the nearest folder without git, at or above this one, whose id the user has chosen.
+pub fn chosen_folder(store: &Store, folder: &Path) -> Result<Option<Claim>> {
+    let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    let above = store.claims()?.into_iter().filter(|claim| is_on_a_folder(claim) && folder.starts_with(&claim.root));
+    Ok(above.max_by(|a, b| a.root.cmp(&b.root)))
+}
+
 /// The project of a past conversation, whose folder may be gone by now.
 pub fn project_of_past(store: &Store, folder: &Path) -> Result<Group> {
+    if let Some(group) = known_project(store, folder)? {
+        return Ok(group);
+    }
+    if let Some(claim) = chosen_folder(store, folder)? {
+        return Ok(claim.group);
+    }
+    id_for_gone(store, folder.to_string_lossy().rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(""), folder)
+}
+
+/// `None` for a folder that is gone, and of which neither the store nor a checkout knows.
+pub fn known_project(store: &Store, folder: &Path) -> Result<Option<Group>> {
     if folder.exists() || Checkout::around(folder).is_some() {
-        return Ok(project_of(store, &Place { folder: folder.to_owned(), ddev_project: None })?.group);
+        return Ok(Some(project_of(store, &Place { folder: folder.to_owned(), ddev_project: None })?.group));
     }
-    let claims = store.claims()?;
-    if let Some(claim) = claims.iter().filter(|claim| folder.starts_with(&claim.root)).max_by_key(|claim| &claim.root) {
-        return Ok(claim.group.clone());
+    if let Some(group) = store.setting(&format!("{PAST}{}", folder.display()))? {
+        return group.parse().map(Some);
     }
+    // What lay in a folder without git may have been a checkout of its own.
+    let claims: Vec<_> = store.claims()?.into_iter().filter(|claim| !is_on_a_folder(claim)).collect();
+    let above = claims.iter().filter(|claim| folder.starts_with(&claim.root)).max_by_key(|claim| &claim.root);
     let holds_worktree = |claim: &&Claim| Checkout::worktrees(&claim.root).iter().any(|tree| folder.starts_with(tree));
-    if let Some(claim) = claims.iter().find(holds_worktree) {
-        return Ok(claim.group.clone());
+    Ok(above.or_else(|| claims.iter().find(holds_worktree)).map(|claim| claim.group.clone()))
+}
+
+/// It makes no claim, since a checkout that moved should find its history. But two that are gone stay apart.
+pub fn id_for_gone(store: &Store, name: &str, folder: &Path) -> Result<Group> {
+    if name.is_empty() {
+        return Ok(Group::host());
     }
-    let path = folder.to_string_lossy();
-    let Some(name) = path.rsplit(['/', '\\']).find(|part| !part.is_empty()) else { return Ok(Group::host()) };
-    // It makes no claim, since a checkout that moved should find its history. But two that are gone stay apart.
-    let (group, holder) = (free_id(&claims, name, &path), format!("gone {name}"));
+    let (path, holder) = (folder.to_string_lossy(), format!("{GONE}{name}"));
     match store.setting(&holder)? {
         Some(first) if first != path => return Ok(suffixed(&Group::from_name(name), &path)),
         Some(_) => {}
         None => store.put_setting(&holder, &path)?,
     }
-    Ok(group)
+    Ok(free_id(&store.claims()?, name, &path))
 }
 
-/// Makes `group` the id of the checkout at `place`, or with `None` lets it be worked out again.
+const GONE: &str = "gone ";
+
+const PAST: &str = "past folder ";
+
+/// Each name that a vanished folder has had, with the first such folder.
+pub fn first_gone(store: &Store) -> Result<Vec<(String, PathBuf)>> {
+    Ok(store.settings(GONE)?.into_iter().map(|(name, path)| (name[GONE.len()..].to_owned(), path.into())).collect())
+}
+
+pub fn note_past(store: &Store, folder: &Path, group: &Group) -> Result<()> {
+    store.put_setting(&format!("{PAST}{}", folder.display()), group.as_str())
+}
+
+/// The vanished folders whose project has been settled.
+pub fn past_folders(store: &Store) -> Result<Vec<(PathBuf, Group)>> {
+    store.settings(PAST)?.into_iter().map(|(name, group)| Ok((name[PAST.len()..].into(), group.parse()?))).collect()
+}
+
+pub fn has_gone_folders(store: &Store) -> Result<bool> {
+    Ok(!store.settings(GONE)?.is_empty() || store.claims()?.iter().any(|claim| !claim.root.exists()))
+}
+
+/// Takes in a claim from another machine, as one on `root`.
+pub fn move_claim(store: &Store, claim: &Claim, root: &Path) -> Result<()> {
+    note_past(store, &claim.root, &claim.group)?;
+    if let Some(name) = store.setting(&lasting_mark(&claim.root))? {
+        store.put_setting(&lasting_mark(root), &name)?;
+    }
+    // A mark means nothing on another disk, and must not happen to match a checkout there.
+    let mark = if claim.mark.is_empty() { "" } else { "another machine" };
+    store.put_claim(&Claim { root: root.to_owned(), mark: mark.into(), ..claim.clone() })
+}
+
+/// Makes `group` the id of the checkout at `place`, or of the folder if it is in none. With `None` the id is
+/// worked out again.
 pub fn assign(store: &Store, place: &Place, group: Option<Group>) -> Result<()> {
     ensure!(place.ddev_project.is_none(), "DDEV_PROJECT sets the id here: change or unset that variable");
-    let Checkout { root, origin, mark } =
-        Checkout::around(&place.folder).context("this folder is in no git checkout: run this inside the project")?;
+    let Checkout { root, origin, mark } = match Checkout::around(&place.folder) {
+        Some(checkout) => checkout,
+        None => {
+            let here = place.folder.canonicalize().context("this folder is gone: run this inside the project")?;
+            let chosen = chosen_folder(store, &here)?.filter(|_| group.is_none());
+            Checkout { root: chosen.map_or(here, |claim| claim.root), origin: None, mark: String::new() }
+        }
+    };
     if let Some(group) = &group {
         ensure!(!group.is_reserved(), "{group} is reserved and cannot be a project's id: choose another");
     }
     store.transaction(|| {
         let before = project_of(store, place)?.group;
-        if store.setting(&lasting_mark(&root))?.is_none() && store.has_read_files(&before)? {
+        if !mark.is_empty() && store.setting(&lasting_mark(&root))?.is_none() && store.has_read_files(&before)? {
             store.put_setting(&lasting_mark(&root), before.as_str())?;
         }
         match group {
@@ -102,7 +171,8 @@ pub fn assign(store: &Store, place: &Place, group: Option<Group>) -> Result<()> 
         }
         let after = project_of(store, place)?.group;
         store.copy_tombstones(&before, &after)?;
-        store.copy_pauses(&before, &after)
+        // All other folders without git share `host`, and must not be paused with this one.
+        if after == Group::host() { Ok(()) } else { store.copy_pauses(&before, &after) }
     })
 }
 

@@ -264,7 +264,6 @@ pub fn is_installed(config: &Config) -> bool {
 }
 
 /// Removes the jobs of every project.
-#[allow(dead_code)]
 pub fn remove_all(config: &Config) -> Result<()> {
     if let Some(launchd) = Launchd::find(config) {
         launchd.jobs().iter().try_for_each(|(file, _)| launchd.remove(file))?;

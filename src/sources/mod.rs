@@ -7,6 +7,7 @@ mod list;
 pub mod magento;
 pub mod sessions;
 pub mod slack;
+pub mod survey;
 pub mod tickets;
 
 use anyhow::Result;

@@ -7,16 +7,22 @@ use anyhow::Result;
 use globset::Glob;
 use walkdir::WalkDir;
 
+use super::survey::Survey;
 use crate::base::files;
 use crate::base::time::{MINUTE, Moment, Time};
 use crate::base::usage::{BadInput, require};
 use crate::capture::{self, Taking, spool};
+use crate::config::Config;
 use crate::memory::ingest::{Ingest, is_full};
+use crate::memory::joining::{Answer, Ask};
 use crate::memory::project::project_of_past;
 use crate::memory::write::outbox;
 use crate::memory::{Outcome, Writer, Written};
 use crate::model::Group;
+use crate::store::Store;
 use crate::transcript::{self, Reading};
+
+const LEFT_OUT: &str = "left out ";
 
 #[derive(clap::Args, Clone)]
 pub struct Options {
@@ -81,8 +87,18 @@ pub fn transcripts(root: &Path) -> Vec<PathBuf> {
 
 /// With `one_group`, every conversation goes to the run's group instead of its own project.
 pub fn read(ingest: &mut Ingest, options: &Options, one_group: bool) -> Result<()> {
-    let config = &ingest.workspace.config;
-    ingest.code_entities = options.keep_code_entities;
+    read_asking(ingest, options, one_group, &|_| Ok(Answer::Open))
+}
+
+/// The same, with someone to ask about a vanished folder whose project is unclear.
+pub fn read_asking(ingest: &mut Ingest, options: &Options, one_group: bool, ask: Ask) -> Result<()> {
+    let paths = chosen(&ingest.workspace.config, options)?;
+    let survey = (!one_group).then(|| survey(ingest, &paths, ask)).transpose()?;
+    read_surveyed(ingest, options, paths, survey.as_ref())
+}
+
+/// The transcripts that the options name, in the order in which they are read.
+pub fn chosen(config: &Config, options: &Options) -> Result<Vec<PathBuf>> {
     let given = options.given.as_ref().or(options.path.as_ref()).map(|path| files::existing(Some(path))).transpose()?;
     require!(!options.share || config.graphiti.is_some(), "--share needs a server: set GRAPHITI_URL or give --url");
     let root = given.unwrap_or_else(|| config.claude_dir.join("projects"));
@@ -99,16 +115,48 @@ pub fn read(ingest: &mut Ingest, options: &Options, one_group: bool) -> Result<(
     if options.max_sessions > 0 {
         paths.sort_by_cached_key(|path| std::cmp::Reverse((files::modified(path), path.clone())));
     }
-    claim_checkouts(ingest, &paths, one_group)?;
+    Ok(paths)
+}
+
+/// Finds the projects of the conversations that are not stored yet.
+pub fn survey(ingest: &Ingest, paths: &[PathBuf], ask: Ask) -> Result<Survey> {
+    let mut new = Vec::new();
+    for path in paths {
+        if ingest.writer.store.conversation(&session_id(path))?.is_none() {
+            new.push(path.clone());
+        }
+    }
+    Survey::of(ingest, &new, ask)
+}
+
+/// Keeps a project's transcripts out of every later run that is not given their path.
+pub fn leave_out(store: &Store, project: &Group) -> Result<()> {
+    store.put_setting(&format!("{LEFT_OUT}{project}"), "")
+}
+
+pub fn is_left_out(store: &Store, project: &Group) -> Result<bool> {
+    Ok(store.setting(&format!("{LEFT_OUT}{project}"))?.is_some())
+}
+
+/// Without a survey, every conversation goes to the run's group.
+pub fn read_surveyed(
+    ingest: &mut Ingest,
+    options: &Options,
+    paths: Vec<PathBuf>,
+    survey: Option<&Survey>,
+) -> Result<()> {
+    ingest.code_entities = options.keep_code_entities;
+    let projects = survey.map(|survey| ingest.in_store(|writer| survey.settle(ingest, writer.store))).transpose()?;
+    ingest.report.notices.extend(survey.iter().flat_map(|survey| &survey.unclear).map(ToString::to_string));
     ingest.progress.begin("Reading conversations", Some(paths.len() as u64));
-    let (mut batch, mut size, mut projects) = (Vec::new(), (0, 0), HashMap::new());
+    let (mut batch, mut size) = (Vec::new(), (0, 0));
     for path in paths {
         ingest.progress.advance(1);
         if options.max_sessions > 0 && ingest.report.added + ingest.report.updated >= options.max_sessions {
             ingest.skip("beyond --max-sessions");
             continue;
         }
-        match open(ingest, options, &path, one_group, &mut projects) {
+        match open(ingest, options, &path, projects.as_ref()) {
             Ok(Ok(session)) => {
                 let records = &session.reading.records;
                 size = (size.0 + records.len(), size.1 + records.iter().map(|record| record.text.len()).sum::<usize>());
@@ -126,17 +174,6 @@ pub fn read(ingest: &mut Ingest, options: &Options, one_group: bool) -> Result<(
     store(ingest, options, batch)
 }
 
-/// Has the checkouts that still exist claim their ids first, so that their deleted worktrees can find them.
-fn claim_checkouts(ingest: &Ingest, paths: &[PathBuf], one_group: bool) -> Result<()> {
-    let mut seen = std::collections::HashSet::new();
-    for path in paths.iter().filter(|path| !one_group && seen.insert(path.parent())) {
-        let folder =
-            transcript::read(path, None, Some(1 << 18), true).ok().flatten().and_then(|reading| reading.folder);
-        folder.filter(|folder| folder.exists()).map(|folder| past_project(ingest, &folder)).transpose()?;
-    }
-    Ok(())
-}
-
 fn session_id(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
@@ -146,8 +183,7 @@ fn open(
     ingest: &Ingest,
     options: &Options,
     path: &Path,
-    one_group: bool,
-    projects: &mut HashMap<PathBuf, Group>,
+    projects: Option<&HashMap<PathBuf, Group>>,
 ) -> Result<Result<Session, &'static str>> {
     let (store, id) = (ingest.writer.store, session_id(path));
     let live = ingest.workspace.config.environment.get("CLAUDE_CODE_SESSION_ID");
@@ -179,24 +215,19 @@ fn open(
     if options.since.zip(last_turn).is_some_and(|(since, last)| last < since) {
         return Ok(Err("before --since"));
     }
-    let group = match &reading.folder {
-        _ if one_group => ingest.group.clone(),
-        None => Group::host(),
-        Some(folder) if projects.contains_key(folder) => projects[folder].clone(),
-        Some(folder) => projects.entry(folder.clone()).or_insert(past_project(ingest, folder)?).clone(),
+    let group = match (projects, store.conversation(&id)?, &reading.folder) {
+        (None, ..) => ingest.group.clone(),
+        (_, Some(known), _) => known.group,
+        (_, _, None) => Group::host(),
+        (Some(projects), _, Some(folder)) => match projects.get(folder) {
+            Some(group) => group.clone(),
+            None => ingest.in_store(|writer| project_of_past(writer.store, folder))?,
+        },
     };
-    Ok(Ok(Session { id, path: path.to_owned(), group, reading }))
-}
-
-/// Inside DDEV the project is mounted at one fixed path, whose name says nothing.
-fn past_project(ingest: &Ingest, folder: &Path) -> Result<Group> {
-    let place = ingest.workspace.config.place(None);
-    let mounted = folder.starts_with("/var/www/html") || folder.starts_with(&place.folder);
-    if place.ddev_project.is_some() && mounted {
-        Ok(ingest.workspace.project.clone())
-    } else {
-        ingest.in_store(|writer| project_of_past(writer.store, folder))
+    if options.given.is_none() && options.path.is_none() && stored.is_none() && is_left_out(store, &group)? {
+        return Ok(Err("of a project that setup was told to leave out"));
     }
+    Ok(Ok(Session { id, path: path.to_owned(), group, reading }))
 }
 
 fn store(ingest: &mut Ingest, options: &Options, batch: Vec<Session>) -> Result<()> {

@@ -19,6 +19,7 @@ mod lookup;
 mod open;
 mod passages;
 mod pending;
+mod servers;
 mod snapshots;
 mod supports;
 mod tombstones;

@@ -9,4 +9,5 @@ pub mod graphml;
 pub mod import;
 pub mod markdown;
 mod notes;
+pub mod pack;
 mod record;

@@ -14,11 +14,13 @@ mod graph;
 mod guards;
 mod history;
 mod hooks;
+mod joining;
 mod layers;
 mod limits;
 mod mail;
 mod manual;
 mod mcp;
+mod moving;
 mod properties;
 mod providers;
 mod quiet;
@@ -27,6 +29,8 @@ mod recovery;
 #[cfg(unix)]
 mod schedule;
 mod scopes;
+#[cfg(unix)]
+mod setup;
 mod sharing;
 mod sources;
 mod staleness;

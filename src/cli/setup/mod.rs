@@ -1,0 +1,178 @@
+//! `setup`, step by step, and beside it `uninstall` and `demo`.
+
+mod demo;
+mod history;
+mod uninstall;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+pub use self::demo::demo;
+pub use self::uninstall::Uninstall;
+use super::console::Console;
+use super::{context, join};
+use crate::base::progress::Progress;
+use crate::base::text::count;
+use crate::base::usage::BadInput;
+use crate::config::{self, Config, Provider, Server, plugin};
+use crate::embed::choice::Embedding;
+use crate::install::{self, Client, permissions, welcome};
+use crate::llm::Distiller;
+use crate::mcp;
+
+const PYTHON_DEFAULT_URL: &str = "http://localhost:8765/mcp";
+
+/// Install the plugin in Claude Code. Run it again after an upgrade
+#[derive(clap::Args)]
+pub struct Setup {
+    /// Agree to every offer, and ask nothing
+    #[arg(long, short)]
+    yes: bool,
+    /// A Graphiti server to share the memory through
+    #[arg(long)]
+    url: Option<String>,
+    /// Do not import the conversations and commits that are already on disk
+    #[arg(long)]
+    no_import: bool,
+    /// Do not import this project, given by its id or its folder; may be repeated
+    #[arg(long, value_name = "PROJECT", conflicts_with = "no_import")]
+    leave_out: Vec<String>,
+    /// Do not offer to let Claude use pbg's reading tools without a permission prompt
+    #[arg(long)]
+    no_allow: bool,
+}
+
+impl Setup {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let config = context::config()?;
+        self.url.as_deref().filter(|url| !url.trim().is_empty()).map(server).transpose()?;
+        let replacing = plugin::installed(&config.claude_dir).iter().any(plugin::Installed::is_python);
+        if replacing && !console.confirm(self.yes, "Replace the Python plugin pb-graphiti, keeping its options?")? {
+            return Ok(());
+        }
+        let registered = self.install_plugin(&config, console, replacing)?;
+        let allowed = registered && self.allow_reading(&config, console)?;
+        let workspace = context::workspace()?;
+        console.say(&spending(&workspace.config));
+        let model = install_model(&workspace.config, console);
+        let (mut imported, mut commits, mut distilling) = Default::default();
+        if !self.no_import {
+            imported = history::import(self.yes, &self.leave_out, &workspace, console)?;
+            commits = history::read_commits(self.yes, &workspace, console)?;
+            distilling = history::distil_history(self.yes, &workspace, console)?;
+        }
+        let url = self.offer_sharing(&workspace.config, console)?;
+        let knows = welcome::something_known(&workspace)?;
+        let history::Imported { conversations, projects, left_out, unclear } = imported;
+        let summary = json!({
+            "registered": registered, "plugin": config.home.plugin(), "embedder": model, "imported": conversations,
+            "commits": commits, "distilling": distilling, "graphiti_url": url, "allowed": allowed,
+            "projects": projects, "left_out": left_out, "unclear": unclear, "knows": knows,
+        });
+        let home = format!("The memory is in {}. `pbg doctor` checks it.", config.home.root().display());
+        let ending = knows.as_deref().unwrap_or("pbg knows nothing yet. It learns from your next conversation.");
+        console.report(&summary, || vec![home, String::new(), super::console::plain(ending)])?;
+        ensure!(
+            registered,
+            "`claude` is not on the PATH, so the plugin is written but not installed: install Claude Code, or add it to the PATH, and run `pbg setup` again"
+        );
+        Ok(())
+    }
+
+    /// Returns whether Claude Code was there to install it in.
+    fn install_plugin(&self, config: &Config, console: &Console, replacing: bool) -> Result<bool> {
+        let mut options = config::saved_plugin_options(&config.claude_dir);
+        let url = match &self.url {
+            Some(url) => Some(url.clone()),
+            None if config.graphiti.is_some() => options.get("graphiti_url").filter(|_| replacing).cloned(),
+            None => replacing.then(|| PYTHON_DEFAULT_URL.into()),
+        };
+        if let Some(url) = url.filter(|url| !url.trim().is_empty()) {
+            share_through(config, console, &url)?;
+            // A plugin option beats the file, so one that exists must follow.
+            if replacing || options.contains_key("graphiti_url") {
+                options.insert("graphiti_url".into(), url.trim().to_owned());
+            }
+        }
+        install::write(&config.home, &std::env::current_exe()?)?;
+        let Some(client) = Client::find(config) else { return Ok(false) };
+        client.register(&options)?;
+        console.say("The plugin is installed. It works from the next Claude Code conversation on.");
+        Ok(true)
+    }
+
+    /// Returns whether Claude may now use the reading tools unasked.
+    fn allow_reading(&self, config: &Config, console: &Console) -> Result<bool> {
+        let rules = permissions::missing(config, &reading_tools(config));
+        let offer = "Let Claude search the memory without a permission prompt? Changing or deleting still asks.";
+        if rules.is_empty() || self.no_allow || !console.agrees(self.yes, offer).unwrap_or(false) {
+            return Ok(rules.is_empty());
+        }
+        let outcome = permissions::allow(config, &rules);
+        console.say(&match &outcome {
+            Ok(file) => format!("Allowed {} in {}.", count(rules.len(), "reading tool"), file.display()),
+            Err(error) => format!("Warning: {error:#}."),
+        });
+        Ok(outcome.is_ok())
+    }
+
+    /// Returns the server that is set afterwards.
+    fn offer_sharing(&self, config: &Config, console: &Console) -> Result<Option<String>> {
+        if config.graphiti.is_some() || self.yes || self.url.is_some() {
+            return Ok(config.graphiti.as_ref().map(|server| server.url.clone()));
+        }
+        let question =
+            "Does your team share a Graphiti server? Give its URL, or Enter to keep the memory on this machine:";
+        let url = join::until_understood(console, question, |answer| match answer.to_lowercase().as_str() {
+            "" | "n" | "no" | "none" => Ok(None),
+            _ => server(answer).map(|_| Some(answer.to_owned())),
+        })?;
+        url.flatten().map(|url| share_through(config, console, &url)).transpose()
+    }
+}
+
+fn server(url: &str) -> Result<Server> {
+    Ok(Server::parse(url).map_err(|error| BadInput(error.to_string()))?)
+}
+
+/// Saves the URL in `config.toml`, and returns it without its credentials.
+fn share_through(config: &Config, console: &Console, url: &str) -> Result<String> {
+    let server = server(url)?;
+    config::set(&config.home.config_file(), "graphiti", "url", url.trim())?;
+    console.say(&format!("New memories will be shared through {}.", server.url));
+    Ok(server.url)
+}
+
+/// The tools that the MCP server itself lists as read-only.
+fn reading_tools(config: &Config) -> Vec<String> {
+    let server = mcp::Server { config: config.clone(), remote: false };
+    let reply = server.respond(&json!({"id": 0, "method": "tools/list"})).unwrap_or_default();
+    let tools = reply["result"]["tools"].as_array().into_iter().flatten();
+    let reading = tools.filter(|tool| tool["annotations"]["readOnlyHint"] == true);
+    reading.filter_map(|tool| tool["name"].as_str().map(String::from)).collect()
+}
+
+/// Returns the name of the embedding model, if there is one now.
+fn install_model(config: &Config, console: &Console) -> Option<String> {
+    Embedding::chosen(config)?;
+    let warn = |error| console.say(&format!("Warning: {error:#}. Until then, recall uses keywords only."));
+    crate::embed::install::install(config, console).map_err(warn).ok().map(|(name, _)| name)
+}
+
+fn spending(config: &Config) -> String {
+    let llm = &config.settings.llm;
+    let through = match Distiller::chosen(config).map(|chosen| chosen.map(|distiller| distiller.provider())) {
+        Err(error) => return format!("Warning: {error:#}."),
+        Ok(None) => return "Distilling is off, so it spends nothing.".into(),
+        Ok(Some(Provider::Rules)) => return "Distilling uses fixed rules, and spends nothing.".into(),
+        Ok(Some(Provider::Claude)) => {
+            format!("`claude -p` ({}), on the account that Claude Code uses", llm.model.as_deref().unwrap_or("Haiku"))
+        }
+        Ok(Some(provider)) => format!("the {provider} API"),
+    };
+    format!(
+        "Distilling calls {through}: about once per conversation, subagent or {} prompts, and at most {} calls and {} tokens a day. \
+         PB_GRAPHITI_LLM=rules spends nothing.",
+        config.settings.capture.distil_every, llm.daily_calls, llm.daily_tokens
+    )
+}

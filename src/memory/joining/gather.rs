@@ -1,0 +1,138 @@
+//! Joins the sites whose evidence is clear, and asks about the others.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::evidence::{Verdict, judge};
+use super::site::{Footing, Site};
+
+const MOST_CANDIDATES: usize = 4;
+
+/// A vanished folder that may belong to another project.
+#[derive(Serialize)]
+pub struct Doubt {
+    pub folder: PathBuf,
+    pub conversations: usize,
+    /// The likeliest first.
+    pub candidates: Vec<Candidate>,
+}
+
+#[derive(Serialize)]
+pub struct Candidate {
+    pub name: String,
+    pub folder: PathBuf,
+    pub evidence: String,
+}
+
+pub enum Answer {
+    /// To the candidate at this place in the list.
+    Join(usize),
+    Apart,
+    /// Nobody was there to say.
+    Open,
+}
+
+pub type Ask<'a> = &'a dyn Fn(&Doubt) -> Result<Answer>;
+
+struct Gathering<'a> {
+    /// A site can join only one that comes before it. One that has joined leaves `None`.
+    sites: Vec<Option<Site>>,
+    user_home: &'a Path,
+}
+
+/// The sites that are left, and the doubts that stayed open.
+pub fn gather(mut sites: Vec<Site>, user_home: &Path, ask: Ask) -> Result<(Vec<Site>, Vec<Doubt>)> {
+    sites.sort_by_cached_key(|site| {
+        let nested = site.folders.iter().all(|folder| folder.nest.is_some());
+        Reverse((site.footing, !nested, site.traces.on_trunk, site.conversations))
+    });
+    // A folder must come before those inside it, however little was said in it.
+    for at in 0..sites.len() {
+        let holds = |other: &Site| other.traces.is_in_git() && sites[at].place().starts_with(other.place());
+        if let Some(later) = sites[at + 1..].iter().position(holds).filter(|_| sites[at].footing == Footing::Loose) {
+            sites[at..=at + 1 + later].rotate_right(1);
+        }
+    }
+    let mut all = Gathering { sites: sites.into_iter().map(Some).collect(), user_home };
+    all.join_the_sure();
+    for at in 0..all.sites.len() {
+        let Some((doubt, places)) = all.doubt(at) else { continue };
+        match ask(&doubt)? {
+            Answer::Join(nth) => {
+                all.join(at, places[nth]);
+                all.join_the_sure();
+            }
+            Answer::Apart => all.sites[at].iter_mut().for_each(|site| site.kept_apart = true),
+            Answer::Open => {}
+        }
+    }
+    let open = (0..all.sites.len()).filter_map(|at| all.doubt(at)).map(|(doubt, _)| doubt).collect();
+    Ok((all.sites.into_iter().flatten().collect(), open))
+}
+
+impl Gathering<'_> {
+    /// The likeliest first.
+    fn verdicts(&self, at: usize) -> Vec<(usize, Verdict)> {
+        let loose = self.sites[at].as_ref().filter(|site| site.footing == Footing::Loose && !site.kept_apart);
+        let Some(gone) = loose else { return Vec::new() };
+        let verdict = |(to, site): (usize, &Option<Site>)| Some((to, judge(gone, site.as_ref()?, self.user_home)?));
+        let mut verdicts: Vec<_> = self.sites[..at].iter().enumerate().filter_map(verdict).collect();
+        verdicts.sort_by_key(|(_, verdict)| Reverse((verdict.sure, verdict.weight)));
+        verdicts
+    }
+
+    /// When the evidence fits two projects, only history that it shares with one alone can decide.
+    fn sure_home(&self, at: usize) -> Option<usize> {
+        let (siblings, mut others): (Vec<_>, Vec<_>) =
+            self.verdicts(at).into_iter().filter(|(_, verdict)| verdict.sure).partition(|(_, one)| one.is_sibling);
+        if others.is_empty() {
+            return siblings.first().map(|(to, _)| *to);
+        }
+        if others.len() > 1 {
+            others.retain(|(_, verdict)| verdict.shares_history);
+        }
+        (others.len() == 1).then(|| others[0].0)
+    }
+
+    /// Each join pools two sites' evidence, which may settle a third.
+    fn join_the_sure(&mut self) {
+        let mut joined = true;
+        while std::mem::take(&mut joined) {
+            for at in 0..self.sites.len() {
+                if let Some(to) = self.sure_home(at) {
+                    self.join(at, to);
+                    joined = true;
+                }
+            }
+        }
+    }
+
+    fn join(&mut self, at: usize, to: usize) {
+        if let (Some(gone), Some(project)) = (self.sites[at].take(), &mut self.sites[to]) {
+            project.absorb(gone);
+        }
+    }
+
+    /// With the place of each candidate among the sites.
+    fn doubt(&self, at: usize) -> Option<(Doubt, Vec<usize>)> {
+        let candidate = |(to, verdict): (usize, Verdict)| {
+            let site = self.sites[to].as_ref()?;
+            Some((Candidate { name: site.name(), folder: site.place(), evidence: verdict.reasons }, to))
+        };
+        let (candidates, places): (Vec<_>, Vec<_>) =
+            self.verdicts(at).into_iter().take(MOST_CANDIDATES).filter_map(candidate).unzip();
+        let gone = self.sites[at].as_ref().filter(|_| !places.is_empty())?;
+        Some((Doubt { folder: gone.lead()?.path.clone(), conversations: gone.conversations, candidates }, places))
+    }
+}
+
+impl std::fmt::Display for Doubt {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let names: Vec<_> = self.candidates.iter().map(|one| one.name.as_str()).collect();
+        let (folder, names) = (self.folder.display(), names.join(" or "));
+        write!(f, "Left apart: {folder} is gone, and may be part of {names}. `pbg join` in a terminal asks.")
+    }
+}
