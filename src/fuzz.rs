@@ -8,6 +8,7 @@ use crate::extract;
 use crate::graphiti::sse;
 use crate::hook::wire;
 use crate::lang::{errors, redact, shell, spans, split};
+use crate::model::Agent;
 use crate::model::Passage;
 use crate::recall::frame;
 use crate::search::Query;
@@ -87,6 +88,19 @@ fn hook_input() {
 }
 
 #[test]
+fn the_transcripts_of_other_agents() {
+    let codex = include_str!("../tests/data/codex/rollout.jsonl");
+    for (agent, file) in [(Agent::Codex, codex), (Agent::Gemini, include_str!("../tests/data/gemini/chat.jsonl"))] {
+        fuzz(&file.split_inclusive('\n').collect::<Vec<_>>(), |bytes| {
+            let reading =
+                transcript::scan(&transcript::Head { agent, ..Default::default() }, bytes, 0, u64::MAX, false).unwrap();
+            assert!(reading.records.iter().all(|record| !record.text.is_empty() || !record.tools.is_empty()));
+            assert!(reading.records.iter().all(|record| record.text == record.text.trim()));
+        });
+    }
+}
+
+#[test]
 fn transcripts() {
     let samples = [
         "{\"type\":\"user\",\"uuid\":\"1\",\"timestamp\":\"2026-01-01T00:00:00Z\",\"message\":{\"content\":\"We decided on X. Because.\"}}\n",
@@ -95,7 +109,7 @@ fn transcripts() {
         "{\"type\":\"user\",\"uuid\":\"3\",\"parentUuid\":null,\"message\":{\"content\":\"<command-name>/a</command-name><command-args>- b:\\n```\\nc\\n```</command-args>\"}}\n",
     ];
     fuzz(&samples, |bytes| {
-        let reading = transcript::scan(bytes, 0, u64::MAX, false).unwrap();
+        let reading = transcript::scan(&transcript::Head::default(), bytes, 0, u64::MAX, false).unwrap();
         assert_eq!(reading.offset as usize, bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1));
         for turn in condense::condense(&reading.records) {
             let passage = Passage { text: turn.text, ..Default::default() };

@@ -79,7 +79,7 @@ pub fn take(writer: &Writer, taking: &Taking, reading: Reading) -> Result<Option
         return Ok(None);
     };
     let time = opening.time.unwrap_or_else(Time::now);
-    let source = format!("claude-session://{}/{session}", project_dir(taking.transcript));
+    let source = reading.agent.cite_conversation(&project_dir(taking.transcript), session);
     let draft = Draft {
         kind: Kind::Message,
         role: Role::Conversation,

@@ -16,7 +16,7 @@ use crate::memory::revise::relocate;
 use crate::memory::{Writer, pause};
 use crate::model::{Channel, Group, Place};
 use crate::store::{Store, explain};
-use crate::transcript;
+use crate::transcript::{self, Reading};
 
 /// At Stop, the final answer can take this long to reach the transcript.
 const SETTLING_MS: i64 = 400;
@@ -88,7 +88,7 @@ pub fn set_paused(config: &Config, store: &Store, group: Option<&Group>, paused:
 /// Makes jobs of the conversations that a hook could only name, because the disk was full.
 fn recover_missed(config: &Config) -> Result<()> {
     for (file, session, transcript) in spool::missed(&config.home) {
-        if let Some(folder) = transcript::read(&transcript, None, None, false)?.and_then(|reading| reading.folder) {
+        if let Some(Reading { folder: Some(folder), agent, .. }) = transcript::read(&transcript, None, None, false)? {
             let job = Capture {
                 trigger: Trigger::SessionEnd,
                 session,
@@ -98,6 +98,8 @@ fn recover_missed(config: &Config) -> Result<()> {
                 place: Place { folder, ..config.place(None) },
                 destination: config.graphiti.as_ref().map(|server| server.url.clone()),
                 checkout: None,
+                agent,
+                branch: None,
             };
             spool::drop_job(&config.home, &job)?;
         }
@@ -126,7 +128,11 @@ fn handle(config: &Config, writer: &Writer, job: &Capture, up_to: Option<u64>) -
     }
     let resume = known.as_ref().map(|conversation| (conversation.offset, conversation.tail.as_str()));
     let up_to = if paused { Some(job.size) } else { up_to };
-    let Some(reading) = transcript::read(&job.transcript, resume, up_to, false)? else { return Ok(()) };
+    let Some(mut reading) = transcript::read(&job.transcript, resume, up_to, false)? else { return Ok(()) };
+    if job.branch.is_some() {
+        reading.records.iter_mut().for_each(|record| record.branch.clone_from(&job.branch));
+    }
+    reading.folder.get_or_insert_with(|| job.place.folder.clone());
     store.transaction(|| {
         let taking = Taking {
             session: &job.session,
@@ -162,7 +168,7 @@ fn work(config: &Config, job: &Capture, group: &Group, text: extract::Text) -> W
         Trigger::TaskCompleted { task } => (format!("task-completed {task}"), Channel::TaskCompleted, 3),
         Trigger::SubagentStop { agent, .. } => (format!("subagent-stop {agent}"), Channel::SubagentStop, 2),
     };
-    let citation = format!("claude-code-session://{} [{label} {}]", job.session, job.moment.time().date());
+    let citation = job.agent.cite_drawn(&job.session, &format!("{label} {}", job.moment.time().date()));
     let destination = job.destination.clone().filter(|_| !config.is_local(group));
     let distilling = extract::Distilling { citation, channel, limit, session: job.session.clone(), destination };
     Work { group: group.clone(), text, distilling: Some(distilling) }

@@ -123,7 +123,7 @@ fn write(
     let fix =
         Fix { command: text::headline(&command, LONGEST_COMMAND), error: text::headline(error, LONGEST_ERROR), remedy };
     let source =
-        format!("claude-code-session://{} [fix {}]", conversation.session.as_deref().unwrap_or(""), time.date());
+        conversation.agent().cite_drawn(conversation.session.as_deref().unwrap_or(""), &format!("fix {}", time.date()));
     let plain = Draft::new(conversation.group.clone(), "", source, Content::Body(fix.sentence()));
     let written = writer.write(Draft { key: Some(key), category: Some(Category::Fix), time, ..plain })?;
     let Written::Stored(_, fix) = written else { return Ok(None) };

@@ -36,11 +36,9 @@ pub fn offer(config: &Config, store: &Store) -> Result<Offer> {
     for conversation in conversations {
         let Some(episode) = conversation_of(store, &conversation.group, &conversation.session)? else { continue };
         let distilling = Distilling {
-            citation: format!(
-                "claude-code-session://{} [session-end {}]",
-                conversation.session,
-                conversation.last_turn.date()
-            ),
+            citation: episode
+                .agent()
+                .cite_drawn(&conversation.session, &format!("session-end {}", conversation.last_turn.date())),
             channel: Channel::SessionEnd,
             limit: MEMORIES_EACH,
             session: conversation.session.clone(),

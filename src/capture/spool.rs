@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::time::{HOUR, Moment};
 use crate::base::{files, text};
 use crate::config::Home;
-use crate::model::Place;
+use crate::model::{Agent, Place};
 
 const UNSAFE_IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
@@ -39,6 +39,11 @@ pub struct Capture {
     /// The main checkout, if `place` was in one. A worktree may be gone before the worker runs.
     #[serde(default)]
     pub checkout: Option<PathBuf>,
+    #[serde(default)]
+    pub agent: Agent,
+    /// The branch at `moment`, for an agent whose transcript does not say.
+    #[serde(default)]
+    pub branch: Option<String>,
 }
 
 impl Capture {
@@ -109,7 +114,12 @@ fn marker(home: &Home, session: &str) -> PathBuf {
 /// Notes a conversation as running, so that it is captured even if no further hook fires.
 pub fn open(home: &Home, job: &Capture) -> Result<()> {
     let marker = marker(home, &job.session);
-    if marker.exists() { Ok(()) } else { files::publish(&marker, &serde_json::to_vec(job)?) }
+    // Gemini CLI names another transcript while it resumes than afterwards.
+    if read(&marker).is_some_and(|noted| noted.transcript == job.transcript) {
+        Ok(())
+    } else {
+        files::publish(&marker, &serde_json::to_vec(job)?)
+    }
 }
 
 /// The job that noted a conversation as running.

@@ -37,9 +37,9 @@ use self::context::{Within, config};
 use crate::base::progress::Progress;
 use crate::base::time;
 use crate::base::usage::BadInput;
-use crate::config::failures;
+use crate::config::{Config, failures};
 use crate::memory::revise::edit::Change;
-use crate::model::Event;
+use crate::model::{Agent, Event};
 use crate::store::explain;
 use crate::{hook, mcp, worker};
 
@@ -181,15 +181,22 @@ enum Command {
     #[command(subcommand)]
     Model(model::Model),
     /// Serve MCP on standard input and output
-    Mcp,
+    Mcp {
+        /// The agent that it serves, for citations: claude, codex or gemini
+        #[arg(long, default_value = "claude")]
+        agent: Agent,
+    },
     /// Serve MCP over HTTP, and the dashboard
     Serve(serve::Serve),
     /// Open the dashboard in a browser, serving it if nothing does yet
     Dashboard(serve::Dashboard),
-    /// Answer a Claude Code hook, with its JSON on standard input. It always exits 0
+    /// Answer an agent's hook, with its JSON on standard input. It always exits 0
     Hook {
         #[arg(value_parser = clap::builder::PossibleValuesParser::new(Event::ALL.iter().map(|event| event.as_str())))]
         event: String,
+        /// Whose JSON it is: claude, codex or gemini
+        #[arg(long, default_value = "claude")]
+        agent: Agent,
     },
     /// Print shell completions
     Completions {
@@ -284,11 +291,10 @@ fn dispatch(command: Command, console: &Console) -> Result<()> {
         Command::Pause(place) => place.set_paused(console, true),
         Command::Resume(place) => place.set_paused(console, false),
         Command::Model(args) => args.run(console),
-        Command::Mcp => {
-            mcp::Server { config: config()?, remote: false }.serve_stdio(io::stdin().lock(), io::stdout().lock())
-        }
-        Command::Hook { event } => {
-            hook::run(&[event.into()]);
+        Command::Mcp { agent } => mcp::Server { config: Config { agent, ..config()? }, remote: false }
+            .serve_stdio(io::stdin().lock(), io::stdout().lock()),
+        Command::Hook { event, agent } => {
+            hook::run(&[event.into(), "--agent".into(), agent.as_str().into()]);
             Ok(())
         }
         Command::Completions { shell } => {

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::base::input;
+use crate::model::Agent;
 
 pub const PLUGIN_OPTIONS: [&str; 6] =
     ["graphiti_url", "imap_host", "imap_port", "imap_user", "imap_folder", "imap_password_env"];
@@ -61,6 +62,20 @@ impl Environment {
     /// A plugin option as Claude Code hands it to hooks, and `.mcp.json` to the MCP server.
     pub fn plugin_option(&self, key: &str) -> Option<&str> {
         self.get(&format!("CLAUDE_PLUGIN_OPTION_{}", key.to_uppercase())).filter(|value| !value.starts_with("${"))
+    }
+
+    /// The agent whose shell this is.
+    pub fn agent(&self) -> Option<Agent> {
+        Agent::ALL.iter().copied().find(|agent| self.get(agent.traits().shell_variable).is_some())
+    }
+
+    /// Where an agent keeps its settings and transcripts.
+    pub fn folder_of(&self, agent: Agent) -> PathBuf {
+        match (self.path(agent.traits().folder_variable.0), agent.traits().folder_variable.1) {
+            (Some(folder), "") => folder,
+            (Some(above), below) => above.join(below),
+            (None, _) => self.user_home.join(format!(".{agent}")),
+        }
     }
 
     pub fn find_program(&self, name: &str) -> Option<PathBuf> {

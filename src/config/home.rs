@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::environment::Environment;
+use crate::model::Agent;
 
 #[derive(Clone)]
 pub struct Home(PathBuf);
@@ -60,6 +61,16 @@ impl Home {
 
     pub fn plugin(&self) -> PathBuf {
         self.0.join("plugin")
+    }
+
+    /// The workspace of an agent that distils.
+    pub fn distilling(&self) -> PathBuf {
+        self.state("distilling")
+    }
+
+    /// It exists once an agent has been set up or heard.
+    pub fn use_marker(&self, agent: Agent) -> PathBuf {
+        self.state(&format!("uses-{agent}"))
     }
 
     /// A lock or marker that can be deleted without losing any memory.

@@ -25,9 +25,10 @@ pub use home::Home;
 pub use server::Server;
 pub use settings::{Provider, Settings, set};
 
-use crate::model::{Group, Place};
+use crate::base::files;
+use crate::model::{Agent, Group, Place};
 
-/// Set for the `claude` that pbg starts, so that pbg's own hooks stand still inside it.
+/// Set for an agent that pbg starts, so that pbg's own hooks stand still inside it.
 pub const NESTED_VARIABLE: &str = "PB_GRAPHITI_NESTED";
 
 #[derive(Clone)]
@@ -38,6 +39,8 @@ pub struct Config {
     pub settings: Settings,
     /// Claude Code's own folder.
     pub claude_dir: PathBuf,
+    /// The agent that is calling, if one is.
+    pub agent: Agent,
     pub graphiti: Option<Server>,
     pub background_worker: bool,
 }
@@ -47,13 +50,22 @@ impl Config {
     /// back on this when the settings cannot be read.
     pub fn bare(environment: Environment) -> Result<Self> {
         let home = Home::locate(&environment)?;
-        let claude_dir = environment.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| environment.user_home.join(".claude"));
+        let claude_dir = environment.folder_of(Agent::Claude);
         let background_worker = environment.get("PB_GRAPHITI_WORKER") != Some("off");
-        Ok(Self { home, environment, settings: Settings::default(), claude_dir, graphiti: None, background_worker })
+        let agent = environment.agent().unwrap_or_default();
+        Ok(Self {
+            agent,
+            home,
+            environment,
+            settings: Settings::default(),
+            claude_dir,
+            graphiti: None,
+            background_worker,
+        })
     }
 
     pub fn load(environment: Environment) -> Result<Self> {
-        let Self { home, environment, claude_dir, background_worker, .. } = Self::bare(environment)?;
+        let Self { agent, home, environment, claude_dir, background_worker, .. } = Self::bare(environment)?;
         let mut settings = Settings::read(&home.config_file())?;
         let saved = saved_plugin_options(&claude_dir);
         let layered = |variable: &str, option: &str| {
@@ -74,7 +86,7 @@ impl Config {
         settings.embedder.model =
             environment.get("PB_GRAPHITI_EMBEDDER").map(str::to_owned).or(settings.embedder.model);
         let url = settings.graphiti.url.clone();
-        let mut config = Self { home, environment, settings, claude_dir, graphiti: None, background_worker };
+        let mut config = Self { agent, home, environment, settings, claude_dir, graphiti: None, background_worker };
         config.use_graphiti(url.as_deref())?;
         Ok(config)
     }
@@ -105,9 +117,18 @@ impl Config {
         }
     }
 
+    /// Records that an agent has been set up or heard, which lets `auto` distil through it.
+    pub fn note_in_use(&self, agent: Agent) {
+        let _ = files::append_private(&self.home.use_marker(agent));
+    }
+
+    pub fn is_in_use(&self, agent: Agent) -> bool {
+        self.home.use_marker(agent).exists()
+    }
+
     /// Where this process is working. A hook passes the folder that its payload names.
     pub fn place(&self, reported: Option<PathBuf>) -> Place {
-        let folder = self.environment.path("CLAUDE_PROJECT_DIR").or(reported);
+        let folder = self.agent.traits().project_variable.and_then(|name| self.environment.path(name)).or(reported);
         Place {
             folder: folder.unwrap_or_else(|| self.environment.working_dir.clone()),
             ddev_project: self.environment.get("DDEV_PROJECT").map(str::to_owned),

@@ -81,7 +81,7 @@ pub struct Imap {
 
 named_enum!(Provider, "a model provider" {
     Auto = "auto",
-    Claude = "claude",
+    Claude = "claude", Codex = "codex", Gemini = "gemini",
     Anthropic = "anthropic",
     OpenAiCompatible = "openai-compatible",
     Rules = "rules",

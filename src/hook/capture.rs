@@ -7,7 +7,7 @@ use crate::base::time::Moment;
 use crate::capture::spool;
 use crate::capture::spool::{Capture, Trigger};
 use crate::config::background;
-use crate::config::checkout::Checkout;
+use crate::config::checkout::{Checkout, branch_at};
 
 use crate::model::Event;
 
@@ -26,6 +26,7 @@ pub fn spool(call: &Call) -> Result<()> {
     };
     let Some(job) = job(call, trigger) else { return Ok(()) };
     spool::drop_job(&call.config.home, &job).inspect_err(|_| drop(spool::note_missed(&call.config.home, &job)))?;
+    call.config.note_in_use(job.agent);
     background::start(call.config, &call.place.folder)
 }
 
@@ -38,12 +39,15 @@ pub fn note_running(call: &Call) -> Result<()> {
 fn job(call: &Call, trigger: Trigger) -> Option<Capture> {
     let transcript = call.payload.transcript_path.as_ref().filter(|_| !call.payload.session_id.is_empty())?;
     let transcript = call.config.environment.expand(transcript.to_str()?);
+    let agent = call.config.agent;
     Some(Capture {
         trigger,
         session: call.payload.session_id.clone(),
         size: transcript.metadata().map_or(0, |found| found.len()),
         transcript,
         moment: Moment::now(),
+        agent,
+        branch: (!agent.traits().records_branch).then(|| branch_at(&call.place.folder)).flatten(),
         place: call.place.clone(),
         checkout: Checkout::around(&call.place.folder)
             .map(|checkout| checkout.root)

@@ -1,8 +1,10 @@
-//! Claude Code's hooks. Whatever happens, a hook exits 0 in time, with valid output or none.
+//! The agents' hooks. Whatever happens, a hook exits 0 in time, with valid output or none.
 
 mod call;
 mod capture;
+mod codex;
 mod fork;
+mod gemini;
 mod nudge;
 mod recall;
 pub mod wire;
@@ -20,7 +22,7 @@ use self::wire::Payload;
 use crate::base::{input, text};
 use crate::config::{Config, Environment, NESTED_VARIABLE, Settings, failures};
 use crate::memory::told;
-use crate::model::Event;
+use crate::model::{Agent, Event};
 use crate::store;
 
 const DEADLINE: Duration = Duration::from_millis(850);
@@ -37,10 +39,14 @@ pub fn run(args: &[OsString]) -> ExitCode {
     let (began, environment) = (Instant::now(), Environment::of_this_process());
     let args: Vec<_> = args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
     std::panic::set_hook(Box::new(|_| {}));
-    let Some(config) = configure(environment) else { return ExitCode::SUCCESS };
-    let name = args.first().map_or("", String::as_str);
+    let Some(mut config) = configure(environment) else { return ExitCode::SUCCESS };
+    let words: Vec<_> = args.iter().flat_map(|arg| arg.splitn(2, '=')).collect();
+    let flag = words.iter().position(|word| *word == "--agent");
+    let agent = flag.map_or(Ok(Agent::Claude), |at| words.get(at + 1).copied().unwrap_or("").parse());
+    let name = words.get(if flag == Some(0) { 2 } else { 0 }).copied().unwrap_or("");
+    config.agent = *agent.as_ref().unwrap_or(&Agent::Claude);
     let fail = |cause: &str| failures::record(&config.home, &format!("hook {}", text::cut(name, 40)), cause);
-    let event = match name.parse::<Event>() {
+    let event = match agent.and_then(|_| name.parse::<Event>()) {
         Ok(event) if config.settings.hook_is_on(name) => event,
         Ok(_) => return ExitCode::SUCCESS,
         Err(error) => {
@@ -60,7 +66,12 @@ pub fn run(args: &[OsString]) -> ExitCode {
     });
     let wants_signals = event == Event::UserPrompt && args.get(1).is_some_and(|flag| flag == "--signals");
     let work = || {
-        let payload = read_payload()?;
+        let mut payload = read_payload()?;
+        match config.agent {
+            Agent::Claude => {}
+            Agent::Codex => codex::translate(event, &mut payload),
+            Agent::Gemini => gemini::translate(&mut payload),
+        }
         let call = Call { config: &config, event, payload: &payload, place: config.place(payload.cwd.clone()), began };
         let reply = if wants_signals {
             writeln!(io::stdout(), "{}", recall::signals(&call)?).map(|()| Reply::default())?
@@ -73,7 +84,12 @@ pub fn run(args: &[OsString]) -> ExitCode {
     std::mem::forget(SPEAKING.lock());
     match outcome {
         Ok(Ok((reply, session))) => {
-            let output = wire::output(event, &reply.context, reply.message.as_deref());
+            let name = match config.agent {
+                Agent::Claude => wire::name_of(event),
+                Agent::Codex => codex::name_of(event),
+                Agent::Gemini => gemini::name_of(event),
+            };
+            let output = wire::output(name, &reply.context, reply.message.as_deref());
             let given = output.is_none_or(|json| writeln!(io::stdout(), "{json}").is_ok());
             if given && let Some(note) = &reply.note {
                 told::add(&config.home, &session, note);
@@ -111,12 +127,13 @@ fn read_payload() -> Result<Payload> {
         return Ok(Payload::default());
     }
     // The parser's own message can quote the input, which is not for the log.
-    input::parse_json(&bytes).ok().context("its input is not the JSON object that Claude Code sends")
+    input::parse_json(&bytes).ok().context("its input is not the JSON object that an agent sends")
 }
 
 fn respond(call: &Call) -> Result<Reply> {
     match call.event {
         Event::SessionStart => Ok(recall::for_start(call)),
+        Event::DiskMemoryNudge if call.config.agent != Agent::Claude => Ok(Reply::default()),
         Event::DiskMemoryNudge => {
             Ok(Reply { context: nudge::line(call.config, &call.place.folder), ..Reply::default() })
         }

@@ -9,7 +9,7 @@ use super::{capture, fork};
 use crate::base::{files, process, text};
 use crate::config::{PLUGIN_OPTIONS, background, checkout, failures};
 use crate::memory::told::{self, Note};
-use crate::model::Occasion;
+use crate::model::{Agent, Occasion};
 use crate::recall::failure::{self, Failure};
 use crate::recall::start::{self, Beginning};
 use crate::recall::tool::{self, Subject};
@@ -143,7 +143,7 @@ pub fn for_start(call: &Call) -> Reply {
 
 fn brief(call: &Call) -> Result<Reply> {
     let (config, source) = (call.config, call.payload.source.as_deref().unwrap_or("startup"));
-    if let Some(note) = (source == "fork").then(|| fork::inherited(call)).flatten() {
+    if let Some(note) = (source == "fork" && config.agent == Agent::Claude).then(|| fork::inherited(call)).flatten() {
         return Ok(Reply { note: Some(note), ..Reply::default() });
     }
     if config.graphiti.is_some() && !config.home.database().exists() {

@@ -1,4 +1,5 @@
 //! The JSON that Claude Code gives a hook and takes from it. Unknown fields are ignored.
+//! The other agents' differ little, and are translated to it.
 
 use std::path::PathBuf;
 
@@ -20,6 +21,7 @@ pub struct Payload {
     pub prompt: Option<String>,
     pub tool_name: Option<String>,
     pub tool_input: Value,
+    pub tool_response: Value,
     pub error: Value,
     pub is_interrupt: Value,
     #[serde(deserialize_with = "word")]
@@ -42,16 +44,21 @@ fn word<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> 
     })
 }
 
+/// The client's name for an event at which a hook can speak.
+pub fn name_of(event: Event) -> Option<&'static str> {
+    match event {
+        Event::SessionStart | Event::DiskMemoryNudge => Some("SessionStart"),
+        Event::UserPrompt => Some("UserPromptSubmit"),
+        Event::PreTool => Some("PreToolUse"),
+        Event::ToolFailure => Some("PostToolUseFailure"),
+        Event::SubagentStart => Some("SubagentStart"),
+        _ => None,
+    }
+}
+
 /// `None` when there is nothing to say. It never holds a permission decision.
-pub fn output(event: Event, context: &str, message: Option<&str>) -> Option<Value> {
-    let name = match event {
-        Event::SessionStart | Event::DiskMemoryNudge => "SessionStart",
-        Event::UserPrompt => "UserPromptSubmit",
-        Event::PreTool => "PreToolUse",
-        Event::ToolFailure => "PostToolUseFailure",
-        Event::SubagentStart => "SubagentStart",
-        _ => return None,
-    };
+pub fn output(name: Option<&str>, context: &str, message: Option<&str>) -> Option<Value> {
+    let name = name?;
     let mut output = serde_json::Map::new();
     if !context.is_empty() {
         output.insert("hookSpecificOutput".into(), json!({"hookEventName": name, "additionalContext": context}));

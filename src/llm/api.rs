@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
-use super::exchange::{ANTHROPIC_USAGE, Prompt, Reply, tokens_in};
+use super::exchange::{ANTHROPIC_USAGE, Prompt, Reply, object_in, tokens_in};
 use crate::base::http;
 use crate::config::{Config, Provider};
 use crate::lang::refusal;
@@ -95,15 +95,12 @@ impl Endpoint {
         let reply = reply.context("the model server failed")?;
         let choice = &reply["choices"][0];
         let content = choice["message"]["content"].as_str().unwrap_or("");
-        // A server that ignores the format may put thoughts or a code fence around the object.
-        let content = content.rsplit("</think>").next().unwrap_or("");
-        let object = content.find('{').zip(content.rfind('}')).and_then(|(from, to)| content.get(from..=to));
         let answer = match choice["finish_reason"].as_str() {
             Some("length") => Err(anyhow!("the model's answer was cut off")),
             reason if reason == Some("content_filter") || choice["message"]["refusal"].is_string() => {
                 Err(anyhow!("the model refused"))
             }
-            _ => object.and_then(|json| serde_json::from_str(json).ok()).context("the model's answer is not JSON"),
+            _ => object_in(content),
         };
         Ok(Reply { answer, tokens: tokens_in(&reply["usage"], &["prompt_tokens", "completion_tokens"]) })
     }

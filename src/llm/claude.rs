@@ -1,16 +1,15 @@
 //! `claude -p`, on whatever account Claude Code uses.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use serde_json::Value;
 
-use super::exchange::{ANTHROPIC_USAGE, Prompt, Reply, tokens_in};
+use super::exchange::{ANTHROPIC_USAGE, Prompt, Reply, failure, nested, tokens_in};
 use crate::base::{files, input, process, text};
-use crate::config::{Config, NESTED_VARIABLE};
-use crate::lang::redact;
+use crate::config::Config;
 
 const KEY: &str = "ANTHROPIC_API_KEY";
 
@@ -47,13 +46,10 @@ pub fn ask(config: &Config, program: &Path, model: &str, prompt: &Prompt, limit:
     // A batch file cannot be given an argument with a line break.
     let is_batch = ["cmd", "bat"].iter().any(|extension| files::has_extension(program, extension));
     let instructions = if is_batch { text::one_line(&prompt.instructions) } else { prompt.instructions.clone() };
-    let mut command = Command::new(program);
+    let mut command = nested(program, config.home.root());
     if prefers_login(config) {
         command.env_remove(KEY);
     }
-    // So that what it starts can be stopped with it.
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
     command
         .args(["-p", "--safe-mode"])
         .args((!MANAGED_MCP.iter().any(|file| Path::new(file).exists())).then_some("--strict-mcp-config"))
@@ -64,10 +60,7 @@ pub fn ask(config: &Config, program: &Path, model: &str, prompt: &Prompt, limit:
         .args(["--json-schema", &prompt.schema.to_string()])
         // Otherwise an `@path` in the conversation makes the client read that file and send it.
         .env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")
-        .env("CLAUDE_CODE_MAX_RETRIES", "2")
-        .env(NESTED_VARIABLE, "1")
-        .env_remove("CLAUDECODE")
-        .current_dir(config.home.root());
+        .env("CLAUDE_CODE_MAX_RETRIES", "2");
     let done = process::run(&mut command, prompt.input.as_bytes(), limit)?;
     let output: Value = input::parse_json(&done.stdout).unwrap_or_default();
     let answer = match &output["structured_output"] {
@@ -76,11 +69,8 @@ pub fn ask(config: &Config, program: &Path, model: &str, prompt: &Prompt, limit:
             Err(anyhow!("claude answered in prose instead of the schema"))
         }
         _ => {
-            // What a failed call printed can repeat the conversation, so only its own error is kept.
             let said = output["result"].as_str().or(output["subtype"].as_str()).unwrap_or(&done.stderr);
-            let said =
-                if said.is_empty() { "it printed no JSON".into() } else { text::headline(&redact::clean(said), 200) };
-            Err(anyhow!("claude failed ({}): {said}. Check that `claude -p hello` works", done.status))
+            Err(failure("claude -p", done.status, said))
         }
     };
     Ok(Reply { answer, tokens: tokens_in(&output["usage"], ANTHROPIC_USAGE) })

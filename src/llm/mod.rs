@@ -2,7 +2,9 @@
 
 mod api;
 mod claude;
+mod codex;
 mod exchange;
+mod gemini;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -14,6 +16,7 @@ pub use exchange::Prompt;
 
 use self::exchange::Reply;
 use crate::config::{Config, Provider};
+use crate::model::Agent;
 
 /// Ollama cuts a prompt to its context in silence, and that is 4,096 tokens unless its user has raised it.
 const OLLAMA_WINDOW: usize = 5000;
@@ -27,6 +30,8 @@ pub fn window(config: &Config) -> usize {
 
 pub enum Model {
     Claude(PathBuf),
+    Codex(PathBuf),
+    Gemini(PathBuf),
     Anthropic(api::Endpoint),
     OpenAiCompatible(api::Endpoint),
 }
@@ -43,10 +48,22 @@ impl Distiller {
         let claude = || find_claude(config).map(Model::Claude);
         let anthropic = || api::Endpoint::anthropic(config).map(Model::Anthropic);
         let open_ai = || api::Endpoint::open_ai(config).map(Model::OpenAiCompatible);
+        let codex = || config.environment.find_program("codex").map(Model::Codex);
+        let gemini = || config.environment.find_program("gemini").map(Model::Gemini);
+        // An agent that merely is installed has not been offered for this.
+        let in_use = || {
+            codex()
+                .filter(|_| config.is_in_use(Agent::Codex))
+                .or_else(|| gemini().filter(|_| config.is_in_use(Agent::Gemini)))
+        };
         let model = match config.settings.llm.provider {
+            Provider::Codex => Some(codex().context("the provider is codex, but `codex` is not on the PATH: add it")?),
+            Provider::Gemini => {
+                Some(gemini().context("the provider is gemini, but `gemini` is not on the PATH: add it")?)
+            }
             Provider::Off => return Ok(None),
             Provider::Rules => None,
-            Provider::Auto => claude().or_else(anthropic).or_else(open_ai),
+            Provider::Auto => claude().or_else(anthropic).or_else(open_ai).or_else(in_use),
             Provider::Claude => {
                 Some(claude().context("`claude` is not on the PATH: set claude_path under [llm] in config.toml")?)
             }
@@ -72,6 +89,8 @@ impl Model {
     pub fn provider(&self) -> Provider {
         match self {
             Self::Claude(_) => Provider::Claude,
+            Self::Codex(_) => Provider::Codex,
+            Self::Gemini(_) => Provider::Gemini,
             Self::Anthropic(_) => Provider::Anthropic,
             Self::OpenAiCompatible(_) => Provider::OpenAiCompatible,
         }
@@ -86,6 +105,8 @@ impl Model {
         let limit = Duration::from_secs(llm.timeout_seconds.clamp(1, 3600));
         match self {
             Self::Claude(program) => claude::ask(config, program, model.unwrap_or("haiku"), prompt, limit),
+            Self::Codex(program) => codex::ask(config, program, model, prompt, limit),
+            Self::Gemini(program) => gemini::ask(config, program, model, prompt, limit),
             Self::Anthropic(endpoint) => endpoint.ask_anthropic(model.unwrap_or("claude-haiku-4-5"), prompt, limit),
             Self::OpenAiCompatible(endpoint) if endpoint.is_ollama() && model.is_none() => {
                 anyhow::bail!("Ollama has no default model: set model under [llm] to a name that `ollama list` shows")

@@ -107,6 +107,9 @@ impl Server {
             .as_str()
             .filter(|_| !self.remote)
             .and_then(|id| told::caller(home, id));
+        let caller = caller.or_else(|| {
+            Some((text::headline(params["_meta"]["threadId"].as_str().filter(|_| !self.remote)?, 200), String::new()))
+        });
         let actor =
             caller.as_ref().map_or_else(|| Actor::agent(&self.config), |(session, _)| Actor::Agent(session.clone()));
         let name = params["name"].as_str().unwrap_or("");

@@ -10,7 +10,7 @@ use crate::base::process::shell_word;
 use crate::base::text;
 use crate::base::time::Time;
 use crate::lang::spans;
-use crate::model::{Episode, Filter, Group, Role, Scope};
+use crate::model::{Agent, Episode, Filter, Group, Role, Scope};
 use crate::search::refrain;
 use crate::store::{Selection, Store};
 
@@ -20,7 +20,7 @@ const NAME_CHARACTERS: usize = 70;
 pub struct Entry {
     pub id: String,
     pub session: String,
-    pub agent: &'static str,
+    pub agent: Agent,
     pub branch: Option<String>,
     pub name: String,
     /// That of its last turn, or of the last that the filter admits.
@@ -49,12 +49,12 @@ pub fn of_store(store: &Store, scope: &Scope, filter: &Filter, limit: usize) -> 
         let task = made.as_ref().map(|made| text::headline(&made.task, NAME_CHARACTERS));
         Ok(Entry {
             id: episode.id.clone(),
-            agent: "claude",
+            agent: episode.agent(),
             name: task.unwrap_or(if opening.is_empty() { episode.name.clone() } else { opening }),
             time,
             handoff: handoff(store, &episode, branch.as_deref(), made)?,
             group_id: episode.group.clone(),
-            resume: format!("claude --resume {}", shell_word(&session)),
+            resume: format!("{} {} {}", episode.agent(), episode.agent().traits().resume, shell_word(&session)),
             session,
             branch,
             episode,

@@ -31,13 +31,13 @@ impl Actor {
     /// In place of a session id that nothing tells.
     pub const UNKNOWN: &str = "unknown";
 
-    /// A command that Claude runs in its Bash tool is Claude's word, not the user's.
+    /// A command that an agent runs in its shell is the agent's word, not the user's.
     pub fn of(config: &Config) -> Self {
-        if config.environment.get("CLAUDECODE").is_some() { Self::agent(config) } else { Self::User }
+        if config.environment.agent().is_some() { Self::agent(config) } else { Self::User }
     }
 
     pub fn agent(config: &Config) -> Self {
-        Self::Agent(config.environment.get("CLAUDE_CODE_SESSION_ID").unwrap_or(Self::UNKNOWN).to_owned())
+        Self::Agent(config.environment.get(config.agent.traits().session_variable).unwrap_or(Self::UNKNOWN).to_owned())
     }
 
     pub fn trust(&self) -> Trust {
@@ -117,7 +117,7 @@ impl Workspace {
                 Draft { channel: Channel::Manual, trust: Trust::User, importance: 7, ..draft("pbg://remember".into()) }
             }
             Actor::Agent(session) => {
-                let source = format!("claude-code-conversation://{session} [add_memory {}]", Time::now().date());
+                let source = self.config.agent.cite_written(session, &format!("add_memory {}", Time::now().date()));
                 Draft { importance: 6, session: Some(session.clone()), ..draft(source) }
             }
         };

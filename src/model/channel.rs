@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use anyhow::{Error, Result, anyhow};
 
+use super::citation;
 use super::trust::Trust;
 use crate::base::text::named_enum;
 
@@ -94,11 +95,7 @@ impl Channel {
         match self {
             Self::Manual | Self::Other => ASKED,
             Self::Profile => Traits { is_shared: false, ..ASKED },
-            Self::ClaudeConversation => Traits {
-                origin: Origin::Claude,
-                cites: |source| source.starts_with("claude-code-conversation://"),
-                ..DISTILLED
-            },
+            Self::ClaudeConversation => Traits { origin: Origin::Claude, cites: citation::is_written, ..DISTILLED },
             Self::Precompact => Traits { cites: |source| cites_hook(source, "[precompact"), ..DISTILLED },
             Self::TaskCompleted => Traits { cites: |source| cites_hook(source, "[task-completed"), ..DISTILLED },
             Self::SubagentStop => Traits { cites: |source| cites_hook(source, "[subagent-stop"), ..DISTILLED },
@@ -109,7 +106,7 @@ impl Channel {
             // Everyone on a team has the repository already.
             Self::Git => Traits { cites: |source| source.starts_with("git-commit:"), is_shared: false, ..STRANGERS },
             Self::Sessions => Traits {
-                cites: |source| source.starts_with("claude-session://"),
+                cites: citation::is_conversation,
                 guidance: include_str!("guidance/sessions.md"),
                 ..OWN_SOURCE
             },
@@ -169,7 +166,7 @@ impl Channel {
 }
 
 fn cites_hook(source: &str, label: &str) -> bool {
-    source.starts_with("claude-code-session://") && source.contains(label)
+    citation::is_drawn(source) && source.contains(label)
 }
 
 /// GitHub Enterprise has hosts of its own, but the same paths. Anything else on github.com may be a

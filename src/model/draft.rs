@@ -2,6 +2,7 @@
 
 use super::anchor::Anchor;
 use super::channel::Channel;
+use super::citation;
 use super::episode::{Category, Kind, Role};
 use super::group::Group;
 use super::message::Turn;
@@ -52,8 +53,10 @@ impl Draft {
     pub fn new(group: Group, name: impl Into<String>, source: impl Into<String>, content: Content) -> Self {
         let source = source.into();
         let channel = Channel::infer(&source);
-        let cited = source.strip_prefix("claude-code-session://").and_then(|rest| rest.split(' ').next());
-        let session = cited.filter(|session| !session.is_empty()).map(String::from);
+        let session = citation::session_in(&source)
+            .filter(|_| citation::is_drawn(&source))
+            .and_then(|rest| rest.split(' ').next())
+            .map(String::from);
         Self {
             group,
             key: None,

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::agent::Agent;
 use super::anchor::Drift;
 use super::channel::Channel;
 use super::group::Group;
@@ -155,6 +156,11 @@ impl Episode {
 
     pub fn is_never_sent(&self) -> bool {
         !self.channel.traits().is_shared || self.category.is_some_and(Category::stays_here)
+    }
+
+    /// The agent in whose conversation it was said.
+    pub fn agent(&self) -> Agent {
+        Agent::of_citation(&self.source).unwrap_or_default()
     }
 
     pub fn is_pin(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Plain types and their rules.
 
+mod agent;
 mod anchor;
 mod channel;
 mod citation;
@@ -18,6 +19,7 @@ mod said;
 mod snapshot;
 mod trust;
 
+pub use agent::Agent;
 pub use anchor::{Anchor, COMMIT_FILES, Drift};
 pub use channel::{Channel, Channels, Item, Origin};
 pub use citation::{session_in, short_citation};

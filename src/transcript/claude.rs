@@ -11,9 +11,9 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::chain::{Chain, Parent};
+use super::chain::Parent;
 use super::condense::command_line;
-use super::record::{AFTERMATH, Action, Call, Reading, Record, ToolUse, Voice};
+use super::record::{self, Action, Call, Reading, Record, ToolUse, Voice, Watch, joined, moment_of};
 use super::typed::{agents_part, typed_part};
 use crate::base::text;
 use crate::base::time::Moment;
@@ -68,7 +68,7 @@ struct Row<'a> {
 
 impl Row<'_> {
     fn moment(&self) -> Option<Moment> {
-        Some(Moment(chrono::DateTime::parse_from_rfc3339(self.timestamp.as_ref()?.as_str()?).ok()?.timestamp_millis()))
+        moment_of(self.timestamp.as_ref()?)
     }
 }
 
@@ -121,20 +121,15 @@ struct Input {
 
 pub struct Reader {
     sidechains: bool,
-    pub chain: Chain,
+
     /// The name and input of each tool call that has no result yet.
     calls: HashMap<String, (String, Input)>,
-    /// How many more calls belong to the aftermath of a failure.
-    watching: usize,
+    watch: Watch,
     ended: Vec<Call>,
 }
 
-impl Reader {
-    pub fn new(sidechains: bool) -> Self {
-        Self { sidechains, chain: Chain::default(), calls: HashMap::default(), watching: 0, ended: Vec::new() }
-    }
-
-    pub fn take_row(&mut self, json: &[u8], reading: &mut Reading) -> serde_json::Result<()> {
+impl record::Reader for Reader {
+    fn take_row(&mut self, json: &[u8], reading: &mut Reading) -> serde_json::Result<()> {
         let row: Row = serde_json::from_slice(json)?;
         if reading.folder.is_none() {
             reading.folder.clone_from(&row.cwd);
@@ -162,12 +157,18 @@ impl Reader {
         };
         let is_prompt = row.kind.as_deref() == Some("user")
             && said.as_ref().map_or_else(is_command, |said| said.0 == Voice::Prompt);
-        self.chain.add(mark, parent, is_prompt);
+        reading.chain.add(mark, parent, is_prompt);
         if let Some((voice, text, tools)) = said {
             let branch = row.git_branch.as_str().filter(|name| !["", "HEAD"].contains(name)).map(String::from);
             reading.records.push(Record { mark, moment: row.moment(), voice, branch, text, tools });
         }
         Ok(())
+    }
+}
+
+impl Reader {
+    pub fn new(sidechains: bool) -> Self {
+        Self { sidechains, calls: HashMap::default(), watch: Watch::default(), ended: Vec::new() }
     }
 
     fn said_in(&mut self, row: &Row) -> serde_json::Result<Option<(Voice, String, Vec<ToolUse>)>> {
@@ -233,28 +234,20 @@ impl Reader {
         let ((tool, input), failed) = (self.calls.get(id)?, result.is_error == Some(true));
         let output = || Some(joined(blocks_of(result.content?).ok()?.into_iter().filter_map(|block| block.text)));
         let action = match &input.command {
-            _ if !failed && self.watching == 0 => return None,
+            _ if !failed && !self.watch.is_on() => return None,
             Some(script) => {
                 // A command that was refused or blocked never ran.
                 let output = output()
                     .or((!failed).then(String::new))
                     .filter(|output| !failed || output.starts_with("Exit code"))?;
-                let folder = row
-                    .cwd
-                    .as_ref()
-                    .filter(|folder| folder.parent().is_some())
-                    .map(|folder| format!("{}/", folder.display()));
-                let script =
-                    folder.map_or_else(|| script.clone(), |folder| script.replace(&format!(" {folder}"), " ./"));
-                Action::Command { script, output, failed }
+                Action::command(script, row.cwd.as_deref(), output, failed)
             }
             None if !failed && EDITING.contains(&tool.as_str()) => Action::Other,
             None => return None,
         };
-        self.watching = if failed { AFTERMATH } else { self.watching - 1 };
+
         let (mark, moment) = (text::mark(&format!("{} {id}", row.uuid.as_deref().unwrap_or(""))), row.moment());
-        self.ended.push(Call { mark, moment, action });
-        self.ended.extend((self.watching == 0).then_some(Call { mark, moment, action: Action::Other }));
+        self.watch.note(Call { mark, moment, action }, &mut self.ended);
         Some(())
     }
 
@@ -307,7 +300,16 @@ fn answers(details: &Value, result: &str) -> String {
     let pairs = result.split_once('"').map_or("", |(_, pairs)| pairs);
     let pairs = pairs.rsplit_once(". You can now continue").map_or(pairs, |(pairs, _)| pairs);
     let pairs = pairs.split("\", \"").filter_map(|pair| pair.split_once("\"=\""));
-    joined(pairs.map(|(question, answer)| line(question, answer.trim_end_matches(['.', '"']))))
+    joined(pairs.map(|(question, answer)| line(question, &with_notes(answer.trim_end_matches(['.', '"'])))))
+}
+
+/// What the user typed in place of an option is given twice, as the answer and as a note on it.
+fn with_notes(answer: &str) -> String {
+    match answer.split_once("\" user notes: ") {
+        Some((chosen, notes)) if notes.starts_with(chosen) => notes.to_owned(),
+        Some((chosen, notes)) => format!("{chosen}. {notes}"),
+        None => answer.to_owned(),
+    }
 }
 
 /// Content is a list of blocks, or a string that stands for one block of text.
@@ -316,8 +318,4 @@ fn blocks_of(content: &RawValue) -> serde_json::Result<Vec<Block<'_>>> {
         return serde_json::from_str(content.get());
     }
     Ok(vec![Block { kind: Some("text".into()), text: serde_json::from_str(content.get())?, ..Block::default() }])
-}
-
-fn joined(texts: impl Iterator<Item = String>) -> String {
-    texts.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

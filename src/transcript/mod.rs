@@ -2,7 +2,10 @@
 
 mod chain;
 mod claude;
+pub mod codex;
 pub mod condense;
+pub mod gemini;
+mod head;
 mod record;
 mod typed;
 
@@ -12,11 +15,13 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+pub use head::Head;
 pub use record::{AFTERMATH, Action, Call, Reading, Record, Voice};
 pub use typed::typed_part;
 
 use crate::base::time::Time;
 use crate::base::{input, text};
+use crate::model::Agent;
 
 const MAX_LINE_BYTES: usize = 64 << 20;
 
@@ -31,24 +36,30 @@ pub fn read(path: &Path, resume: Option<(u64, &str)>, up_to: Option<u64>, sidech
         return Ok(None);
     }
     let read = || -> io::Result<Reading> {
+        let known = Head::of(path)?;
+        if known.is_whole {
+            return gemini::read_whole(path, known.reading(0), sidechains);
+        }
         let mut file = File::open(path)?;
         let mut head = Vec::new();
         file.by_ref().take(4).read_to_end(&mut head)?;
         if head.contains(&0) {
             // Saved again as UTF-16, so offsets mean nothing. Records are still taken only once.
             file.rewind()?;
-            return Ok(Reading { offset: 0, ..scan(input::decoding(file), 0, u64::MAX, sidechains)? });
+            return Ok(Reading { offset: 0, ..scan(&known, input::decoding(file), 0, u64::MAX, sidechains)? });
         }
         let unchanged = |(offset, tail): &(u64, &str)| tail_at(&file, *offset).is_ok_and(|found| found == *tail);
         let from = resume.filter(unchanged).map_or(0, |(offset, _)| offset);
         let scan_between = |from: u64, to: u64| {
             (&file).seek(SeekFrom::Start(from))?;
-            scan(BufReader::with_capacity(1 << 18, &file), from, to, sidechains)
+            scan(&known, BufReader::with_capacity(1 << 18, &file), from, to, sidechains)
         };
         let mut reading = scan_between(from, up_to.unwrap_or(u64::MAX))?;
         // A prompt that does not go on from the end of the last reading may have rewound it. Only the whole file can tell.
-        if let Some(entry) = reading.chain.entry().filter(|_| from > 0)
-            && !scan_between(from.saturating_sub(RECENT_BYTES), from)?.chain.is_continued_by(entry)
+        let recent = || scan_between(from.saturating_sub(RECENT_BYTES), from);
+        let entry = reading.chain.entry().filter(|_| from > 0);
+        if (reading.rewinds && from > 0)
+            || entry.map_or(Ok(false), |entry| recent().map(|recent| !recent.chain.is_continued_by(entry)))?
         {
             reading.rewound = scan_between(0, up_to.unwrap_or(u64::MAX))?.rewound;
         }
@@ -63,7 +74,7 @@ pub fn latest(path: &Path, from: u64, bytes: u64) -> Vec<Record> {
         let size = path.metadata().ok().filter(std::fs::Metadata::is_file).ok_or(io::ErrorKind::NotFound)?.len();
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(size.saturating_sub(bytes).max(from.min(size))))?;
-        scan(BufReader::with_capacity(1 << 16, file), 0, bytes, false)
+        scan(&Head::of(path)?, BufReader::with_capacity(1 << 16, file), 0, bytes, false)
     };
     read().map(|reading| reading.records).unwrap_or_default()
 }
@@ -80,9 +91,16 @@ fn tail_at(mut file: &File, offset: u64) -> io::Result<String> {
     Ok(text::sha256(tail))
 }
 
-pub fn scan(mut source: impl BufRead, from: u64, up_to: u64, sidechains: bool) -> io::Result<Reading> {
-    let (mut reading, mut bytes) = (Reading { offset: from, ..Reading::default() }, Vec::new());
-    let mut reader = claude::Reader::new(sidechains);
+pub fn scan(head: &Head, mut source: impl BufRead, from: u64, up_to: u64, sidechains: bool) -> io::Result<Reading> {
+    let (mut reading, mut bytes) = (head.reading(from), Vec::new());
+    if head.is_delegated && !sidechains {
+        return Ok(reading);
+    }
+    let mut reader: Box<dyn record::Reader> = match head.agent {
+        Agent::Claude => Box::new(claude::Reader::new(sidechains)),
+        Agent::Codex => Box::new(codex::Reader::on(head.branch.clone())),
+        Agent::Gemini => Box::new(gemini::Reader::default()),
+    };
     while reading.offset < up_to
         && let Some(line) = input::read_line(&mut source, &mut bytes, MAX_LINE_BYTES)?
     {
@@ -94,5 +112,6 @@ pub fn scan(mut source: impl BufRead, from: u64, up_to: u64, sidechains: bool) -
             reading.bad_lines += usize::from(!understood && !bytes.trim_ascii().is_empty());
         }
     }
-    Ok(Reading { rewound: reader.chain.rewound(), chain: reader.chain, ..reading })
+    reading.rewound.extend(reading.chain.rewound());
+    Ok(reading)
 }

@@ -1,25 +1,37 @@
 //! What is read of any agent's transcript.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::chain::Chain;
 use crate::base::time::Moment;
+use crate::model::Agent;
 
 #[derive(Default)]
 pub struct Reading {
+    pub agent: Agent,
+    /// The session's id, where the file's name is not that.
+    pub session: Option<String>,
+    /// It is the conversation of a subagent.
+    pub is_delegated: bool,
     pub records: Vec<Record>,
     /// Each command that failed, and the calls that soon followed it.
     pub calls: Vec<Call>,
     /// The marks of the records that the user rewound or edited away.
     pub rewound: HashSet<i64>,
     pub(super) chain: Chain,
+    /// It holds an order to rewind, which may reach back beyond its start.
+    pub(super) rewinds: bool,
     /// Where the next reading starts, and a hash of the bytes before that.
     pub offset: u64,
     pub tail: String,
     /// The first working directory named.
     pub folder: Option<PathBuf>,
+    /// In place of that, the SHA-256 of its path.
+    pub folder_hash: Option<String>,
     pub bad_lines: usize,
+    /// How many records were of a kind that pbg does not know.
+    pub unknown: usize,
 }
 
 /// Whose words a record holds.
@@ -76,4 +88,52 @@ pub enum Action {
     },
     /// Files may have been edited, or calls are left out here.
     Other,
+}
+
+/// Takes one agent's transcript a line at a time.
+pub(super) trait Reader {
+    fn take_row(&mut self, json: &[u8], reading: &mut Reading) -> serde_json::Result<()>;
+}
+
+/// Keeps each command that failed, and the calls that soon followed.
+#[derive(Default)]
+pub(super) struct Watch {
+    /// How many more calls belong to the aftermath of a failure.
+    left: usize,
+}
+
+impl Watch {
+    pub fn is_on(&self) -> bool {
+        self.left > 0
+    }
+
+    pub fn note(&mut self, call: Call, calls: &mut Vec<Call>) {
+        let failed = matches!(call.action, Action::Command { failed: true, .. });
+        if failed || self.is_on() {
+            self.left = if failed { AFTERMATH } else { self.left - 1 };
+            let end = (!self.is_on()).then_some(Call { action: Action::Other, ..call });
+            calls.extend([call].into_iter().chain(end));
+        }
+    }
+}
+
+impl Action {
+    /// A command that has ended. Paths within `folder` become relative, so that a fix holds in any checkout.
+    pub(super) fn command(script: &str, folder: Option<&Path>, output: String, failed: bool) -> Self {
+        let folder = folder.filter(|folder| folder.parent().is_some()).map(|folder| format!(" {}/", folder.display()));
+        Self::Command {
+            script: folder.map_or_else(|| script.to_owned(), |folder| script.replace(&folder, " ./")),
+            output,
+            failed,
+        }
+    }
+}
+
+pub(super) fn moment_of(timestamp: &serde_json::Value) -> Option<Moment> {
+    Some(Moment(chrono::DateTime::parse_from_rfc3339(timestamp.as_str()?).ok()?.timestamp_millis()))
+}
+
+/// The texts that are not empty, as paragraphs.
+pub(super) fn joined(texts: impl Iterator<Item = String>) -> String {
+    texts.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

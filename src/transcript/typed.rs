@@ -70,7 +70,7 @@ fn command(text: &str) -> Option<String> {
 }
 
 /// The text without a tag's spans, and what each of those held.
-fn take_out(text: String, tag: &str) -> (String, Vec<String>) {
+pub(super) fn take_out(text: String, tag: &str) -> (String, Vec<String>) {
     let (open, close) = (format!("<{tag}"), format!("</{tag}>"));
     if !text.contains(&open) {
         return (text, Vec::new());

@@ -1,0 +1,29 @@
+//! Where Codex's hooks differ from Claude Code's.
+
+use serde_json::json;
+
+use super::wire::{self, Payload};
+use crate::model::Event;
+use crate::transcript::codex;
+
+pub fn name_of(event: Event) -> Option<&'static str> {
+    if event == Event::ToolFailure { Some("PostToolUse") } else { wire::name_of(event) }
+}
+
+pub fn translate(event: Event, payload: &mut Payload) {
+    payload.prompt = payload.prompt.as_deref().map(codex::typed_part);
+    if payload.tool_name.as_deref() == Some("apply_patch") {
+        let file = codex::patched_files(payload.tool_input["command"].as_str().unwrap_or("")).next();
+        payload.tool_input = json!({"file_path": file});
+    }
+    // It follows every command, and only the transcript tells whether that failed. Where that is silent
+    // too, a known error in the output has to be enough.
+    if let Some(output) = payload.tool_response.as_str().filter(|_| event == Event::ToolFailure) {
+        let code = payload.transcript_path.as_ref().and_then(|path| codex::exit_code(path, &payload.tool_use_id));
+        if let Some((code, output)) =
+            codex::ending_of(output).or(Some((code.unwrap_or(1), output.to_owned()))).filter(|(code, _)| *code != 0)
+        {
+            payload.error = format!("Exit code {code}\n{output}").into();
+        }
+    }
+}
