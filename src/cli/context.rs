@@ -53,6 +53,16 @@ pub(super) fn fenced() -> Result<Workspace> {
     workspace.raise_fence(true).map(|()| workspace)
 }
 
+/// For a command that takes in every project at once.
+pub(super) fn unconfined() -> Result<Workspace> {
+    let workspace = workspace()?;
+    anyhow::ensure!(
+        !workspace.is_confined(),
+        "this reaches beyond the project, so only the user can do it: run it in a terminal"
+    );
+    Ok(workspace)
+}
+
 pub(super) fn config() -> Result<Config> {
     Config::load(Environment::of_this_process())
 }

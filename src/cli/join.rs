@@ -37,7 +37,7 @@ pub struct Join {
 
 impl Join {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = context::workspace()?;
+        let workspace = context::unconfined()?;
         if let Some(to) = self.to.clone() {
             let known = workspace.store.groups(&Scope::All)?;
             for group in &self.groups {

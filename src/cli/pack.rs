@@ -28,7 +28,7 @@ pub struct Pack {
 impl Pack {
     pub fn run(self, console: &Console) -> Result<()> {
         require!(!self.file.exists(), "{} is there already: remove it, or give another file", self.file.display());
-        let workspace = context::workspace()?;
+        let workspace = context::unconfined()?;
         let config = &workspace.config;
         let encrypt = self.encrypt || files::has_extension(&self.file, "age");
         let lock = if encrypt { Lock::Passphrase(passphrase(config, true)?) } else { Lock::None };

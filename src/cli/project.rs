@@ -14,7 +14,7 @@ use crate::model::{Group, Scope};
 /// Show this project's id, or choose another
 #[derive(clap::Args)]
 pub struct ScopeId {
-    /// Use this id for this checkout from now on
+    /// Use this id for this checkout, or this folder without git, from now on
     #[arg(long, value_name = "ID")]
     set: Option<Group>,
     /// Go back to the id that the checkout's name gives
@@ -42,7 +42,8 @@ impl ScopeId {
             project::assign(&store, &place, self.set)?;
         }
         let project = project::project_of(&store, &place)?;
-        if project.group != before && !store.groups(&Scope::one(&before))?.is_empty() {
+        // `host` also holds what every other folder without git has.
+        if project.group != before && before != Group::host() && !store.groups(&Scope::one(&before))?.is_empty() {
             console.say(&format!(
                 "What {before} holds stays there; `pbg move --from {before} --to {}` brings it along.",
                 project.group

@@ -95,6 +95,19 @@ fn a_worktree_that_fits_two_projects_joins_neither() {
 }
 
 #[test]
+fn neighbours_with_nothing_in_common_get_an_id_each() {
+    let mut sandbox = Sandbox::new();
+    sandbox.worked_in("workspaces/clients/acme", "ana/tax", &TAX, "Done.");
+    sandbox.worked_in("workspaces/clients/globex", "ana/beds", &CLINIC, "Done.");
+    assert_has(&sandbox.ingest_sessions(), "Left apart");
+    assert_eq!(sandbox.projects().len(), 2);
+    sandbox.configure("[tools]\nconfined = true\n");
+    for command in ["join", "pack"] {
+        assert_has(&sandbox.set("CLAUDECODE", "1").fails(1, &[command]), "only the user");
+    }
+}
+
+#[test]
 fn doctor_finds_the_orphans_of_an_earlier_import_and_join_merges_them() {
     let mut sandbox = Sandbox::new();
     sandbox.worked_in("shop", "main", &TAX, "Done.");

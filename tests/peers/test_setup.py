@@ -35,7 +35,7 @@ def worked_in(box, folder, branch, files, reply="Done."):
 
 def groups(box):
     episodes = box.json("list", "--all-groups", "--limit", 0)["episodes"]
-    return {one["source"].rpartition("/")[2]: one["group_id"] for one in episodes}
+    return {one["source"].rpartition("/")[2]: one["group_id"] for one in episodes if one["channel"] == "sessions"}
 
 
 def at_a_terminal(box, typed, *args):

@@ -28,6 +28,8 @@ pub struct Verdict {
     /// They have a commit or a telling branch in common.
     pub shares_history: bool,
     pub is_sibling: bool,
+    /// The paths speak for it too.
+    pub by_path: bool,
     /// Orders the candidates.
     pub weight: usize,
     pub reasons: String,
@@ -70,18 +72,22 @@ pub fn judge(gone: &Site, project: &Site, user_home: &Path) -> Option<Verdict> {
     // Others from its folder of worktrees have been shown to be this project's.
     let follows_nest = || {
         let fellows = pairs().filter(|(one, other)| kinship(one, other, project) == Kinship::Sibling).count();
-        ours.is_like_a_worktree() && fellows >= gone.folders.len() * if kin == Kinship::Worktree { 1 } else { 3 }
+        ours.is_like_a_worktree() && fellows >= gone.folders.len() * if kin == Kinship::Worktree { 1 } else { 2 }
     };
     let sure = match kin {
         Kinship::Same => true,
         _ if contradicted => kin >= Kinship::Namesake && commits.found > 1,
         Kinship::Worktree => history || files_fit(1) || follows_nest(),
-        Kinship::Sibling => {
-            (history && files_fit(1)) || (ours.is_like_a_worktree() && (history || files_fit(2))) || follows_nest()
-        }
+        Kinship::Sibling if ours.is_like_a_worktree() => history || files_fit(2) || files.found >= 3 || follows_nest(),
+        Kinship::Sibling => much_history && files_fit(1),
         Kinship::Inside => history || files_fit(2),
-        Kinship::Namesake if rivals() => commits.found > 0 && files_fit(1),
-        Kinship::Namesake => history || (theirs.complete && files.reaches(4, 80)),
+        Kinship::Namesake if rivals() => commits.found > 0 && much_history && files_fit(1),
+        Kinship::Namesake => {
+            commits.found > 0
+                || branches.found > 1
+                || (history && files_fit(2))
+                || (theirs.complete && files.reaches(4, 80))
+        }
         Kinship::Derived if ours.is_like_a_worktree() => history && (files_fit(1) || files.of == 0),
         Kinship::Derived | Kinship::None => {
             much_history && !rivals() && ((commits.found > 0 && (branches.found > 0 || files_fit(1))) || files_fit(3))
@@ -102,6 +108,7 @@ pub fn judge(gone: &Site, project: &Site, user_home: &Path) -> Option<Verdict> {
     (sure || worth_asking).then(|| Verdict {
         sure,
         shares_history: history,
+        by_path: kin >= Kinship::Namesake,
         is_sibling: kin == Kinship::Sibling,
         weight: 10 * (commits.found + branches.found) + files.found + kin as usize,
         reasons: path.map(String::from).into_iter().chain(reasons).collect::<Vec<_>>().join(", "),

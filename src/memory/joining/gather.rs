@@ -70,7 +70,10 @@ pub fn gather(mut sites: Vec<Site>, user_home: &Path, ask: Ask) -> Result<(Vec<S
         }
     }
     let open = (0..all.sites.len()).filter_map(|at| all.doubt(at)).map(|(doubt, _)| doubt).collect();
-    Ok((all.sites.into_iter().flatten().collect(), open))
+    let mut sites: Vec<_> = all.sites.into_iter().flatten().collect();
+    // Of several with one name, the largest gets it.
+    sites.sort_by_key(|site| Reverse(site.conversations));
+    Ok((sites, open))
 }
 
 impl Gathering<'_> {
@@ -85,9 +88,14 @@ impl Gathering<'_> {
     }
 
     /// When the evidence fits two projects, only history that it shares with one alone can decide.
-    fn sure_home(&self, at: usize) -> Option<usize> {
+    fn sure_home(&self, at: usize, by_path: bool) -> Option<usize> {
+        let mut verdicts = self.verdicts(at);
+        let is_nested = self.sites[at].as_ref()?.folders.iter().all(|folder| folder.nest.is_some());
+        if by_path || (is_nested && verdicts.iter().any(|(_, verdict)| verdict.by_path)) {
+            verdicts.retain(|(_, verdict)| verdict.by_path);
+        }
         let (siblings, mut others): (Vec<_>, Vec<_>) =
-            self.verdicts(at).into_iter().filter(|(_, verdict)| verdict.sure).partition(|(_, one)| one.is_sibling);
+            verdicts.into_iter().filter(|(_, verdict)| verdict.sure).partition(|(_, one)| one.is_sibling);
         if others.is_empty() {
             return siblings.first().map(|(to, _)| *to);
         }
@@ -97,17 +105,21 @@ impl Gathering<'_> {
         (others.len() == 1).then(|| others[0].0)
     }
 
-    /// Each join pools two sites' evidence, which may settle a third.
+    /// Each join pools two sites' evidence, which may settle a third. Those with related paths go first, so that
+    /// one stray worktree cannot draw all its fellows after it.
     fn join_the_sure(&mut self) {
-        let mut joined = true;
-        while std::mem::take(&mut joined) {
-            for at in 0..self.sites.len() {
-                if let Some(to) = self.sure_home(at) {
-                    self.join(at, to);
-                    joined = true;
-                }
+        while self.pass(true) || self.pass(false) {}
+    }
+
+    fn pass(&mut self, by_path: bool) -> bool {
+        let mut joined = false;
+        for at in 0..self.sites.len() {
+            if let Some(to) = self.sure_home(at, by_path) {
+                self.join(at, to);
+                joined = true;
             }
         }
+        joined
     }
 
     fn join(&mut self, at: usize, to: usize) {
@@ -131,7 +143,8 @@ impl Gathering<'_> {
 
 impl std::fmt::Display for Doubt {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let names: Vec<_> = self.candidates.iter().map(|one| one.name.as_str()).collect();
+        let names: Vec<_> =
+            self.candidates.iter().map(|one| format!("{} in {}", one.name, one.folder.display())).collect();
         let (folder, names) = (self.folder.display(), names.join(" or "));
         write!(f, "Left apart: {folder} is gone, and may be part of {names}. `pbg join` in a terminal asks.")
     }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::layout::{Nest, name_of, nest_of};
 use super::traces::Traces;
@@ -88,10 +88,18 @@ impl Site {
 
     /// Gives it an id if it needs one, and records that for each folder that is gone.
     pub fn settle(&self, store: &Store) -> Result<Group> {
-        let group = match (self.footing, self.lead().and_then(|lead| lead.group.as_ref()), &self.group) {
-            (Footing::Fixed, _, Some(group)) => group.clone(),
-            (_, Some(group), _) if self.nest().is_none() || self.folders.len() == 1 => group.clone(),
-            _ => project::id_for_gone(store, &self.name(), &self.place())?,
+        let (lead, name) = (self.lead().context("a project has no folder")?, self.name());
+        // Worktrees that have come together take their repository's name, unless they have it already.
+        let keeps_its_id = |group: &Group| {
+            self.nest().is_none()
+                || self.folders.len() == 1
+                || group.as_str().starts_with(Group::from_name(&name).as_str())
+        };
+        let group = match (&self.group, &lead.group) {
+            (Some(group), _) if self.footing == Footing::Fixed => group.clone(),
+            (Some(group), _) if self.nest().is_some() && keeps_its_id(group) => group.clone(),
+            (_, Some(group)) if keeps_its_id(group) => group.clone(),
+            _ => project::id_for_gone(store, &name, &lead.path)?,
         };
         for folder in self.folders.iter().filter(|folder| !folder.path.exists()) {
             project::note_past(store, &folder.path, &group)?;

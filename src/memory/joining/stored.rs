@@ -1,7 +1,7 @@
 //! The projects that the store knows, as sites.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -36,6 +36,7 @@ pub fn sites(workspace: &Workspace) -> Result<Vec<Site>> {
         }
         let is_fixed = group == workspace.project
             || conversations.is_empty()
+            || store.client_of(&group)?.is_some()
             || folders.iter().any(|folder| folder.exists())
             || claims.iter().any(|claim| claim.group == group && (claim.chosen || claim.origin.is_some()));
         let mut site = Site::new(Some(group.clone()), if is_fixed { Footing::Fixed } else { Footing::Loose });
@@ -70,7 +71,14 @@ fn unrecorded_folder(firsts: &[(String, PathBuf)], conversation: &Episode) -> Op
             return Some(first.clone());
         }
         let above = cited.strip_suffix(&spelt(name)).filter(|_| suffix.len() == 7)?;
-        Some(format!("{}{name}", above.replace("--", "/.").replace('-', "/")).into())
+        // The recorded folders show which of the hyphens were always hyphens.
+        let known = firsts.iter().flat_map(|(_, first)| first.ancestors());
+        let rests = known.filter_map(|known| {
+            Some((known, above.strip_prefix(&spelt(&known.to_string_lossy()))?.strip_prefix('-')?))
+        });
+        let (known, rest) =
+            rests.min_by_key(|(_, rest)| rest.len()).unwrap_or((Path::new("/"), above.trim_start_matches('-')));
+        Some(known.join(rest.trim_start_matches('-').replace("--", "/.").replace('-', "/")).join(name))
     })
 }
 
