@@ -26,7 +26,7 @@ const PATTERNS: [(&str, &str); 6] = [
     (
         "run",
         "{{worker,migration,tickets-*,email-*,sessions-*,backup-*}.lock,down-????????????,\
-         allowed-tools,awaited,claude-path,reported,tickets,unreported,wanted}",
+         allowed-tools,awaited,claude-path,distilling,reported,tickets,unreported,uses-{claude,codex,gemini},wanted}",
     ),
 ];
 
