@@ -5,15 +5,16 @@ use serde::Serialize;
 
 use crate::base::time::{DAY, Time};
 use crate::capture::spool;
-use crate::config::Provider;
+use crate::config::{Config, Provider};
 use crate::embed::choice::Embedding;
 use crate::extract;
+use crate::lang::redact;
 use crate::llm::Distiller;
 use crate::memory::workspace::Workspace;
 use crate::memory::{pause, told};
 use crate::model::{Group, Scope};
 use crate::search::vectors;
-use crate::store::{Count, DeliveryState, Job, Spent};
+use crate::store::{Count, DeliveryState, Job, Spent, Store, explain};
 
 #[derive(Serialize)]
 pub struct Status {
@@ -27,12 +28,15 @@ pub struct Status {
     /// Captures and model jobs that wait, parked ones included.
     pub pending_jobs: usize,
     pub parked_jobs: Vec<Job>,
+    /// Those that have failed, and will be tried again.
+    pub failing_jobs: Vec<Job>,
     pub unembedded: usize,
     /// Episodes not yet seen in Graphiti's own list.
     pub undelivered: usize,
     /// Those of them sent to a server that cannot list their group.
     pub unconfirmed: usize,
     pub pending_removals: usize,
+    pub failing_servers: Vec<FailingServer>,
     /// By group, what was stored before a server was set.
     pub unsent: Vec<(Group, usize)>,
     pub graphiti_url: Option<String>,
@@ -41,6 +45,15 @@ pub struct Status {
     pub told: Told,
     pub paused: Vec<String>,
     pub counts: Vec<Count>,
+}
+
+/// A server with which the last exchange went wrong.
+#[derive(Serialize)]
+pub struct FailingServer {
+    pub url: String,
+    /// How many exchanges in a row did.
+    pub failures: u32,
+    pub tried: Option<Time>,
 }
 
 /// What the hooks added to conversations in the last 7 days.
@@ -55,6 +68,8 @@ pub struct Told {
 #[derive(Serialize)]
 pub struct Spending {
     pub provider: Provider,
+    /// Why the chosen provider cannot be used.
+    pub problem: Option<String>,
     pub today: Spent,
     pub daily_calls: usize,
     pub daily_tokens: usize,
@@ -85,6 +100,7 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
         let days: Vec<_> = days.collect::<Result<_>>()?;
         let mut unsent = if config.graphiti.is_some() { store.count_unsent()? } else { Vec::new() };
         unsent.retain(|(group, _)| !config.is_local(group));
+        let distiller = Distiller::chosen(config);
         Ok(Status {
             version: env!("CARGO_PKG_VERSION"),
             home: config.home.root().to_string_lossy().into_owned(),
@@ -95,20 +111,20 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
             facts,
             pending_jobs: spool::count(&config.home) + waiting.len() + parked.len(),
             parked_jobs: parked,
+            failing_jobs: waiting.into_iter().filter(|job| job.attempts > 0).collect(),
             unembedded: vectors::pending(config, store)?,
             undelivered: deliveries(DeliveryState::Waiting)?
                 + deliveries(DeliveryState::Sent)?
                 + deliveries(DeliveryState::Unconfirmed)?,
             unconfirmed: deliveries(DeliveryState::Unconfirmed)?,
             pending_removals: store.removals()?.len(),
+            failing_servers: failing_servers(config, store)?,
             unsent,
             graphiti_url: config.graphiti.as_ref().map(|server| server.url.clone()),
             embedder: Embedding::ready(config).map(|embedder| embedder.name()),
             llm: Spending {
-                provider: Distiller::chosen(config)
-                    .ok()
-                    .flatten()
-                    .map_or(llm.provider, |distiller| distiller.provider()),
+                problem: distiller.as_ref().err().map(|error| redact::clean(&explain(error))),
+                provider: distiller.ok().flatten().map_or(llm.provider, |distiller| distiller.provider()),
                 today: days[0].spent,
                 daily_calls: llm.daily_calls,
                 daily_tokens: llm.daily_tokens,
@@ -119,4 +135,17 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
             counts,
         })
     })
+}
+
+/// Of the server that is set, and those that are still owed something.
+fn failing_servers(config: &Config, store: &Store) -> Result<Vec<FailingServer>> {
+    let owed = store.open_routes()?.into_iter().map(|(url, _)| url);
+    let urls: std::collections::BTreeSet<_> = owed.chain(config.graphiti.iter().map(|set| set.url.clone())).collect();
+    let mut failing = Vec::new();
+    for url in urls {
+        let failures = store.setting(&format!("failures {url}"))?.and_then(|count| count.parse().ok()).unwrap_or(0);
+        let tried = store.setting(&format!("failed {url}"))?.and_then(|time| time.parse().ok());
+        failing.extend((failures > 0).then_some(FailingServer { url, failures, tried }));
+    }
+    Ok(failing)
 }

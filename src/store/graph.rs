@@ -65,6 +65,21 @@ impl Store {
         )?)
     }
 
+    /// Those with an alias whose form holds `part`: where it begins so first, then the most mentioned.
+    pub fn entities_holding(&self, scope: &Scope, part: &str, limit: usize) -> Result<Vec<Entity>> {
+        let sql = format!(
+            "{ENTITY} JOIN (SELECT entity AS named, min(instr(form, ?2)) AS place FROM aliases
+                 WHERE group_id IN (SELECT value FROM json_each(?1)) AND instr(form, ?2) GROUP BY 1) ON named = id
+             ORDER BY place > 1, (SELECT count(*) FROM mentions WHERE entity = id) DESC, name LIMIT ?3"
+        );
+        self.shown(self.all(&sql, params![connection::json_list(&self.groups(scope)?), part, limit], entity)?)
+    }
+
+    pub fn count_entities(&self, scope: &Scope) -> Result<usize> {
+        let sql = "SELECT count(*) FROM entities WHERE group_id IN (SELECT value FROM json_each(?))";
+        self.value(sql, [connection::json_list(&self.groups(scope)?)])
+    }
+
     pub fn entities_in(&self, memory: &Episode) -> Result<Vec<Entity>> {
         self.shown(self.all(
             &format!("{ENTITY} WHERE id IN (SELECT entity FROM mentions WHERE memory = ?)"),

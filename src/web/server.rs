@@ -14,11 +14,13 @@ use crate::base::{http, input};
 use crate::config::Config;
 use crate::store::{Store, explain};
 
-const MOST_CONNECTIONS: usize = 64;
+const MOST_CONNECTIONS: usize = 256;
 
 const MAX_REQUEST_BYTES: usize = 16 << 20;
 
-const IDLE: Duration = Duration::from_secs(15);
+/// The server writes an error when it gives a connection up, which a browser would take for the answer to its next
+/// request. So it waits longer than any browser keeps an idle one, which is five minutes at most.
+const IDLE: Duration = Duration::from_secs(15 * 60);
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       base-uri 'none'; form-action 'none'; frame-ancestors 'none'";

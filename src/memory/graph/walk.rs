@@ -1,17 +1,21 @@
 //! Reading the graph: one entity with what is known of it, and the neighbourhood around one.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
 use super::entities;
 use crate::base::text;
 use crate::base::time::Time;
-use crate::model::{Entity, Episode, Fact, Group, Scope};
+use crate::model::{Entity, Episode, Fact, Group, Scope, form_of};
 use crate::store::Store;
 
 const MOST_FACTS: usize = 200;
 
 const MOST_NODES: usize = 300;
+
+const MOST_EDGES: usize = 4 * MOST_NODES;
+
+const MOST_RESEMBLING: usize = 8;
 
 const SUMMARY_SENTENCES: usize = 6;
 
@@ -59,6 +63,8 @@ pub struct Described {
     pub summary: String,
     /// Every memory that mentions it, oldest first.
     pub facts: Vec<Stated>,
+    /// Only the last stored of them are given.
+    pub truncated: bool,
 }
 
 /// An entity by its id, or those that go by a name in the groups of `scope`, the project's first.
@@ -69,26 +75,52 @@ pub fn called(store: &Store, scope: &Scope, name: &str) -> Result<Vec<Entity>> {
     for group in groups {
         found.extend(entities::resolve(store, &group, name)?);
     }
-    ensure!(!found.is_empty(), "there is no entity called {name:?} here: `pbg entity` lists them");
+    if found.is_empty() {
+        let names: Vec<_> = resembling(store, scope, name)?.into_iter().map(|entity| entity.name).collect();
+        let advice =
+            if names.is_empty() { "`pbg entity` lists them".into() } else { format!("try {}", names.join(", or ")) };
+        bail!("there is no entity called {name:?} here: {advice}");
+    }
     Ok(found)
+}
+
+/// The entities with a name that holds `part`, the likeliest first.
+pub fn resembling(store: &Store, scope: &Scope, part: &str) -> Result<Vec<Entity>> {
+    let form = form_of(part);
+    if form.is_empty() { Ok(Vec::new()) } else { store.entities_holding(scope, &form, MOST_RESEMBLING) }
 }
 
 /// The first entity of this name, with what each group of `scope` knows under it.
 pub fn about(store: &Store, scope: &Scope, name: &str) -> Result<Described> {
-    let mut all = called(store, scope, name)?
-        .into_iter()
-        .map(|entity| describe(store, entity, MOST_FACTS))
-        .collect::<Result<Vec<_>>>()?;
-    let mut first = all.remove(0);
-    first.facts.extend(all.into_iter().flat_map(|other| other.facts));
+    about_all(store, called(store, scope, name)?, None, MOST_FACTS)
+}
+
+/// The first of these entities, with up to `limit` facts of each. With `as_of`, only those that held then.
+pub fn about_all(store: &Store, namesakes: Vec<Entity>, as_of: Option<Time>, limit: usize) -> Result<Described> {
+    let mut all = namesakes.into_iter().map(|entity| describe_at(store, entity, as_of, limit));
+    let mut first = all.next().context("name an entity")??;
+    for other in all {
+        let other = other?;
+        first.facts.extend(other.facts);
+        first.truncated |= other.truncated;
+    }
     first.facts.sort_by_key(|stated| (stated.valid_at, stated.memory.row));
     Ok(first)
 }
 
 pub fn describe(store: &Store, entity: Entity, limit: usize) -> Result<Described> {
-    let mut facts = Vec::new();
-    for row in store.mentions_of(&entity, limit)? {
-        let Some(memory) = store.episode_at(&Scope::one(&entity.group), row)? else { continue };
+    describe_at(store, entity, None, limit)
+}
+
+fn describe_at(store: &Store, entity: Entity, as_of: Option<Time>, limit: usize) -> Result<Described> {
+    let (mut facts, mut truncated) = (Vec::new(), false);
+    for row in store.mentions_of(&entity, usize::MAX)? {
+        let memory = store.episode_at(&Scope::one(&entity.group), row)?;
+        let Some(memory) = memory.filter(|memory| as_of.is_none() || memory.holds(as_of)) else { continue };
+        truncated = facts.len() == limit;
+        if truncated {
+            break;
+        }
         let touches = |fact: &Fact| [&fact.source, &fact.target].iter().any(|end| end.as_ref() == Some(&entity.id));
         let fact = store.facts_of(&memory)?.into_iter().find(touches).unwrap_or_else(|| Fact::statement(&memory));
         facts.push(Stated::new(fact, memory.clone(), store.body(&memory)?));
@@ -103,7 +135,7 @@ pub fn describe(store: &Store, entity: Entity, limit: usize) -> Result<Described
         )
     };
     let summary = holding.take(SUMMARY_SENTENCES).map(sentence).collect::<Vec<_>>().join("\n");
-    Ok(Described { entity, summary, facts })
+    Ok(Described { entity, summary, facts, truncated })
 }
 
 #[derive(Default, Serialize)]
@@ -119,6 +151,24 @@ pub struct Node {
     #[serde(flatten)]
     pub entity: Entity,
     pub hops: usize,
+}
+
+/// These entities, and the edges between them that hold now or held at `as_of`.
+pub fn among(store: &Store, entities: Vec<Entity>, as_of: Option<Time>) -> Result<Neighbourhood> {
+    let ids: foldhash::HashSet<_> = entities.iter().map(|entity| &entity.id).collect();
+    let mut edges = Vec::new();
+    for entity in &entities {
+        let leads_in = |fact: &Fact| {
+            fact.source.as_ref() == Some(&entity.id) && fact.target.as_ref().is_some_and(|id| ids.contains(id))
+        };
+        for fact in store.edges_at(entity)?.into_iter().filter(leads_in) {
+            let stated = Stated::load(store, &Scope::one(&entity.group), fact)?;
+            edges.extend(stated.filter(|stated| stated.memory.holds(as_of)));
+        }
+    }
+    let truncated = edges.len() > MOST_EDGES;
+    edges.truncate(MOST_EDGES);
+    Ok(Neighbourhood { nodes: entities.into_iter().map(|entity| Node { entity, hops: 0 }).collect(), edges, truncated })
 }
 
 /// The entities within `hops` edges of those in `from`, along edges that hold now or held at `as_of`.
@@ -138,7 +188,7 @@ pub fn around(store: &Store, from: Vec<Entity>, hops: usize, as_of: Option<Time>
                 .into_iter()
                 .flatten()
                 .find(|id| found.nodes.iter().all(|node| node.entity.id != **id));
-            if (unseen.is_some() && found.nodes.len() >= MOST_NODES) || found.edges.len() >= 4 * MOST_NODES {
+            if (unseen.is_some() && found.nodes.len() >= MOST_NODES) || found.edges.len() >= MOST_EDGES {
                 found.truncated = true;
                 continue;
             }

@@ -1,21 +1,15 @@
-//! The dashboard: its files, and the changes that it can ask for. Whoever uses it acts as the user.
+//! The dashboard: its files, its pages and its changes. Whoever uses it acts as the user.
 
-mod views;
+mod changes;
+mod graph;
+mod history;
+mod lists;
+mod pages;
+mod story;
+mod view;
 
-use anyhow::{Result, bail, ensure};
-use serde::Deserialize;
-use serde_json::{Value, json};
-
-pub use views::look;
-
-use crate::config::Config;
-use crate::graphiti::delivery;
-use crate::memory::remove::forget;
-use crate::memory::revise::edit::{self, Change, Note};
-use crate::memory::revise::{conflicts, relocate};
-use crate::memory::workspace::{Actor, Workspace};
-use crate::model::{Group, Trust};
-use crate::search::target;
+pub use changes::change;
+pub use pages::look;
 
 macro_rules! assets {
     ($($name:literal),+ $(,)?) => {
@@ -29,7 +23,14 @@ const ASSETS: &[(&str, &str)] = assets![
     "style.css",
     "app.js",
     "parts.js",
+    "dates.js",
+    "filters.js",
+    "changes.js",
     "memories.js",
+    "story.js",
+    "history.js",
+    "review.js",
+    "health.js",
     "graph.js",
     "activity.js",
     "vendor/cytoscape.min.js",
@@ -46,44 +47,4 @@ pub fn asset(path: &str) -> Option<(&'static str, &'static str)> {
         _ => "text/javascript; charset=utf-8",
     };
     Some((kind, content))
-}
-
-#[derive(Deserialize)]
-struct Arguments {
-    id: String,
-    #[serde(default)]
-    text: String,
-    #[serde(default)]
-    group_id: String,
-}
-
-/// Answers with the id of the memory to show next, and what the servers said.
-pub fn change(config: &Config, action: &str, arguments: Value) -> Result<Value> {
-    let (Arguments { id, text, group_id }, workspace) =
-        (serde_json::from_value(arguments)?, Workspace::open(config.clone(), Actor::User)?);
-    let target = target::find(&workspace.store, &id)?;
-    ensure!(action != "pin" || target.episode.stands(), "only a memory that holds can be pinned");
-    let next = match action {
-        "correct" => Some(edit::remember(&workspace, Note { text, supersedes: vec![id], ..Note::default() })?.id),
-        // One passage cannot leave its episode, so it is pinned as a note.
-        "pin" if target.passage.is_some() && target.episode.trust > Trust::External => Some(
-            edit::remember(
-                &workspace,
-                Note { text: target.text(&workspace.store)?, group: Some(Group::pins()), ..Note::default() },
-            )?
-            .id,
-        ),
-        "pin" | "move" => {
-            let to = if action == "pin" { Group::pins() } else { group_id.trim().parse()? };
-            relocate::relocate(&workspace, &[target.episode], &to)?;
-            Some(id)
-        }
-        "restore" => Some(edit::change(&workspace, &id, Change::Restore, None)?.id),
-        "resolve" => Some(conflicts::resolve(&workspace, &id)?),
-        "forget" => forget::forget(&workspace.writer()?, &id).map(|_| None)?,
-        _ => bail!("there is no such change"),
-    };
-    let notices = delivery::remove_now(config, &workspace.store)?;
-    workspace.wake_worker();
-    Ok(json!({"id": next, "notices": notices}))
 }

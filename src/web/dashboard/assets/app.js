@@ -1,22 +1,34 @@
 // Signs in, and draws the page that the address names.
-import { health, injected, overview } from "./activity.js";
+import { overview } from "./activity.js";
 import { graph, timeline } from "./graph.js";
-import { conflicts, memory, search, stale, written } from "./memories.js";
-import { address, card, el, empty, Unauthorized } from "./parts.js";
+import { health } from "./health.js";
+import { conversations, injected } from "./history.js";
+import { conflicts, search, stale, written } from "./memories.js";
+import { address, api, card, el, empty, lastList, Unauthorized } from "./parts.js";
+import { review } from "./review.js";
+import { memory } from "./story.js";
 
 const REFRESH_MS = 3000;
 
-/** @type {Record<string, {title: string, draw: (query: URLSearchParams) => Promise<any[]>, live?: boolean}>} */
+/** Even if the store is unchanged, "5 min ago" is not. */
+const STALE_MS = 60000;
+
+/**
+ * An open page follows the store. Health follows files too, and a picture stays as it was arranged.
+ * @type {Record<string, {title: string, draw: (query: URLSearchParams) => Promise<any[]>, refresh?: "always" | "never"}>}
+ */
 const PAGES = {
-  "": { title: "Overview", draw: overview, live: true },
+  "": { title: "Overview", draw: overview },
   search: { title: "Search", draw: search },
-  graph: { title: "Graph", draw: graph },
-  timeline: { title: "Timeline", draw: timeline },
+  conversations: { title: "Conversations", draw: conversations },
   injected: { title: "Injected", draw: injected },
+  review: { title: "Review", draw: review },
   written: { title: "By Claude", draw: written },
+  graph: { title: "Graph", draw: graph, refresh: "never" },
+  timeline: { title: "Timeline", draw: timeline },
   stale: { title: "Stale", draw: stale },
   conflicts: { title: "Conflicts", draw: conflicts },
-  health: { title: "Health", draw: health, live: true },
+  health: { title: "Health", draw: health, refresh: "always" },
   memory: { title: "", draw: memory },
 };
 
@@ -29,6 +41,9 @@ const tabs = new BroadcastChannel("token");
 const scrolled = new Map();
 const place = () => location.hash.replace(/[?&]limit=\d+/, "").replace(/\?$/, "");
 let shown = "";
+/** The place of the last list, to which a memory's page returns. */
+let listed = "";
+let wasMemory = false;
 
 /** Takes the token out of the address, so that it stays out of the history. */
 async function signIn() {
@@ -62,48 +77,92 @@ function tokenForm() {
   );
 }
 
-/** @param {boolean} [refreshing] the page is open already, and changes only if its content has */
-async function show(refreshing = false) {
-  const own = ++turn;
-  if (!refreshing) scrolled.set(shown, scrollY);
-  await signIn();
+/** Draws the page that the address names, and notes the version of the store that it shows. */
+async function draw() {
   const [name, query] = location.hash.replace(/^#\/?/, "").split("?");
   const page = Object.hasOwn(PAGES, name) ? PAGES[name] : PAGES[""];
-  let { live } = page;
-  const content = await page.draw(new URLSearchParams(query)).catch((error) => {
-    live &&= !(error instanceof Unauthorized);
-    return [error instanceof Unauthorized ? tokenForm() : empty("This could not be shown", error.message)];
-  });
+  const drawn = { page, version: "", at: Date.now(), signedIn: true };
+  let content;
+  try {
+    const { version } = await api("version");
+    content = await page.draw(new URLSearchParams(query));
+    drawn.version = version;
+  } catch (error) {
+    drawn.signedIn = !(error instanceof Unauthorized);
+    content = drawn.signedIn ? empty("This could not be shown", /** @type {Error} */ (error).message) : tokenForm();
+  }
+  return { ...drawn, content: el("div", {}, page.title && el("h1", {}, page.title), content) };
+}
+
+async function show() {
+  const own = ++turn;
+  scrolled.set(shown, scrollY);
+  await signIn();
+  const drawn = await draw();
   if (own !== turn) return;
-  if (live) setTimeout(() => refresh(own), REFRESH_MS);
-  const fresh = el("div", {}, page.title && el("h1", {}, page.title), content);
-  if (refreshing && fresh.textContent === main.textContent) return;
-  const focused = main.contains(document.activeElement) ? document.activeElement : null;
-  main.replaceChildren(fresh);
-  // Focus returns to the same link or field, so that the keyboard keeps its place.
-  /** @param {Element} element */
-  const identity = (element) => element.getAttribute(refreshing ? "href" : "name");
-  const same = [...main.querySelectorAll("a, input, select")].find(
-    (other) => focused && identity(focused) && identity(other) === identity(focused),
-  );
-  if (refreshing) return void (/** @type {HTMLElement | undefined} */ (same)?.focus());
+  const { page, content } = drawn;
+  const field = main.contains(document.activeElement) && document.activeElement?.getAttribute("name");
+  main.replaceChildren(content);
   document.title = `${page.title || "Memory"} · pbg`;
   for (const link of nav.children) link.ariaCurrent = link.textContent === page.title ? "page" : null;
+  if (page.title) Object.assign(lastList, { hash: location.hash || address(""), title: page.title });
+  // Focus returns to the same field, so that the keyboard keeps its place.
+  const same = field ? main.querySelector(`form [name="${CSS.escape(field)}"]`) : null;
   /** @type {HTMLElement} */ (same ?? main.querySelector("[name=q], [type=password]") ?? main).focus({
     preventScroll: true,
   });
   // Only an entry of the history that has been shown before has a state.
-  const stays = history.state !== null || shown === place();
-  history.replaceState({}, "");
-  shown = place();
+  const stays = history.state !== null || shown === place() || (wasMemory && place() === listed);
+  history.replaceState(history.state ?? {}, "");
+  [shown, wasMemory, listed] = [place(), !page.title, page.title ? place() : listed];
   scrollTo(0, stays ? (scrolled.get(shown) ?? 0) : 0);
+  const asked = stays ? null : main.querySelector(".passages > [aria-current]");
+  if (asked && asked.getBoundingClientRect().top > innerHeight - 100) asked.scrollIntoView({ block: "center" });
+  follow(own, drawn);
 }
 
-/** @param {number} own */
-function refresh(own) {
-  if (own !== turn) return;
-  if (document.hidden) setTimeout(() => refresh(own), REFRESH_MS);
-  else show(true);
+/** Keeps the page up to date until another is shown. @param {number} own @param {Awaited<ReturnType<typeof draw>>} drawn */
+async function follow(own, drawn) {
+  const isBusy = () => document.hidden || document.querySelector("dialog") || getSelection()?.toString();
+  for (let last = drawn; last.signedIn && last.page.refresh !== "never"; ) {
+    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
+    if (own !== turn) return;
+    if (isBusy()) continue;
+    const isDue = last.page.refresh === "always" || Date.now() - last.at > STALE_MS;
+    if (!isDue && (await api("version").catch(() => null))?.version === last.version) continue;
+    const fresh = await draw();
+    if (own !== turn) return;
+    if (isBusy()) continue;
+    renew(fresh.content);
+    last = fresh;
+  }
+}
+
+/** Puts in what has changed, and leaves what the reader has typed, ticked, opened or focused. @param {HTMLElement} fresh */
+function renew(fresh) {
+  const old = /** @type {HTMLElement} */ (main.firstElementChild);
+  const kept = old.querySelector(":scope > form");
+  const twin = kept && fresh.querySelector(":scope > form");
+  /** @param {Element} element */
+  const key = (element) => element.id || element.getAttribute("href") || element.tagName + element.textContent;
+  const focused = document.activeElement && old.contains(document.activeElement) && key(document.activeElement);
+  const marked = new Set([...old.querySelectorAll("details[open], [type=checkbox]:checked")].map(key));
+  for (const one of fresh.querySelectorAll("details")) one.open = marked.has(key(one));
+  for (const one of fresh.querySelectorAll("input")) {
+    if (!marked.has(key(one))) continue;
+    one.checked = true;
+    one.dispatchEvent(new Event("change", { bubbles: true }));
+  }
+  if (fresh.isEqualNode(old)) return;
+  const parts = [...fresh.children];
+  if (kept && twin) {
+    for (const part of [...old.children]) if (part !== kept) part.remove();
+    kept.before(...parts.slice(0, parts.indexOf(twin)));
+    kept.after(...parts.slice(parts.indexOf(twin) + 1));
+  } else old.replaceChildren(...parts);
+  if (old.contains(document.activeElement)) return;
+  const same = [...old.querySelectorAll("a, input, button, summary")].find((other) => key(other) === focused);
+  /** @type {HTMLElement | undefined} */ (same)?.focus({ preventScroll: true });
 }
 
 nav.append(

@@ -1,16 +1,19 @@
 // The entity graph as a picture, and the timeline of what was true when.
+import { day, local, span } from "./dates.js";
+import { filters } from "./filters.js";
 import {
+  address,
   api,
   card,
-  day,
+  count,
   el,
   empty,
   facts,
-  filters,
+  groupName,
   memoryLink,
+  number,
   rows,
   showMore,
-  span,
   tags,
   toast,
   track,
@@ -28,6 +31,9 @@ const COLOURS = /** @type {Record<string, string>} */ ({
   Component: "#64748b",
   Procedure: "#65a30d",
 });
+
+/** With more edges than this, their labels would hide the picture. */
+const MOST_LABELLED = 40;
 
 /** The library is large, so only this page loads it. @returns {Promise<any>} */
 const library = () =>
@@ -51,6 +57,14 @@ const dated = (fact) => [
 function missing(error) {
   if (error instanceof Unauthorized) throw error;
   return { problem: empty("Nothing was found", error.message) };
+}
+
+/** The other entities whose names hold what was typed. @param {string} page @param {URLSearchParams} query @param {Json} found */
+function otherMatches(page, query, { matches = [] }) {
+  /** @param {Json} entity */
+  const link = ({ name, group_id: group }) =>
+    el("a", { href: address(page, { id: name, group, as_of: query.get("as_of") ?? "" }) }, name);
+  return matches.length > 0 && facts("Other matches", ...matches.map(link));
 }
 
 function style() {
@@ -86,6 +100,7 @@ function style() {
       selector: "edge",
       style: { ...label, ...line, color: colour("--muted"), "font-size": 10, "text-rotation": "autorotate" },
     },
+    { selector: "edge.crowded", style: { label: "", opacity: 0.4 } },
   ];
 }
 
@@ -93,7 +108,7 @@ function style() {
 export async function graph(query) {
   const [form, first, cytoscape] = await Promise.all([
     filters("graph", query, ["id", "group", "as_of"]),
-    api(`graph?${query}`).catch(missing),
+    api(`graph?${local(query)}`).catch(missing),
     library(),
   ]);
   if (first.problem) return [form, first.problem];
@@ -108,11 +123,14 @@ export async function graph(query) {
   });
   const chips = el("div.chips");
   const details = el(
-    "div",
+    "div.beside",
     { ariaLive: "polite" },
     card("Details", el("p.muted", {}, "Choose an entity to add its neighbours and read what is known of it.")),
   );
-  const picture = cytoscape({ style: style(), minZoom: 0.2, maxZoom: 1.4 });
+  const shown = el("p.muted");
+  const picture = cytoscape({ style: style(), minZoom: 0.1, maxZoom: 1.4 });
+  /** The entities that were chosen, in order. The history keeps them for Back. @type {string[]} */
+  let chosen = history.state?.chosen ?? (query.get("id") ? [first.nodes[0].id] : []);
 
   /** @param {Json} found */
   function add({ nodes, edges }) {
@@ -121,54 +139,81 @@ export async function graph(query) {
     const [newNodes, newEdges] = [nodes.filter(isNew), edges.filter(isNew)];
     for (const { id, name, type } of newNodes) {
       picture.add({ data: { id, label: name, colour: COLOURS[type] ?? "#b0855a" } });
-      chips.append(el("button", { onclick: () => expand(id) }, name));
+      chips.append(el("button", { value: id, onclick: () => choose(id) }, name));
     }
     for (const { id, source, target, relation } of newEdges) {
       picture.add({ data: { id, source, target, label: relation.toLowerCase().replaceAll("_", " ") } });
     }
-    if (newNodes.length) {
-      picture.layout({ name: "circle" }).run();
-      picture
-        .layout({
-          name: "cose",
-          animate: false,
-          padding: 40,
-          idealEdgeLength: 110,
-          nodeRepulsion: 20000,
-          componentSpacing: 70,
-          nodeDimensionsIncludeLabels: true,
-        })
-        .run();
-    }
+    picture.edges().toggleClass("crowded", picture.edges().length > MOST_LABELLED);
+    shown.textContent = `Showing ${number(picture.nodes().length)} of ${number(first.total)}.`;
+    return newNodes.length > 0;
   }
 
-  /** @param {string} id */
-  async function expand(id) {
-    const about = new URLSearchParams({ id, as_of: query.get("as_of") ?? "" });
+  function arrange() {
+    picture.layout({ name: "circle" }).run();
+    const spacing = { padding: 40, idealEdgeLength: 110, nodeRepulsion: 20000, componentSpacing: 70 };
+    picture.layout({ name: "cose", animate: false, nodeDimensionsIncludeLabels: true, ...spacing }).run();
+  }
+
+  /** @param {string} page @param {string} id */
+  const about = (page, id) => api(`${page}?${local(new URLSearchParams({ id, as_of: query.get("as_of") ?? "" }))}`);
+
+  /** @param {Json} entity @param {boolean} hasMoreNeighbours */
+  function describe({ id, name, type, group_id: group, aliases, facts: known, truncated }, hasMoreNeighbours) {
+    picture.nodes().unselect();
+    picture.getElementById(id).select();
+    for (const chip of chips.children) chip.ariaPressed = String(chip.value === id);
+    const all = el("a", { href: address("timeline", { id: name, group }) }, "Timeline");
+    details.replaceChildren(
+      card(
+        name,
+        facts(type, groupName(group), ...aliases, `${truncated ? "the last " : ""}${count(known.length, "fact")}`, all),
+        hasMoreNeighbours && facts("It has more neighbours than the picture can show."),
+        el("div.scrolling", { tabIndex: 0 }, rows(known.toReversed(), dated)),
+      ),
+    );
+  }
+
+  /** Adds the neighbours of each, and describes the last. @param {string[]} ids @param {boolean} grown */
+  async function open(ids, grown) {
+    const last = ids.at(-1);
     try {
-      const [around, entity] = await Promise.all([api(`graph?${about}`), api(`entity?${about}`)]);
-      add(around);
-      picture.nodes().unselect();
-      picture.getElementById(id).select();
-      details.replaceChildren(
-        card(entity.name, facts(entity.type, entity.group_id, ...entity.aliases), rows(entity.facts, dated)),
-      );
+      const [entity, ...arounds] = await Promise.all([
+        last && about("entity", last),
+        ...ids.map((id) => about("graph", id)),
+      ]);
+      if (picture.destroyed() || last !== chosen.at(-1)) return;
+      if (arounds.map(add).includes(true) || grown) arrange();
+      if (entity) describe(entity, arounds.at(-1)?.truncated);
     } catch (error) {
+      if (grown) arrange();
       toast(/** @type {Error} */ (error).message);
     }
   }
 
-  picture.on("tap", "node", (/** @type {Json} */ event) => expand(event.target.id()));
+  /** @param {string} id */
+  async function choose(id) {
+    chosen = [...chosen.filter((other) => other !== id), id];
+    history.replaceState({ chosen }, "");
+    await open([id], false);
+    details.scrollIntoView({ block: "nearest" });
+  }
+
+  picture.on("tap", "node", (/** @type {Json} */ event) => choose(event.target.id()));
   // The picture needs the size of its box, which is known only once that is on the page.
   const sized = new ResizeObserver(() => {
     sized.disconnect();
     picture.mount(canvas);
-    add(first);
-    if (query.get("id")) expand(first.nodes[0].id);
+    open(chosen, add(first));
   });
   sized.observe(canvas);
   addEventListener("hashchange", () => picture.destroy(), { once: true });
-  return [form, el("div.columns", {}, canvas, el("div.stack", {}, card("Entities", chips), details))];
+  const entities = card("Entities", shown, chips, showMore("graph", query, { next: first.next }));
+  return [
+    form,
+    otherMatches("graph", query, first),
+    el("div.columns", {}, el("div.stack", {}, canvas, entities), details),
+  ];
 }
 
 /** @param {URLSearchParams} query */
@@ -195,5 +240,10 @@ export async function timeline(query) {
   ]);
   const axis = el("div.axis.muted", {}, el("span", {}, day(new Date(start).toISOString())), el("span", {}, "now"));
   list.prepend(el("li", {}, el("div"), axis));
-  return [form, el("section.card.timeline", {}, list), showMore("timeline", query, found.next)];
+  return [
+    form,
+    otherMatches("timeline", query, found),
+    el("section.card.timeline", {}, found.name && el("h2", {}, found.name), list),
+    showMore("timeline", query, found),
+  ];
 }

@@ -26,7 +26,9 @@ export async function api(path, change) {
   const response = await fetch(`api/${path}`, request).catch(() => {
     throw new Error("pbg does not answer: run pbg dashboard again");
   });
-  const payload = await response.json();
+  const payload = await response.json().catch(() => {
+    throw new Error(`pbg's answer could not be read (status ${response.status})`);
+  });
   if (!response.ok) throw new (response.status === 401 ? Unauthorized : Error)(payload.error);
   return payload;
 }
@@ -34,18 +36,56 @@ export async function api(path, change) {
 /** @param {string} page @param {Json} [query] */
 export const address = (page, query = {}) => `#/${page}?${new URLSearchParams(query)}`;
 
-/** Opens a page, or draws it again if it is open. @param {string} hash */
-export function go(hash) {
+/** Opens a page, or draws it again if it is open. @param {string} hash @param {boolean} [instead] of this one, in the history */
+export function go(hash, instead = false) {
   if (location.hash === hash) dispatchEvent(new Event("hashchange"));
+  else if (instead) location.replace(hash);
   else location.hash = hash;
 }
 
-/** A link to a longer list, if the server has one. @param {string} page @param {URLSearchParams} query @param {number | null} [limit] */
-export const showMore = (page, query, limit) =>
-  limit && el("p.more", {}, el("a", { href: address(page, { ...Object.fromEntries(query), limit }) }, "Show more"));
+/** The list from which a memory was opened, with its words and filters. */
+export const lastList = { hash: address("search"), title: "Search" };
+
+/** The end of a list that is cut short. @param {string} page @param {URLSearchParams} query @param {Json} found */
+export function showMore(page, query, { next, truncated }) {
+  const href = address(page, { ...Object.fromEntries(query), limit: next });
+  if (next) return el("p.more", {}, el("a", { href }, "Show more"));
+  return truncated && el("p.more.muted", {}, "There is more than one page can show. Narrow the filters.");
+}
+
+/** The group of the pins for every project. */
+export const PINS = "initial_ingest";
+
+/** @param {string} id */
+export const groupName = (id) => (id === PINS ? "Pinned everywhere" : id);
+
+/** @param {Json} memory @returns {string[]} */
+export const labelsOf = ({ labels, pinned, unhelpful }) =>
+  [pinned && "Pinned", ...labels, unhelpful && "unhelpful"].filter(Boolean);
+
+const SHORT = 320;
+
+/** Part of a text, which opens to the whole. @param {string} id @param {string} whole @param {string} [part] @param {Child} [speaker] */
+export function shortened(
+  id,
+  whole,
+  part = whole.length > SHORT + 80 ? `${whole.slice(0, SHORT).replace(/\s\S*$/, "")}…` : whole,
+  speaker,
+) {
+  /** @param {string} text */
+  const words = (text) => text.replace(/\s+/g, " ").trim();
+  const who = () => speaker && el("b", {}, `${speaker}: `);
+  if (words(part) === words(whole)) return el("p.text", {}, who(), part);
+  const summary = el("summary", {}, el("span.part", {}, who(), part, " "), el("span.toggle"));
+  return el("details.shortened", { id }, summary, el("p.text", {}, who(), whole));
+}
 
 /** @param {string} id @param {string} name */
 export const memoryLink = (id, name) => el("a", { href: address("memory", { id }) }, name);
+
+/** @param {string} id @param {string | null} name */
+export const linkOrGone = (id, name) =>
+  name === null ? el("span.muted", {}, `${id}, no longer stored`) : memoryLink(id, name);
 
 /** A citation, which is a link only if it is a web or mail address. @param {string} citation */
 export function source(citation) {
@@ -59,25 +99,8 @@ export const number = (amount) => amount.toLocaleString("en");
 /** @param {number} amount @param {string} noun */
 export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 
-/** @param {string} time */
-export const day = (time) => time.slice(0, 10);
-
-/** @param {string} from @param {string | null} to */
-export function span(from, to) {
-  if (to) return `${day(from)} to ${day(to)}`;
-  return Date.parse(from) > Date.now() ? `from ${day(from)}` : `${day(from)} to now`;
-}
-
-/** @param {string} time */
-export function ago(time) {
-  const minutes = (Date.now() - Date.parse(time)) / 60000;
-  if (Math.abs(minutes) < 1) return "just now";
-  if (minutes < 0 || minutes >= 1440) return day(time);
-  return minutes < 60 ? `${Math.floor(minutes)} min ago` : `${Math.floor(minutes / 60)} h ago`;
-}
-
 /** @param {string[]} labels */
-export const tags = (labels) => labels.map((label) => el("span.tag", {}, label));
+export const tags = (labels) => labels.map((label) => el(label === "Pinned" ? "span.tag.good" : "span.tag", {}, label));
 
 /** @param {Child[]} parts */
 export const facts = (...parts) =>
@@ -125,86 +148,9 @@ export function track(from, to, ended = false) {
 export const share = (name, value, part) =>
   el("div.share", {}, el("span", {}, name), el("span.muted", {}, value), track(0, part));
 
-/** A form that reopens `page` with its values. @param {string} page @param {URLSearchParams} query @param {string[]} fields */
-export async function filters(page, query, fields) {
-  const { groups, channels } = await api("groups");
-  /** @param {string} name @param {string[]} values */
-  const select = (name, values) =>
-    el(
-      "select",
-      { name },
-      ["", ...values].map((value) => el("option", { value, selected: value === query.get(name) }, value || "All")),
-    );
-  /** @type {Record<string, HTMLElement>} */
-  const controls = {
-    q: el(
-      "label.wide",
-      {},
-      "Words",
-      el("input", { name: "q", type: "search", value: query.get("q") ?? "", placeholder: "Press / to search" }),
-    ),
-    id: el(
-      "label.wide",
-      {},
-      "Entity",
-      el("input", { name: "id", type: "search", value: query.get("id") ?? "", placeholder: "Any of its names" }),
-    ),
-    group: el("label", {}, "Group", select("group", groups)),
-    channel: el("label", {}, "Channel", select("channel", channels)),
-    as_of: el("label", {}, "As of", el("input", { name: "as_of", type: "date", value: query.get("as_of") ?? "" })),
-  };
-  const form = el(
-    "form.bar",
-    { role: "search" },
-    fields.map((field) => controls[field]),
-    el("button.primary", {}, "Show"),
-  );
-  form.onsubmit = (/** @type {Event} */ event) => {
-    event.preventDefault();
-    go(address(page, Object.fromEntries(new FormData(form))));
-  };
-  return form;
-}
-
 /** @param {string} message */
 export function toast(message) {
   const box = /** @type {HTMLElement} */ (document.getElementById("toast"));
   box.textContent = message;
   setTimeout(() => box.textContent === message && box.replaceChildren(), 7000);
-}
-
-/**
- * A button that asks first, then has the server make a change.
- * @param {{label: string, action: string, id: string, question: string, name: string, field?: HTMLElement, next?: string}} change
- */
-export function changeButton({ label, action, id, question, name, field, next }) {
-  const ask = () => {
-    const problem = el("p.muted", { role: "alert" });
-    const cancel = el("button", { type: "button", autofocus: !field, onclick: () => dialog.close() }, "Cancel");
-    const form = el(
-      "form",
-      {},
-      el("h2", {}, question),
-      el("p.muted.clamped", {}, name),
-      field,
-      problem,
-      el("div.bar", {}, el("button.primary", {}, label), cancel),
-    );
-    const dialog = el("dialog.card", { ariaLabel: question, onclose: () => dialog.remove() }, form);
-    form.onsubmit = async (/** @type {Event} */ event) => {
-      event.preventDefault();
-      try {
-        const done = await api(action, { id, ...Object.fromEntries(new FormData(form)) });
-        dialog.close();
-        toast(["Done.", ...done.notices].join(" "));
-        go(next ?? address("memory", { id: done.id }));
-      } catch (error) {
-        problem.textContent = /** @type {Error} */ (error).message;
-      }
-    };
-    document.body.append(dialog);
-    addEventListener("hashchange", () => dialog.close(), { once: true });
-    dialog.showModal();
-  };
-  return el(action === "forget" ? "button.danger" : "button", { onclick: ask }, label);
 }

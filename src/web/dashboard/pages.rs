@@ -1,0 +1,67 @@
+//! What each page of the dashboard shows.
+
+use std::fs;
+
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+
+use super::view::View;
+use super::{graph, history, lists, story};
+use crate::base::text;
+use crate::config::{Config, failures};
+use crate::health::status;
+use crate::memory::revise::conflicts;
+use crate::memory::told;
+use crate::memory::workspace::{Actor, Workspace};
+use crate::model::{Category, Channel, Scope, State};
+use crate::schedule::run;
+
+pub fn look(config: &Config, page: &str, query: &str) -> Result<Value> {
+    let workspace = Workspace::open(config.clone(), Actor::User)?;
+    let (view, store) = (&View::new(&workspace, query)?, &workspace.store);
+    Ok(match page {
+        "version" => json!({"version": version(&workspace)}),
+        "health" => json!({
+            "status": status::status(&workspace)?,
+            "runs": run::last_runs(&config.home),
+            "failures": failures::recent(&config.home, 10),
+        }),
+        "overview" => json!({"counts": store.counts()?, "feed": feed(view)?}),
+        "groups" => json!({
+            "groups": store.groups(&Scope::All)?, "channels": Channel::ALL, "categories": Category::ALL, "states": State::ALL,
+        }),
+        "search" => lists::search(view)?,
+        "written" => lists::written(view)?,
+        "stale" => lists::stale(view)?,
+        "review" => lists::review(view)?,
+        "memory" => story::page(view)?,
+        "forgetting" => story::forgetting(view)?,
+        "graph" => graph::picture(view)?,
+        "entity" => graph::entity(view)?,
+        "timeline" => graph::timeline(view)?,
+        "log" => history::conversations(view)?,
+        "told" => history::lines(view)?,
+        "injections" => history::injections(view)?,
+        "conflicts" => json!({"conflicts": conflicts::all(&workspace, &view.scope)?}),
+        _ => bail!("there is no such page"),
+    })
+}
+
+/// Changes whenever the store does, so that an open page need not repeat its search to find out.
+fn version(Workspace { config, store, .. }: &Workspace) -> String {
+    // A store that cannot be written to still has a version.
+    let _ = told::gather(&config.home, store);
+    // Readers too make a write-ahead log, but theirs stays empty.
+    let mark = |ending: &str| {
+        let mut path = config.home.database().into_os_string();
+        path.push(ending);
+        let found = fs::metadata(path).ok().filter(|found| found.len() > 0);
+        format!("{:?}", found.map(|found| (found.len(), found.modified().ok())))
+    };
+    text::fingerprint(&[&mark(""), &mark("-wal")])
+}
+
+fn feed(view: &View) -> Result<Vec<Value>> {
+    let events = view.store.latest_events(&view.scope, 25)?;
+    Ok(events.iter().rev().map(|event| json!({"event": event, "name": view.name_of(&event.subject)})).collect())
+}
