@@ -4,7 +4,7 @@ use super::checkout::Checkout;
 use crate::base::text;
 use crate::model::{Claim, Group};
 
-pub fn claim_for(claims: &[Claim], checkout: &Checkout) -> Claim {
+pub fn claim_for(claims: &[Claim], clients: &[Group], checkout: &Checkout) -> Claim {
     let same_git = |claim: &Claim| !checkout.mark.is_empty() && claim.mark == checkout.mark;
     let same_origin = |claim: &Claim| claim.origin.is_some() && claim.origin == checkout.origin;
     let other_origin = |claim: &Claim| claim.origin.is_some() && !same_origin(claim);
@@ -13,13 +13,15 @@ pub fn claim_for(claims: &[Claim], checkout: &Checkout) -> Claim {
         .or_else(|| claims.iter().find(|claim| same_origin(claim)));
     let Checkout { root, origin, mark } = checkout.clone();
     let identity = origin.clone().unwrap_or_else(|| root.to_string_lossy().into_owned());
-    let group = known.map_or_else(|| free_id(claims, &checkout.name(), &identity), |claim| claim.group.clone());
+    let group =
+        known.map_or_else(|| free_id(claims, clients, &checkout.name(), &identity), |claim| claim.group.clone());
     Claim { root, origin, mark, group, chosen: known.is_some_and(|claim| claim.chosen) }
 }
 
-pub fn free_id(claims: &[Claim], name: &str, identity: &str) -> Group {
+/// A project that took a client's name would read that client's memory.
+pub fn free_id(claims: &[Claim], clients: &[Group], name: &str, identity: &str) -> Group {
     let wanted = Group::from_name(name);
-    let taken = wanted.is_reserved() || claims.iter().any(|claim| claim.group == wanted);
+    let taken = wanted.is_reserved() || clients.contains(&wanted) || claims.iter().any(|claim| claim.group == wanted);
     if taken { suffixed(&wanted, identity) } else { wanted }
 }
 

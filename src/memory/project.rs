@@ -40,11 +40,12 @@ pub fn project_of(store: &Store, place: &Place) -> Result<Project> {
     {
         return project_of(store, &Place { folder: above.to_owned(), ddev_project: None });
     }
-    let mut claim = claim_for(&claims, &checkout);
+    let clients = store.client_groups()?;
+    let mut claim = claim_for(&claims, &clients, &checkout);
     if !claims.contains(&claim) {
         // Decided again under the write lock, so that two new checkouts cannot take one name.
         let recorded = store.transaction(|| {
-            let claim = claim_for(&store.claims()?, &checkout);
+            let claim = claim_for(&store.claims()?, &clients, &checkout);
             store.put_claim(&claim).map(|()| claim)
         });
         claim = recorded.unwrap_or(claim);
@@ -109,7 +110,7 @@ pub fn id_for_gone(store: &Store, name: &str, folder: &Path) -> Result<Group> {
         Some(_) => {}
         None => store.put_setting(&holder, &path)?,
     }
-    Ok(free_id(&store.claims()?, name, &path))
+    Ok(free_id(&store.claims()?, &store.client_groups()?, name, &path))
 }
 
 const GONE: &str = "gone ";

@@ -18,6 +18,10 @@ impl Store {
         self.settings(CLIENT_OF)?.into_iter().map(read).collect()
     }
 
+    pub fn client_groups(&self) -> Result<Vec<Group>> {
+        Ok(self.clients()?.into_iter().map(|(_, client)| client).collect())
+    }
+
     pub fn set_client(&self, project: &Group, client: Option<&Group>) -> Result<()> {
         let name = format!("{CLIENT_OF}{project}");
         client.map_or_else(|| self.drop_setting(&name), |client| self.put_setting(&name, client.as_str()))

@@ -22,6 +22,9 @@ fn a_clients_group_and_pins_reach_its_projects_alone() {
     assert_eq!(sandbox.json(&["scope", "--client", "acme"])["client"], "acme");
     let start = sandbox.start("three");
     assert!(start.contains(RULE) && !start.contains("tax"), "{start}");
+
+    sandbox.project = sandbox.checkout("acme", None);
+    assert_eq!(sandbox.start("four"), "");
 }
 
 #[test]
