@@ -10,6 +10,7 @@ pub mod failures;
 pub mod git;
 mod home;
 pub mod manifest;
+pub mod others;
 pub mod plugin;
 pub mod project;
 mod server;

@@ -9,10 +9,11 @@ use serde_json::json;
 use super::status;
 use crate::base::text::{self, count, named_enum};
 use crate::base::{files, http, input, process};
+use crate::config::others::Other;
 use crate::config::{Config, Environment, Provider, Server, failures, plugin};
 use crate::embed::choice::Embedding;
 use crate::graphiti::Client;
-use crate::llm::Distiller;
+use crate::llm::{Distiller, find_claude};
 use crate::memory::joining::{Answer, orphans};
 use crate::memory::project;
 use crate::memory::workspace::{Actor, Workspace};
@@ -59,6 +60,7 @@ pub fn examine(environment: Environment) -> Result<Vec<Check>> {
     }
     store(&config, &mut checks);
     plugin(&config, &mut checks);
+    other_agents(&config, &mut checks);
     sandbox(&config, &mut checks);
     models(&config, &mut checks);
     match &config.graphiti {
@@ -234,6 +236,9 @@ fn plugin(config: &Config, checks: &mut Checks) {
         std::fs::canonicalize(named).ok() == std::env::current_exe().and_then(std::fs::canonicalize).ok()
     };
     let (level, detail) = match (installed.first(), binary) {
+        (None, _) if find_claude(config).is_none() && Other::all(config).any(|other| other.is_installed()) => {
+            (Level::Ok, "not needed, since Claude Code is not here".into())
+        }
         (None, _) => (Level::Warning, "not installed in Claude Code: run `pbg setup`".into()),
         (Some(_), _) if installed.iter().any(plugin::Installed::is_python) => {
             (Level::Warning, "the Python plugin of the same name is installed: `pbg setup` replaces it".into())
@@ -250,6 +255,21 @@ fn plugin(config: &Config, checks: &mut Checks) {
         _ => (Level::Ok, format!("version {version} is installed")),
     };
     checks.add("plugin", level, detail);
+}
+
+fn other_agents(config: &Config, checks: &mut Checks) {
+    for other in Other::all(config).filter(Other::is_present) {
+        let (level, detail) = match other.problem() {
+            Err(error) if config.is_in_use(other.agent) => (Level::Problem, format!("{error:#}")),
+            _ if !other.is_installed() => {
+                (Level::Ok, format!("not set up: `pbg setup --agent {}` gives it the memory", other.agent))
+            }
+            Ok(None) => (Level::Ok, "its hooks and MCP server are set up".into()),
+            Ok(Some(problem)) => (Level::Warning, problem),
+            Err(error) => (Level::Problem, format!("{error:#}")),
+        };
+        checks.add(other.agent.as_str(), level, detail);
+    }
 }
 
 fn models(config: &Config, checks: &mut Checks) {

@@ -15,6 +15,7 @@ use crate::lang::redact;
 use crate::memory::ingest::{Ingest, Report};
 use crate::memory::workspace::{Actor, Workspace};
 use crate::memory::write::takeout::cursor_prefix;
+use crate::model::Agent;
 use crate::model::{Channel, Group};
 use crate::sources::{defaults, email, sessions, tickets};
 use crate::store::explain;
@@ -118,7 +119,11 @@ impl Run<'_> {
             }
             Task::Email => self.catching_up(Channel::Email, "EMAIL", 7, Self::email),
             Task::Sessions => {
-                let options = sessions::Options { project: self.variable("PB_SESSIONS_PROJECT")?, ..defaults()? };
+                // Nobody is there to agree to the history of an agent that pbg was not set up for.
+                let is_set_up = |agent: &Agent| *agent == Agent::default() || self.workspace.config.is_in_use(*agent);
+                let agent = Agent::ALL.iter().copied().filter(is_set_up).collect();
+                let options =
+                    sessions::Options { project: self.variable("PB_SESSIONS_PROJECT")?, agent, ..defaults()? };
                 self.ingest("sessions", |ingest| sessions::read(ingest, &options, false)).map(drop)
             }
             Task::Backup => {

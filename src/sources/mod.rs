@@ -7,7 +7,6 @@ mod list;
 pub mod magento;
 pub mod sessions;
 pub mod slack;
-pub mod survey;
 pub mod tickets;
 
 use anyhow::Result;

@@ -4,6 +4,7 @@ mod chat;
 mod sandbox;
 mod standin;
 
+mod agents;
 mod asking;
 mod capture;
 mod clients;

@@ -13,8 +13,8 @@ use crate::config::git::Git;
 use crate::memory::ingest::Ingest;
 use crate::memory::joining::Doubt;
 use crate::memory::workspace::Workspace;
-use crate::model::{Group, Scope};
-use crate::sources::survey::Found;
+use crate::model::{Agent, Group, Scope};
+use crate::sources::sessions::survey::Found;
 use crate::sources::{git, sessions};
 
 #[derive(Default, Serialize)]
@@ -26,8 +26,14 @@ pub struct Imported {
 }
 
 /// Lists the projects whose transcripts are on disk, and offers to import them.
-pub fn import(yes: bool, leave_out: &[String], workspace: &Workspace, console: &Console) -> Result<Imported> {
-    let options = sessions::Options { settle_minutes: 0, ..crate::sources::defaults()? };
+pub fn import(
+    yes: bool,
+    agents: &[Agent],
+    leave_out: &[String],
+    workspace: &Workspace,
+    console: &Console,
+) -> Result<Imported> {
+    let options = sessions::Options { settle_minutes: 0, agent: agents.to_vec(), ..crate::sources::defaults()? };
     let (store, paths) = (&workspace.store, sessions::chosen(&workspace.config, &options)?);
     let ingest = Ingest::new(workspace, None, false, console)?;
     let survey = sessions::survey(&ingest, &paths, &|doubt| join::ask(console, yes, doubt))?;

@@ -4,6 +4,8 @@ mod demo;
 mod history;
 mod uninstall;
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, ensure};
 use serde_json::json;
 
@@ -14,20 +16,25 @@ use super::{context, join};
 use crate::base::progress::Progress;
 use crate::base::text::count;
 use crate::base::usage::BadInput;
+use crate::config::others::Other;
 use crate::config::{self, Config, Provider, Server, plugin};
 use crate::embed::choice::Embedding;
 use crate::install::{self, Client, permissions, welcome};
 use crate::llm::Distiller;
 use crate::mcp;
+use crate::model::Agent;
 
 const PYTHON_DEFAULT_URL: &str = "http://localhost:8765/mcp";
 
-/// Install the plugin in Claude Code. Run it again after an upgrade
+/// Set pbg up in Claude Code, Codex and Gemini CLI. Run it again after an upgrade
 #[derive(clap::Args)]
 pub struct Setup {
     /// Agree to every offer, and ask nothing
     #[arg(long, short)]
     yes: bool,
+    /// Set up only this agent: claude, codex or gemini; may be repeated [default: each that is found]
+    #[arg(long, value_name = "NAME")]
+    agent: Vec<Agent>,
     /// A Graphiti server to share the memory through
     #[arg(long)]
     url: Option<String>,
@@ -46,18 +53,22 @@ impl Setup {
     pub fn run(self, console: &Console) -> Result<()> {
         let config = context::config()?;
         self.url.as_deref().filter(|url| !url.trim().is_empty()).map(server).transpose()?;
-        let replacing = plugin::installed(&config.claude_dir).iter().any(plugin::Installed::is_python);
+        let with_claude = self.agent.is_empty() || self.agent.contains(&Agent::Claude);
+        let replacing = with_claude && plugin::installed(&config.claude_dir).iter().any(plugin::Installed::is_python);
         if replacing && !console.confirm(self.yes, "Replace the Python plugin pb-graphiti, keeping its options?")? {
             return Ok(());
         }
-        let registered = self.install_plugin(&config, console, replacing)?;
+        let options = self.set_server(&config, console, replacing)?;
+        let registered = with_claude && install_plugin(&config, console, &options)?;
         let allowed = registered && self.allow_reading(&config, console)?;
+        let others = self.install_others(&config, console)?;
+        let heard: Vec<_> = with_claude.then_some(Agent::Claude).into_iter().chain(others.iter().copied()).collect();
         let workspace = context::workspace()?;
         console.say(&spending(&workspace.config));
         let model = install_model(&workspace.config, console);
         let (mut imported, mut commits, mut distilling) = Default::default();
         if !self.no_import {
-            imported = history::import(self.yes, &self.leave_out, &workspace, console)?;
+            imported = history::import(self.yes, &heard, &self.leave_out, &workspace, console)?;
             commits = history::read_commits(self.yes, &workspace, console)?;
             distilling = history::distil_history(self.yes, &workspace, console)?;
         }
@@ -68,19 +79,20 @@ impl Setup {
             "registered": registered, "plugin": config.home.plugin(), "embedder": model, "imported": conversations,
             "commits": commits, "distilling": distilling, "graphiti_url": url, "allowed": allowed,
             "projects": projects, "left_out": left_out, "unclear": unclear, "knows": knows,
+            "agents": heard[usize::from(with_claude && !registered)..],
         });
         let home = format!("The memory is in {}. `pbg doctor` checks it.", config.home.root().display());
         let ending = knows.as_deref().unwrap_or("pbg knows nothing yet. It learns from your next conversation.");
         console.report(&summary, || vec![home, String::new(), super::console::plain(ending)])?;
         ensure!(
-            registered,
+            registered || !(self.agent.contains(&Agent::Claude) || others.is_empty()),
             "`claude` is not on the PATH, so the plugin is written but not installed: install Claude Code, or add it to the PATH, and run `pbg setup` again"
         );
         Ok(())
     }
 
-    /// Returns whether Claude Code was there to install it in.
-    fn install_plugin(&self, config: &Config, console: &Console, replacing: bool) -> Result<bool> {
+    /// Returns the plugin's options as they must then be.
+    fn set_server(&self, config: &Config, console: &Console, replacing: bool) -> Result<BTreeMap<String, String>> {
         let mut options = config::saved_plugin_options(&config.claude_dir);
         let url = match &self.url {
             Some(url) => Some(url.clone()),
@@ -94,11 +106,31 @@ impl Setup {
                 options.insert("graphiti_url".into(), url.trim().to_owned());
             }
         }
-        install::write(&config.home, &std::env::current_exe()?)?;
-        let Some(client) = Client::find(config) else { return Ok(false) };
-        client.register(&options)?;
-        console.say("The plugin is installed. It works from the next Claude Code conversation on.");
-        Ok(true)
+        Ok(options)
+    }
+
+    /// Sets up the other agents that were named, or else offers each that is found. Returns those that now have pbg.
+    fn install_others(&self, config: &Config, console: &Console) -> Result<Vec<Agent>> {
+        let mut done = Vec::new();
+        for other in Other::all(config) {
+            let (title, named) = (other.agent.traits().title, self.agent.contains(&other.agent));
+            let offer = format!(
+                "{title} is here too. Give it the same memory, by adding hooks and an MCP server to its settings?"
+            );
+            let agreed = || other.is_installed() || console.agrees(self.yes, &offer).unwrap_or(false);
+            if !(named || (self.agent.is_empty() && other.is_present() && agreed())) {
+                continue;
+            }
+            match other.install() {
+                Ok(next_step) => {
+                    console.say(&format!("{title} is set up. {next_step}."));
+                    done.push(other.agent);
+                }
+                Err(error) if named => return Err(error),
+                Err(error) => console.say(&format!("Warning: {error:#}, and run `pbg setup --agent {}`.", other.agent)),
+            }
+        }
+        Ok(done)
     }
 
     /// Returns whether Claude may now use the reading tools unasked.
@@ -129,6 +161,15 @@ impl Setup {
         })?;
         url.flatten().map(|url| share_through(config, console, &url)).transpose()
     }
+}
+
+/// Returns whether Claude Code was there to install it in.
+fn install_plugin(config: &Config, console: &Console, options: &BTreeMap<String, String>) -> Result<bool> {
+    install::write(&config.home, &std::env::current_exe()?)?;
+    let Some(client) = Client::find(config) else { return Ok(false) };
+    client.register(options)?;
+    console.say("The plugin is installed. It works from the next Claude Code conversation on.");
+    Ok(true)
 }
 
 fn server(url: &str) -> Result<Server> {
@@ -168,6 +209,8 @@ fn spending(config: &Config) -> String {
         Ok(Some(Provider::Claude)) => {
             format!("`claude -p` ({}), on the account that Claude Code uses", llm.model.as_deref().unwrap_or("Haiku"))
         }
+        Ok(Some(Provider::Codex)) => "`codex exec`, on the account that Codex uses".into(),
+        Ok(Some(Provider::Gemini)) => "`gemini -p`, on the account that Gemini CLI uses".into(),
         Ok(Some(provider)) => format!("the {provider} API"),
     };
     format!(

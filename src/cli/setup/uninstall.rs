@@ -6,14 +6,19 @@ use serde_json::json;
 use crate::base::progress::Progress;
 use crate::base::text::count;
 use crate::cli::console::Console;
+use crate::config::others::Other;
 use crate::config::{Config, Environment, plugin};
 use crate::install::{self, Client, permissions, purge};
 use crate::memory::workspace::Actor;
+use crate::model::Agent;
 use crate::schedule;
 
-/// Remove the plugin from Claude Code. The memory stays, unless you give --purge
+/// Remove pbg from Claude Code, Codex and Gemini CLI. The memory stays, unless you give --purge
 #[derive(clap::Args)]
 pub struct Uninstall {
+    /// Remove it from this agent only: claude, codex or gemini; may be repeated
+    #[arg(long, value_name = "NAME", conflicts_with = "purge")]
+    agent: Vec<Agent>,
     /// Also delete the schedule, the memory, its settings and the backups in pbg's home
     #[arg(long)]
     purge: bool,
@@ -29,7 +34,13 @@ impl Uninstall {
         if self.purge {
             return self.purge(&config, console);
         }
-        remove_plugin(&config, console)?;
+        if !self.agent.is_empty() {
+            remove_from(&self.agent, &config, console)?;
+            let titles: Vec<_> = self.agent.iter().map(|agent| agent.traits().title).collect();
+            let line = format!("pbg is removed from {}. The memory stays.", titles.join(" and "));
+            return console.tell(&json!({"home": config.home.root()}), line);
+        }
+        remove_from(Agent::ALL, &config, console)?;
         if schedule::is_installed(&config) {
             console.say("Scheduled runs go on until `pbg automate --remove`.");
         }
@@ -55,7 +66,7 @@ impl Uninstall {
         if !console.confirm(self.yes, &question)? {
             return Ok(());
         }
-        remove_plugin(config, console)?;
+        remove_from(Agent::ALL, config, console)?;
         schedule::remove_all(config)?;
         let left = purge::delete(config, console)?;
         let summary = json!({"home": home, "purged": true, "left": left, "backups": holdings.backups, "servers": holdings.servers});
@@ -65,10 +76,16 @@ impl Uninstall {
             lines.extend(left.iter().map(|path| format!("Left, as it may not be pbg's: {}", path.display())));
             lines.extend(holdings.backups.iter().map(|path| format!("A backup remains: {}", path.display())));
             lines.extend(holdings.servers.iter().map(|url| format!("The server {url} keeps what was shared with it.")));
-            lines.push(format!("Close any running Claude Code, and delete {} to finish.", program.display()));
+            lines.push(format!("Close any running agent, and delete {} to finish.", program.display()));
             lines
         })
     }
+}
+
+fn remove_from(agents: &[Agent], config: &Config, console: &Console) -> Result<()> {
+    agents.iter().try_for_each(|agent| {
+        Other::of(config, *agent).map_or_else(|| remove_plugin(config, console), |other| other.remove())
+    })
 }
 
 fn remove_plugin(config: &Config, console: &Console) -> Result<()> {

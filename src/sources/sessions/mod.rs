@@ -1,14 +1,18 @@
-//! Claude Code's transcripts.
+//! The agents' transcripts.
+
+mod files;
+pub mod survey;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use globset::Glob;
-use walkdir::WalkDir;
 
-use super::survey::Survey;
-use crate::base::files;
+use self::files::{DELEGATED, session_id};
+use self::survey::Survey;
+use crate::base::files::{existing, modified};
+use crate::base::text;
 use crate::base::time::{MINUTE, Moment, Time};
 use crate::base::usage::{BadInput, require};
 use crate::capture::{self, Taking, spool};
@@ -18,7 +22,7 @@ use crate::memory::joining::{Answer, Ask};
 use crate::memory::project::project_of_past;
 use crate::memory::write::outbox;
 use crate::memory::{Outcome, Writer, Written};
-use crate::model::Group;
+use crate::model::{Agent, Group};
 use crate::store::Store;
 use crate::transcript::{self, Reading};
 
@@ -26,13 +30,16 @@ const LEFT_OUT: &str = "left out ";
 
 #[derive(clap::Args, Clone)]
 pub struct Options {
-    /// A transcript, or a folder of them [default: Claude Code's projects folder]
+    /// A transcript, or a folder of them [default: those of Claude Code, Codex and Gemini CLI]
     #[arg(value_name = "PATH", conflicts_with = "path")]
     pub given: Option<PathBuf>,
     /// The same as PATH
     #[arg(long, alias = "projects-dir", value_name = "PATH")]
     pub path: Option<PathBuf>,
-    /// Only the projects whose folder name under Claude Code's projects folder matches this glob
+    /// Only this agent's transcripts: claude, codex or gemini; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub agent: Vec<Agent>,
+    /// Only the projects that match this glob, by their path with hyphens for slashes, as in ~/.claude/projects
     #[arg(long, value_name = "GLOB", allow_hyphen_values = true)]
     pub project: Option<String>,
     /// Only conversations with a turn on or after this date
@@ -65,26 +72,6 @@ struct Session {
     reading: Reading,
 }
 
-/// The transcripts under `root`, oldest first, so that a fork's shared turns go to its parent.
-pub fn transcripts(root: &Path) -> Vec<PathBuf> {
-    let files = WalkDir::new(root)
-        .follow_links(true)
-        .max_depth(6)
-        .into_iter()
-        .flatten()
-        .filter(|entry| entry.file_type().is_file());
-    let mut files: Vec<_> = files
-        .map(walkdir::DirEntry::into_path)
-        .filter(|path| files::has_extension(path, "jsonl") || path == root)
-        .collect();
-    let begun = |path: &Path| {
-        let found = path.metadata().ok()?;
-        [found.created(), found.modified()].into_iter().flatten().min()
-    };
-    files.sort_by_cached_key(|path| (begun(path), path.clone()));
-    files
-}
-
 /// With `one_group`, every conversation goes to the run's group instead of its own project.
 pub fn read(ingest: &mut Ingest, options: &Options, one_group: bool) -> Result<()> {
     read_asking(ingest, options, one_group, &|_| Ok(Answer::Open))
@@ -99,21 +86,16 @@ pub fn read_asking(ingest: &mut Ingest, options: &Options, one_group: bool, ask:
 
 /// The transcripts that the options name, in the order in which they are read.
 pub fn chosen(config: &Config, options: &Options) -> Result<Vec<PathBuf>> {
-    let given = options.given.as_ref().or(options.path.as_ref()).map(|path| files::existing(Some(path))).transpose()?;
+    let given = options.given.as_ref().or(options.path.as_ref()).map(|path| existing(Some(path))).transpose()?;
     require!(!options.share || config.graphiti.is_some(), "--share needs a server: set GRAPHITI_URL or give --url");
-    let root = given.unwrap_or_else(|| config.claude_dir.join("projects"));
-    let glob = options
-        .project
-        .as_deref()
-        .map(Glob::new)
-        .transpose()
-        .map_err(|error| BadInput(format!("--project is no glob: {error}")))?;
+    let glob = options.project.as_deref().map(Glob::new).transpose();
+    let glob = glob.map_err(|error| BadInput(format!("--project is no glob: {error}")))?;
     let glob = glob.map(|glob| glob.compile_matcher());
-    let mut paths = transcripts(&root);
-    let in_project = |path: &PathBuf| glob.as_ref().is_none_or(|glob| glob.is_match(capture::project_dir(path)));
-    paths.retain(|path| in_project(path) && (options.include_sidechains || !session_id(path).starts_with("agent-")));
+    let mut paths = files::find(config, given.as_deref(), &options.agent);
+    let in_project = |path: &PathBuf| glob.as_ref().is_none_or(|glob| glob.is_match(files::project_name(path)));
+    paths.retain(|path| in_project(path) && (options.include_sidechains || !session_id(path).starts_with(DELEGATED)));
     if options.max_sessions > 0 {
-        paths.sort_by_cached_key(|path| std::cmp::Reverse((files::modified(path), path.clone())));
+        paths.sort_by_cached_key(|path| std::cmp::Reverse((modified(path), path.clone())));
     }
     Ok(paths)
 }
@@ -161,6 +143,7 @@ pub fn read_surveyed(
                 let records = &session.reading.records;
                 size = (size.0 + records.len(), size.1 + records.iter().map(|record| record.text.len()).sum::<usize>());
                 ingest.dropped("lines that are not JSON", session.reading.bad_lines);
+                ingest.dropped("records of an unknown kind", session.reading.unknown);
                 batch.push(session);
             }
             Ok(Err(reason)) => ingest.skip(reason),
@@ -174,10 +157,6 @@ pub fn read_surveyed(
     store(ingest, options, batch)
 }
 
-fn session_id(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
-}
-
 /// A conversation to store, or why it is left.
 fn open(
     ingest: &Ingest,
@@ -186,17 +165,18 @@ fn open(
     projects: Option<&HashMap<PathBuf, Group>>,
 ) -> Result<Result<Session, &'static str>> {
     let (store, id) = (ingest.writer.store, session_id(path));
-    let live = ingest.workspace.config.environment.get("CLAUDE_CODE_SESSION_ID");
-    if live.is_some_and(|live| id == live || path.ancestors().any(|folder| folder.ends_with(live))) {
+    let environment = &ingest.workspace.config.environment;
+    let mut live = Agent::ALL.iter().filter_map(|agent| environment.get(agent.traits().session_variable));
+    if live.any(|live| id == live || path.ancestors().any(|folder| folder.ends_with(live))) {
         return Ok(Err("the live conversation"));
     }
-    if files::modified(path).is_some_and(|at| at.is_within(i64::from(options.settle_minutes) * MINUTE)) {
+    if modified(path).is_some_and(|at| at.is_within(i64::from(options.settle_minutes) * MINUTE)) {
         return Ok(Err("written to within --settle-minutes"));
     }
     let stored = capture::conversation_of(store, &ingest.group, &id)?;
     let known = store.conversation(&id)?.filter(|_| stored.is_some() && !ingest.from_scratch);
     let resume = known.as_ref().map(|known| (known.offset, known.tail.as_str()));
-    let reading = transcript::read(path, resume, None, options.include_sidechains)?.unwrap_or_default();
+    let mut reading = transcript::read(path, resume, None, options.include_sidechains)?.unwrap_or_default();
     let last_turn = reading
         .records
         .iter()
@@ -204,9 +184,13 @@ fn open(
         .find_map(|record| record.moment)
         .map(Moment::time)
         .or(known.map(|known| known.last_turn));
-    let least = if id.starts_with("agent-") { 1 } else { options.min_user_turns };
+    let least = if id.starts_with(DELEGATED) { 1 } else { options.min_user_turns };
     if stored.is_none() && reading.records.is_empty() {
         anyhow::ensure!(reading.bad_lines == 0 || reading.folder.is_some(), "no line of it is a transcript record");
+        anyhow::ensure!(
+            reading.unknown == 0,
+            "it yields no turn, and has records of a kind that this version does not know: upgrade pbg"
+        );
         return Ok(Err("no conversation in the file"));
     }
     if stored.is_none() && reading.records.iter().filter(|record| record.is_prompt()).count() < least {
@@ -215,10 +199,15 @@ fn open(
     if options.since.zip(last_turn).is_some_and(|(since, last)| last < since) {
         return Ok(Err("before --since"));
     }
+    if let (None, Some(hash)) = (&reading.folder, &reading.folder_hash) {
+        reading.folder = folder_with_hash(ingest, hash)?;
+    }
     let group = match (projects, store.conversation(&id)?, &reading.folder) {
         (None, ..) => ingest.group.clone(),
         (_, Some(known), _) => known.group,
-        (_, _, None) => Group::host(),
+        (_, _, None) => reading.folder_hash.as_ref().map_or_else(Group::host, |hash| {
+            Group::from_name(&format!("{}-{}", reading.agent, hash.chars().take(8).collect::<String>()))
+        }),
         (Some(projects), _, Some(folder)) => match projects.get(folder) {
             Some(group) => group.clone(),
             None => ingest.in_store(|writer| project_of_past(writer.store, folder))?,
@@ -228,6 +217,13 @@ fn open(
         return Ok(Err("of a project that setup was told to leave out"));
     }
     Ok(Ok(Session { id, path: path.to_owned(), group, reading }))
+}
+
+/// The known checkout, or the current folder, whose path has this SHA-256.
+fn folder_with_hash(ingest: &Ingest, hash: &str) -> Result<Option<PathBuf>> {
+    let roots = ingest.writer.store.claims()?.into_iter().map(|claim| claim.root);
+    let mut known = roots.chain([ingest.workspace.config.place(None).folder]);
+    Ok(known.find(|folder| text::sha256(folder.to_string_lossy().as_bytes()) == hash))
 }
 
 fn store(ingest: &mut Ingest, options: &Options, batch: Vec<Session>) -> Result<()> {
