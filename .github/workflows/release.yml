@@ -12,10 +12,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - { runner: ubuntu-22.04, system: linux-x86_64, binary: pbg }
-          - { runner: macos-latest, system: macos-arm64, binary: pbg }
-          - { runner: windows-latest, system: windows-x86_64, binary: pbg.exe }
+        runner: [ubuntu-latest, macos-latest, windows-latest]
     runs-on: ${{ matrix.runner }}
     defaults:
       run:
@@ -24,21 +21,15 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95 --profile minimal && rustup override set 1.95
       - run: cargo test --locked
-      - run: cargo build --locked --release
-      - name: Pack
-        env:
-          BINARY: target/release/${{ matrix.binary }}
-          NAME: pbg-${{ github.ref_name }}-${{ matrix.system }}
+      - if: runner.os == 'Linux'
         run: |
-          "$BINARY" demo
-          mkdir "$NAME"
-          cp "$BINARY" LICENSE README.md "$NAME"
-          "$BINARY" man >"$NAME/pbg.1"
-          tar -czf "$NAME.tar.gz" "$NAME"
+          "$CONDA/bin/conda" create --yes --prefix "$RUNNER_TEMP/old" --override-channels --channel conda-forge sysroot_linux-64=2.17
+          echo "SYSROOT=$RUNNER_TEMP/old/x86_64-conda-linux-gnu/sysroot" >>"$GITHUB_ENV"
+      - run: packaging/release && target/release/pbg demo
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.system }}
-          path: pbg-*.tar.gz
+          name: ${{ matrix.runner }}
+          path: target/dist/*
 
   publish:
     needs: build
@@ -46,11 +37,13 @@ jobs:
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v4
       - uses: actions/download-artifact@v4
         with:
           merge-multiple: true
+          path: target/dist
       - run: |
-          sha256sum pbg-*.tar.gz >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes pbg-*.tar.gz SHA256SUMS
+          RELEASE_URL=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME packaging/collect
+          gh release create "$GITHUB_REF_NAME" --generate-notes target/dist/*
         env:
           GH_TOKEN: ${{ github.token }}
