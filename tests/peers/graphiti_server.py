@@ -1,11 +1,13 @@
 """Serves the real graphiti-core on FalkorDB over MCP, with the queue and payloads of Graphiti's own server.
 
 It runs in an environment of its own: graphiti_server.py PORT DATABASE_PORT MODEL_URL
+Like that server, it takes its providers and entity types from the file in CONFIG_PATH, if that is set.
 """
 
 import asyncio
 import functools
 import logging
+import os
 import sys
 from collections import defaultdict
 from datetime import UTC, datetime
@@ -26,15 +28,23 @@ server = FastMCP("Graphiti Agent Memory", host="127.0.0.1", port=int(PORT), log_
 turns, queued = defaultdict(asyncio.Lock), set()
 
 
+if "CONFIG_PATH" in os.environ:
+    from graphiti_settings import ENTITY_TYPES, clients
+else:
+    ENTITY_TYPES = None
+
+    def clients(url):
+        model = LLMConfig(api_key="none", base_url=url, model="scripted", small_model="scripted")
+        return {
+            "llm_client": OpenAIGenericClient(model),
+            "embedder": OpenAIEmbedder(OpenAIEmbedderConfig(api_key="none", base_url=url)),
+            "cross_encoder": OpenAIRerankerClient(model),
+        }
+
+
 @functools.cache
 def graph():
-    model = LLMConfig(api_key="none", base_url=MODEL_URL, model="scripted", small_model="scripted")
-    return Graphiti(
-        graph_driver=FalkorDriver("127.0.0.1", int(DATABASE_PORT)),
-        llm_client=OpenAIGenericClient(model),
-        embedder=OpenAIEmbedder(OpenAIEmbedderConfig(api_key="none", base_url=MODEL_URL)),
-        cross_encoder=OpenAIRerankerClient(model),
-    )
+    return Graphiti(graph_driver=FalkorDriver("127.0.0.1", int(DATABASE_PORT)), **clients(MODEL_URL))
 
 
 def tool(function):
@@ -62,6 +72,7 @@ async def add_memory(
     source: str = "text",
     source_description: str = "",
     reference_time: datetime | None = None,
+    excluded_entity_types: list[str] | None = None,
     custom_extraction_instructions: str | None = None,
 ):
     async def process():
@@ -71,6 +82,8 @@ async def add_memory(
                     *(name, episode_body, source_description, reference_time or datetime.now(UTC)),
                     source=EpisodeType[source],
                     group_id=group_id,
+                    entity_types=ENTITY_TYPES,
+                    excluded_entity_types=excluded_entity_types if ENTITY_TYPES else None,
                     custom_extraction_instructions=custom_extraction_instructions,
                 )
             except Exception as error:

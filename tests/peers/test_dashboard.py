@@ -321,7 +321,7 @@ def test_a_long_conversation_is_whole_and_a_turn_is_among_its_neighbours(box, pa
     expect(turns).to_have_count(400)
     expect(marked).to_contain_text("depot350")
     expect(marked).to_be_in_viewport()
-    expect(page.get_by_role("main").get_by_role("button")).to_have_text(["Move", "Forget"])
+    expect(page.get_by_role("main").get_by_role("button")).to_have_text(["Unhelpful", "Move", "Forget"])
 
 
 def test_a_turn_is_quoted_pinned_and_forgotten_and_the_search_stays(box, page):

@@ -1,13 +1,17 @@
 """Tickets through the real gh, in an old and a new version, against a loopback stand-in for GitHub."""
 
 import json
+import ssl
+import subprocess
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import pytest
 
-from support import PEERS, SHARED, counts, stand_in
+from support import PEERS, SHARED, Handler, counts, stand_in
 
 URL = "https://github.com/acme/shop"
+COMPANY = "github.company.example"
 
 
 @pytest.fixture(params=["/usr/bin/gh", PEERS / "conda/bin/gh"], ids=["debian", "conda-forge"])
@@ -102,3 +106,35 @@ def test_a_refusal_names_the_next_step(box, lists, status, advice):
     lists["issues"] = lambda: (status, {}, {"message": "No"})
     done = box.run("ingest", "tickets")
     assert done.returncode == 1 and advice in done.stderr
+
+
+class Tunnel(Handler):
+    """As a proxy, it is itself the far end of each tunnel."""
+
+    def do_CONNECT(self):
+        self.send_response(200)
+        self.end_headers()
+        with self.server.tls.wrap_socket(self.connection, server_side=True) as inner:
+            Handler(inner, self.client_address, self.server)
+
+
+@pytest.mark.parametrize("flags", [[], ["--repo", f"{COMPANY}/acme/shop"]], ids=["origin", "flag"])
+def test_a_company_host_is_asked_with_its_own_token(box, github, lists, flags):
+    make = f"openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN={COMPANY} -addext"
+    subprocess.run([*make.split(), f"subjectAltName=DNS:{COMPANY}"], cwd=box.home, check=True, capture_output=True)
+    github.RequestHandlerClass, github.tls = Tunnel, ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    github.tls.load_cert_chain(box.home / "cert.pem", box.home / "key.pem")
+    del box.env["GH_HOST"]
+    box.env |= {"HTTPS_PROXY": github.url, "SSL_CERT_FILE": f"{box.home}/cert.pem", "GH_ENTERPRISE_TOKEN": "company"}
+    if not flags:
+        box.write(".git/config", f'[remote "origin"]\n\turl = git@{COMPANY}:acme/shop.git\n')
+    lists["issues/1/comments"][0]["html_url"] = link = f"https://{COMPANY}/acme/shop/issues/1#issuecomment-7"
+    answer = github.script
+    github.script = lambda request: answer(replace(request, path=request.path.removeprefix("/api/v3")))
+
+    assert counts(box.json("ingest", "tickets", *flags)) == [2, 0, 0, 1, 0]
+    assert {(one.headers["host"], one.headers["authorization"]) for one in github.requests} == {
+        (COMPANY, "token company")
+    }
+    assert all(one.path.startswith("/api/v3/repos/acme/shop/") for one in github.requests)
+    assert {found["source"]: found["labels"] for found in box.recall("Avalara")}[link] == ["external"]
