@@ -20,7 +20,8 @@ def json_lines(items: Iterable[Json]) -> str:
 
 
 class Box:
-    def __init__(self, binary: Path, project: str = "shop", *, model: bool = False) -> None:
+    def __init__(self, binary: Path, project: str = "shop", *, model: bool | str = False) -> None:
+        """`model` is the name of an embedding model, or says whether to use the default one."""
         self.binary = binary.resolve()
         self.scratch = tempfile.TemporaryDirectory(prefix="pbg-", ignore_cleanup_errors=True)
         self.home = Path(self.scratch.name).resolve()
@@ -34,7 +35,7 @@ class Box:
         }
         self.project = self.checkout(project)
         if model:
-            self.ok("model", "install")
+            self.ok("model", "install", *[model] if isinstance(model, str) else [])
         else:
             self.env["PB_GRAPHITI_EMBEDDER"] = "off"
 

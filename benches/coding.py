@@ -16,7 +16,7 @@ def read(path: Path) -> list[Json]:
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-def score(binary: Path, data: Path, *, model: bool, turns: int = 0) -> dict[str, float]:
+def score(binary: Path, data: Path, *, model: bool | str, turns: int = 0) -> dict[str, float]:
     notes = read(data / "memories.jsonl")
     box, names = Box(binary, notes[0]["group_id"], model=model), {note["name"] for note in notes}
     box.load(notes)
@@ -39,6 +39,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
     parser.add_argument("data", type=Path, help="a folder with memories.jsonl and prompts.jsonl")
-    parser.add_argument("--model", action="store_true")
+    parser.add_argument("--model", nargs="?", const=True, default=False, metavar="NAME")
     parser.add_argument("--turns", type=int, default=0, help="unrelated conversation to store beside the notes")
     print(json.dumps(score(**vars(parser.parse_args()))))

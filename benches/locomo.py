@@ -28,7 +28,7 @@ def episode(talk: Json, chat: str, group: str) -> Json:
     }
 
 
-def score(binary: Path, data: Path, *, model: bool) -> dict[str, float]:
+def score(binary: Path, data: Path, *, model: bool | str) -> dict[str, float]:
     box, recalls, firsts = Box(binary, model=model), [], []
     for path in sorted(data.glob("*.json")):
         talk, group = json.loads(path.read_text()), f"talk{path.stem}"
@@ -54,5 +54,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
     parser.add_argument("data", type=Path, help="a folder with one JSON file for each conversation")
-    parser.add_argument("--model", action="store_true")
+    parser.add_argument("--model", nargs="?", const=True, default=False, metavar="NAME")
     print(json.dumps(score(**vars(parser.parse_args()))))

@@ -5,28 +5,49 @@ use serde_json::json;
 
 use super::console::Console;
 use super::context;
-use crate::config::background;
+use crate::base::progress::Progress;
+use crate::config::{self, background};
 use crate::embed::choice::Embedding;
+use crate::embed::embedder::Purpose;
 use crate::embed::install;
 
 #[derive(clap::Subcommand)]
 pub enum Model {
     /// Fetch the embedding model from Hugging Face: 91 MB for the default one
-    Install,
+    Install {
+        /// Change to this model, such as paraphrase-multilingual-MiniLM-L12-v2, and save that in the settings
+        name: Option<String>,
+    },
     /// Print the vector that the model gives a text
-    Embed { text: String },
+    Embed {
+        text: String,
+        /// Read it as a question, and not as a memory
+        #[arg(long)]
+        query: bool,
+    },
 }
 
 impl Model {
     pub fn run(self, console: &Console) -> Result<()> {
-        let config = context::config()?;
-        if let Self::Embed { text } = self {
-            let vector = Embedding::ready(&config)
-                .context("there is no embedding model: run `pbg model install`")?
-                .vector_of(&text)?;
-            return console.tell(&json!({"vector": vector}), json!(vector).to_string());
-        }
+        let mut config = context::config()?;
+        let wanted = match self {
+            Self::Install { name } => name,
+            Self::Embed { text, query } => {
+                let embedder =
+                    Embedding::ready(&config).context("there is no embedding model: run `pbg model install`")?;
+                let vector = embedder.vector_of(&text, if query { Purpose::Query } else { Purpose::Passage })?;
+                return console.tell(&json!({"vector": vector}), json!(vector).to_string());
+            }
+        };
+        config.settings.embedder.model = wanted.clone().or(config.settings.embedder.model);
         let (name, size) = install::install(&config, console)?;
+        if let Some(wanted) = wanted {
+            let saved = if config.settings.embedder.url.is_some() { &wanted } else { &name };
+            config::set(&config.home.config_file(), "embedder", "model", saved)?;
+            if config.environment.get("PB_GRAPHITI_EMBEDDER").is_some_and(|other| other != wanted) {
+                console.say("Warning: PB_GRAPHITI_EMBEDDER names another model, and wins over the settings: unset it.");
+            }
+        }
         if config.home.database().exists() {
             background::start(&config, &config.environment.working_dir)?;
         }

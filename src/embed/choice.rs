@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::embedder::{Embedder, PASSAGE_TOKENS};
-use super::{bert, server};
+use super::embedder::{Embedder, Purpose};
+use super::{local, server};
 use crate::config::Config;
 
 pub const DEFAULT_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
+
+pub const MULTILINGUAL_MODEL: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 
 /// A model's full name and its folder. `given` is a folder, `owner/name`, or a bare name.
 pub fn locate(config: &Config, given: &str) -> (String, PathBuf) {
@@ -18,7 +20,8 @@ pub fn locate(config: &Config, given: &str) -> (String, PathBuf) {
     }
     // Xenova publishes the same weights converted to ONNX.
     let bare = given.strip_prefix("Xenova/").filter(|name| name.contains("MiniLM")).unwrap_or(given);
-    let name = if bare.contains('/') { bare.to_owned() } else { format!("sentence-transformers/{bare}") };
+    let owner = if bare.starts_with("e5-") { "intfloat" } else { "sentence-transformers" };
+    let name = if bare.contains('/') { bare.to_owned() } else { format!("{owner}/{bare}") };
     let models = config.environment.path("PB_GRAPHITI_MODELS").unwrap_or_else(|| config.home.root().join("models"));
     let folder = models.join(name.replace(['/', '\\'], "--"));
     (name, folder)
@@ -27,7 +30,7 @@ pub fn locate(config: &Config, given: &str) -> (String, PathBuf) {
 /// Where vectors come from.
 #[derive(Clone)]
 pub enum Embedding {
-    Local { name: String, folder: PathBuf },
+    Local { name: String, files: local::Files },
     Server(server::Server),
 }
 
@@ -43,15 +46,15 @@ impl Embedding {
             }
             None => {
                 let (name, folder) = locate(config, name);
-                Some(Self::Local { name, folder })
+                let (is_downloaded, spare) = (folder != Path::new(&name), config.home.root().join("models"));
+                Some(Self::Local { name, files: local::Files { folder, is_downloaded, spare } })
             }
         }
     }
 
     /// The configured embedder, if it can be used now.
     pub fn ready(config: &Config) -> Option<Self> {
-        Self::chosen(config)
-            .filter(|embedder| !matches!(embedder, Self::Local { folder, .. } if !folder.join(bert::WEIGHTS).exists()))
+        Self::chosen(config).filter(|embedder| !matches!(embedder, Self::Local { files, .. } if !files.exist()))
     }
 
     /// Vectors made under different names cannot be compared.
@@ -64,15 +67,15 @@ impl Embedding {
 
     pub fn load(&self) -> Result<Box<dyn Embedder>> {
         Ok(match self {
-            Self::Local { folder, .. } => Box::new(bert::Model::load(folder).with_context(|| {
-                format!("cannot use the embedding model in {}: run `pbg model install`", folder.display())
+            Self::Local { files, .. } => Box::new(local::Model::load(files).with_context(|| {
+                format!("cannot use the embedding model in {}: run `pbg model install`", files.folder.display())
             })?),
             Self::Server(server) => Box::new(server.clone()),
         })
     }
 
     /// The vector of one text, of length 1.
-    pub fn vector_of(&self, text: &str) -> Result<Vec<f32>> {
-        Ok(self.load()?.embed(&[text.to_owned()], PASSAGE_TOKENS)?.swap_remove(0))
+    pub fn vector_of(&self, text: &str, purpose: Purpose) -> Result<Vec<f32>> {
+        Ok(self.load()?.embed(&[text.to_owned()], purpose)?.swap_remove(0))
     }
 }

@@ -2,12 +2,23 @@
 
 use anyhow::Result;
 
-pub const PASSAGE_TOKENS: usize = 256;
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Query,
+    Passage,
+}
+
+impl Purpose {
+    /// The most that a local model reads. A user waits for a query, and its point is seldom far from its two ends.
+    pub fn tokens(self) -> usize {
+        if self == Self::Query { 128 } else { 256 }
+    }
+}
 
 /// Turns texts into vectors.
 pub trait Embedder {
-    /// One vector for each text, of any length. A model may read only `max_tokens` of each.
-    fn vectors(&self, texts: &[String], max_tokens: usize) -> Result<Vec<Vec<f32>>>;
+    /// One vector for each text, of any length.
+    fn vectors(&self, texts: &[String], purpose: Purpose) -> Result<Vec<Vec<f32>>>;
 
     /// Whether texts leave this process. They are then redacted, sent in larger batches, and may cost money.
     fn is_remote(&self) -> bool;
@@ -18,8 +29,8 @@ pub trait Embedder {
     }
 
     /// One vector of length 1 for each text.
-    fn embed(&self, texts: &[String], max_tokens: usize) -> Result<Vec<Vec<f32>>> {
-        let mut vectors = self.vectors(texts, max_tokens)?;
+    fn embed(&self, texts: &[String], purpose: Purpose) -> Result<Vec<Vec<f32>>> {
+        let mut vectors = self.vectors(texts, purpose)?;
         vectors.iter_mut().for_each(|vector| normalise(vector));
         Ok(vectors)
     }

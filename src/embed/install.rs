@@ -7,14 +7,44 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::bert::{self, WEIGHTS};
-use super::choice::{DEFAULT_MODEL, Embedding};
+use super::choice::{DEFAULT_MODEL, Embedding, MULTILINGUAL_MODEL};
+use super::embedder::Purpose;
+use super::local::Model;
+use super::local::source::{Architecture, CONFIG, OPTIONAL, VOCABULARIES, WEIGHTS};
 use crate::base::progress::Progress;
 use crate::base::{files, http};
 use crate::config::Config;
 
-const DEFAULT_MODEL_REVISION: &str = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41";
-const DEFAULT_MODEL_SHA256: &str = "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db";
+/// The models that pbg is tested with, each with its revision and the SHA-256 of its weights.
+pub const PINNED: [[&str; 3]; 4] = [
+    [
+        DEFAULT_MODEL,
+        "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+        "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
+    ],
+    [
+        MULTILINGUAL_MODEL,
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
+    ],
+    [
+        "sentence-transformers/all-mpnet-base-v2",
+        "e8c3b32edf5434bc2275fc9bab85f82640a19130",
+        "78c0197b6159d92658e319bc1d72e4c73a9a03dd03815e70e555c5ef05615658",
+    ],
+    [
+        "intfloat/e5-small-v2",
+        "ffb93f3bd4047442299a41ebb6fa998a38507c52",
+        "45bfa60070649aae2244fbc9d508537779b93b6f353c17b0f95ceccb1c5116c1",
+    ],
+];
+
+/// A model's revision and checksum.
+fn pin_of(name: &str) -> Option<(&'static str, &'static str)> {
+    PINNED.iter().find(|[pinned, ..]| *pinned == name).map(|[_, revision, sum]| (*revision, *sum))
+}
+
+const WANTED: &str = "name a public BERT or MPNet model that has a model.safetensors";
 
 const MAX_WEIGHTS_BYTES: u64 = 4 << 30;
 
@@ -22,26 +52,24 @@ const MAX_WEIGHTS_BYTES: u64 = 4 << 30;
 pub fn install(config: &Config, progress: &dyn Progress) -> Result<(String, usize)> {
     let embedder =
         Embedding::chosen(config).context("the embedder is off: unset PB_GRAPHITI_EMBEDDER, or name a model in it")?;
-    let try_out = || embedder.vector_of("a test").map(|vector| (embedder.name(), vector.len()));
-    let Embedding::Local { name, folder } = &embedder else { return try_out() };
-    let intact = || {
-        name != DEFAULT_MODEL || files::sha256_of(&folder.join(WEIGHTS)).is_ok_and(|sum| sum == DEFAULT_MODEL_SHA256)
-    };
-    if Path::new(name).is_absolute() {
-        return try_out();
+    if let Embedding::Local { name, files } = &embedder {
+        let is_intact = |(_, pinned)| files::sha256_of(&files.folder.join(WEIGHTS)).is_ok_and(|sum| sum == pinned);
+        let cannot = || format!("cannot install the embedding model {name}");
+        if !files.is_downloaded {
+            Model::pack(files).with_context(cannot)?;
+        } else if !(pin_of(name).is_none_or(is_intact) && Model::pack(files).is_ok()) {
+            let hub = config.environment.get("HF_ENDPOINT").unwrap_or("https://huggingface.co").trim_end_matches('/');
+            download(hub, name, &files.folder, progress).and_then(|()| Model::pack(files)).with_context(cannot)?;
+        }
     }
-    if !(try_out().is_ok() && intact()) {
-        let hub = config.environment.get("HF_ENDPOINT").unwrap_or("https://huggingface.co").trim_end_matches('/');
-        download(hub, name, folder, progress).with_context(|| format!("cannot install the embedding model {name}"))?;
-    }
-    try_out()
+    Ok((embedder.name(), embedder.vector_of("a test", Purpose::Passage)?.len()))
 }
 
 fn download(hub: &str, name: &str, folder: &Path, progress: &dyn Progress) -> Result<()> {
     let plain =
         |part: &str| !part.starts_with('.') && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
     ensure!(name.split('/').all(plain), "that is not a model's name: give owner/name, or a folder's full path");
-    let revision = if name == DEFAULT_MODEL { DEFAULT_MODEL_REVISION } else { "main" };
+    let revision = pin_of(name).map_or("main", |(revision, _)| revision);
     let url = |file: &str| format!("{hub}/{name}/resolve/{revision}/{file}");
     let agent = http::agent(hub, Duration::from_secs(3600));
     let get = |file: &str| {
@@ -55,23 +83,20 @@ fn download(hub: &str, name: &str, folder: &Path, progress: &dyn Progress) -> Re
     };
     files::create_private_dir(files::folder_of(folder))?;
     let draft = tempfile::tempdir_in(files::folder_of(folder))?;
-    for (file, required) in
-        [("config.json", true), ("vocab.txt", true), ("tokenizer_config.json", false), ("1_Pooling/config.json", false)]
-    {
+    let fetch = |file: &str| -> Result<bool> {
         let mut response = get(file)?;
         match response.status().as_u16() {
-            200 => files::publish(&draft.path().join(file), &http::body(&mut response)?)?,
-            404 if !required => {}
-            status => {
-                bail!("the hub answered {status} for {file}: name a public BERT model with a vocab.txt and a {WEIGHTS}")
-            }
+            200 => files::publish(&draft.path().join(file), &http::body(&mut response)?).map(|()| true),
+            404 => Ok(false),
+            status => bail!("the hub answered {status} for {file}: {WANTED}"),
         }
-        if file == "config.json" {
-            bert::Shape::read(&fs::read(draft.path().join(file))?)?;
-        }
-    }
-    let expected = if name == DEFAULT_MODEL {
-        DEFAULT_MODEL_SHA256.to_owned()
+    };
+    ensure!(fetch(CONFIG)?, "the hub has no {CONFIG} for it: {WANTED}");
+    Architecture::read(draft.path())?;
+    ensure!(fetch(VOCABULARIES[0])? || fetch(VOCABULARIES[1])?, "the hub has no vocabulary for it: {WANTED}");
+    OPTIONAL.iter().try_for_each(|file| fetch(file).map(drop))?;
+    let expected = if let Some((_, sum)) = pin_of(name) {
+        sum.to_owned()
     } else {
         let head = agent.head(url(WEIGHTS)).call()?;
         let tag = ["x-linked-etag", "etag"].iter().find_map(|header| head.headers().get(*header)?.to_str().ok());

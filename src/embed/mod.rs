@@ -1,8 +1,7 @@
 //! The models that turn texts into vectors, and installing them.
 
-mod bert;
 pub mod choice;
 pub mod embedder;
 pub mod install;
+mod local;
 mod server;
-mod wordpiece;

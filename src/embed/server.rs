@@ -45,7 +45,7 @@ impl embedder::Embedder for Server {
         true
     }
 
-    fn vectors(&self, texts: &[String], _max_tokens: usize) -> Result<Vec<Vec<f32>>> {
+    fn vectors(&self, texts: &[String], _: embedder::Purpose) -> Result<Vec<Vec<f32>>> {
         let ask = || -> Result<Vec<Vec<f32>>> {
             let mut request = http::agent(&self.url, Duration::from_secs(120)).post(&self.url);
             if let Some(key) = &self.key {

@@ -6,12 +6,13 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-use super::status;
+use super::{language, status};
 use crate::base::text::{self, count, named_enum};
 use crate::base::{files, http, input, process};
 use crate::config::others::Other;
 use crate::config::{Config, Environment, Provider, Server, failures, plugin};
 use crate::embed::choice::Embedding;
+use crate::embed::embedder::Purpose;
 use crate::graphiti::Client;
 use crate::llm::{Distiller, find_claude};
 use crate::memory::joining::{Answer, orphans};
@@ -169,6 +170,9 @@ fn contents(config: &Config, checks: &mut Checks) -> Result<()> {
         )),
     }
     orphans(&workspace, checks)?;
+    if let Some(advice) = language::advice(config, &workspace.store)? {
+        checks.add("language", Level::Warning, advice);
+    }
     if !status.paused.is_empty() {
         checks.add("capture", Level::Warning, format!("paused ({}): run `pbg resume`", status.paused.join(", ")));
     }
@@ -286,7 +290,7 @@ fn models(config: &Config, checks: &mut Checks) {
             format!("{provider}, at most {} calls and {} tokens a day", llm.daily_calls, llm.daily_tokens),
         ),
     }
-    match (Embedding::chosen(config), Embedding::ready(config).map(|ready| ready.vector_of("a test"))) {
+    match (Embedding::chosen(config), Embedding::ready(config).map(|ready| ready.vector_of("a test", Purpose::Query))) {
         (None, _) => checks.add("embedding model", Level::Ok, "off: recall uses keywords only"),
         (Some(chosen), None) => checks.add(
             "embedding model",

@@ -9,7 +9,8 @@ use globset::GlobBuilder;
 use crate::base::files;
 use crate::base::progress::Progress;
 use crate::config::{Config, Settings, background};
-use crate::embed::choice::{self, DEFAULT_MODEL};
+use crate::embed::choice;
+use crate::embed::install::PINNED;
 use crate::store::{Store, backups};
 
 /// In the default home, whatever has one of these names is pbg's.
@@ -17,7 +18,8 @@ const NAMES: [&str; 10] =
     ["spool", "context", "run", "logs", "backups", "models", "plugin", "config.toml", "env", "token"];
 
 /// In a home that the user chose, a folder called `logs` or `backups` may hold their own files too.
-const PATTERNS: [(&str, &str); 6] = [
+const PATTERNS: [(&str, &str); 7] = [
+    ("models", "*.int8-[0-9]*.packed"),
     ("", "memory.db{,-wal,-shm,-journal}"),
     ("spool", "????????????????????-[0-9]*.json"),
     ("context", "{calls,missed,open,remote,told}"),
@@ -84,7 +86,7 @@ fn own_files(config: &Config) -> Result<Vec<PathBuf>> {
         let entries = files::entries(&root.join(folder)).into_iter();
         own.extend(entries.filter(|path| path.file_name().is_some_and(|name| glob.is_match(name))));
     }
-    let downloaded = [DEFAULT_MODEL].into_iter().chain(config.settings.embedder.model.as_deref());
+    let downloaded = PINNED.map(|[name, ..]| name).into_iter().chain(config.settings.embedder.model.as_deref());
     let downloaded =
         downloaded.map(|name| choice::locate(config, name)).filter(|(name, folder)| folder != Path::new(name));
     own.extend(downloaded.map(|(_, folder)| folder).filter(|folder| folder.starts_with(root.join("models"))));

@@ -42,6 +42,15 @@ pub mod meaning {
     pub const GUESSED_BY_COVERAGE: f32 = 0.45;
 }
 
+/// Every model's cosines are stretched to the default model's, for which the weights were fitted.
+pub mod calibration {
+    /// The mean and the standard deviation of the default model's likeness, among the probes' unrelated pairs.
+pub const UNRELATED: f32 = 0.008;
+pub const DEVIATION: f32 = 0.092;
+/// Vectors are centred if unrelated ones have a higher cosine than this.
+    pub const CROWDED: f32 = 0.4;
+}
+
 /// What a result is worth before any query. It is small, so it only orders near-equals.
 pub mod standing {
     /// For the logarithm of a turn's length, up to `FULL_WORDS`.

@@ -1,40 +1,81 @@
-"""The real embedding model: its vectors against ONNX Runtime's, its download, and the recall it gives."""
+"""The real embedding models: their vectors against the reference runtime's, their files, and the recall they give."""
 
+import json
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy
-import onnxruntime
 import pytest
-from tokenizers import Tokenizer
 
 import coding
+import encoder
+import languages
 import locomo
 import scale
 import speed
 from box import Box
 from support import PBG, PEERS, ROOT, SHARED, stand_in
 
-TEXTS = [
-    "Round tax per line, because the ledger rejects totals that do not add up.",
-    "getQuoteTotals() in src/billing/tax_rules.py:41 raises SQLSTATE[HY000]",
-    "Die Größe der Straße, café, İstanbul; 税金は行ごとに丸める 😀 a\u200bb",
-    "x",
-    "a long text " * 80,
-]
+DEFAULT = PEERS / "models/sentence-transformers--all-MiniLM-L6-v2"
+MODELS = ["all-MiniLM-L6-v2", languages.MULTILINGUAL, "all-mpnet-base-v2", "e5-small-v2"]
 
 
-@pytest.mark.parametrize("text", TEXTS, ids=range(len(TEXTS)))
-def test_vectors_match_the_reference_runtime(text):
-    tokenizer = Tokenizer.from_file(str(PEERS / "reference/tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    ids = numpy.array([tokenizer.encode(text).ids])
-    given = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
-    pooled = onnxruntime.InferenceSession(PEERS / "reference/model.onnx").run(None, given)[0][0].mean(axis=0)
-    ours = Box(PBG, model=True).json("model", "embed", text)["vector"]
-    assert numpy.abs(pooled / numpy.linalg.norm(pooled) - ours).max() < 1e-4
+def vector_of(box, text, *flags):
+    return numpy.array(box.json("model", "embed", text, *flags)["vector"])
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_vectors_match_the_reference_runtime(model):
+    box, reference = Box(PBG, model=model), json.loads((PEERS / "vectors.json").read_text())
+    (cases,) = (cases for name, cases in reference.items() if name.endswith(f"/{model}"))
+    cosines = [vector_of(box, text, *["--query"] * is_query) @ vector for text, is_query, vector in cases]
+    print(f"{model}: mean {numpy.mean(cosines):.4f}, least {min(cosines):.4f}")
+    assert numpy.mean(cosines) > 0.99 and min(cosines) > 0.97
+
+
+def test_a_prefix_is_not_doubled():
+    box = Box(PBG, model="e5-small-v2")
+    assert list(vector_of(box, "query: tax")) == list(vector_of(box, "tax", "--query")) != list(vector_of(box, "tax"))
+
+
+@pytest.mark.parametrize("model", MODELS[1:])
+def test_the_gate_holds_for_every_model(model):
+    prompts = coding.score(PBG, ROOT / "benches/data/courses", model=model)
+    assert prompts["helped"] >= 65 and prompts["noise"] <= 10
+
+
+@pytest.mark.parametrize("pair", [("de", "en"), ("zh", "en"), ("en", "de"), ("en", "zh")], ids="-".join)
+def test_a_question_finds_a_memory_in_another_language(pair):
+    score = languages.score(PBG, languages.MULTILINGUAL, *pair)
+    assert score["first"] >= 80 and score["helped"] >= 75 and score["noise"] <= 17
+
+
+def test_a_model_of_an_earlier_release_is_packed_and_its_vectors_stay():
+    box = Box(PBG, model=True)
+    box.ok("remember", "The courier loses parcels every December.")
+    box.ok("sync")
+    folder = shutil.copytree(DEFAULT, box.home / "models" / DEFAULT.name, ignore=shutil.ignore_patterns("*.packed"))
+    box.env["PB_GRAPHITI_MODELS"] = str(folder.parent)
+    with closing(sqlite3.connect(box.store / "memory.db")) as store, store:
+        store.execute("UPDATE settings SET value = json_remove(value, '$.span', '$.centres') WHERE name = 'vectors'")
+    assert box.json("status")["unembedded"] == 0
+    box.ok("sync")
+    (packed,) = folder.glob("*.packed")
+    whole = packed.read_bytes()
+    packed.write_bytes(whole[: len(whole) // 2])
+    assert box.recall("--mode", "semantic", "packages go missing") and packed.read_bytes() == whole
+
+
+def test_a_folder_of_the_users_is_not_written_to_and_a_change_in_it_is_noticed():
+    box = Box(PBG, model=True)
+    folder = shutil.copytree(DEFAULT, box.home / "own", ignore=shutil.ignore_patterns("*.packed"))
+    box.env["PB_GRAPHITI_EMBEDDER"], files = str(folder), os.listdir(folder)
+    before = vector_of(box, "tax")
+    shutil.copy(PEERS / "models/intfloat--e5-small-v2/model.safetensors", folder)
+    assert vector_of(box, "tax") @ before < 0.9 and os.listdir(folder) == files
 
 
 def test_a_download_with_the_wrong_checksum_is_thrown_away(box):
@@ -43,6 +84,8 @@ def test_a_download_with_the_wrong_checksum_is_thrown_away(box):
 
     def hub(request):
         name = request.path.partition("/resolve/")[2].partition("/")[2]
+        if not (model / name).exists():
+            return 404, {}, ""
         return 200, {}, "other weights" if name == "model.safetensors" else (model / name).read_text()
 
     with stand_in(hub) as server:
@@ -60,7 +103,7 @@ def test_meaning_finds_what_keywords_miss_and_another_model_embeds_again():
     assert box.recall("--mode", "keyword", question) == [] and "courier" in box.hook("user-prompt", prompt=question)
     box.ok("remember", "Santa's packages ship on Christmas Eve.")
     assert {"courier", "packages"} <= {word for one in box.recall(question) for word in one["text"].split()}
-    copy = shutil.copytree(PEERS / "models/sentence-transformers--all-MiniLM-L6-v2", box.home / "other")
+    copy = shutil.copytree(DEFAULT, box.home / "other")
     box.env["PB_GRAPHITI_EMBEDDER"] = str(copy)
     assert box.json("status")["unembedded"] == 3
     assert box.json("sync")["unembedded"] == 0 and box.recall("--mode", "semantic", question)
@@ -78,3 +121,4 @@ def test_the_speed_benchmarks_run(monkeypatch):
     monkeypatch.setattr(speed, "RUNS", 1)
     assert speed.measure(PBG, 400, model=True)["hooks"].keys() == speed.CALLS.keys()
     assert len(scale.measure(PBG, 0.002)) == 2 * len(scale.READERS)
+    assert encoder.measure(PBG, PEERS / "onnx", 20)["turns a second"]["turns"] == 20

@@ -19,6 +19,7 @@ use crate::base::usage::BadInput;
 use crate::config::others::Other;
 use crate::config::{self, Config, Provider, Server, plugin};
 use crate::embed::choice::Embedding;
+use crate::health::language;
 use crate::install::{self, Client, permissions, welcome};
 use crate::llm::Distiller;
 use crate::mcp;
@@ -71,6 +72,9 @@ impl Setup {
             imported = history::import(self.yes, &heard, &self.leave_out, &workspace, console)?;
             commits = history::read_commits(self.yes, &workspace, console)?;
             distilling = history::distil_history(self.yes, &workspace, console)?;
+        }
+        if let Some(advice) = language::advice(&workspace.config, &workspace.store)? {
+            console.say(&format!("Note: {advice}."));
         }
         let url = self.offer_sharing(&workspace.config, console)?;
         let knows = welcome::something_known(&workspace)?;

@@ -4,24 +4,17 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-use super::meaning::{Space, cosine, quantise};
+use super::space::Space;
 use super::wording::{self, Wording};
 use crate::config::Config;
 use crate::embed::choice::Embedding;
-use crate::embed::embedder::{Embedder, PASSAGE_TOKENS};
+use crate::embed::embedder::Purpose;
 use crate::model::{Group, Part, PassageKey, Scope};
 use crate::search::refrain;
 use crate::store::Store;
 
-/// Sentences with nothing in common, to see what cosine a model gives to that.
-const UNRELATED: [&str; 6] = [
-    "The lighthouse keeper painted the stairs green.",
-    "Rotate the database credentials every quarter.",
-    "A violin sonata in three movements.",
-    "Why does the button overlap the footer on phones?",
-    "Knead the dough until it springs back.",
-    "Invoices are payable within thirty days.",
-];
+/// How many passages go to the model at once.
+const SLICE: usize = 128;
 
 /// How many passages wait for a vector. With no embedder, none do.
 pub fn pending(config: &Config, store: &Store) -> Result<usize> {
@@ -36,14 +29,14 @@ pub fn pending(config: &Config, store: &Store) -> Result<usize> {
 /// each slice, with the slice's size.
 pub fn embed_backlog(config: &Config, store: &Store, mut go_on: impl FnMut(usize) -> bool) -> Result<()> {
     let Some(embedder) = Embedding::ready(config) else { return Ok(()) };
-    if pending(config, store)? == 0 {
+    if store.count_episodes()? == 0 {
         return Ok(());
     }
+    // Even with nothing to embed, a model that an earlier release installed is packed and calibrated here.
     let model = embedder.load()?;
-    let space = Space::stored(store, &embedder)?.map_or_else(|| enter_space(store, &embedder, &*model), Ok)?;
-    let slice = if model.is_remote() { 128 } else { 32 };
+    let space = Space::enter(store, &embedder, &*model)?;
     loop {
-        let keys = store.unembedded(slice)?;
+        let keys = store.unembedded(SLICE)?;
         let texts = keys.iter().map(|key| Ok(wording(store, *key)?.map(|(_, text)| text).unwrap_or_default()));
         let texts: Vec<_> = texts.collect::<Result<_>>()?;
         if texts.is_empty() {
@@ -59,11 +52,11 @@ pub fn embed_backlog(config: &Config, store: &Store, mut go_on: impl FnMut(usize
             for ((key, text), vector) in keys.iter().zip(&texts).zip(&vectors) {
                 // The passage may have been replaced while the model ran.
                 if let Some((group, _)) = wording(store, *key)?.filter(|(_, now)| now == text) {
-                    by_group.entry(group).or_default().push((*key, quantise(vector)));
+                    by_group.entry(group).or_default().push((*key, space.quantise(vector, Purpose::Passage)));
                 }
             }
             ensure!(
-                !by_group.is_empty() || store.unembedded(slice)? != keys,
+                !by_group.is_empty() || store.unembedded(SLICE)? != keys,
                 "the store has stray passages: run `pbg verify --repair`"
             );
             by_group.iter().try_for_each(|(group, vectors)| store.put_vectors(group, vectors))
@@ -72,23 +65,6 @@ pub fn embed_backlog(config: &Config, store: &Store, mut go_on: impl FnMut(usize
             return Ok(());
         }
     }
-}
-
-/// Drops the vectors of any earlier model, once the new one is known to work.
-fn enter_space(store: &Store, embedder: &Embedding, model: &dyn Embedder) -> Result<Space> {
-    let probes: Vec<_> =
-        model.embed(&UNRELATED.map(String::from), PASSAGE_TOKENS)?.iter().map(|vector| quantise(vector)).collect();
-    let cosines: Vec<_> = (0..probes.len())
-        .flat_map(|a| (0..a).map(move |b| (a, b)))
-        .map(|(a, b)| cosine(&probes[a], &probes[b]))
-        .collect();
-    let baseline = (cosines.iter().sum::<f32>() / cosines.len() as f32).clamp(0.0, 0.95);
-    let space = Space { embedder: embedder.name(), size: probes[0].len(), baseline };
-    store.transaction(|| {
-        store.reset_vectors()?;
-        store.put_setting(Space::SETTING, &serde_json::to_string(&space)?)
-    })?;
-    Ok(space)
 }
 
 /// A passage's group and wording, if it is still stored.

@@ -2,6 +2,8 @@
 
 mod backlog;
 mod meaning;
+mod probes;
+mod space;
 mod wording;
 
 pub use backlog::{embed_backlog, pending};

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::embed::embedder::{Embedder, PASSAGE_TOKENS, normalise};
+use crate::embed::embedder::{Embedder, Purpose, normalise};
 use crate::lang::prose;
 use crate::model::{Episode, Passage, Role};
 use crate::search::index;
@@ -46,16 +46,19 @@ fn sentences(text: &str) -> Vec<String> {
 /// Each vector lies midway between that of the whole and the mean of its sentences. A server
 /// may charge for every word, so it gets only the whole.
 pub fn embed_passages(model: &dyn Embedder, wordings: &[Wording]) -> Result<Vec<Vec<f32>>> {
-    let wholes: Vec<_> = wordings.iter().map(|wording| wording.whole.clone()).collect();
-    let mut vectors = model.embed(&wholes, PASSAGE_TOKENS)?;
-    if model.is_remote() {
-        return Ok(vectors);
-    }
-    for (vector, wording) in vectors.iter_mut().zip(wordings).filter(|(_, one)| !one.sentences.is_empty()) {
-        let parts = model.embed(&wording.sentences, PASSAGE_TOKENS)?;
-        let mut mean: Vec<_> = (0..vector.len()).map(|at| parts.iter().map(|part| part[at]).sum()).collect();
+    let sentences_of = |wording: &Wording| if model.is_remote() { 0 } else { wording.sentences.len() };
+    let parts = wordings.iter().flat_map(|wording| &wording.sentences[..sentences_of(wording)]);
+    let texts: Vec<_> = wordings.iter().map(|wording| &wording.whole).chain(parts).cloned().collect();
+    let mut vectors = model.embed(&texts, Purpose::Passage)?;
+    let mut parts = vectors.split_off(wordings.len()).into_iter();
+    for (vector, wording) in vectors.iter_mut().zip(wordings) {
+        let mut mean = vec![0.0; vector.len()];
+        for part in parts.by_ref().take(sentences_of(wording)) {
+            mean.iter_mut().zip(part).for_each(|(sum, value)| *sum += value);
+        }
         normalise(&mut mean);
         vector.iter_mut().zip(mean).for_each(|(value, mean)| *value += mean);
+        normalise(vector);
     }
     Ok(vectors)
 }

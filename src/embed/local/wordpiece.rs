@@ -1,45 +1,23 @@
-//! BERT's tokenizer. The `tokenizers` crate takes longer to load than a whole prompt hook may run.
+//! BERT's tokenizer: a word is cut into the longest known piece, again and again.
 
-use anyhow::{Context, Result};
-use foldhash::HashMap;
 use unicode_general_category::{GeneralCategory as Category, get_general_category};
 use unicode_normalization::UnicodeNormalization;
 
+use super::vocabulary::Vocabulary;
+
 const LONGEST_WORD: usize = 100;
 
-pub struct WordPiece {
-    /// By the hash of each piece, which spares 30,000 allocations.
-    ids: HashMap<u64, u32>,
-    lower_case: bool,
-    unknown: u32,
-    start: u32,
-    end: u32,
+pub struct WordPiece<'a> {
+    pub vocabulary: &'a Vocabulary<'a>,
+    pub lower_case: bool,
+    pub unknown: u32,
 }
 
-fn hash(piece: &str) -> u64 {
-    std::hash::BuildHasher::hash_one(&foldhash::quality::FixedState::default(), piece)
-}
-
-impl WordPiece {
-    /// `vocabulary` has one piece on each line.
-    pub fn new(vocabulary: &str, lower_case: bool) -> Result<Self> {
-        let mut ids = HashMap::with_capacity_and_hasher(vocabulary.len() / 7, Default::default());
-        ids.extend(vocabulary.lines().map(hash).zip(0..));
-        let id = |piece: &str| ids.get(&hash(piece)).copied().with_context(|| format!("its vocabulary lacks {piece}"));
-        Ok(Self { unknown: id("[UNK]")?, start: id("[CLS]")?, end: id("[SEP]")?, ids, lower_case })
-    }
-
-    /// At most `limit` tokens. A longer text loses its middle.
-    pub fn encode(&self, text: &str, limit: usize) -> Vec<u32> {
-        let mut tokens = vec![self.start];
-        for word in self.separate(text).split(' ').filter(|word| !word.is_empty()) {
-            tokens.extend(self.pieces(word).unwrap_or_else(|| vec![self.unknown]));
-        }
-        tokens.push(self.end);
-        if tokens.len() > limit {
-            tokens.drain(limit - limit / 4..tokens.len() - limit / 4);
-        }
-        tokens
+impl WordPiece<'_> {
+    pub fn encode(&self, text: &str) -> Vec<u32> {
+        let words = self.separate(text);
+        let words = words.split(' ').filter(|word| !word.is_empty());
+        words.flat_map(|word| self.pieces(word).unwrap_or_else(|| vec![self.unknown])).collect()
     }
 
     /// Whether the vocabulary has about half of the text's plain words whole. If not, the text is in a
@@ -52,7 +30,7 @@ impl WordPiece {
         let (mut all, mut whole) = (0, 0);
         for word in words.filter(plain).take(60) {
             all += 1;
-            whole += usize::from(self.encode(word, 8).len() == 3 && (word.is_ascii() || word.chars().count() > 2));
+            whole += usize::from(self.encode(word).len() == 1 && (word.is_ascii() || word.chars().count() > 2));
         }
         20 * whole >= 9 * all
     }
@@ -78,7 +56,7 @@ impl WordPiece {
         words
     }
 
-    /// The longest known piece, again and again; `None` if some part has none.
+    /// `None` if some part of the word has no piece.
     fn pieces(&self, word: &str) -> Option<Vec<u32>> {
         if word.chars().nth(LONGEST_WORD).is_some() {
             return None;
@@ -86,13 +64,23 @@ impl WordPiece {
         let (mut pieces, mut rest) = (Vec::new(), word);
         while !rest.is_empty() {
             let prefix = if pieces.is_empty() { "" } else { "##" };
-            let candidate = format!("{prefix}{rest}");
             let mut ends = (1..=rest.len()).rev().filter(|end| rest.is_char_boundary(*end));
-            let (id, end) =
-                ends.find_map(|end| Some((*self.ids.get(&hash(&candidate[..prefix.len() + end]))?, end)))?;
+            let (id, end) = ends.find_map(|end| Some((self.vocabulary.id(prefix, &rest[..end])?, end)))?;
             pieces.push(id);
             rest = &rest[end..];
         }
         Some(pieces)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_lose_case_and_accents_and_are_cut_into_pieces() {
+        let vocabulary = Vocabulary::of(&["[UNK]", "cafe", "##s", ",", "税", "ca"].map(|piece| (piece, 0.0)));
+        let tokenizer = WordPiece { vocabulary: &vocabulary, lower_case: true, unknown: 0 };
+        assert_eq!(tokenizer.encode("Cafés, 税金 cab"), [1, 2, 3, 4, 0, 0]);
     }
 }
