@@ -20,7 +20,9 @@ def score(binary: Path, embedder: str, asked_in: str, written_in: str) -> Json:
     box = Box(binary, model=embedder)
     # The names are numbers, since English ones would give the answer away.
     notes = {f"n{nth:03}": case for nth, case in enumerate(cases) if "note" in case}
-    box.load({"name": name, "episode_body": case["note"][written_in], "group_id": "shop"} for name, case in notes.items())
+    box.load(
+        {"name": name, "episode_body": case["note"][written_in], "group_id": "shop"} for name, case in notes.items()
+    )
     box.ok("sync")
     first, helped = [], []
     for name, case in notes.items():

@@ -35,6 +35,8 @@ impl Call<'_> {
     /// Answers from the conversation's situation. With no store yet, or during a pause, there is no answer.
     fn situated<T: Default>(&self, answer: impl FnOnce(Situation) -> Result<T>) -> Result<T> {
         let Some(store) = Store::open_quickly(&self.config.home)? else { return Ok(T::default()) };
+        // The process is about to end, which closes it sooner than freeing each statement would.
+        let store = std::mem::ManuallyDrop::new(store);
         let payload = self.payload;
         let listener = Listener {
             session: &payload.session_id,

@@ -20,6 +20,11 @@ const BATCH_PASSAGES: usize = 8000;
 
 const BATCH_BYTES: usize = 6 << 20;
 
+/// Every batch rewrites the end of each word's list, and those ends grow with the store. So a long run makes
+/// its batches larger by one such size after every so many, up to this many times the size.
+const BATCHES_PER_STEP: usize = 12;
+const LARGEST_BATCH: usize = 3;
+
 const BATCH_EPISODES: usize = 2000;
 
 const SHOWN: usize = 15;
@@ -75,6 +80,7 @@ pub struct Ingest<'a> {
     pub report: Report,
     batch: Vec<Prepared>,
     batch_size: (usize, usize),
+    batches: usize,
     /// The stored keys of everything that was offered.
     offered: HashSet<String>,
 }
@@ -95,6 +101,7 @@ impl<'a> Ingest<'a> {
             code_entities: false,
             report: Report { dry_run, ..Report::default() },
             batch: Vec::new(),
+            batches: 0,
             batch_size: (0, 0),
             offered: HashSet::new(),
         })
@@ -113,7 +120,7 @@ impl<'a> Ingest<'a> {
             }
             Err(error) => self.fail(&label, &error),
         }
-        if is_full(self.batch_size) || self.batch.len() >= BATCH_EPISODES { self.flush() } else { Ok(()) }
+        if self.is_full(self.batch_size) || self.batch.len() >= BATCH_EPISODES { self.flush() } else { Ok(()) }
     }
 
     /// Commits what has been taken, so a run that is killed later does not do it again.
@@ -161,6 +168,14 @@ impl<'a> Ingest<'a> {
     pub fn skip(&mut self, reason: &str) {
         self.report.skipped += 1;
         self.dropped(reason, 1);
+    }
+
+    /// Whether so many passages and bytes make a batch. If so, it counts that batch as written.
+    pub fn is_full(&mut self, (passages, bytes): (usize, usize)) -> bool {
+        let scale = (1 + self.batches / BATCHES_PER_STEP).min(LARGEST_BATCH);
+        let is_full = passages >= scale * BATCH_PASSAGES || bytes >= scale * BATCH_BYTES;
+        self.batches += usize::from(is_full);
+        is_full
     }
 
     /// Counts parts of episodes, such as messages, that a filter dropped.
@@ -235,10 +250,6 @@ impl<'a> Ingest<'a> {
         }
         Ok(self.report)
     }
-}
-
-pub fn is_full((passages, bytes): (usize, usize)) -> bool {
-    passages >= BATCH_PASSAGES || bytes >= BATCH_BYTES
 }
 
 pub fn count_unchanged(ingest: &mut Ingest, known: Episode) {

@@ -45,9 +45,9 @@ pub mod meaning {
 /// Every model's cosines are stretched to the default model's, for which the weights were fitted.
 pub mod calibration {
     /// The mean and the standard deviation of the default model's likeness, among the probes' unrelated pairs.
-pub const UNRELATED: f32 = 0.008;
-pub const DEVIATION: f32 = 0.092;
-/// Vectors are centred if unrelated ones have a higher cosine than this.
+    pub const UNRELATED: f32 = 0.008;
+    pub const DEVIATION: f32 = 0.092;
+    /// Vectors are centred if unrelated ones have a higher cosine than this.
     pub const CROWDED: f32 = 0.4;
 }
 

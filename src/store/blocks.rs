@@ -61,7 +61,15 @@ impl Store {
             .prepare_cached("SELECT first, entries FROM blocks WHERE group_id = ? AND term = ? ORDER BY first")?;
         let mut rows = statement.query(params![group, term])?;
         while let Some(row) = rows.next()? {
-            unpack(row.get(0)?, row.get_ref(1)?.as_blob()?, width, &mut visit)?;
+            // A reference to `visit` would be called through a function that is not inlined.
+            #[allow(clippy::redundant_closure)]
+            unpack(
+                row.get(0)?,
+                row.get_ref(1)?.as_blob()?,
+                width,
+                #[inline(always)]
+                |key, payload| visit(key, payload),
+            )?;
         }
         Ok(())
     }

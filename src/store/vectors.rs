@@ -42,15 +42,35 @@ impl Store {
 
     /// Calls `visit` with each embedded passage of a group, and the number of signs in which its
     /// vector differs from `vector`.
-    pub fn compare_signs(&self, group: &Group, vector: &[u8], mut visit: impl FnMut(PassageKey, u32)) -> Result<()> {
-        let own = sketch(vector);
-        self.scan(group, SKETCHES, own.len(), |key, other| {
-            let words = own.as_chunks::<8>().0.iter().zip(other.as_chunks::<8>().0);
-            visit(
-                PassageKey(key),
-                words.map(|(a, b)| (u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b)).count_ones()).sum(),
-            );
-        })
+    pub fn compare_signs(&self, group: &Group, vector: &[u8], visit: impl FnMut(PassageKey, u32)) -> Result<()> {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("popcnt") {
+            #[target_feature(enable = "popcnt")]
+            fn quickly(store: &Store, group: &Group, own: &[u8], visit: impl FnMut(PassageKey, u32)) -> Result<()> {
+                store.scan_sketches(group, own, visit)
+            }
+            #[allow(unsafe_code)]
+            // SAFETY: the processor has that instruction.
+            return unsafe { quickly(self, group, &sketch(vector), visit) };
+        }
+        self.scan_sketches(group, &sketch(vector), visit)
+    }
+
+    #[inline(always)]
+    fn scan_sketches(&self, group: &Group, own: &[u8], mut visit: impl FnMut(PassageKey, u32)) -> Result<()> {
+        self.scan(
+            group,
+            SKETCHES,
+            own.len(),
+            #[inline(always)]
+            |key, other| {
+                let mut distance = 0;
+                for (a, b) in own.as_chunks::<8>().0.iter().zip(other.as_chunks::<8>().0) {
+                    distance += (u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b)).count_ones();
+                }
+                visit(PassageKey(key), distance);
+            },
+        )
     }
 
     /// Drops every vector and queues every passage again.

@@ -101,6 +101,25 @@ fn without_the_model_keywords_work_and_doctor_says_so() {
 }
 
 #[test]
+fn a_history_in_another_language_brings_the_advice_to_change_the_model() {
+    let english = ["Never deploy on Fridays, since nobody is on call.", "fix src/api/über.rs pls", "npm run e2e"];
+    let german = [
+        "Rechnungsnummern müssen lückenlos fortlaufend sein, weil das Finanzamt es verlangt.",
+        "Bitte verschiebe getQuoteTotals() in ein eigenes Modul und lass die Schnittstelle, wie sie ist.",
+        "Die Newsletter landeten im Spam, bis die Absenderdomain eine Signatur bekam.",
+    ];
+    let chinese = ["周五绝不发布到生产环境", "把 src/billing/tax.py 里的函数拆开", "搜索索引每晚两点重建"];
+    for (notes, language) in [(english, None), (german, Some("German")), (chinese, Some("Chinese"))] {
+        let mut sandbox = holding(&[english, notes].concat());
+        let advice = sandbox.set("PB_GRAPHITI_EMBEDDER", "").ok(&["doctor"]);
+        assert_eq!(advice.contains("pbg model install paraphrase-multilingual"), language.is_some(), "{advice}");
+        assert_has(&advice, language.unwrap_or(""));
+        sandbox.set("PB_GRAPHITI_EMBEDDER", "paraphrase-multilingual-MiniLM-L12-v2");
+        assert!(!sandbox.ok(&["doctor"]).contains("cannot read"));
+    }
+}
+
+#[test]
 fn who_spoke_is_matched_by_name_and_kept_out_of_the_meaning() {
     let server = StandIn::new(|request, _| {
         let vector =

@@ -17,6 +17,8 @@ pub struct Attention<'a> {
     pub heads: usize,
     /// For each head, a bias for each distance from the farthest back to the farthest ahead. It may be empty.
     pub distances: &'a [f32],
+    /// The output is for the tokens from this one on, as many as it has room for.
+    pub first: usize,
     pub output: &'a mut [f32],
 }
 
@@ -25,8 +27,8 @@ impl SimdOp for Attention<'_> {
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
-        let Self { projected, width, heads, distances, output } = self;
-        let (count, size) = (output.len() / width, width / heads);
+        let Self { projected, width, heads, distances, first: from, output } = self;
+        let (count, to, size) = (projected.len() / (3 * width), from + output.len() / width, width / heads);
         let (long, wide) = (count.next_multiple_of(COLUMNS), size.next_multiple_of(COLUMNS));
         let mut room = vec![0.0f32; size * long + count * wide + COLUMNS];
         // Loads that straddle two cache lines take twice as long.
@@ -40,16 +42,16 @@ impl SimdOp for Attention<'_> {
                 values[token * wide..][..size].copy_from_slice(part(token, 2));
             }
             let biases = &distances[head * (distances.len() / heads)..][..distances.len() / heads];
-            for first in (0..count).step_by(ROWS) {
+            for first in (from..to).step_by(ROWS) {
                 multiply(isa, std::array::from_fn(|at| part((first + at).min(count - 1), 0)), keys, &mut scores);
-                for (token, row) in (first..count).zip(scores.chunks_exact_mut(long)) {
+                for (token, row) in (first..to).zip(scores.chunks_exact_mut(long)) {
                     let ahead = &biases[(biases.len() / 2).saturating_sub(token)..];
                     row.iter_mut().zip(ahead).for_each(|(score, bias)| *score += bias);
                     Softmax::new_mut(&mut row[..count]).eval(isa);
                 }
                 multiply(isa, std::array::from_fn(|at| &scores[at * long..][..count]), values, &mut mixed);
-                for (token, row) in (first..count).zip(mixed.chunks_exact(wide)) {
-                    output[token * width + head * size..][..size].copy_from_slice(&row[..size]);
+                for (token, row) in (first..to).zip(mixed.chunks_exact(wide)) {
+                    output[(token - from) * width + head * size..][..size].copy_from_slice(&row[..size]);
                 }
             }
         }
@@ -85,10 +87,11 @@ mod tests {
     fn it_agrees_with_the_definition() {
         let (mut rng, count, width, heads, size) = (fastrand::Rng::with_seed(9), 37, 10, 2, 5);
         let mut random = |count| (0..count).map(|_| rng.f32() - 0.5).collect::<Vec<_>>();
-        let (projected, distances, mut output) = (random(3 * count * width), random(heads * 79), random(count * width));
-        Attention { projected: &projected, width, heads, distances: &distances, output: &mut output }.dispatch();
+        let (projected, distances, mut output) = (random(3 * count * width), random(heads * 79), random(30 * width));
+        Attention { projected: &projected, width, heads, distances: &distances, first: 5, output: &mut output }
+            .dispatch();
         for (at, value) in output.iter().enumerate() {
-            let (token, head) = (at / width, at % width / size);
+            let (token, head) = (5 + at / width, at % width / size);
             let part = |token: usize, nth: usize| &projected[(3 * token + nth) * width + head * size..][..size];
             let weight = |other: usize| {
                 let score: f32 = part(token, 0).iter().zip(part(other, 1)).map(|(a, b)| a * b).sum();

@@ -1,11 +1,15 @@
 //! Runs a BERT or MPNet encoder on the arrays of a packed model.
 
+use std::ops::Range;
+
 use anyhow::Result;
+use rayon::prelude::*;
 use rten_simd::{Isa, SimdOp, SimdUnaryOp};
 use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Sum, SumSquareSub};
 
 use super::attention::Attention;
 use super::dense::{Dense, Quantised};
+use super::kernel::TOKENS;
 use super::packed::{Shape, Unpacker};
 
 pub struct Encoder<'a> {
@@ -26,6 +30,15 @@ struct Layer<'a> {
     narrowed: (Dense<'a>, &'a [f32]),
 }
 
+/// The tokens that one thread works on.
+struct Share {
+    tokens: Range<usize>,
+    state: Vec<f32>,
+    change: Vec<f32>,
+    room: Vec<f32>,
+    bytes: Quantised,
+}
+
 impl<'a> Encoder<'a> {
     pub fn unpack(shape: &'a Shape, from: &mut Unpacker<'a>) -> Result<Self> {
         let Shape { width, inner_width, pieces, most_tokens, .. } = *shape;
@@ -44,34 +57,71 @@ impl<'a> Encoder<'a> {
     }
 
     /// A vector for each text. Their tokens go through the layers together, with no padding between them.
-    pub fn encode(&self, texts: &[&[u32]]) -> Vec<Vec<f32>> {
-        let Shape { width, inner_width, heads, epsilon, .. } = *self.shape;
-        let count: usize = texts.iter().map(|text| text.len()).sum();
-        let (mut state, mut change) = (Vec::with_capacity(count * width), Vec::with_capacity(count * width));
-        for text in texts {
-            state.extend_from_slice(&self.places[..text.len() * width]);
-            for token in text.iter().map(|token| *token as usize) {
-                let (bytes, step) = (&self.words.0[token * width..][..width], self.words.1[token]);
-                change.extend(bytes.iter().map(|byte| f32::from(*byte) * step));
+    /// Several `shares` are worked on side by side, in the current pool of threads.
+    pub fn encode(&self, texts: &[&[u32]], shares: usize) -> Vec<Vec<f32>> {
+        let width = self.shape.width;
+        let tokens: Vec<_> = texts.iter().flat_map(|text| text.iter().copied().enumerate()).collect();
+        let spans = texts.iter().scan(0, |end, text| Some(std::mem::replace(end, *end + text.len())..*end));
+        let (spans, each) = (Vec::from_iter(spans), tokens.len().div_ceil(shares).next_multiple_of(TOKENS));
+        let mut shares: Vec<_> = tokens.chunks(each).zip(0..).map(|(own, nth)| self.begin(own, nth * each)).collect();
+        let (mut projected, mut next) = (vec![0.0; 3 * tokens.len() * width], vec![0.0; 3 * tokens.len() * width]);
+        // Only attention reads another share's tokens, so the shares meet just before it.
+        for nth in 0..=self.layers.len() {
+            let step = |(share, next): (&mut Share, &mut [f32])| {
+                if let Some(layer) = nth.checked_sub(1) {
+                    self.finish(&self.layers[layer], share, &projected, &spans);
+                }
+                if let Some(layer) = self.layers.get(nth) {
+                    layer.project.apply(&share.state, &mut share.bytes, next);
+                }
+            };
+            match &mut shares[..] {
+                [whole] => step((whole, &mut next)),
+                shares => shares.par_iter_mut().zip(next.par_chunks_mut(3 * each * width)).for_each(step),
             }
+            std::mem::swap(&mut projected, &mut next);
+        }
+        let state: Vec<_> = shares.into_iter().flat_map(|share| share.state).collect();
+        spans.iter().map(|span| self.pool(&state[span.start * width..span.end * width])).collect()
+    }
+
+    /// `tokens` has the place in its text, and the id, of each from `first` on.
+    fn begin(&self, tokens: &[(usize, u32)], first: usize) -> Share {
+        let Shape { width, inner_width, epsilon, .. } = *self.shape;
+        let (mut state, mut change) =
+            (Vec::with_capacity(tokens.len() * width), Vec::with_capacity(tokens.len() * width));
+        for (place, id) in tokens.iter().map(|(place, id)| (place, *id as usize)) {
+            state.extend_from_slice(&self.places[place * width..][..width]);
+            change.extend(self.words.0[id * width..][..width].iter().map(|byte| f32::from(*byte) * self.words.1[id]));
         }
         AddAndNormalise { state: &mut state, change: &change, norm: self.norm, epsilon }.dispatch();
-        let (mut room, bytes) = (vec![0.0; count * inner_width.max(3 * width)], &mut Quantised::default());
-        let spans = || texts.iter().scan(0, |end, text| Some(std::mem::replace(end, *end + text.len() * width)..*end));
-        for Layer { project, attended, widen, narrowed } in &self.layers {
-            project.apply(&state, bytes, &mut room);
-            for span in spans() {
-                let (projected, output) = (&room[3 * span.start..3 * span.end], &mut change[span]);
-                Attention { projected, width, heads, distances: self.distances, output }.dispatch();
-            }
-            attended.0.apply(&change, bytes, &mut room);
-            AddAndNormalise { state: &mut state, change: &room, norm: attended.1, epsilon }.dispatch();
-            widen.apply(&state, bytes, &mut room);
-            Gelu {}.map_mut(&mut room[..count * inner_width]);
-            narrowed.0.apply(&room[..count * inner_width], bytes, &mut change);
-            AddAndNormalise { state: &mut state, change: &change, norm: narrowed.1, epsilon }.dispatch();
+        let room = vec![0.0; tokens.len() * inner_width.max(width)];
+        Share { tokens: first..first + tokens.len(), state, change, room, bytes: Quantised::default() }
+    }
+
+    /// All of a layer but its projection.
+    fn finish(&self, layer: &Layer, share: &mut Share, projected: &[f32], texts: &[Range<usize>]) {
+        let Shape { width, inner_width, heads, epsilon, .. } = *self.shape;
+        let (Layer { attended, widen, narrowed, .. }, Share { tokens, state, change, room, bytes }) = (layer, share);
+        for text in texts.iter().filter(|text| text.start < tokens.end && tokens.start < text.end) {
+            let (from, to) = (text.start.max(tokens.start), text.end.min(tokens.end));
+            let attention = Attention {
+                projected: &projected[3 * text.start * width..3 * text.end * width],
+                first: from - text.start,
+                width,
+                heads,
+                distances: self.distances,
+                output: &mut change[(from - tokens.start) * width..(to - tokens.start) * width],
+            };
+            attention.dispatch();
         }
-        spans().map(|span| self.pool(&state[span])).collect()
+        attended.0.apply(change, bytes, room);
+        AddAndNormalise { state, change: room, norm: attended.1, epsilon }.dispatch();
+        let wide = &mut room[..tokens.len() * inner_width];
+        widen.apply(state, bytes, wide);
+        Gelu {}.map_mut(wide);
+        narrowed.0.apply(wide, bytes, change);
+        AddAndNormalise { state, change, norm: narrowed.1, epsilon }.dispatch();
     }
 
     /// Only the direction is used, so a sum does for the mean.

@@ -15,8 +15,11 @@ mod unigram;
 mod vocabulary;
 mod wordpiece;
 
+use std::thread::available_parallelism;
+
 use anyhow::{Result, ensure};
 use memmap2::Mmap;
+use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
 use self::encoder::Encoder;
@@ -28,6 +31,10 @@ use super::embedder::{Embedder, Purpose};
 
 /// Enough tokens to pay for reading the weights, and few enough to stay in a core's cache.
 const BATCH_TOKENS: usize = 144;
+
+/// A single text is shared among threads if each gets this many tokens.
+const LEAST_SHARE: usize = 12;
+const MOST_SHARES: usize = 4;
 
 pub struct Model {
     shape: Shape,
@@ -87,11 +94,17 @@ impl Embedder for Model {
     fn vectors(&self, texts: &[String], purpose: Purpose) -> Result<Vec<Vec<f32>>> {
         let (vocabulary, encoder) = self.parts()?;
         if let [text] = texts {
-            return Ok(encoder.encode(&[&self.tokens(&vocabulary, text, purpose)]));
+            let tokens = self.tokens(&vocabulary, text, purpose);
+            let shares = (tokens.len() / LEAST_SHARE).clamp(1, MOST_SHARES);
+            let shares = if shares > 1 { shares.min(available_parallelism().map_or(1, usize::from)) } else { 1 };
+            return Ok(match (shares > 1).then(|| ThreadPoolBuilder::new().num_threads(shares).build()) {
+                Some(Ok(pool)) => pool.install(|| encoder.encode(&[&tokens], shares)),
+                _ => encoder.encode(&[&tokens], 1),
+            });
         }
         let tokens: Vec<_> = texts.par_iter().map(|text| self.tokens(&vocabulary, text, purpose)).collect();
         let encode = |batch: Vec<usize>| {
-            let vectors = encoder.encode(&batch.iter().map(|at| &tokens[*at][..]).collect::<Vec<_>>());
+            let vectors = encoder.encode(&batch.iter().map(|at| &tokens[*at][..]).collect::<Vec<_>>(), 1);
             batch.into_iter().zip(vectors)
         };
         let mut vectors: Vec<_> = batches(&tokens).into_iter().par_bridge().flat_map_iter(encode).collect();
@@ -126,3 +139,6 @@ fn batches(texts: &[Vec<u32>]) -> Vec<Vec<usize>> {
     }
     batches
 }
+
+#[cfg(test)]
+mod tests;

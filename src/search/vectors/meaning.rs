@@ -85,16 +85,21 @@ impl Meaning {
     ) -> Result<HashMap<PassageKey, f32>> {
         let (wanted, mut shortlist, mut cutoff) = (count.saturating_mul(SHORTLIST), Vec::new(), u32::MAX);
         for group in groups {
-            store.compare_signs(group, &self.vector, |key, distance| {
-                self.compared.set(self.compared.get() + 1);
-                if distance <= cutoff && admits(key.row()) {
-                    shortlist.push((-(distance as f32), key));
-                    if shortlist.len() > wanted.saturating_mul(4) {
-                        keep_best(&mut shortlist, wanted);
-                        cutoff = shortlist.last().map_or(cutoff, |(score, _)| -score as u32);
+            store.compare_signs(
+                group,
+                &self.vector,
+                #[inline(always)]
+                |key, distance| {
+                    self.compared.set(self.compared.get() + 1);
+                    if distance <= cutoff && admits(key.row()) {
+                        shortlist.push((-(distance as f32), key));
+                        if shortlist.len() > wanted.saturating_mul(4) {
+                            keep_best(&mut shortlist, wanted);
+                            cutoff = shortlist.last().map_or(cutoff, |(score, _)| -score as u32);
+                        }
                     }
-                }
-            })?;
+                },
+            )?;
         }
         keep_best(&mut shortlist, wanted);
         for (score, key) in &mut shortlist {

@@ -17,7 +17,7 @@ use crate::base::time::{MINUTE, Moment, Time};
 use crate::base::usage::{BadInput, require};
 use crate::capture::{self, Taking, spool};
 use crate::config::Config;
-use crate::memory::ingest::{Ingest, is_full};
+use crate::memory::ingest::Ingest;
 use crate::memory::joining::{Answer, Ask};
 use crate::memory::project::project_of_past;
 use crate::memory::write::outbox;
@@ -149,7 +149,7 @@ pub fn read_surveyed(
             Ok(Err(reason)) => ingest.skip(reason),
             Err(error) => ingest.fail(&path.to_string_lossy(), &error),
         }
-        if is_full(size) || options.max_sessions > 0 {
+        if ingest.is_full(size) || options.max_sessions > 0 {
             store(ingest, options, std::mem::take(&mut batch))?;
             size = (0, 0);
         }
