@@ -18,17 +18,12 @@ def share(outcomes: list[bool]) -> int:
 def score(binary: Path, embedder: str, asked_in: str, written_in: str) -> Json:
     cases = read(Path(__file__).parent / "data/languages/cases.jsonl")
     box = Box(binary, model=embedder)
-    # The names are numbers, since English ones would give the answer away.
-    notes = {f"n{nth:03}": case for nth, case in enumerate(cases) if "note" in case}
-    box.load(
-        {"name": name, "episode_body": case["note"][written_in], "group_id": "shop"} for name, case in notes.items()
-    )
+    notes = {case["prompt"][asked_in]: case["note"][written_in] for case in cases if "note" in case}
+    for note in notes.values():
+        box.ok("remember", note)
     box.ok("sync")
-    first, helped = [], []
-    for name, case in notes.items():
-        prompt = case["prompt"][asked_in]
-        first.append([result["name"] for result in box.recall(prompt)][:1] == [name])
-        helped.append(case["note"][written_in][:12] in box.hook("user-prompt", prompt=prompt))
+    first = [[result["text"] for result in box.recall(prompt)][:1] == [note] for prompt, note in notes.items()]
+    helped = [note[:20] in box.hook("user-prompt", prompt=prompt) for prompt, note in notes.items()]
     noise = [bool(box.hook("user-prompt", prompt=case["prompt"][asked_in])) for case in cases if "note" not in case]
     return {"first": share(first), "helped": share(helped), "noise": share(noise)}
 

@@ -84,8 +84,13 @@ impl Told {
             let mut out =
                 vec![format!("{}  {}", bold(listener.name.as_deref().unwrap_or("A running conversation")), dim(about))];
             for same in lines.chunk_by(|a, b| (a.time, &a.event) == (b.time, &b.event)) {
-                let prompt =
-                    same[0].prompt.as_ref().map(|prompt| format!("  “{}”", one_line(prompt))).unwrap_or_default();
+                let prompt = match &same[0].prompt {
+                    Some(prompt) => format!("  “{}”", one_line(prompt)),
+                    None if same[0].event == "user-prompt" => {
+                        dim("  (the prompt shows once its turn has been captured)")
+                    }
+                    None => String::new(),
+                };
                 out.push(format!("\n{}{prompt}", dim(format!("{} {}", same[0].time, same[0].event))));
                 out.extend(same.iter().map(|line| {
                     format!(

@@ -240,7 +240,7 @@ fn plugin(config: &Config, checks: &mut Checks) {
         std::fs::canonicalize(named).ok() == std::env::current_exe().and_then(std::fs::canonicalize).ok()
     };
     let (level, detail) = match (installed.first(), binary) {
-        (None, _) if find_claude(config).is_none() && Other::all(config).any(|other| other.is_installed()) => {
+        (None, _) if find_claude(config).is_none() && Other::all(config).any(|other| other.is_present()) => {
             (Level::Ok, "not needed, since Claude Code is not here".into())
         }
         (None, _) => (Level::Warning, "not installed in Claude Code: run `pbg setup`".into()),

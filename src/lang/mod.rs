@@ -3,6 +3,7 @@
 pub mod dates;
 pub mod echo;
 pub mod errors;
+pub mod foreign;
 pub mod gist;
 pub mod prose;
 pub mod redact;

@@ -129,7 +129,23 @@ pub fn at_odds(a: &str, b: &str) -> bool {
     let (first, second) = (Statement::of(a), Statement::of(b));
     let (only_first, only_second) = (first.beyond(&second).len(), second.beyond(&first).len());
     let shared = first.terms.len() - only_first;
-    shared >= 3 && only_first <= 1 && only_second <= 1 && (first.marks != second.marks || only_first + only_second == 2)
+    // A short statement needs a plainer sign: a denial, or another thing to use for the same job.
+    let used = |text: &str| {
+        let words = terms::plain_words(text);
+        words
+            .iter()
+            .position(|word| word == "use" || word == "uses")
+            .and_then(|at| terms::asked(words.get(at + 1)?).pop())
+    };
+    let uses_another =
+        used(a).zip(used(b)).is_some_and(|(a, b)| !second.terms.contains(&a) && !first.terms.contains(&b));
+    let clashes = match shared {
+        0 => false,
+        3.. => first.marks != second.marks || only_first + only_second == 2,
+        _ if negations(a) != negations(b) => shared == 2,
+        _ => uses_another && negations(a) == 0,
+    };
+    clashes && only_first <= 1 && only_second <= 1
 }
 
 /// Whether `one` says to use something in place of what `other` asks for, as in "use pnpm instead of npm".
@@ -148,6 +164,14 @@ pub fn turns_down(one: &str, other: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn short_statements_clash_by_a_denial_or_by_another_thing_for_the_same_job() {
+        assert!(at_odds("Deploys are allowed on Fridays.", "Never deploy on Fridays."));
+        assert!(at_odds("We use yarn for installs.", "We use pnpm for installs."));
+        assert!(!at_odds("We use DHL for Germany.", "We use DHL for France."));
+        assert!(!at_odds("Never use yarn for installs.", "We use pnpm for installs."));
+    }
 
     #[test]
     fn a_number_a_name_or_a_not_makes_a_different_statement() {

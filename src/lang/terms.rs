@@ -40,6 +40,10 @@ pub fn is_everyday(term: &str) -> bool {
     EVERYDAY.contains(term) || (term.len() <= 2 && term.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
+pub fn is_stop_word(word: &str) -> bool {
+    STOP_WORDS.contains(word)
+}
+
 /// Whether a term belongs to the chores of any project: committing, testing, opening a pull request.
 pub fn is_routine(term: &str) -> bool {
     is_everyday(term) || ROUTINE.contains(term)

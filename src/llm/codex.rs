@@ -41,6 +41,11 @@ pub fn ask(config: &Config, program: &Path, model: Option<&str>, prompt: &Prompt
     let mut settings: Vec<_> = SETTINGS.map(String::from).into();
     settings.push(format!("model_instructions_file={}", toml::Value::from(&*instructions.to_string_lossy())));
     settings.extend(servers_off(config));
+    if let Some(catalog) = models_without_tools(program, folder.path(), limit)? {
+        let file = folder.path().join("models.json");
+        std::fs::write(&file, catalog.to_string())?;
+        settings.push(format!("model_catalog_json={}", toml::Value::from(&*file.to_string_lossy())));
+    }
 
     let mut command = nested(program, folder.path());
     command.args(["exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only", "--json"]);
@@ -65,6 +70,19 @@ pub fn ask(config: &Config, program: &Path, model: Option<&str>, prompt: &Prompt
             &["input_tokens", "output_tokens"],
         ),
     })
+}
+
+/// Its catalog gives each known model tools that no feature turns off. `None` for a version without a catalog.
+fn models_without_tools(program: &Path, folder: &Path, limit: Duration) -> Result<Option<Value>> {
+    let listed = process::run(nested(program, folder).args(["debug", "models"]), b"", limit)?.stdout;
+    let mut catalog: Value = serde_json::from_slice(&listed).unwrap_or_default();
+    let Some(models) = catalog.get_mut("models").and_then(Value::as_array_mut) else { return Ok(None) };
+    for model in models.iter_mut().filter_map(Value::as_object_mut) {
+        model
+            .extend(["tool_mode", "multi_agent_version", "apply_patch_tool_type"].map(|key| (key.into(), Value::Null)));
+        model.insert("experimental_supported_tools".into(), Value::Array(Vec::new()));
+    }
+    Ok(Some(catalog))
 }
 
 /// The setting that turns off each MCP server of the user's. The rest of their settings must stay, for the account.

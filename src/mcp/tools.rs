@@ -34,6 +34,7 @@ const LISTED: &[Entry] = &[
     entry::<graphiti::GetEpisodeEntities>(),
     entry::<GetTools>(),
     entry::<UseTool>(),
+    entry::<ReadTool>(),
 ];
 
 const FURTHER: &[Entry] = &[
@@ -129,7 +130,9 @@ impl Tool for GetTools {
     const EFFECT: Effect = Effect::Reads;
 
     fn run(self, _: &Call) -> Result<Value> {
-        Ok(json!({"message": "Call these through use_tool", "tools": definitions(false)}))
+        Ok(
+            json!({"message": "Call these through use_tool, or read_tool where readOnlyHint is true", "tools": definitions(false)}),
+        )
     }
 }
 
@@ -151,6 +154,24 @@ impl Tool for UseTool {
             .iter()
             .any(|entry| entry.name == self.name && (entry.effect == Effect::Destroys || entry.name == Self::NAME));
         ensure!(!direct, "call {} directly", self.name);
+        call_tool(call, &self.name, self.arguments.unwrap_or_default().into())
+    }
+}
+
+/// The same as use_tool, for the tools that only read. It needs no permission to write.
+#[derive(Deserialize, JsonSchema)]
+struct ReadTool {
+    name: String,
+    arguments: Option<serde_json::Map<String, Value>>,
+}
+
+impl Tool for ReadTool {
+    const NAME: &str = "read_tool";
+    const EFFECT: Effect = Effect::Reads;
+
+    fn run(self, call: &Call) -> Result<Value> {
+        let reads = FURTHER.iter().any(|entry| entry.name == self.name && entry.effect == Effect::Reads);
+        ensure!(reads, "get_tools lists no reading tool called {}: use use_tool for one that writes", self.name);
         call_tool(call, &self.name, self.arguments.unwrap_or_default().into())
     }
 }

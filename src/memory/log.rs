@@ -10,8 +10,9 @@ use crate::base::process::shell_word;
 use crate::base::text;
 use crate::base::time::Time;
 use crate::lang::spans;
-use crate::model::{Agent, Episode, Filter, Group, Role, Scope};
-use crate::search::refrain;
+use crate::model::{Agent, DELEGATED, Episode, Filter, Group, Role, Scope};
+use crate::search::target::Target;
+use crate::search::{lineage, refrain};
 use crate::store::{Selection, Store};
 
 const NAME_CHARACTERS: usize = 70;
@@ -54,7 +55,12 @@ pub fn of_store(store: &Store, scope: &Scope, filter: &Filter, limit: usize) -> 
             time,
             handoff: handoff(store, &episode, branch.as_deref(), made)?,
             group_id: episode.group.clone(),
-            resume: format!("{} {} {}", episode.agent(), episode.agent().traits().resume, shell_word(&session)),
+            resume: format!(
+                "{} {} {}",
+                episode.agent(),
+                episode.agent().traits().resume,
+                shell_word(session.trim_start_matches(DELEGATED))
+            ),
             session,
             branch,
             episode,
@@ -71,12 +77,22 @@ fn handoff(
     made: Option<Handoff>,
 ) -> Result<Option<String>> {
     let session = conversation.session.as_deref().unwrap_or("");
-    let is_current = |one: &Episode| {
+    let is_latest = |one: &Episode| {
         let is_late = made.as_ref().is_none_or(|made| one.time >= made.reply.time);
-        one.is_handoff() && one.holds(None) && is_late && one.branch.as_deref() == branch
+        one.is_handoff() && is_late && one.branch.as_deref() == branch
     };
-    let stored = store.episodes_of_session(&Scope::one(&conversation.group), session)?.into_iter().rfind(is_current);
-    let stored = stored.map(|one| store.body(&one)).transpose()?.filter(|text| !Handoff::is_made_of_turns(text));
+    let mut stored = store.episodes_of_session(&Scope::one(&conversation.group), session)?;
+    stored.retain(is_latest);
+    let said = stored.iter().rfind(|one| one.holds(None)).map(|one| store.body(one)).transpose()?;
+    if let Some(said) = said.as_ref().filter(|text| !Handoff::is_made_of_turns(text)) {
+        return Ok(Some(said.clone()));
+    }
+    // What the user has corrected or put away must not come back from the turns.
+    let closing = made.as_ref().map(|made| Target { episode: conversation.clone(), passage: Some(made.reply.clone()) });
+    let closing = closing.map_or(Ok(None), |turn| turn.statement(store))?;
+    if let Some(retired) = closing.filter(|one| !one.holds(None)).or(stored.pop().filter(|_| said.is_none())) {
+        return lineage::correction_of(store, &retired)?.map(|correction| store.body(&correction)).transpose();
+    }
     let is_forgotten = store.is_buried(&conversation.group, &Episode::key_for(&Handoff::key(session)))?;
-    Ok(stored.or(made.filter(|_| !is_forgotten).map(|made| made.parts().join(" "))))
+    Ok(made.filter(|_| !is_forgotten).map(|made| made.parts().join(" ")))
 }

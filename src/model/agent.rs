@@ -11,6 +11,9 @@ impl Default for Agent {
     }
 }
 
+/// How the id of a subagent's conversation begins.
+pub const DELEGATED: &str = "agent-";
+
 pub struct Traits {
     pub title: &'static str,
     /// The variable that moves its folder, and what is then added to that path.

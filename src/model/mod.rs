@@ -19,7 +19,7 @@ mod said;
 mod snapshot;
 mod trust;
 
-pub use agent::Agent;
+pub use agent::{Agent, DELEGATED};
 pub use anchor::{Anchor, COMMIT_FILES, Drift};
 pub use channel::{Channel, Channels, Item, Origin};
 pub use citation::{session_in, short_citation};

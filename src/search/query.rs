@@ -6,6 +6,7 @@ use super::syntax::Condition;
 use crate::base::text;
 use crate::base::time::Time;
 use crate::lang::dates::{self, Period};
+use crate::lang::foreign;
 use crate::lang::terms::{self, Term};
 
 /// Each term has a bit in a `u128`.
@@ -40,6 +41,7 @@ impl Query {
             _ => given.to_owned(),
         };
         let mut terms = distinct(terms::asked(&text));
+        foreign::drop_little_words(&text, &mut terms);
         if terms.len() > MAX_TERMS {
             terms.drain(MAX_TERMS * 3 / 4..terms.len() - MAX_TERMS / 4);
         }

@@ -8,7 +8,6 @@ use super::found::Found;
 use super::gate::Evidence;
 use super::hit::Hit;
 use super::keywords::Matches;
-use super::weights::meaning;
 use super::{briefing, candidates, distinct, index, lineage, links, rank, vectors};
 use crate::base::time::Time;
 use crate::lang::{dates, terms};
@@ -161,7 +160,7 @@ impl Search<'_> {
             let mut evidence = Evidence::weigh(self.query, matches, key, likeness);
             let faint = parts.total() == 0.0
                 && self.query.periods.is_empty()
-                && likeness.is_none_or(|value| value < meaning::FAINTEST);
+                && meaning.zip(likeness).is_none_or(|(meaning, likeness)| meaning.is_faint(likeness));
             if faint || self.threshold.is_some_and(|threshold| evidence.relevance < threshold) {
                 continue;
             }

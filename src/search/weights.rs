@@ -37,6 +37,8 @@ pub mod meaning {
     pub const LIKENESS: f32 = 12.0;
     /// Below this likeness, a passage without any of the query's words is no result.
     pub const FAINTEST: f32 = 0.2;
+    /// The same for the multilingual model, whose matches are weaker, and have no words in common to help them.
+    pub const FAINTEST_MULTILINGUAL: f32 = 0.14;
     /// A passage without a vector is given this likeness, and this much more for having all of the query.
     pub const GUESSED: f32 = 0.15;
     pub const GUESSED_BY_COVERAGE: f32 = 0.45;
@@ -47,6 +49,9 @@ pub mod calibration {
     /// The mean and the standard deviation of the default model's likeness, among the probes' unrelated pairs.
     pub const UNRELATED: f32 = 0.008;
     pub const DEVIATION: f32 = 0.092;
+    /// Most models find one project's texts more alike than the probes foretell, and lose this much for it.
+    /// The default and the multilingual model do not.
+    pub const MARGIN: f32 = 0.04;
     /// Vectors are centred if unrelated ones have a higher cosine than this.
     pub const CROWDED: f32 = 0.4;
 }

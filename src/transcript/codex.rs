@@ -30,6 +30,8 @@ const BOOKKEEPING: &[&str] = &[
     "image_generation_call",
     "ghost_snapshot",
     "compaction",
+    "additional_tools",
+    "inter_agent_communication_metadata",
 ];
 /// The editor puts the open files before this line, and what was typed after it.
 const REQUEST: &str = "## My request for Codex:";
@@ -72,9 +74,10 @@ impl record::Reader for Reader {
             ("response_item", "function_call_output" | "custom_tool_call_output") => {
                 self.output(&payload, moment, reading)
             }
+            ("response_item", "agent_message") => from_agent(&payload, reading.is_delegated),
             ("event_msg", _) => {
                 self.event(&payload, moment, reading);
-                None
+                self.done_by_script(&payload["item"], moment, reading).filter(|_| item == "item_completed")
             }
             (kind, _) => {
                 reading.unknown +=
@@ -100,6 +103,9 @@ impl Reader {
 
     fn call(&mut self, item: &Value, moment: Option<Moment>, reading: &mut Reading) -> Said {
         let (id, name) = (word(&item["call_id"]), word(&item["name"]));
+        if name == "exec" && item["type"] == "custom_tool_call" {
+            return None;
+        }
         let arguments = serde_json::from_str(word(&item["arguments"])).unwrap_or_else(|_| item["action"].clone());
         let script = script_of(arguments.get("cmd").unwrap_or(&arguments["command"]));
         let patch = [word(&item["input"]), word(&arguments["input"]), &script]
@@ -142,6 +148,23 @@ impl Reader {
             self.waiting.insert(process.to_owned(), id);
         }
         None
+    }
+
+    /// Newer models call their tools from a script, and only the events tell what that ran or changed.
+    fn done_by_script(&mut self, item: &Value, moment: Option<Moment>, reading: &mut Reading) -> Said {
+        let id = item["id"].as_str().filter(|id| id.starts_with("exec-"))?;
+        let tools = match word(&item["type"]) {
+            "CommandExecution" => {
+                vec![ToolUse { name: "Bash".into(), file: None, command: Some(script_of(&item["command"])) }]
+            }
+            "FileChange" => {
+                self.watch.note(Call { mark: text::mark(id), moment, action: Action::Other }, &mut reading.calls);
+                let edit = |file: &String| ToolUse { name: "Edit".into(), file: Some(file.clone()), command: None };
+                item["changes"].as_object()?.keys().map(edit).collect()
+            }
+            _ => return None,
+        };
+        Some((Voice::Assistant, String::new(), tools))
     }
 
     fn event(&mut self, event: &Value, moment: Option<Moment>, reading: &mut Reading) {
@@ -201,6 +224,16 @@ fn message(item: &Value) -> Said {
         }
         _ => None,
     }
+}
+
+/// A subagent's answer, or its task. That is mostly encrypted, and then only its name is known.
+fn from_agent(item: &Value, is_delegated: bool) -> Said {
+    let whole = joined(item["content"].as_array()?.iter().map(|block| word(&block["text"]).to_owned()));
+    let (header, payload) = whole.split_once("Payload:").unwrap_or(("", &whole));
+    let is_task = is_delegated && header.contains("NEW_TASK");
+    let name = word(&item["recipient"]).rsplit('/').next().unwrap_or("").replace('_', " ");
+    let text = if is_task && payload.trim().is_empty() { name } else { payload.trim().to_owned() };
+    Some((if is_task { Voice::Prompt } else { Voice::OtherAgent }, text, Vec::new()))
 }
 
 /// What the user typed, of a text that Codex may have added to or written entirely.

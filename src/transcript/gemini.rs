@@ -17,7 +17,12 @@ const INJECTED_TAGS: [&str; 3] = ["session_context", "hook_context", "state_snap
 /// What follows this is the text of the files that the user named.
 const REFERENCED: &str = "--- Content from referenced files ---";
 /// Messages that begin like this were written by the client.
-const MACHINE_TEXT: [&str; 4] = ["System: ", "I ran the following shell command:", "This is the Gemini CLI.", "?"];
+const MACHINE_TEXT: [&str; 4] = [
+    "System: Potential loop detected",
+    "System: Please continue",
+    "I ran the following shell command:",
+    "This is the Gemini CLI.",
+];
 const ACKNOWLEDGEMENT: &str = "Got it. Thanks for the additional context!";
 /// The lines that the client puts after a command's output.
 const TRAILERS: [&str; 5] = ["Exit Code: ", "Error: (none)", "Signal: ", "Background PIDs: ", "Process Group PGID: "];
@@ -188,9 +193,14 @@ fn answers(questions: &Value, shown: &str) -> String {
 pub fn typed_part(text: &str) -> String {
     let own = text.split(REFERENCED).next().unwrap_or("").to_owned();
     let own = typed::typed_part(&INJECTED_TAGS.iter().fold(own, |text, tag| take_out(text, tag).0));
-    let is_a_command =
-        own.strip_prefix('/').is_some_and(|rest| !rest.split(' ').next().unwrap_or("").contains(['/', '.']));
-    if is_a_command || MACHINE_TEXT.iter().any(|start| own.starts_with(start)) { String::new() } else { own }
+    // A command with a word or two only sets something, while a custom one may be given a whole sentence.
+    let is_a_command = own.split_whitespace().count() <= 3
+        && own.strip_prefix('/').is_some_and(|rest| !rest.split(' ').next().unwrap_or("").contains(['/', '.']));
+    if is_a_command || own == "?" || MACHINE_TEXT.iter().any(|start| own.starts_with(start)) {
+        String::new()
+    } else {
+        own
+    }
 }
 
 /// A command's exit code and output, from what the model was shown of it.

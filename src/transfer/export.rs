@@ -73,6 +73,10 @@ impl Lines<'_> {
             store.pauses()?.into_iter().try_for_each(|pause| self.put(Record::Pause(pause)))?;
             store.claims()?.into_iter().try_for_each(|claim| self.put(Record::Claim(claim)))?;
             store
+                .clients()?
+                .into_iter()
+                .try_for_each(|(project, client)| self.put(Record::Client { project, client }))?;
+            store
                 .injections(None, i64::MAX as usize)?
                 .into_iter()
                 .try_for_each(|injection| self.put(Record::Injection(injection)))?;

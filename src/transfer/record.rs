@@ -61,6 +61,10 @@ pub enum Record {
     },
     Pause(Pause),
     Claim(Claim),
+    Client {
+        project: Group,
+        client: Group,
+    },
     Injection(Injection),
     Event(Event),
     /// Tells a whole export from one that was cut at the end of a line.
@@ -200,6 +204,11 @@ impl Record {
             }
             Self::Discarded { marks } => take_marks(store, &marks, None)?,
             Self::Pause(pause) => store.add_pause(&pause)?,
+            Self::Client { project, client } => {
+                if store.client_of(&project)?.is_none() {
+                    store.set_client(&project, Some(&client))?;
+                }
+            }
             Self::Claim(claim) => {
                 if store.claims()?.iter().all(|known| known.root != claim.root) {
                     store.put_claim(&claim)?;

@@ -158,7 +158,7 @@ fn setting_up_disturbs_nothing_and_is_undone() {
     let files = [
         ("../.codex/config.toml", "# Mine.\nmodel = \"o\"\n\n[mcp_servers.docs]\ncommand = \"docs\" # Keep.\n"),
         ("../.codex/hooks.json", own_hook),
-        ("../.gemini/settings.json", "{\n\t// Mine.\n\t\"ui\": {\"theme\": \"dark\"}\n}\n"),
+        ("../.gemini/settings.json", "\u{feff}{\r\n\t// Mine.\r\n\t\"mcpServers\": {\r\n\t\t// Off.\r\n\t}\r\n}\r\n"),
     ];
     let paths = files.map(|(path, text)| sandbox.write(path, text));
     let read = || paths.clone().map(|path| fs::read_to_string(path).unwrap());
@@ -190,4 +190,57 @@ fn settings_that_cannot_be_read_are_left_alone() {
         assert_eq!(fs::read_to_string(path).unwrap(), text);
     }
     assert!(!sandbox.home.join(".codex/hooks.json").exists());
+}
+
+#[test]
+fn one_broken_file_does_not_keep_pbg_in_the_other_agent() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["setup", "--yes", "--agent", "codex", "--agent", "gemini"]);
+    sandbox.write(
+        "../.gemini/trustedFolders.json",
+        json!({sandbox.project.to_str().unwrap(): "DO_NOT_TRUST"}).to_string(),
+    );
+    assert_has(&sandbox.run(&["doctor"]).stdout, "not trusted");
+    sandbox.write("../.codex/config.toml", "oops");
+    assert_has(&sandbox.fails(1, &["uninstall"]), "config.toml is not TOML");
+    assert!(!sandbox.home.join(".gemini/settings.json").exists());
+}
+
+#[test]
+fn what_a_script_of_codex_did_and_what_its_subagent_answered_are_kept() {
+    let sandbox = Sandbox::new();
+    let item = |payload: Value| json!({"type": "response_item", "payload": payload});
+    let done = |item: Value| json!({"type": "event_msg", "payload": {"type": "item_completed", "item": item}});
+    let said = |role: &str, text: &str| item(json!({"type": "message", "role": role, "content": [{"text": text}]}));
+    sandbox.write(CODEX, lines([
+        json!({"type": "session_meta", "payload": {"id": "a", "cwd": sandbox.project}}),
+        item(json!({"type": "additional_tools"})),
+        said("user", "Shrink the labels"),
+        item(json!({"type": "agent_message", "content": [{"text": "Message Type: FINAL_ANSWER\nPayload:\nFonts are large."}]})),
+        item(json!({"type": "custom_tool_call", "name": "exec", "call_id": "c", "input": "await tools.exec_command()"})),
+        done(json!({"type": "CommandExecution", "id": "exec-1", "command": ["bash", "-lc", "./render"], "exit_code": 0})),
+        done(json!({"type": "FileChange", "id": "exec-2", "changes": {"src/label.py": {}}})),
+        said("assistant", "They fit."),
+    ]));
+    assert_lacks(&ingest(&sandbox, &[]).to_string(), "unknown");
+    assert_eq!(
+        turns(&sandbox),
+        [
+            "prompt: Shrink the labels",
+            "report: Fonts are large.",
+            "reply: They fit.\n\n[tools: Bash, Edit; files: src/label.py; ran: ./render]"
+        ]
+    );
+}
+
+#[test]
+fn gemini_keeps_a_prompt_that_only_looks_like_the_clients() {
+    let sandbox = Sandbox::new();
+    let kept = ["/review We cache labels in Redis.", "System: Ubuntu. Use podman.", "? why so slow"];
+    let prompts = kept.iter().chain(&["/model pro", "System: Potential loop detected. Details"]);
+    let rows = prompts.map(|text| json!({"id": text, "type": "user", "content": text}));
+    sandbox.write("../.gemini/tmp/shop/.project_root", sandbox.project.to_str().unwrap());
+    sandbox.write(GEMINI, lines([json!({"sessionId": "s", "projectHash": "h"})].into_iter().chain(rows)));
+    ingest(&sandbox, &[]);
+    assert_eq!(turns(&sandbox), kept.map(|text| format!("prompt: {text}")));
 }

@@ -45,6 +45,15 @@ fn conversations_are_listed_by_date_and_branch() {
 }
 
 #[test]
+fn the_log_gives_the_correction_of_a_closing_reply() {
+    let sandbox = worked();
+    let id = sandbox.json(&["log"])["conversations"][0]["id"].take();
+    let reply = texts(&sandbox.json(&["show", id.as_str().unwrap()])["passages"], "id").pop().unwrap();
+    sandbox.ok(&["update", &reply, "The barcode font is embedded already."]);
+    assert_eq!(sandbox.json(&["log"])["conversations"][0]["handoff"], "The barcode font is embedded already.");
+}
+
+#[test]
 fn every_citation_opens() {
     let sandbox = worked();
     let id = sandbox.json(&["log"])["conversations"][0]["id"].clone();

@@ -70,3 +70,47 @@ fn a_search_outside_git_leaves_out_the_conversations_of_other_folders() {
     assert_eq!(call(&sandbox, "recall", json!({"query": "piano"})).unwrap()["results"], json!([]));
     assert_eq!(sandbox.recall(&["piano", "--group-id", "host"]).len(), 1);
 }
+
+#[test]
+fn an_export_keeps_the_clients() {
+    let (old, new) = (Sandbox::new(), Sandbox::new());
+    old.ok(&["scope", "--client", "acme"]);
+    old.remember(&["--pin", "--group-id", "acme", RULE]);
+    let export = old.ok(&["export"]);
+    let moved = export.replace(old.home.to_str().unwrap(), new.home.to_str().unwrap());
+    new.ok(&["import", new.write("../all.jsonl", moved).to_str().unwrap()]);
+    assert_has(&new.start("one"), RULE);
+}
+
+#[test]
+fn a_corrected_pin_goes_home_wherever_it_is_unpinned() {
+    let mut sandbox = Sandbox::new();
+    let id = sandbox.remember(&["The warehouse opens at six."]);
+    sandbox.ok(&["pin", &id]);
+    let new = sandbox.json(&["update", &id, "The warehouse opens at seven."])["id"].take();
+    sandbox.project = sandbox.checkout("rival", None);
+    assert_eq!(sandbox.json(&["unpin", new.as_str().unwrap()])["group_id"], "shop");
+}
+
+#[test]
+fn a_change_that_reaches_other_projects_or_none_says_so() {
+    let sandbox = Sandbox::new();
+    let pin = sandbox.remember(&["--pin", "Server logs are kept 30 days."]);
+    let own = sandbox.remember(&["Server logs are kept 90 days."]);
+    assert_has(&sandbox.ok(&["conflicts"]), "[pinned]");
+    assert_has(&sandbox.run(&["resolve", &own]).stderr, &format!("pbg restore {pin}"));
+    let said = sandbox.run(&["pin", &own, "--group-id", "shpo"]).stderr;
+    assert_has(&said, "no project is known to read shpo");
+    assert_has(&said, "It has left shop");
+}
+
+#[test]
+fn the_reading_tool_calls_nothing_that_writes() {
+    let sandbox = Sandbox::new();
+    let id = sandbox.remember(&[RULE]);
+    let through = |name: &str| call(&sandbox, "read_tool", json!({"name": name, "arguments": {"id": id}}));
+    assert_has(&through("get_history").unwrap().to_string(), RULE);
+    ["archive_memory", "use_tool", "delete_episode"]
+        .iter()
+        .for_each(|name| assert_has(&through(name).unwrap_err(), "no reading tool"));
+}

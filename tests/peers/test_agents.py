@@ -1,6 +1,7 @@
 """One memory behind the real Claude Code, Codex and Gemini CLI. Their models are scripted."""
 
 import json
+import shutil
 import subprocess
 from contextlib import ExitStack
 
@@ -102,13 +103,16 @@ def test_uninstalling_leaves_both_working_and_silent(box, team):
     assert "pbg" not in (box.home / ".codex/config.toml").read_text().replace(str(box.home), "")
 
 
-@pytest.mark.parametrize("kind", [Codex, Gemini])
-def test_distilling_through_an_agent_gives_it_no_tool_file_or_hook(box, kind):
+@pytest.mark.parametrize(("kind", "model"), [(Codex, "scripted"), (Codex, "gpt-5.5"), (Codex, None), (Gemini, None)])
+def test_distilling_through_an_agent_gives_it_no_tool_file_or_hook(box, kind, model):
     said = "Mail invoices to @ledger.txt, because the ledger reads nothing else."
     with agents.installed(box, kind) as agent:
         box.env["PB_GRAPHITI_LLM"] = ""
         box.ok("setup", "--yes", "--agent", kind.name)
         if kind is Codex:
+            # Each model that Codex knows comes with tools of its own.
+            file = box.home / ".codex/config.toml"
+            file.write_text(file.read_text().replace('model = "scripted"', f'model = "{model}"' if model else ""))
             agent.trust_hooks()
         box.ok("remember", "--pin", "Pallets leave from gate nine.")
         box.write("../.pb-graphiti/run/distilling/ledger.txt", "a file that must not be read")
@@ -123,6 +127,7 @@ def test_distilling_through_an_agent_gives_it_no_tool_file_or_hook(box, kind):
         assert box.json("sync")["pending_jobs"] == 0
         (request,) = agent.requests
     tools = [tool for tool in request.body.get("tools", []) if tool != {"functionDeclarations": []}]
+    tools += [tool for item in request.body.get("input", []) for tool in item.get("tools", [])]
     assert tools == [] and "ledger reads nothing else" in agent.shown(request)
     assert "must not be read" not in agent.shown(request) and "gate nine" not in json.dumps(request.body)
     assert box.recall("invoices mail")[0]["text"] == memory["text"]
@@ -143,3 +148,14 @@ def test_the_published_rollouts_are_read(box):
         ]
         == 1
     )
+
+
+def test_a_binary_that_has_moved_must_be_trusted_again(box):
+    with agents.installed(box, Codex) as codex:
+        box.ok("setup", "--yes", "--agent", "codex")
+        codex.trust_hooks()
+        box.binary = shutil.copy(box.binary, box.home / "moved")
+        box.ok("setup", "--yes", "--agent", "codex")
+        assert "/hooks" in box.run("doctor").stdout
+        codex.trust_hooks()
+        assert "/hooks" not in box.run("doctor").stdout

@@ -46,7 +46,7 @@ impl Uninstall {
         }
         let home = config.home.root();
         let line = format!(
-            "The plugin is removed. The memory stays in {}; `pbg uninstall --purge` deletes it.",
+            "pbg is removed from your agents. The memory stays in {}; `pbg uninstall --purge` deletes it.",
             home.display()
         );
         console.tell(&json!({"home": home}), line)
@@ -82,10 +82,19 @@ impl Uninstall {
     }
 }
 
+/// One agent whose settings are broken does not keep pbg in the others.
 fn remove_from(agents: &[Agent], config: &Config, console: &Console) -> Result<()> {
-    agents.iter().try_for_each(|agent| {
-        Other::of(config, *agent).map_or_else(|| remove_plugin(config, console), |other| other.remove())
-    })
+    let remove = |agent: &Agent| match Other::of(config, *agent) {
+        Some(other) if other.is_installed() => {
+            other.remove().map(|()| console.say(&format!("Removed from the settings of {}.", agent.traits().title)))
+        }
+        Some(other) => other.remove(),
+        None => remove_plugin(config, console),
+    };
+    let problems: Vec<_> =
+        agents.iter().filter_map(|agent| remove(agent).err()).map(|error| format!("{error:#}")).collect();
+    ensure!(problems.is_empty(), "{}", problems.join("; "));
+    Ok(())
 }
 
 fn remove_plugin(config: &Config, console: &Console) -> Result<()> {

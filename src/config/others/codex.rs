@@ -7,6 +7,7 @@ use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use super::settings::{self, Hook, JsonFile};
 use super::{Installer, SERVER};
+use crate::config::environment::Environment;
 use crate::model::{Agent, Event};
 
 const fn hook(event: Event, name: &'static str, matcher: Option<&'static str>) -> Hook {
@@ -64,10 +65,21 @@ fn trust_key(folder: &Path, hook: &Hook, (group, at): (usize, usize)) -> String 
     format!("{}:{}:{group}:{at}", file.display(), name.skip(1).collect::<String>())
 }
 
+fn drop_trust(config: &mut DocumentMut, folder: &Path, hook: &Hook, hooks: &JsonFile) -> Option<Item> {
+    let key = trust_key(folder, hook, hook.place(Agent::Codex, &hooks.value())?);
+    config.as_table_mut().get_mut("hooks")?.as_table_like_mut()?.get_mut("state")?.as_table_like_mut()?.remove(&key)
+}
+
 impl Installer for Codex {
     fn install(&self, folder: &Path, binary: &str) -> Result<()> {
         let (hooks, mut config) = (JsonFile::open(&folder.join("hooks.json"))?, config(folder)?);
-        HOOKS.iter().try_for_each(|hook| hooks.add_hook(hook, Agent::Codex, binary))?;
+        for hook in &HOOKS {
+            // Codex trusts a command, so what is left of the old one's trust would only mislead `doctor`.
+            if !hook.runs(Agent::Codex, &hooks.value(), binary) {
+                drop_trust(&mut config, folder, hook, &hooks);
+            }
+            hooks.add_hook(hook, Agent::Codex, binary)?;
+        }
         let mut unnamed = Table::new();
         unnamed.set_implicit(true);
         let wrong = || {
@@ -92,12 +104,7 @@ impl Installer for Codex {
     fn remove(&self, folder: &Path) -> Result<()> {
         let (hooks, mut config) = (JsonFile::open(&folder.join("hooks.json"))?, config(folder)?);
         for hook in &HOOKS {
-            let trusted = config
-                .get_mut("hooks")
-                .and_then(|hooks| hooks.as_table_like_mut()?.get_mut("state")?.as_table_like_mut());
-            if let Some((trusted, place)) = trusted.zip(hook.place(Agent::Codex, &hooks.value())) {
-                trusted.remove(&trust_key(folder, hook, place));
-            }
+            drop_trust(&mut config, folder, hook, &hooks);
             // Trust goes by a hook's place, so the user's own must not move up.
             hooks.remove_hook(hook, Agent::Codex, true);
         }
@@ -116,7 +123,7 @@ impl Installer for Codex {
             || config(folder).is_ok_and(|config| server(&config).is_some())
     }
 
-    fn problem(&self, folder: &Path, binary: &str) -> Result<Option<String>> {
+    fn problem(&self, folder: &Path, binary: &str, _: &Environment) -> Result<Option<String>> {
         let (hooks, config) = (JsonFile::open(&folder.join("hooks.json"))?.value(), config(folder)?);
         let is_trusted = |hook: &Hook| {
             let state =
@@ -126,6 +133,8 @@ impl Installer for Codex {
         let serves = server(&config).and_then(|server| server.get("command")?.as_str()) == Some(binary);
         Ok(if !serves || !HOOKS.iter().all(|hook| hook.runs(Agent::Codex, &hooks, binary)) {
             Some("its settings are incomplete, or name another pbg: run `pbg setup --agent codex`".into())
+        } else if serde_json::from_slice::<serde_json::Value>(&std::fs::read(folder.join("hooks.json"))?).is_err() {
+            Some("it loads no hooks from a hooks.json that is not plain JSON: take out comments, trailing commas or a byte order mark".into())
         } else if config.get("features").and_then(|features| features.get("hooks")?.as_bool()) == Some(false) {
             Some("hooks are off in its settings: run `codex features enable hooks`".into())
         } else {

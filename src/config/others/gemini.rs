@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::settings::{Hook, JsonFile};
 use super::{Installer, SERVER};
+use crate::config::environment::Environment;
 use crate::model::{Agent, Event};
 
 const fn hook(event: Event, name: &'static str, matcher: Option<&'static str>) -> Hook {
@@ -30,6 +31,19 @@ fn settings(folder: &Path) -> Result<JsonFile> {
     JsonFile::open(&folder.join("settings.json"))
 }
 
+/// The longest rule that covers a folder decides. Where there is none, Gemini CLI asks.
+fn is_distrusted(folder: &Path, project: &Path) -> bool {
+    let rules = JsonFile::open(&folder.join("trustedFolders.json")).map(|file| file.value()).unwrap_or_default();
+    let covers = |(path, level): &(&String, &serde_json::Value)| {
+        Path::new(path)
+            .ancestors()
+            .nth(usize::from(*level == "TRUST_PARENT"))
+            .is_some_and(|top| project.starts_with(top))
+    };
+    let deciding = rules.as_object().into_iter().flatten().filter(covers).max_by_key(|(path, _)| path.len());
+    deciding.is_some_and(|(_, level)| level == "DO_NOT_TRUST")
+}
+
 impl Installer for Gemini {
     fn install(&self, folder: &Path, binary: &str) -> Result<()> {
         let file = settings(folder)?;
@@ -51,12 +65,19 @@ impl Installer for Gemini {
             || settings["mcpServers"][SERVER].is_object()
     }
 
-    fn problem(&self, folder: &Path, binary: &str) -> Result<Option<String>> {
+    fn problem(&self, folder: &Path, binary: &str, environment: &Environment) -> Result<Option<String>> {
         let settings = settings(folder)?.value();
         let is_whole = settings["mcpServers"][SERVER]["command"] == binary
             && HOOKS.iter().all(|hook| hook.runs(Agent::Gemini, &settings, binary));
         Ok(if !is_whole {
             Some("its settings are incomplete, or name another pbg: run `pbg setup --agent gemini`".into())
+        } else if settings["security"]["folderTrust"]["enabled"] != false
+            && is_distrusted(folder, &environment.working_dir)
+        {
+            Some(
+                "it runs no hooks in this folder, which you have marked as not trusted: change that under /permissions"
+                    .into(),
+            )
         } else {
             (settings["hooksConfig"]["enabled"] == false)
                 .then(|| "hooks are off in its settings: set hooksConfig.enabled to true".into())

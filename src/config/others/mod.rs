@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 
 use crate::base::files;
 use crate::config::Config;
+use crate::config::environment::Environment;
 use crate::model::Agent;
 
 /// What the MCP server is called in their settings.
@@ -22,7 +23,7 @@ pub trait Installer {
     /// Whether any of that is there.
     fn is_installed(&self, folder: &Path) -> bool;
     /// What keeps it from working, with the next step.
-    fn problem(&self, folder: &Path, binary: &str) -> Result<Option<String>>;
+    fn problem(&self, folder: &Path, binary: &str, environment: &Environment) -> Result<Option<String>>;
     /// What is left for the user to do after installing.
     fn next_step(&self) -> &'static str;
 }
@@ -77,7 +78,7 @@ impl<'a> Other<'a> {
     }
 
     pub fn problem(&self) -> Result<Option<String>> {
-        self.installer.problem(&self.folder(), &binary()?)
+        self.installer.problem(&self.folder(), &binary()?, &self.config.environment)
     }
 }
 

@@ -55,7 +55,7 @@ pub fn read(path: &Path) -> Result<String> {
     }
 }
 
-/// Writes through a link and keeps the permissions, since such files are often kept with the user's others.
+/// Writes through a link and keeps the permissions and line ends, since such files are often kept with the user's others.
 pub fn write(path: &Path, text: &str) -> Result<()> {
     if read(path)? == text {
         return Ok(());
@@ -65,7 +65,10 @@ pub fn write(path: &Path, text: &str) -> Result<()> {
     }
     let real = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let permissions = real.metadata().map(|found| found.permissions());
-    files::publish_durably(&real, text.as_bytes())?;
+    let before = fs::read(&real).unwrap_or_default();
+    let mark = if before.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
+    let text = text.replace('\n', if before.contains(&b'\r') { "\r\n" } else { "\n" });
+    files::publish_durably(&real, [mark, &text].concat().as_bytes())?;
     Ok(permissions.map_or(Ok(()), |permissions| fs::set_permissions(&real, permissions))?)
 }
 
@@ -131,7 +134,11 @@ impl JsonFile {
             let groups = self.value()["hooks"][hook.name].as_array().cloned().unwrap_or_default();
             let is_alone = groups[place.0]["hooks"].as_array().is_some_and(|hooks| hooks.len() == 1);
             if groups.len() == 1 && is_alone {
-                self.remove("hooks", hook.name);
+                let list = group.parent();
+                group.remove();
+                if list.is_none_or(|list| is_blank(&list.to_string())) {
+                    self.remove("hooks", hook.name);
+                }
             } else if is_alone && !(keep_places && place.0 + 1 < groups.len()) {
                 group.remove();
             } else {
@@ -157,15 +164,20 @@ impl JsonFile {
     pub fn remove(&self, section: &str, name: &str) -> Option<()> {
         let top = self.root.object_value()?;
         top.object_value(section)?.get(name)?.remove();
-        top.get(section).filter(|_| self.value()[section] == json!({})).map(|section| section.remove())
+        is_blank(&top.object_value(section)?.to_string()).then_some(top.get(section)?).map(|section| section.remove())
     }
 
     /// A file that is left with nothing goes.
     pub fn save(&self) -> Result<()> {
         let text = self.root.to_string();
-        let is_empty = text.chars().all(|c| "{}".contains(c) || c.is_whitespace()) && !self.path.is_symlink();
+        let is_empty = is_blank(&text) && !self.path.is_symlink();
         write(&self.path, if is_empty { "" } else { &text })
     }
+}
+
+/// Whether there is nothing between its brackets, not even a comment.
+fn is_blank(json: &str) -> bool {
+    json.chars().all(|c| "{}[]".contains(c) || c.is_whitespace())
 }
 
 fn input_of(value: &Value) -> CstInputValue {

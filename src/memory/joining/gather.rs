@@ -143,8 +143,9 @@ impl Gathering<'_> {
 
 impl std::fmt::Display for Doubt {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let names: Vec<_> =
+        let mut names: Vec<_> =
             self.candidates.iter().map(|one| format!("{} in {}", one.name, one.folder.display())).collect();
+        names.dedup();
         let (folder, names) = (self.folder.display(), names.join(" or "));
         write!(f, "Left apart: {folder} is gone, and may be part of {names}. `pbg join` in a terminal asks.")
     }

@@ -7,7 +7,9 @@ use super::relocate::relocate;
 use crate::memory::story::Shown;
 use crate::memory::workspace::Workspace;
 use crate::model::{Episode, Group, Role, Scope, Support, Trust};
+use crate::search::lineage;
 use crate::search::target::{Target, find};
+use crate::store::Store;
 
 /// Pins a memory for the projects that read `group`, or with `None` for all. Returns the pin.
 pub fn pin(workspace: &Workspace, id: &str, group: Option<&Group>) -> Result<Episode> {
@@ -54,10 +56,7 @@ pub fn unpin(workspace: &Workspace, id: &str) -> Result<Episode> {
         ensure!(pin.is_pin(), "{id} is not pinned: `pbg recall` lists the pins first");
         workspace.spare_pins(std::slice::from_ref(&pin))?;
         if pin.group.is_pins() {
-            let left = store.events_of(&pin)?.into_iter().rfind(|event| event.kind == "moved");
-            let source = store.supports_of(&pin)?.first().and_then(|support| support.episode);
-            let source = store.episode_at(&Scope::All, source.unwrap_or_default())?.map(|source| source.group);
-            let home = left.and_then(|event| event.detail.parse().ok()).or(source);
+            let home = home_of(store, &pin)?;
             relocate(workspace, std::slice::from_ref(&pin), home.as_ref().unwrap_or(&workspace.project))?;
             // It is gone if that group had the same memory already.
             if store.episode_at(&Scope::All, pin.row)?.is_none() {
@@ -66,6 +65,20 @@ pub fn unpin(workspace: &Workspace, id: &str) -> Result<Episode> {
         }
         mark(workspace, &pin.id, false)
     })
+}
+
+/// The group that a pin, or the latest that it has corrected, was in before.
+fn home_of(store: &Store, pin: &Episode) -> Result<Option<Group>> {
+    for one in lineage::history(store, pin)?.iter().rev() {
+        let left = store.events_of(one)?.into_iter().rfind(|event| event.kind == "moved");
+        let source = store.supports_of(one)?.first().and_then(|support| support.episode);
+        let source = store.episode_at(&Scope::All, source.unwrap_or_default())?.map(|source| source.group);
+        let groups = [Some(one.group.clone()), left.and_then(|event| event.detail.parse().ok()), source];
+        if let Some(home) = groups.into_iter().flatten().find(|group| !group.is_pins()) {
+            return Ok(Some(home));
+        }
+    }
+    Ok(None)
 }
 
 fn mark(workspace: &Workspace, id: &str, pinned: bool) -> Result<Episode> {

@@ -66,6 +66,10 @@ pub struct Meaning {
 }
 
 impl Meaning {
+    pub fn is_faint(&self, likeness: f32) -> bool {
+        likeness < self.space.faintest()
+    }
+
     /// How many embedded passages it has been compared with.
     pub fn compared(&self) -> i64 {
         self.compared.get()

@@ -8,9 +8,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::probes::PROBES;
-use crate::embed::choice::Embedding;
+use crate::embed::choice::{DEFAULT_MODEL, Embedding, MULTILINGUAL_MODEL};
 use crate::embed::embedder::{Embedder, Purpose};
-use crate::search::weights::calibration::{CROWDED, DEVIATION, UNRELATED};
+use crate::search::weights::calibration::{CROWDED, DEVIATION, MARGIN, UNRELATED};
+use crate::search::weights::meaning::{FAINTEST, FAINTEST_MULTILINGUAL};
 use crate::store::Store;
 
 /// What the stored vectors were made with.
@@ -45,7 +46,8 @@ impl Space {
         };
         let questions = model.embed(&PROBES.map(|(question, _)| question.into()), Purpose::Query)?;
         let notes = model.embed(&PROBES.map(|(_, note)| note.into()), Purpose::Passage)?;
-        let space = Self { embedder: embedder.name(), ..Self::calibrated(&questions, &notes, is_new) };
+        let margin = if [DEFAULT_MODEL, MULTILINGUAL_MODEL].contains(&&*embedder.name()) { 0.0 } else { MARGIN };
+        let space = Self { embedder: embedder.name(), ..Self::calibrated(&questions, &notes, is_new, margin) };
         store.transaction(|| {
             if is_new {
                 store.reset_vectors()?;
@@ -56,7 +58,7 @@ impl Space {
     }
 
     /// Each note answers the question in its place, and no other.
-    fn calibrated(questions: &[Vec<f32>], notes: &[Vec<f32>], may_centre: bool) -> Self {
+    fn calibrated(questions: &[Vec<f32>], notes: &[Vec<f32>], may_centre: bool, margin: f32) -> Self {
         let mut space = Self { size: notes[0].len(), ..Self::default() };
         if may_centre && space.measure(questions, notes).unrelated > CROWDED {
             let centre = |all: &[Vec<f32>]| (0..space.size).map(|at| mean(all.iter().map(|one| one[at]))).collect();
@@ -66,7 +68,8 @@ impl Space {
         // A model that cannot tell the probes apart may be for another language. It keeps its own scale.
         let tells_apart = deviation > 0.001 && related > unrelated + deviation;
         let span = if tells_apart { deviation / DEVIATION } else { (1.0 - unrelated).max(0.05) };
-        (space.baseline, space.span) = (unrelated - UNRELATED * span, Some(span));
+        let lowered = if tells_apart { margin - UNRELATED } else { 0.0 };
+        (space.baseline, space.span) = (unrelated + lowered * span, Some(span));
         space
     }
 
@@ -89,6 +92,11 @@ impl Space {
         let vector: Vec<_> = vector.iter().zip(centre).map(|(value, centre)| value - centre).collect();
         let largest = vector.iter().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
         vector.iter().map(|value| ((value / largest * 127.0).round() as i8).cast_unsigned()).collect()
+    }
+
+    /// The least likeness that makes a result by itself.
+    pub fn faintest(&self) -> f32 {
+        if self.embedder == MULTILINGUAL_MODEL { FAINTEST_MULTILINGUAL } else { FAINTEST }
     }
 
     /// About 0 for an unrelated passage, and at most 1, whatever the model.
@@ -133,7 +141,7 @@ mod tests {
             vector
         };
         let (questions, notes): (Vec<_>, Vec<_>) = topics.iter().map(|topic| (about(topic), about(topic))).unzip();
-        let space = Space::calibrated(&questions[2..], &notes[2..], may_centre);
+        let space = Space::calibrated(&questions[2..], &notes[2..], may_centre, 0.0);
         let question = space.quantise(&questions[0], Purpose::Query);
         [0, 1].map(|at| space.likeness(&question, &space.quantise(&notes[at], Purpose::Passage)))
     }

@@ -7,11 +7,8 @@ use walkdir::WalkDir;
 use crate::base::files;
 use crate::capture;
 use crate::config::Config;
-use crate::model::Agent;
+use crate::model::{Agent, DELEGATED};
 use crate::transcript::Head;
-
-/// How the id of a subagent's conversation begins.
-pub const DELEGATED: &str = "agent-";
 
 /// The transcripts of these agents, or of all, under `given` or in their own folders. The oldest come first, so
 /// that a fork's shared turns go to its parent.

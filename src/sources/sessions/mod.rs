@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use globset::Glob;
 
-use self::files::{DELEGATED, session_id};
+use self::files::session_id;
 use self::survey::Survey;
 use crate::base::files::{existing, modified};
 use crate::base::text;
@@ -22,7 +22,7 @@ use crate::memory::joining::{Answer, Ask};
 use crate::memory::project::project_of_past;
 use crate::memory::write::outbox;
 use crate::memory::{Outcome, Writer, Written};
-use crate::model::{Agent, Group};
+use crate::model::{Agent, DELEGATED, Group};
 use crate::store::Store;
 use crate::transcript::{self, Reading};
 

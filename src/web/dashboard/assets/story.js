@@ -188,7 +188,7 @@ export async function memory(query) {
       groupName(story.group_id),
       story.channel,
       story.category,
-      story.branch,
+      story.id === story.episode_id ? story.branch : (story.passages[0]?.branch ?? story.branch),
       story.pin && story.pin.group_id !== PINS && `pinned only in ${story.pin.group_id}`,
     ),
     actions(story, groups),
