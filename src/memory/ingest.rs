@@ -20,10 +20,10 @@ const BATCH_PASSAGES: usize = 8000;
 
 const BATCH_BYTES: usize = 6 << 20;
 
-/// Every batch rewrites the end of each word's list, and those ends grow with the store. So a long run makes
-/// its batches larger by one such size after every so many, up to this many times the size.
-const BATCHES_PER_STEP: usize = 12;
-const LARGEST_BATCH: usize = 3;
+/// Every batch rewrites the end of each word's list, and those ends grow with the store. So after this many
+/// batches, a run makes them this many times as large.
+const LONG_RUN: usize = 12;
+const LONG_RUN_SCALE: usize = 4;
 
 const BATCH_EPISODES: usize = 2000;
 
@@ -172,7 +172,7 @@ impl<'a> Ingest<'a> {
 
     /// Whether so many passages and bytes make a batch. If so, it counts that batch as written.
     pub fn is_full(&mut self, (passages, bytes): (usize, usize)) -> bool {
-        let scale = (1 + self.batches / BATCHES_PER_STEP).min(LARGEST_BATCH);
+        let scale = if self.batches < LONG_RUN { 1 } else { LONG_RUN_SCALE };
         let is_full = passages >= scale * BATCH_PASSAGES || bytes >= scale * BATCH_BYTES;
         self.batches += usize::from(is_full);
         is_full

@@ -1,20 +1,21 @@
 //! What the indexes say of a query, before any passage is read.
 
 use anyhow::Result;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::candidates::keep_best;
 use super::gate::Evidence;
 use super::keywords::Matches;
 use super::query::Query;
+use super::request::Rows;
 use super::vectors::Meaning;
-use crate::model::{EpisodeRow, Group, PassageKey};
+use crate::model::{Group, PassageKey};
 use crate::store::Store;
 
 pub struct Found {
     pub groups: Vec<Group>,
     /// The rows of the episodes that a narrowed search may return.
-    pub allowed: Option<HashSet<EpisodeRow>>,
+    pub allowed: Option<Rows>,
     pub matches: Matches,
     pub meaning: Option<Meaning>,
     /// The likeness of the passages nearest in meaning, by key.

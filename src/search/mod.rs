@@ -28,4 +28,4 @@ pub use found::Found;
 pub use hit::Hit;
 pub use query::Query;
 pub use rank::{guessed_likeness, usefulness};
-pub use request::Search;
+pub use request::{Rows, Search};

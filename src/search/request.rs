@@ -5,6 +5,8 @@ use crate::base::time::Time;
 use crate::config;
 use crate::model::{Channel, EpisodeRow, Filter, Scope};
 
+pub type Rows = std::rc::Rc<foldhash::HashSet<EpisodeRow>>;
+
 pub struct Search<'a> {
     pub query: &'a Query,
     pub scope: &'a Scope,
@@ -20,6 +22,8 @@ pub struct Search<'a> {
     pub use_keywords: bool,
     /// Finds only notes and facts, whether they still hold or not.
     pub statements_only: bool,
+    /// What [`Self::allowed`] gave for a like search, which spares many searches in a row from listing it again.
+    pub among: Option<&'a Rows>,
     /// Leaves out conversations and what was distilled from them, which `recall` weighs in its own way.
     pub curated_only: bool,
     pub half_life: f64,
@@ -39,6 +43,7 @@ impl<'a> Search<'a> {
             threshold: None,
             use_keywords: true,
             statements_only: false,
+            among: None,
             curated_only: false,
             half_life,
         }

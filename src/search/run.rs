@@ -1,6 +1,6 @@
 //! Runs a search: first the indexes, then the passages that they put forward.
 
-use super::request::Search;
+use super::request::{Rows, Search};
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
@@ -30,14 +30,8 @@ impl Search<'_> {
     /// The first stage, which reads only the indexes. Call it and [`Self::rank`] in one reading.
     pub fn find(&self, store: &Store, meaning: impl FnOnce() -> Option<vectors::Meaning>) -> Result<Found> {
         let groups = store.groups(self.scope)?;
-        let narrowed = !self.channels.is_empty() || self.as_of.is_some() || self.statements_only;
-        let whole_time = dates::Period { from: Time(i64::MIN), to: self.as_of.unwrap_or(Time(i64::MAX)) };
-        let mut allowed = narrowed.then(|| self.rows(store, &groups, &[whole_time])).transpose()?;
-        if let Some(filter) = self.filter {
-            let admitted = store.rows_admitted(&groups, filter)?.into_iter().map(|(row, _)| row);
-            allowed = Some(admitted.filter(|row| self.admits(allowed.as_ref(), *row)).collect());
-        }
-        let admits = |row: EpisodeRow| self.admits(allowed.as_ref(), row);
+        let allowed = self.among.map_or_else(|| self.allowed(store), |rows| Ok(Some(rows.clone())))?;
+        let admits = |row: EpisodeRow| self.admits(allowed.as_deref(), row);
         let matches = Matches::find(store, &groups, self.query, &|row| self.use_keywords && admits(row))?;
         let meaning = meaning();
         let nearest = match &meaning {
@@ -47,10 +41,22 @@ impl Search<'_> {
         Ok(Found { groups, allowed, matches, meaning, nearest })
     }
 
+    /// The episodes that a narrowed search may return.
+    pub fn allowed(&self, store: &Store) -> Result<Option<Rows>> {
+        let narrowed = !self.channels.is_empty() || self.as_of.is_some() || self.statements_only;
+        let whole_time = dates::Period { from: Time(i64::MIN), to: self.as_of.unwrap_or(Time(i64::MAX)) };
+        let mut allowed = narrowed.then(|| self.rows(store, &store.groups(self.scope)?, &[whole_time])).transpose()?;
+        if let Some(filter) = self.filter {
+            let admitted = store.rows_admitted(&store.groups(self.scope)?, filter)?.into_iter().map(|(row, _)| row);
+            allowed = Some(admitted.filter(|row| self.admits(allowed.as_ref(), *row)).collect());
+        }
+        Ok(allowed.map(Rows::new))
+    }
+
     /// Reads the most promising of what was found, and gives the best results first.
     pub fn rank(&self, store: &Store, found: &mut Found) -> Result<Vec<Hit>> {
         let Found { groups, allowed, matches, meaning, nearest } = found;
-        let admits = |row: EpisodeRow| self.admits(allowed.as_ref(), row);
+        let admits = |row: EpisodeRow| self.admits(allowed.as_deref(), row);
         let mut dated = self.rows(store, groups, &self.query.periods)?;
         dated.retain(|row| admits(*row));
         let candidates = candidates::choose(self.query, matches, nearest, &dated, self.count());

@@ -59,6 +59,7 @@ pub fn plan(
     };
     let mut memories = store.episodes(scope, &Selection::of(&[Role::Note, Role::Fact]))?;
     memories.retain(open);
+    let mut statements = std::collections::BTreeMap::new();
     progress.begin("Comparing", Some(memories.len() as u64));
     for memory in memories {
         progress.advance(1);
@@ -79,7 +80,8 @@ pub fn plan(
         compared += 1;
         let text = store.body(&memory)?;
         let mut others = Vec::new();
-        for hit in repeats::statements(store, &Scope::one(&memory.group), &text, settings)? {
+        let among = statements.entry(memory.group.clone()).or_default();
+        for hit in repeats::statements_among(store, &Scope::one(&memory.group), &text, settings, among)? {
             let earlier = open(&hit.episode) && hit.episode.row < memory.row;
             if earlier && !entities::are_about_different_things(store, &memory, &hit.episode)? {
                 others.push(hit);

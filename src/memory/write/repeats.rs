@@ -5,13 +5,30 @@ use anyhow::Result;
 use crate::config::Settings;
 use crate::lang::similar::duplicates;
 use crate::model::{Draft, Episode, Role, Scope, Trust};
-use crate::search::{Hit, Query, Search};
+use crate::search::{Hit, Query, Rows, Search};
 use crate::store::Store;
 
 /// The notes and facts nearest to a text in wording, retired ones included.
 pub fn statements(store: &Store, scope: &Scope, text: &str, settings: &Settings) -> Result<Vec<Hit>> {
+    statements_among(store, scope, text, settings, &mut None)
+}
+
+/// `among` keeps the list of the scope's statements from one call to the next.
+pub fn statements_among(
+    store: &Store,
+    scope: &Scope,
+    text: &str,
+    settings: &Settings,
+    among: &mut Option<Rows>,
+) -> Result<Vec<Hit>> {
     let query = Query::plain(text);
-    Search { statements_only: true, ..Search::new(&query, scope, 8, settings) }.run(store, || None)
+    let search = Search { statements_only: true, ..Search::new(&query, scope, 8, settings) };
+    store.reading(|| {
+        if among.is_none() {
+            *among = search.allowed(store)?;
+        }
+        Search { among: among.as_ref(), ..search }.run(store, || None)
+    })
 }
 
 /// The memory that a new statement repeats, if one held at the statement's time or has since.
