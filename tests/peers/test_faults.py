@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -85,7 +86,9 @@ def test_a_read_only_home_is_still_read_and_names_the_cure(box):
 @pytest.mark.parametrize("jump", ["+10y", "-10y"])
 def test_a_clock_that_jumps_and_comes_back_hides_and_holds_up_nothing(box, jump):
     box.env |= {"PB_GRAPHITI_LLM": "rules", "DONT_FAKE_MONOTONIC": "1"}
-    jumped = ["faketime", "-f", jump]
+    # The `faketime` command fails on the leftovers of any earlier process that had its id.
+    library = next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"))
+    jumped = ["env", f"LD_PRELOAD={library}", f"FAKETIME={jump}"]
     old = box.json("remember", "The Solr heap must stay at 2 GB on the search host.")["id"]
     box.ok("sync")
     assert_hooks_are_harmless(box, conversation(box, "then", prompt=PROMPT), jumped)

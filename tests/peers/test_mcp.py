@@ -44,6 +44,18 @@ async def graphiti_tools(call):
     assert (await call("get_episodes"))["episodes"] == [] and (await call("get_status"))["status"] == "ok"
 
 
+async def steering_tools(call, is_remote):
+    note = (await call("add_memory", name="Gate", episode_body="Pallets leave from gate nine."))["id"]
+    assert (await call("pin_memory", id=note, group_id="shop"))["pinned"]
+    assert not (await call("unpin_memory", id=note))["pinned"]
+    assert note in json.dumps(await call("review_memories", since="7d"))
+    assert (await call("change_memories", ids=[note], change="archive"))["episodes"][0]["state"] == "archived"
+    assert (await call("list_conversations"))["conversations"] == []
+    assert (await call("read_tool", name="get_history", arguments={"id": note}))["id"] == note
+    assert is_remote or (await call("get_told"))["told"] == []
+    await call("delete_episode", uuid=note)
+
+
 async def lifecycle_tools(call, is_remote):
     old = (await call("add_memory", name="Deploys", episode_body="Deploys run on Monday."))["id"]
     new = (await call("update_memory", id=old, text="Deploys run on Tuesday, and backups nightly."))["id"]
@@ -71,7 +83,7 @@ async def lifecycle_tools(call, is_remote):
 async def drive(transport, is_remote):
     async with transport as streams, ClientSession(*streams) as session:
         assert (await session.initialize()).serverInfo.name == "pbg"
-        called = set()
+        called = {"get_told"} if is_remote else set()
 
         async def call(tool, /, **arguments):
             result = await session.call_tool(tool, arguments)
@@ -80,6 +92,7 @@ async def drive(transport, is_remote):
             return json.loads(result.content[0].text)
 
         await graphiti_tools(call)
+        await steering_tools(call, is_remote)
         await lifecycle_tools(call, is_remote)
         listed, further = (await session.list_tools()).tools, (await call("get_tools"))["tools"]
         assert called == {tool.name for tool in listed} | {tool["name"] for tool in further}
