@@ -73,7 +73,9 @@ impl<'a> Candidates<'a> {
         for key in by_turns.map(|(_, key)| *key).filter(|key| seen.insert(*key)) {
             let (row, position) = (key.row(), key.position());
             // The gate for notes hears no everyday words, and those are the ones that name an activity.
-            if cue.query.is_chatter() {
+            // Without a model, one such word of several is chance.
+            let has_enough = || found.matches.mask(key).count_ones() as usize >= cue.query.wanted.min(2);
+            if cue.query.is_chatter() && (found.has_meaning() || has_enough()) {
                 all.admit_rule(row)?;
             }
             let Some(episode) = all.episode(row)? else { continue };
