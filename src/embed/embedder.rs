@@ -5,13 +5,20 @@ use anyhow::Result;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     Query,
+    /// A query that nobody asked, whose results must pass a gate.
+    Prompt,
     Passage,
 }
 
 impl Purpose {
-    /// The most that a local model reads. A user waits for a query, and its point is seldom far from its two ends.
+    /// The most that a local model reads. A prompt's point is seldom far from its two ends, and all of a long one
+    /// resembles too much: `docs/benchmarks.md` has the figures.
     pub fn tokens(self) -> usize {
-        if self == Self::Query { 128 } else { 256 }
+        match self {
+            Self::Prompt => 48,
+            Self::Query => 128,
+            Self::Passage => 256,
+        }
     }
 }
 

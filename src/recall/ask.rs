@@ -9,6 +9,7 @@ use super::{explain, start};
 use crate::base::text::named_enum;
 use crate::base::time::Time;
 use crate::config::Config;
+use crate::embed::embedder::Purpose;
 use crate::graphiti::{lookup, merge};
 use crate::lang::gist;
 use crate::memory::log;
@@ -145,8 +146,11 @@ impl Ask {
             return Ok(hits);
         }
         let query = self.parsed()?;
-        let thinking =
-            if self.mode == Mode::Keyword { None } else { vectors::begin(config, store, &self.scope, &query)? };
+        let thinking = if self.mode == Mode::Keyword {
+            None
+        } else {
+            vectors::begin(config, store, &self.scope, &query, Purpose::Query)?
+        };
         ensure!(
             thinking.is_some() || self.mode != Mode::Semantic,
             "nothing is embedded yet: run `pbg model install` and `pbg sync`, or leave out --mode semantic"

@@ -16,6 +16,7 @@ use super::present::{Present, Saying, Speech};
 use super::situation::Situation;
 use super::{commits, features, start};
 use crate::config::failures;
+use crate::embed::embedder::Purpose;
 use crate::lang::terms;
 use crate::model::{Channel, Reason, Role};
 use crate::search::weights::gate;
@@ -114,7 +115,7 @@ fn by_passage(candidates: &[Hit], picked: Vec<Scored>) -> Vec<Saying> {
 
 pub fn weigh(situation: &Situation, cue: &Cue, present: &Present, lines: usize) -> Result<Weighing> {
     let Situation { config, store, scope, .. } = situation;
-    let thinking = vectors::begin(config, store, scope, &cue.query)?;
+    let thinking = vectors::begin(config, store, scope, &cue.query, Purpose::Prompt)?;
     let threshold = config.settings.recall.threshold;
     let curated_threshold = threshold * if situation.talk().prompts == 0 { 1.0 } else { choose::CURATED_LATER };
     let search = Search {

@@ -25,7 +25,13 @@ const SHORTLIST: usize = 4;
 pub struct Thinking(mpsc::Receiver<Result<Meaning>>);
 
 /// Starts to embed a query, unless there is no model or the store has no vectors of it.
-pub fn begin(config: &Config, store: &Store, scope: &Scope, query: &Query) -> Result<Option<Thinking>> {
+pub fn begin(
+    config: &Config,
+    store: &Store,
+    scope: &Scope,
+    query: &Query,
+    purpose: Purpose,
+) -> Result<Option<Thinking>> {
     let Some(embedder) = Embedding::ready(config) else { return Ok(None) };
     let Some(space) = Space::stored(store, &embedder)? else { return Ok(None) };
     let (sender, receiver) = mpsc::channel();
@@ -36,7 +42,7 @@ pub fn begin(config: &Config, store: &Store, scope: &Scope, query: &Query) -> Re
             let model = embedder.load()?;
             let query = if model.is_remote() { redact::clean(&query) } else { query };
             let is_sound = model.knows_language_of(&query);
-            let vector = space.quantise(&model.embed(&[query], Purpose::Query)?[0], Purpose::Query);
+            let vector = space.quantise(&model.embed(&[query], purpose)?[0], purpose);
             anyhow::ensure!(
                 vector.len() == space.size,
                 "the embedding model's size has changed: run `pbg model install`"
