@@ -41,6 +41,14 @@ pub fn publish_durably(path: &Path, content: &[u8]) -> Result<()> {
     publish_with(path, true, |file| Ok(file.write_all(content)?))
 }
 
+/// Like [`publish_durably`], for another program's file. It keeps its permissions, and a link to it stays a link.
+pub fn rewrite(path: &Path, content: &[u8]) -> Result<()> {
+    let real = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let permissions = real.metadata().map(|found| found.permissions());
+    publish_durably(&real, content)?;
+    Ok(permissions.map_or(Ok(()), |permissions| fs::set_permissions(&real, permissions))?)
+}
+
 /// Like [`publish`], for content that is streamed.
 pub fn publish_with<T>(path: &Path, durable: bool, write: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {
     create_private_dir(folder_of(path))?;

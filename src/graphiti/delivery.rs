@@ -18,6 +18,11 @@ use crate::memory::{self, Writer};
 use crate::model::{Erasure, Group, Role, Scope, occurrences};
 use crate::store::{Delivery, DeliveryState, Selection, Store, explain};
 
+/// The settings that hold how many exchanges with a server have failed in a row, and when the last did.
+pub fn failure_marks(url: &str) -> (String, String) {
+    (format!("failures {url}"), format!("failed {url}"))
+}
+
 /// Delivers to every server that is owed something, and pulls the groups in use from the one that
 /// is set. Returns what could not be done.
 pub fn exchange(
@@ -44,7 +49,7 @@ pub fn exchange(
     }
     let mut problems = Vec::new();
     for (destination, groups) in routes.iter().filter(|(_, groups)| !groups.is_empty()) {
-        let (failures_mark, failed_mark) = (format!("failures {destination}"), format!("failed {destination}"));
+        let (failures_mark, failed_mark) = failure_marks(destination);
         let failures: u32 = store.setting(&failures_mark)?.and_then(|count| count.parse().ok()).unwrap_or(0);
         if effort == Effort::Background
             && failures > 0

@@ -8,6 +8,7 @@ use crate::capture::spool;
 use crate::config::{Config, Provider};
 use crate::embed::choice::Embedding;
 use crate::extract;
+use crate::graphiti::delivery;
 use crate::lang::redact;
 use crate::llm::Distiller;
 use crate::memory::workspace::Workspace;
@@ -143,8 +144,9 @@ fn failing_servers(config: &Config, store: &Store) -> Result<Vec<FailingServer>>
     let urls: std::collections::BTreeSet<_> = owed.chain(config.graphiti.iter().map(|set| set.url.clone())).collect();
     let mut failing = Vec::new();
     for url in urls {
-        let failures = store.setting(&format!("failures {url}"))?.and_then(|count| count.parse().ok()).unwrap_or(0);
-        let tried = store.setting(&format!("failed {url}"))?.and_then(|time| time.parse().ok());
+        let (failures_mark, failed_mark) = delivery::failure_marks(&url);
+        let failures = store.setting(&failures_mark)?.and_then(|count| count.parse().ok()).unwrap_or(0);
+        let tried = store.setting(&failed_mark)?.and_then(|time| time.parse().ok());
         failing.extend((failures > 0).then_some(FailingServer { url, failures, tried }));
     }
     Ok(failing)

@@ -76,7 +76,5 @@ fn edit(config: &Config, change: impl FnOnce(&mut Map<String, Value>) -> Option<
             file.display()
         )
     })?;
-    let mode = file.metadata().map(|found| found.permissions());
-    files::publish_durably(&file, format!("{:#}\n", Value::Object(settings)).as_bytes())?;
-    Ok(mode.map_or(Ok(()), |mode| fs::set_permissions(&file, mode))?)
+    files::rewrite(&file, format!("{:#}\n", Value::Object(settings)).as_bytes())
 }

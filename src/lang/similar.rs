@@ -138,12 +138,12 @@ pub fn at_odds(a: &str, b: &str) -> bool {
             .and_then(|at| terms::asked(words.get(at + 1)?).pop())
     };
     let uses_another =
-        used(a).zip(used(b)).is_some_and(|(a, b)| !second.terms.contains(&a) && !first.terms.contains(&b));
+        || used(a).zip(used(b)).is_some_and(|(a, b)| !second.terms.contains(&a) && !first.terms.contains(&b));
     let clashes = match shared {
         0 => false,
         3.. => first.marks != second.marks || only_first + only_second == 2,
         _ if negations(a) != negations(b) => shared == 2,
-        _ => uses_another && negations(a) == 0,
+        _ => uses_another() && negations(a) == 0,
     };
     clashes && only_first <= 1 && only_second <= 1
 }

@@ -40,15 +40,16 @@ pub fn project_of(store: &Store, place: &Place) -> Result<Project> {
     {
         return project_of(store, &Place { folder: above.to_owned(), ddev_project: None });
     }
-    let clients = store.client_groups()?;
-    let mut claim = claim_for(&claims, &clients, &checkout);
+    let mut claim = claim_for(&claims, &[], &checkout);
     if !claims.contains(&claim) {
+        // Only a new id must keep clear of the clients' names, so most hooks are spared this query.
+        let clients = store.client_groups()?;
         // Decided again under the write lock, so that two new checkouts cannot take one name.
         let recorded = store.transaction(|| {
             let claim = claim_for(&store.claims()?, &clients, &checkout);
             store.put_claim(&claim).map(|()| claim)
         });
-        claim = recorded.unwrap_or(claim);
+        claim = recorded.unwrap_or_else(|_| claim_for(&claims, &clients, &checkout));
     }
     let wanted = Group::from_name(&checkout.name());
     let displaced =

@@ -4,7 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, assert_has, assert_lacks, counts, data, lines, texts};
+use crate::sandbox::{Sandbox, assert_has, assert_lacks, counts, data, lines};
+use crate::transcripts::turns_of;
 
 const CODEX: &str = "../.codex/sessions/2026/12/26/rollout.jsonl";
 const GEMINI: &str = "../.gemini/tmp/shop/chats/session.jsonl";
@@ -25,15 +26,9 @@ fn ingest(sandbox: &Sandbox, more: &[&str]) -> Value {
     sandbox.json(&[&["ingest", "sessions", "--settle-minutes", "0"], more].concat())
 }
 
-/// The speaker, part and text of each turn of the project's newest conversation.
+/// Each turn of the project's newest conversation as `part: text`.
 fn turns(sandbox: &Sandbox) -> Vec<String> {
-    let id = sandbox.json(&["log"])["conversations"][0]["id"].as_str().unwrap().to_owned();
-    let passages = sandbox.json(&["show", &id])["passages"].take();
-    texts(&passages, "part")
-        .iter()
-        .zip(texts(&passages, "text"))
-        .map(|(part, text)| format!("{part}: {text}"))
-        .collect()
+    turns_of(sandbox, sandbox.json(&["log"])["conversations"][0]["id"].as_str().unwrap())
 }
 
 #[test]

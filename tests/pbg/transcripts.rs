@@ -12,8 +12,11 @@ const REFUSAL: &str =
 
 /// Each turn of the only conversation as `part: text`.
 fn turns(sandbox: &Sandbox) -> Vec<String> {
-    let id = texts(&sandbox.json(&["list", "--channel", "sessions"])["episodes"], "id").remove(0);
-    let passages = sandbox.json(&["show", &id])["passages"].clone();
+    turns_of(sandbox, &texts(&sandbox.json(&["list", "--channel", "sessions"])["episodes"], "id")[0])
+}
+
+pub fn turns_of(sandbox: &Sandbox, id: &str) -> Vec<String> {
+    let passages = sandbox.json(&["show", id])["passages"].clone();
     texts(&passages, "part")
         .iter()
         .zip(texts(&passages, "text"))

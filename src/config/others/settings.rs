@@ -63,13 +63,10 @@ pub fn write(path: &Path, text: &str) -> Result<()> {
     if text.trim().is_empty() && !path.is_symlink() {
         return files::remove(path);
     }
-    let real = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let permissions = real.metadata().map(|found| found.permissions());
-    let before = fs::read(&real).unwrap_or_default();
+    let before = fs::read(path).unwrap_or_default();
     let mark = if before.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
     let text = text.replace('\n', if before.contains(&b'\r') { "\r\n" } else { "\n" });
-    files::publish_durably(&real, [mark, &text].concat().as_bytes())?;
-    Ok(permissions.map_or(Ok(()), |permissions| fs::set_permissions(&real, permissions))?)
+    files::rewrite(path, [mark, &text].concat().as_bytes())
 }
 
 pub struct JsonFile {
