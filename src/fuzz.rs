@@ -207,7 +207,8 @@ fn splitting() {
 fn commands_and_their_errors() {
     let samples = [
         "cd a && CI=1 make \"b \\\" c\" 2>&1 | tail; git commit -m \"$(cat <<'EOF'\nx\nEOF\n)\" || (true) # d",
-        "Exit code 1\n\x1b[31m(eval):1: command not found: uv\na.ts(3,1): error\nError: open '/a/b.c': no such file (HTTP 404)",
+        "Exit code 1\n\x1b[31m(eval):1: command not found: uv\na.ts(3,1): error\nError: open '/a/b.c': \
+         no such file (HTTP 404)",
     ];
     fuzz_text(&samples, |text| {
         for command in shell::commands(text) {

@@ -66,7 +66,8 @@ impl Automate {
         }
         if schedule.home != config.home.root() && !self.remove {
             console.say(&format!(
-                "From then on hooks and cron share {}, on a volume. To bring today's memory along, run `pbg backup --to .ddev/pb-graphiti` now and `pbg restore` on that file afterwards.",
+                "From then on hooks and cron share {}, on a volume. To bring today's memory along, run `pbg backup \
+                 --to .ddev/pb-graphiti` now and `pbg restore` on that file afterwards.",
                 schedule.home.display()
             ));
         }

@@ -99,12 +99,14 @@ impl Update {
 
 fn remember(console: &Console, note: Note) -> Result<()> {
     let workspace = context::fenced()?;
-    if let Some(group) = note.group.as_ref().filter(|_| note.pinned) {
-        warn_if_unread(console, &workspace, group)?;
-    }
     let stored = edit::remember(&workspace, note)?;
-    workspace.wake_worker();
+    finish(console, &workspace);
     report_remembered(console, &stored)
+}
+
+fn finish(console: &Console, workspace: &Workspace) {
+    workspace.take_notices().iter().for_each(|notice| console.say(notice));
+    workspace.wake_worker();
 }
 
 fn report_changed(console: &Console, episode: &Episode) -> Result<()> {
@@ -145,35 +147,9 @@ pub struct Pin {
 impl Pin {
     pub fn run(self, console: &Console) -> Result<()> {
         for_each(console, &self.ids, |workspace, id| {
-            let (before, group) = (
-                target::find(&workspace.store, id)?,
-                self.group_id.as_ref().or(self.project.then_some(&workspace.project)),
-            );
-            group.map_or(Ok(()), |group| warn_if_unread(console, workspace, group))?;
-            let pin = pins::pin(workspace, id, group)?;
-            let from = before.episode.group;
-            if before.passage.is_none() && !pin.group.is_pins() && !workspace.store.read_by(&from)?.contains(&pin.group)
-            {
-                console
-                    .say(&format!("It has left {from} for {}: `pbg move {id} --to {from}` takes it back.", pin.group));
-            }
-            Ok(pin)
+            pins::pin(workspace, id, self.group_id.as_ref().or(self.project.then_some(&workspace.project)))
         })
     }
-}
-
-/// A pin in a mistyped group would reach nobody.
-fn warn_if_unread(console: &Console, workspace: &Workspace, group: &Group) -> Result<()> {
-    let store = &workspace.store;
-    let is_known = group.is_reserved()
-        || *group == workspace.project
-        || store.client_groups()?.contains(group)
-        || store.claims()?.iter().any(|claim| claim.group == *group)
-        || store.totals(std::slice::from_ref(group))?.episodes > 0;
-    if !is_known {
-        console.say(&format!("Warning: no project is known to read {group}. `pbg status` lists the groups."));
-    }
-    Ok(())
 }
 
 pub fn unpin(console: &Console, ids: &[String]) -> Result<()> {
@@ -184,7 +160,7 @@ fn for_each(console: &Console, ids: &[String], change: impl Fn(&Workspace, &str)
     let workspace = context::fenced()?;
     let changed =
         workspace.store.transaction(|| ids.iter().map(|id| change(&workspace, id)).collect::<Result<Vec<_>>>())?;
-    workspace.wake_worker();
+    finish(console, &workspace);
     report_all(console, &changed)
 }
 
@@ -220,17 +196,8 @@ pub fn conflicts(console: &Console, within: &Within) -> Result<()> {
 
 pub fn resolve(console: &Console, id: &str) -> Result<()> {
     let workspace = context::fenced()?;
-    let before = conflicts::all(&workspace, &Scope::All)?;
     let winner = conflicts::resolve(&workspace, id)?;
-    let group = target::find(&workspace.store, &winner)?.episode.group;
-    for loser in before.into_iter().flat_map(|one| [one.standing, one.claim]).filter(|one| one.episode.group != group) {
-        let now = target::find(&workspace.store, &loser.id)?.episode;
-        if now.standing.state != loser.episode.standing.state && (now.is_pin() || now.group.is_reserved()) {
-            console.say(&format!(
-"Warning: {0} held in other projects too, and is now retired for all of them. `pbg restore {0}` undoes that.", now.id));
-        }
-    }
-    workspace.wake_worker();
+    finish(console, &workspace);
     console.tell(&json!({"id": winner}), format!("{winner} holds."))
 }
 

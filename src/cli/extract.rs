@@ -61,7 +61,8 @@ fn quoted(workspace: &Workspace, quote: &plan::Quote) -> String {
         _ if quote.is_empty() => "There is nothing to extract.".into(),
         Provider::Rules => format!("Extracting {episodes} by rules takes 0 calls and 0 tokens."),
         provider => format!(
-            "Extracting {episodes} takes {} to {provider} and about {} tokens. The cap is {} calls and {} tokens a day; the rest waits.",
+            "Extracting {episodes} takes {} to {provider} and about {} tokens. \
+             The cap is {} calls and {} tokens a day; the rest waits.",
             count(quote.calls, "call"),
             quote.tokens,
             llm.daily_calls,

@@ -196,7 +196,8 @@ impl Erase {
         let long_enough = self.matching.iter().chain(&self.person).all(|text| erase::is_long_enough(text));
         require!(
             long_enough,
-            "so short a text is part of too many others: give {} letters or more, or two Chinese or Japanese characters",
+            "so short a text is part of too many others: give {} letters or more, or two Chinese or Japanese \
+             characters",
             erase::SHORTEST
         );
         let groups = match &self.group_id {

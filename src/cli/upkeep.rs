@@ -54,7 +54,13 @@ impl Sync {
             left => format!("Graphiti does not list {} yet; the next sync looks again.", count(left, "episode")),
         };
         let Status { pending_jobs, undelivered, unconfirmed, unembedded, .. } = status;
-        let summary = json!({"pending_jobs": pending_jobs, "undelivered": undelivered, "unconfirmed": unconfirmed, "unembedded": unembedded, "problems": problems});
+        let summary = json!({
+            "pending_jobs": pending_jobs,
+            "undelivered": undelivered,
+            "unconfirmed": unconfirmed,
+            "unembedded": unembedded,
+            "problems": problems,
+        });
         console.tell(&summary, line)?;
         console.fail_on(&problems)
     }
@@ -98,7 +104,8 @@ impl Curate {
             (true, _) => "There is nothing to do.",
             (_, true) => "Nothing was changed.",
             _ => {
-                "`pbg restore ID` undoes a step, `pbg conflicts` shows the contradictions, and `pbg why ID` what made a memory stale."
+                "`pbg restore ID` undoes a step, `pbg conflicts` shows the contradictions, and `pbg why ID` what made \
+                 a memory stale."
             }
         };
         console.report(&json!({"findings": findings, "dry_run": self.dry_run}), || {

@@ -36,15 +36,18 @@ static CORRECTING: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Signs that it is for this moment only, or tells of a fault and is no instruction at all.
 static FOR_NOW: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"\b(yet|for now|right now|this time|today|for the moment|this one|never ?mind|let'?s see)\b|\b(first|second|third|last|other|former|latter) (option|one|approach|way)\b|(^|\w )(always|never) (\w*[a-rt-z]s|worked|failed|happened|seen|heard|saw|got|had|did)\b",
-    )
+    pattern(concat!(
+        r"\b(yet|for now|right now|this time|today|for the moment|this one|never ?mind|let'?s see)\b",
+        r"|\b(first|second|third|last|other|former|latter) (option|one|approach|way)\b",
+        r"|(^|\w )(always|never) (\w*[a-rt-z]s|worked|failed|happened|seen|heard|saw|got|had|did)\b"
+    ))
 });
 /// Signs that a correction which does not say that it lasts is for the matter at hand.
 static AT_HAND: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"\b(here|anything)\b|\buse \d|\b(don'?t|do not) (worry|bother|know|think|care|mind|understand|see|remember|we|you|i|have|need)\b",
-    )
+    pattern(concat!(
+        r"\b(here|anything)\b|\buse \d",
+        r"|\b(don'?t|do not) (worry|bother|know|think|care|mind|understand|see|remember|we|you|i|have|need)\b"
+    ))
 });
 /// A word that points at something which a later conversation cannot see.
 static POINTING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(it|this|these|those|them)\b|\bthat[.! ]*$"));

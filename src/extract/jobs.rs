@@ -76,12 +76,14 @@ pub fn run_jobs(
         match run(config, store, &distiller, &mut job) {
             Ok(Ran::Done) => failures_in_a_row = 0,
             Ok(Ran::TooLarge) => {
-                let notice = "a job needs more tokens than the whole daily cap: raise daily_tokens, or lower window_bytes, under [llm]";
+                let notice = "a job needs more tokens than the whole daily cap: \
+                    raise daily_tokens, or lower window_bytes, under [llm]";
                 problems.extend(eager.then(|| notice.to_owned()));
             }
             Ok(Ran::AtCap) => {
                 // Waiting is the cap doing its job, so only someone who asked for the work is told.
-                let notice = "the daily cap on model use is reached: the rest waits for tomorrow, or for a higher daily_calls or daily_tokens under [llm]";
+                let notice = "the daily cap on model use is reached: the rest waits for tomorrow, or for a higher \
+                    daily_calls or daily_tokens under [llm]";
                 if eager {
                     problems.push(notice.to_owned());
                 }

@@ -14,29 +14,42 @@ use crate::model::{ASSISTANT, Category, Part, Passage};
 const LONGEST: usize = 600;
 
 static SETTLED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"\b(we|the team|the client)('ve| have| has| had)?( \w+ly| now| just| also)? (decided|agreed|settled on|chose|opted)\b|\bthe decision (is|was)\b|^decision:|\broot cause( of [ -~]{1,80})? (was|is|turned out)\b|^root cause:|\b(was|were|is) caused by\b",
-    )
+    pattern(concat!(
+        r"\b(we|the team|the client)('ve| have| has| had)?( \w+ly| now| just| also)? (decided|agreed|settled on",
+        r"|chose|opted)\b|\bthe decision (is|was)\b|^decision:",
+        r"|\broot cause( of [ -~]{1,80})? (was|is|turned out)\b",
+        r"|^root cause:|\b(was|were|is) caused by\b"
+    ))
 });
 
 /// These count only from a person: an assistant says them all the time.
 static INSTRUCTED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"^(and |also,? |please |ok,? )*(remember( that\b|:|,)|keep in mind\b|note for the future\b|for future reference\b|for the record\b)|\bfrom now on\b|\bgoing forward\b|\bi('ve| have)? decided\b|\bwe('re| are) going with\b|\bthe client (prefers|wants|requires|insists)\b|^we (always|never|must never|must always)\b",
-    )
+    pattern(concat!(
+        r"^(and |also,? |please |ok,? )*(remember( that\b|:|,)|keep in mind\b|note for the future\b",
+        r"|for future reference\b|for the record\b)|\bfrom now on\b",
+        r"|\bgoing forward\b|\bi('ve| have)? decided\b|\bwe('re| are) going with\b",
+        r"|\bthe client (prefers|wants|requires|insists)\b",
+        r"|^we (always|never|must never|must always)\b"
+    ))
 });
 
 static UNSURE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"\b(maybe|perhaps|probably|possibly|likely|might|suspect|guess|unclear|unknown|not sure|not yet|i think|let me|i'll|i will)\b|\b(if|whether|unless|once|until|before|suppose|assuming|what|why|when|how) (we|i|the|it)('ve| have)? (decided|agreed|chose|root cause|decision)|^(if|suppose|imagine|say)\b|\b(according to|as recalled|from memory|my memory|pbg)\b",
-    )
+    pattern(concat!(
+        r"\b(maybe|perhaps|probably|possibly|likely|might|suspect|guess|unclear|unknown|not sure|not yet|i think",
+        r"|let me|i'll|i will)\b",
+        r"|\b(if|whether|unless|once|until|before|suppose|assuming|what|why|when|how) (we|i|the|it)('ve",
+        r"| have)? (decided|agreed|chose|root cause|decision)",
+        r"|^(if|suppose|imagine|say)\b",
+        r"|\b(according to|as recalled|from memory|my memory|pbg)\b"
+    ))
 });
 
 /// An assistant that says this is telling of something settled before.
 static RETOLD: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"\b(earlier|previously|last time|as you may recall)\b[ -~]{0,20}\b(we|decided|agreed|chose)\b|\(source: |\bclaude-[a-z-]+://",
-    )
+    pattern(concat!(
+        r"\b(earlier|previously|last time|as you may recall)\b[ -~]{0,20}\b(we|decided|agreed|chose)\b",
+        r"|\(source: |\bclaude-[a-z-]+://"
+    ))
 });
 
 static REASON: LazyLock<Regex> = LazyLock::new(|| {

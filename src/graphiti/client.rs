@@ -138,7 +138,8 @@ impl Client {
                     "{said}. The URL must be the MCP endpoint itself, which usually ends in /mcp"
                 ))),
                 421 => Err(refused(
-                    "HTTP 421: it accepts only its own host names, such as localhost:8000. Set GRAPHITI_HOST_HEADER=localhost:8000 to send that name",
+                    "HTTP 421: it accepts only its own host names, such as localhost:8000. \
+                     Set GRAPHITI_HOST_HEADER=localhost:8000 to send that name",
                 )),
                 401 | 403 => Err(refused(&format!("{said}. Check GRAPHITI_TOKEN"))),
                 // A gateway that gave up waiting says nothing of what the server did.

@@ -92,7 +92,8 @@ fn sandbox(config: &Config, checks: &mut Checks) {
         && !allowed.any(|path| home.starts_with(config.environment.expand(path)))
     {
         let advice = format!(
-            "Claude Code's Bash sandbox keeps pbg's commands from writing: add {} to sandbox.filesystem.allowWrite in its settings.json",
+            "Claude Code's Bash sandbox keeps pbg's commands from writing: \
+             add {} to sandbox.filesystem.allowWrite in its settings.json",
             serde_json::json!(home)
         );
         checks.add("sandbox", Level::Warning, advice);
@@ -113,7 +114,8 @@ fn store(config: &Config, checks: &mut Checks) {
         let restore =
             backup.map(|backup| format!("`pbg restore {}` goes back to the last backup, and ", backup.display()));
         format!(
-            "{} is damaged ({cause}) and has been left as it is. {}`pbg salvage` rebuilds it from what can still be read",
+            "{} is damaged ({cause}) and has been left as it is. {}`pbg salvage` rebuilds it from what can still be \
+             read",
             path.display(),
             restore.unwrap_or_default()
         )
@@ -165,7 +167,8 @@ fn contents(config: &Config, checks: &mut Checks) -> Result<()> {
     match project::project_of(&workspace.store, &config.place(None))?.displaced_from {
         None => checks.add("project", Level::Ok, status.group_id.as_str()),
         Some(name) => checks.add("project", Level::Warning, format!(
-            "the id is {}, because {name} is reserved or belongs to another repository. Teammates may have another: agree on one with `pbg scope --set ID`",
+            "the id is {}, because {name} is reserved or belongs to another repository. Teammates may have another: \
+             agree on one with `pbg scope --set ID`",
             status.group_id
         )),
     }
@@ -313,10 +316,15 @@ fn graphiti(server: &Server, checks: &mut Checks) -> Result<()> {
     let wanted = ["reference_time", "custom_extraction_instructions", "excluded_entity_types"];
     let ignored: Vec<_> = wanted.into_iter().filter(|name| !accepted.iter().any(|known| known == name)).collect();
     if !ignored.is_empty() {
-        checks.add("graphiti", Level::Warning, format!(
-            "this server is old and ignores {}, so dates go into the text. On FalkorDB it also loses writes to groups with a hyphen: use a newer image",
-            ignored.join(", ")
-        ));
+        checks.add(
+            "graphiti",
+            Level::Warning,
+            format!(
+                "this server is old and ignores {}, so dates go into the text. \
+             On FalkorDB it also loses writes to groups with a hyphen: use a newer image",
+                ignored.join(", ")
+            ),
+        );
     }
     if server.token.is_some() && server.url.starts_with("http:") && !http::is_loopback(&server.url) {
         checks.add("graphiti", Level::Warning, "the token travels unencrypted: use https outside a private network");

@@ -23,7 +23,8 @@ pub fn line(config: &Config, folder: &Path) -> String {
         )
     });
     let line = format!(
-        "Recall has two sources: Claude Code's own memory folder ({}) and pbg (its recall tool). Ask both before saying that something is not known.{}",
+        "Recall has two sources: Claude Code's own memory folder ({}) and pbg (its recall tool). \
+         Ask both before saying that something is not known.{}",
         memory.display(),
         news.unwrap_or_default()
     );

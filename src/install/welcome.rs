@@ -36,7 +36,8 @@ fn where_it_was_left(store: &Store, conversation: &Episode) -> Result<Option<Str
     Ok(Handoff::of(store, conversation, branch.as_deref())?.map(|handoff| {
         let on = branch.as_ref().map(|branch| format!(", on {branch}")).unwrap_or_default();
         format!(
-            "pbg now knows what you were doing in {group} on {}{on}:\n  Task: {}\n  Left at: {}\n`pbg show {id}` has that conversation.",
+            "pbg now knows what you were doing in {group} on {}{on}:\n  Task: {}\n  Left at: \
+             {}\n`pbg show {id}` has that conversation.",
             handoff.reply.time.date(),
             handoff.task,
             headline(&handoff.closing.join(" "), 240)

@@ -102,7 +102,11 @@ pub fn definitions(listed: bool) -> Vec<Value> {
             fields.remove("title");
             fields.remove("description")
         });
-        let hints = json!({"readOnlyHint": entry.effect == Effect::Reads, "destructiveHint": entry.effect == Effect::Destroys, "openWorldHint": false});
+        let hints = json!({
+            "readOnlyHint": entry.effect == Effect::Reads,
+            "destructiveHint": entry.effect == Effect::Destroys,
+            "openWorldHint": false,
+        });
         json!({"name": entry.name, "description": fields.flatten(), "inputSchema": schema, "annotations": hints})
     };
     (if listed { LISTED } else { FURTHER }).iter().map(define).collect()
@@ -116,7 +120,14 @@ pub fn call_tool(call: &Call, name: &str, arguments: Value) -> Result<Value> {
         call.workspace.raise_fence(!arguments["group_ids"].is_null() || !arguments["group_id"].is_null())?;
     }
     let entry = LISTED.iter().chain(FURTHER).find(|entry| entry.name == name);
-    (entry.with_context(|| format!("Unknown tool: {name}. get_tools lists the further ones"))?.run)(call, arguments)
+    let entry = entry.with_context(|| format!("Unknown tool: {name}. get_tools lists the further ones"))?;
+    let mut payload = (entry.run)(call, arguments)?;
+    // A notice can name a group that a remote caller may not see.
+    let notices = call.workspace.take_notices();
+    if let Some(fields) = payload.as_object_mut().filter(|_| !notices.is_empty() && !call.remote) {
+        fields.insert("notices".into(), notices.into());
+    }
+    Ok(payload)
 }
 
 /// Lists further tools with their arguments: history, past conversations, what hooks said, reviewing,
@@ -130,9 +141,10 @@ impl Tool for GetTools {
     const EFFECT: Effect = Effect::Reads;
 
     fn run(self, _: &Call) -> Result<Value> {
-        Ok(
-            json!({"message": "Call these through use_tool, or read_tool where readOnlyHint is true", "tools": definitions(false)}),
-        )
+        Ok(json!({
+            "message": "Call these through use_tool, or read_tool where readOnlyHint is true",
+            "tools": definitions(false),
+        }))
     }
 }
 

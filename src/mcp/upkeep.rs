@@ -14,7 +14,7 @@ use crate::memory::revise::edit::{self, Change, Note};
 use crate::memory::revise::{conflicts, pins, profile, relocate};
 use crate::memory::story::{self, Listed};
 use crate::memory::{heard, log};
-use crate::model::{Channels, Scope};
+use crate::model::{Channels, Episode, Scope};
 use crate::recall::Ask;
 use crate::search::target;
 
@@ -32,7 +32,7 @@ macro_rules! tool {
             fn run(self, $call: &Call) -> Result<Value> {
                 let $tool = self;
                 let payload = $body;
-Ok(json!(payload))
+                Ok(json!(payload))
             }
         }
     };
@@ -97,20 +97,33 @@ fn as_of(given: &Option<String>) -> Result<Option<Time>> {
     given.as_deref().filter(|text| !text.is_empty()).map(Time::parse_inclusive).transpose()
 }
 
+fn listing(episodes: &[Episode]) -> Value {
+    json!({"episodes": episodes.iter().map(Listed::from).collect::<Vec<_>>()})
+}
+
 fn changed(call: &Call, id: &str, change: Change, at: Option<Time>) -> Result<Listed> {
     Ok(Listed::from(&edit::change(call.workspace, id, change, at)?))
 }
 
 tool! {
     /// The full text and story of an id or a citation: its source, its quote, what it replaced, when it was recalled.
-    History = "get_history", Reads { id: String }
-    |tool, call| story::tell(call.workspace, &tool.id)?
+    /// Read a conversation in parts: `limit` passages, after the first `offset`.
+    History = "get_history", Reads { id: String, offset: Option<usize>, limit: Option<usize> }
+    |tool, call| {
+        let mut story = story::tell(call.workspace, &tool.id)?;
+        let (_, more) = story.memory.keep_part(tool.offset.unwrap_or(0), tool.limit.unwrap_or(usize::MAX));
+        let mut payload = json!(story);
+        payload["more"] = more.into();
+        payload
+    }
 }
 
 tool! {
     /// Corrects a memory. The old text is retired and kept in its history.
     Update = "update_memory", Writes { id: String, text: String, name: Option<String> }
-    |Update { id, text, name }, call| edit::remember(call.workspace, Note { text, name, supersedes: vec![id], ..Note::default() })?
+    |Update { id, text, name }, call| {
+        edit::remember(call.workspace, Note { text, name, supersedes: vec![id], ..Note::default() })?
+    }
 }
 
 tool! {
@@ -122,7 +135,7 @@ tool! {
 tool! {
     /// Replaces a memory that holds several statements by one memory for each part.
     Split = "split_memory", Writes { id: String, parts: Vec<String> }
-    |tool, call| json!({"episodes": edit::split(call.workspace, &tool.id, &tool.parts)?.iter().map(Listed::from).collect::<Vec<_>>()})
+    |tool, call| listing(&edit::split(call.workspace, &tool.id, &tool.parts)?)
 }
 
 tool! {
@@ -153,23 +166,35 @@ tool! {
     /// Archives, expires, restores or reinforces several memories, or marks them `unhelpful`, which keeps the
     /// hooks from volunteering them, or `helpful` again.
     ChangeAll = "change_memories", Writes { ids: Vec<String>, change: String }
-    |tool, call| json!({"episodes": edit::change_all(call.workspace, &tool.ids, tool.change.parse()?, None)?.iter().map(Listed::from).collect::<Vec<_>>()})
+    |tool, call| listing(&edit::change_all(call.workspace, &tool.ids, tool.change.parse()?, None)?)
 }
+
 tool! {
     /// Pins a memory or a turn, for every project or with `group_id` for one. Ask the user first.
     Pin = "pin_memory", Writes { id: String, group_id: Option<String> }
-    |tool, call| Listed::from(&pins::pin(call.workspace, &tool.id, tool.group_id.map(|id| id.parse()).transpose()?.as_ref())?)
+    |tool, call| {
+        let group = tool.group_id.map(|id| id.parse()).transpose()?;
+        Listed::from(&pins::pin(call.workspace, &tool.id, group.as_ref())?)
+    }
 }
+
 tool! {
     /// Makes a pin an ordinary memory again.
     Unpin = "unpin_memory", Writes { id: String }
     |tool, call| Listed::from(&pins::unpin(call.workspace, &tool.id)?)
 }
+
 tool! {
     /// Conversations by date and branch, the latest first, each with its handoff and the command that resumes it.
-    Log = "list_conversations", Reads { #[serde(flatten)] narrowed: Narrowed, limit: Option<usize>, #[serde(default)] group_ids: Groups }
-    |tool, call| json!({"conversations": log::conversations(call.workspace, &tool.group_ids.scope(call)?, &tool.narrowed.filter()?, tool.limit.unwrap_or(10))?})
+    Log = "list_conversations", Reads {
+        #[serde(flatten)] narrowed: Narrowed, limit: Option<usize>, #[serde(default)] group_ids: Groups
+    }
+    |tool, call| {
+        let (scope, filter) = (tool.group_ids.scope(call)?, tool.narrowed.filter()?);
+        json!({"conversations": log::conversations(call.workspace, &scope, &filter, tool.limit.unwrap_or(10))?})
+    }
 }
+
 tool! {
     /// Each line that the hooks told this conversation, or another, with its prompt and reason.
     Told = "get_told", Reads { session: Option<String> }
@@ -179,6 +204,7 @@ tool! {
         json!({"told": listener.map_or(Ok(Vec::new()), |listener| heard::of(call.workspace, &listener.session))?})
     }
 }
+
 tool! {
     /// Notes for the user to review, by date, branch, `category` or `state`. `sort` is `newest` or `said`.
     ReviewAll = "review_memories", Reads {
@@ -195,10 +221,14 @@ tool! {
         ..Review::default()
     })?})
 }
+
 tool! {
     /// Moves a memory to another group. Ask the user first.
     Move = "move_memory", Writes { id: String, group_id: String }
-    |tool, call| json!({"moved": relocate::relocate(call.workspace, &[target::find(&call.workspace.store, &tool.id)?.episode], &tool.group_id.parse()?)?})
+    |tool, call| {
+        let episode = target::find(&call.workspace.store, &tool.id)?.episode;
+        json!({"moved": relocate::relocate(call.workspace, &[episode], &tool.group_id.parse()?)?})
+    }
 }
 
 tool! {
@@ -215,7 +245,9 @@ tool! {
 
 tool! {
     /// The entities and facts within some hops (2 by default) of an entity, now or as of a date.
-    Walk = "walk_graph", Reads { name: String, hops: Option<usize>, as_of: Option<String>, #[serde(default)] group_ids: Groups }
+    Walk = "walk_graph", Reads {
+        name: String, hops: Option<usize>, as_of: Option<String>, #[serde(default)] group_ids: Groups
+    }
     |tool, call| walk::around(
         &call.workspace.store,
         walk::called(&call.workspace.store, &tool.group_ids.scope(call)?, &tool.name)?,
@@ -268,5 +300,8 @@ tool! {
 tool! {
     /// The latest changes to the memory, oldest first.
     Events = "get_events", Reads { limit: Option<usize>, #[serde(default)] group_ids: Groups }
-    |tool, call| json!({"events": call.workspace.store.latest_events(&tool.group_ids.scope(call)?, tool.limit.unwrap_or(50))?})
+    |tool, call| {
+        let scope = tool.group_ids.scope(call)?;
+        json!({"events": call.workspace.store.latest_events(&scope, tool.limit.unwrap_or(50))?})
+    }
 }

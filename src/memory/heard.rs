@@ -10,7 +10,7 @@ use super::workspace::{Actor, Workspace};
 use crate::base::text;
 use crate::base::time::Time;
 use crate::lang::{gist, terms};
-use crate::model::{Episode, Event, Occasion, Part, Passage, Reason, Role, Said, Scope};
+use crate::model::{Event, Occasion, Part, Passage, Reason, Said, Scope};
 use crate::search::{refrain, target};
 use crate::store::{Injection, Store};
 
@@ -46,10 +46,6 @@ pub struct Listener {
     pub characters: usize,
 }
 
-fn conversation(store: &Store, session: &str) -> Result<Option<Episode>> {
-    Ok(store.episodes_of_session(&Scope::All, session)?.into_iter().find(|episode| episode.role == Role::Conversation))
-}
-
 fn by_hooks(store: &Store, session: &str) -> Result<Vec<Injection>> {
     Ok(store.injections_in(session)?.into_iter().filter(|one| one.hook != told::RECALL_TOOL).collect())
 }
@@ -59,7 +55,7 @@ pub fn conversations(workspace: &Workspace, scope: &Scope) -> Result<Vec<Listene
     let (store, mut listeners) = (&workspace.store, Vec::new());
     told::gather(&workspace.config.home, store)?;
     for session in store.sessions_told()? {
-        let (injections, stored) = (by_hooks(store, &session)?, conversation(store, &session)?);
+        let (injections, stored) = (by_hooks(store, &session)?, store.episode_of_session(&session)?);
         let Some(last) = injections.last() else { continue };
         let group = stored.as_ref().map(|episode| &episode.group).or(last.occasion.project.as_ref());
         if group.map_or(matches!(scope, Scope::All), |group| scope.allows(group)) {
@@ -99,7 +95,8 @@ pub fn chosen(workspace: &Workspace, given: Option<&str>) -> Result<Option<Liste
 /// Each line that one conversation was told, in order.
 pub fn of(workspace: &Workspace, session: &str) -> Result<Vec<Line>> {
     let (store, mut lines) = (&workspace.store, Vec::new());
-    let prompts = conversation(store, session)?.map(|episode| store.first_of_part(&episode, Part::Prompt, 1 << 20));
+    let prompts =
+        store.episode_of_session(session)?.map(|episode| store.first_of_part(&episode, Part::Prompt, 1 << 20));
     let (prompts, unhelpful) = (prompts.transpose()?.unwrap_or_default(), store.unhelpful()?);
     for injection in by_hooks(store, session)? {
         let prompt = prompt_of(&injection, &prompts).map(|prompt| refrain::without(store, &prompt.text)).transpose()?;

@@ -55,7 +55,8 @@ impl std::fmt::Display for Report {
         let opening = if *dry_run { "Dry run, nothing written: " } else { "" };
         write!(
             f,
-            "{opening}{added} added, {updated} updated, {unchanged} unchanged, {skipped} skipped, {failed} failed{removed}"
+            "{opening}{added} added, {updated} updated, {unchanged} unchanged, {skipped} skipped, {failed} \
+             failed{removed}"
         )
     }
 }

@@ -126,6 +126,17 @@ impl Shown {
         self.episode.labels().into_iter().chain((is_one && !self.corrected.is_empty()).then_some("corrected")).collect()
     }
 
+    /// Keeps `count` passages from the place `from` on, and no joined text if that is not all of them.
+    /// Returns how many came before and after.
+    pub fn keep_part(&mut self, from: usize, count: usize) -> (usize, usize) {
+        let earlier = self.passages.drain(..from.min(self.passages.len())).count();
+        let more = self.passages.drain(count.min(self.passages.len())..).count();
+        if earlier + more > 0 {
+            self.text.clear();
+        }
+        (earlier, more)
+    }
+
     pub fn whole(store: &Store, episode: Episode) -> Result<Self> {
         Self::of(store, Target { episode, passage: None })
     }

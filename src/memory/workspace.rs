@@ -1,5 +1,7 @@
 //! Who is acting, in which project, on which store: what every adapter hands to an operation.
 
+use std::cell::RefCell;
+
 use anyhow::{Result, ensure};
 
 use super::project::{project_of, sessions_elsewhere};
@@ -25,6 +27,7 @@ pub struct Workspace {
     pub actor: Actor,
     /// The groups that the project reads.
     own: Vec<Group>,
+    notices: RefCell<Vec<String>>,
 }
 
 impl Actor {
@@ -64,7 +67,33 @@ impl Workspace {
         let store = Store::open(&config.home)?;
         verify::reindex(&store)?;
         let project = project_of(&store, &config.place(None))?.group;
-        Ok(Self { own: store.read_by(&project)?, config, store, project, actor })
+        Ok(Self { own: store.read_by(&project)?, config, store, project, actor, notices: RefCell::default() })
+    }
+
+    /// Notes a side effect that the actor may not expect. The adapter passes it on once the operation has succeeded.
+    pub fn notice(&self, text: String) {
+        let mut notices = self.notices.borrow_mut();
+        if !notices.contains(&text) {
+            notices.push(text);
+        }
+    }
+
+    pub fn take_notices(&self) -> Vec<String> {
+        self.notices.take()
+    }
+
+    /// A pin in a mistyped group would reach nobody.
+    pub fn notice_if_unread(&self, group: &Group) -> Result<()> {
+        let store = &self.store;
+        let is_known = group.is_reserved()
+            || *group == self.project
+            || store.client_groups()?.contains(group)
+            || store.claims()?.iter().any(|claim| claim.group == *group)
+            || store.totals(std::slice::from_ref(group))?.episodes > 0;
+        if !is_known {
+            self.notice(format!("Warning: no project is known to read {group}. `pbg status` lists the groups."));
+        }
+        Ok(())
     }
 
     pub fn writer(&self) -> Result<Writer<'_>> {

@@ -8,7 +8,7 @@ named_enum!(Event, "a hook" {
     UserPrompt = "user-prompt",
     PreTool = "pre-tool",
     ToolFailure = "tool-failure",
-SubagentStart =  "subagent-start",
+    SubagentStart = "subagent-start",
     Stop = "stop",
     Precompact = "precompact",
     TaskCompleted = "task-completed",

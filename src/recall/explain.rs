@@ -58,7 +58,8 @@ pub fn explained(
             hit.evidence.likeness.map_or("keywords only".into(), |likeness| format!("likeness {likeness:.2}"));
         let (terms, coverage) = (count(hit.evidence.terms, "telling word"), 100.0 * hit.evidence.coverage);
         format!(
-            "{outcome} {whose} {relevance:.2}, where {threshold:.2} passes ({meaning}; {terms} and {coverage:.0}% of the query)"
+            "{outcome} {whose} {relevance:.2}, where {threshold:.2} passes ({meaning}; \
+             {terms} and {coverage:.0}% of the query)"
         )
     };
     let explain = |hit: &Hit| Recalled {
@@ -73,9 +74,16 @@ pub fn signals(situation: &Situation, cue: &Cue) -> Result<Value> {
     let weighing = prompt::weigh(situation, cue, &Present::to(situation), choose::CURATED)?;
     let describe = |span: &choose::Scored| {
         let signals: Vec<_> = Signal::ALL.iter().map(|signal| span.features.of(*signal)).collect();
-        json!({"id": weighing.candidates[span.candidate].id(), "text": span.text, "score": span.score, "signals": signals})
+        json!({
+            "id": weighing.candidates[span.candidate].id(),
+            "text": span.text,
+            "score": span.score,
+            "signals": signals,
+        })
     };
-    Ok(
-        json!({"signals": Signal::ALL, "relevance": weighing.judge.relevance(&weighing.spans), "spans": weighing.spans.iter().map(describe).collect::<Vec<_>>()}),
-    )
+    Ok(json!({
+        "signals": Signal::ALL,
+        "relevance": weighing.judge.relevance(&weighing.spans),
+        "spans": weighing.spans.iter().map(describe).collect::<Vec<_>>(),
+    }))
 }

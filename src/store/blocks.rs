@@ -169,7 +169,8 @@ impl Store {
     /// The block that holds `key` or would: the last that starts at or before it, else the first.
     fn block_for(&self, group: &Group, term: &str, key: i64) -> Result<Option<(i64, Vec<u8>)>> {
         let read = |row: &rusqlite::Row| Ok((row.get(0)?, row.get(1)?));
-        let before = "SELECT first, entries FROM blocks WHERE group_id = ? AND term = ? AND first <= ? ORDER BY first DESC LIMIT 1";
+        let before = "SELECT first, entries FROM blocks WHERE group_id = ? AND term = ? AND first <= ? \
+            ORDER BY first DESC LIMIT 1";
         let any = "SELECT first, entries FROM blocks WHERE group_id = ? AND term = ? ORDER BY first LIMIT 1";
         match self.first(before, params![group, term, key], read)? {
             None => self.first(any, params![group, term], read),

@@ -37,7 +37,8 @@ pub struct Pause {
 
 impl Store {
     pub fn conversation(&self, session: &str) -> Result<Option<Conversation>> {
-        let sql = "SELECT group_id, offset, tail, distilled, prompts, last_turn, history FROM conversations WHERE session = ?";
+        let sql = "SELECT group_id, offset, tail, distilled, prompts, last_turn, history FROM conversations \
+            WHERE session = ?";
         self.first(sql, [session], |row| {
             let (session, group, offset, tail) = (session.to_owned(), row.get(0)?, row.get(1)?, row.get(2)?);
             Ok(Conversation {
@@ -85,7 +86,8 @@ impl Store {
 
     /// Adds a pause from another store.
     pub fn add_pause(&self, pause: &Pause) -> Result<()> {
-        let sql = "INSERT INTO pauses SELECT ?1, ?2, ?3 WHERE NOT EXISTS (SELECT 1 FROM pauses WHERE group_id IS ?1 AND began = ?2)";
+        let sql = "INSERT INTO pauses SELECT ?1, ?2, ?3 WHERE NOT EXISTS (SELECT 1 FROM pauses \
+            WHERE group_id IS ?1 AND began = ?2)";
         self.run(sql, params![pause.group, pause.began, pause.ended])
     }
 

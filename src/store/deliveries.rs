@@ -81,7 +81,8 @@ impl Store {
     /// All that one server holds or is to hold of a group: notes before documents, then by age.
     pub fn deliveries(&self, destination: &str, group: &Group) -> Result<Vec<Delivery>> {
         let sql = format!(
-            "{SELECT} JOIN episodes ON row = episode WHERE destination = ? AND group_id = ? ORDER BY role != 'note', time, row"
+            "{SELECT} JOIN episodes ON row = episode WHERE destination = ? AND group_id = ? \
+             ORDER BY role != 'note', time, row"
         );
         self.all(&sql, params![destination, group], read)
     }

@@ -148,6 +148,14 @@ impl Store {
         self.episodes_where(scope, "session = ? ORDER BY row", [session])
     }
 
+    /// What was captured of a session, in whichever group.
+    pub fn episode_of_session(&self, session: &str) -> Result<Option<Episode>> {
+        Ok(self
+            .episodes_where(&Scope::All, "session = ? AND role = 'conversation' ORDER BY row", [session])?
+            .into_iter()
+            .next())
+    }
+
     /// The newest of one category.
     pub fn episodes_of_category(&self, group: &Group, category: Category, limit: usize) -> Result<Vec<Episode>> {
         let condition = "group_id = ? AND category = ? ORDER BY time DESC, row DESC LIMIT ?";
@@ -285,7 +293,8 @@ impl Store {
 
     /// Our notes that have ended by `now`, and that a server has or is to get.
     pub fn delivered_and_ended(&self, now: Time) -> Result<Vec<Episode>> {
-        let condition = "row IN (SELECT episode FROM deliveries d WHERE d.state != 'withdrawn') AND role = 'note' AND NOT shared AND invalid_at <= ?";
+        let condition = "row IN (SELECT episode FROM deliveries d WHERE d.state != 'withdrawn') AND role = 'note' AND \
+            NOT shared AND invalid_at <= ?";
         self.episodes_where(&Scope::All, condition, [now])
     }
 

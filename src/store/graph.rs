@@ -44,7 +44,8 @@ impl Store {
 
     /// Up to `limit` forms of a group's aliases that begin with `prefix`.
     pub fn forms_from(&self, group: &Group, prefix: &str, limit: usize) -> Result<Vec<String>> {
-        let sql = "SELECT DISTINCT form FROM aliases WHERE group_id = ?1 AND form BETWEEN ?2 AND ?2 || char(0x10ffff) LIMIT ?3";
+        let sql = "SELECT DISTINCT form FROM aliases WHERE group_id = ?1 AND form BETWEEN ?2 AND ?2 || char(0x10ffff) \
+            LIMIT ?3";
         self.all(sql, params![group, prefix, limit], |row| row.get(0))
     }
 
@@ -91,7 +92,8 @@ impl Store {
     /// Saves an entity, with each of its names under the form that `form_of` gives it.
     pub fn save_entity(&self, entity: &Entity, form_of: impl Fn(&str) -> String) -> Result<()> {
         let Entity { id, group, name, kind, attributes, created, aliases } = entity;
-        let sql = "INSERT INTO entities VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET name = ?3, kind = ?4, attributes = ?5";
+        let sql = "INSERT INTO entities VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET name = ?3, kind = \
+            ?4, attributes = ?5";
         self.run(sql, params![id, group, name, kind, serde_json::to_string(attributes)?, created])?;
         self.run("DELETE FROM aliases WHERE entity = ?", [id])?;
         for alias in aliases.iter().chain([name]) {

@@ -49,7 +49,8 @@ impl Store {
     /// Records an injection once, and marks its memories as used.
     pub fn add_injection(&self, injection: &Injection) -> Result<()> {
         if self.keep_injection(injection)? {
-            let sql = "UPDATE episodes SET used = max(coalesce(used, 0), ?) WHERE id IN (SELECT substr(value, 1, 10) FROM json_each(?))";
+            let sql = "UPDATE episodes SET used = max(coalesce(used, 0), ?) WHERE id IN (SELECT substr(value, 1, 10) \
+                FROM json_each(?))";
             self.run(sql, params![injection.moment.time(), json_list(&injection.ids)])?;
         }
         Ok(())
@@ -73,7 +74,8 @@ impl Store {
 
     /// How often the hooks have said each episode, or a passage of it.
     pub fn times_said(&self) -> Result<HashMap<String, usize>> {
-        let sql = "SELECT substr(value, 1, 10), count(*) FROM injections, json_each(ids) WHERE hook != 'recall tool' GROUP BY 1";
+        let sql = "SELECT substr(value, 1, 10), count(*) FROM injections, json_each(ids) \
+            WHERE hook != 'recall tool' GROUP BY 1";
         Ok(self.all(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?.into_iter().collect())
     }
 

@@ -112,7 +112,8 @@ impl Store {
         let format = usize::try_from(format)?;
         ensure!(
             format <= known,
-            "it has the newer format {format}, and this pbg reads up to {known}: upgrade pbg. The store was left as it is"
+            "it has the newer format {format}, and this pbg reads up to {known}: upgrade pbg. \
+             The store was left as it is"
         );
         Ok(format)
     }

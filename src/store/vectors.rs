@@ -82,7 +82,8 @@ impl Store {
 
     /// Calls `visit` with a group's vectors, some at a time.
     fn each_vectors(&self, group: &Group, mut visit: impl FnMut(&[(PassageKey, Vec<u8>)]) -> Result<()>) -> Result<()> {
-        let sql = "SELECT v.key, vector FROM vectors v CROSS JOIN episodes ON row = v.key >> 20 WHERE v.key > ? AND group_id = ? ORDER BY v.key LIMIT 4000";
+        let sql = "SELECT v.key, vector FROM vectors v CROSS JOIN episodes ON row = v.key >> 20 \
+            WHERE v.key > ? AND group_id = ? ORDER BY v.key LIMIT 4000";
         let mut after = PassageKey(0);
         loop {
             let vectors = self.all(sql, params![after, group], |row| Ok((row.get(0)?, row.get(1)?)))?;

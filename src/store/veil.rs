@@ -23,7 +23,8 @@ impl Store {
     pub fn check_reach(&self, group: &Group) -> Result<()> {
         ensure!(
             self.is_in_reach(group),
-            "{group} is outside this project, to which the setting tools.confined keeps the agent: the user can reach it with pbg in a terminal"
+            "{group} is outside this project, to which the setting tools.confined keeps the agent: \
+             the user can reach it with pbg in a terminal"
         );
         Ok(())
     }

@@ -42,7 +42,8 @@ fn old_transcripts_give_what_was_said_and_nothing_that_was_injected() {
             turns(&sandbox),
             [
                 "prompt: Shrink the parcel labels to fit the printer",
-                "reply: The parcel labels now take 20 KB. The barcode font still needs to be embedded.\n\n[tools: Bash; ran: ./render, touch fonts.cache]",
+                "reply: The parcel labels now take 20 KB. The barcode font still needs to be embedded.\n\n[tools: \
+                 Bash; ran: ./render, touch fonts.cache]",
                 "prompt: We decided to print at 203 dpi, because the depot's printers know no other.",
                 "reply: Noted.",
             ]
@@ -118,7 +119,12 @@ fn each_agent_is_answered_in_its_own_dialect() {
     ingest(&sandbox, &["--agent", "codex"]);
     let error = "error: cannot open the font cache: no such file";
     let hook = |agent: &str, session: &str, response: Value| {
-        let payload = json!({"session_id": session, "cwd": sandbox.project, "tool_input": {"command": "./render"}, "tool_response": response});
+        let payload = json!({
+            "session_id": session,
+            "cwd": sandbox.project,
+            "tool_input": {"command": "./render"},
+            "tool_response": response,
+        });
         serde_json::from_str::<Value>(
             &sandbox.feed(&["hook", "tool-failure", "--agent", agent], payload.to_string()).stdout,
         )
@@ -149,7 +155,8 @@ fn a_command_in_an_agents_shell_is_that_agents_word() {
 #[test]
 fn setting_up_disturbs_nothing_and_is_undone() {
     let sandbox = Sandbox::new();
-    let own_hook = "{\n  \"hooks\": {\n    \"Stop\": [\n      {\"hooks\": [{\"type\": \"command\", \"command\": \"chime\"}]}\n    ]\n  }\n}\n";
+    let own_hook = "{\n  \"hooks\": {\n    \"Stop\": [\n      {\"hooks\": [{\"type\": \"command\", \"command\": \
+        \"chime\"}]}\n    ]\n  }\n}\n";
     let files = [
         ("../.codex/config.toml", "# Mine.\nmodel = \"o\"\n\n[mcp_servers.docs]\ncommand = \"docs\" # Keep.\n"),
         ("../.codex/hooks.json", own_hook),

@@ -109,7 +109,8 @@ fn secrets_and_private_spans_reach_no_file() {
     let sandbox = Sandbox::new();
     let token = format!("ghp_{}", "Qx7".repeat(12));
     let prompt = format!(
-        "Remember that the Datev export uses {token} <private>Gwendolyn is leaving</private> at commit 5f3c2a1be0d94c7788aa0912bb34cc56dd78ee90"
+        "Remember that the Datev export uses {token} <private>Gwendolyn is leaving</private> at commit \
+         5f3c2a1be0d94c7788aa0912bb34cc56dd78ee90"
     );
     sandbox.talk("a", &[&prompt, "Connect with postgres://app:hunter2secret@db/shop"]);
     sandbox.prompt("a", &prompt);

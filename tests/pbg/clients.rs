@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::mcp::call;
-use crate::sandbox::{Sandbox, assert_has, assert_lacks};
+use crate::sandbox::{Sandbox, assert_has, assert_lacks, texts};
 
 const RULE: &str = "Acme deploys only on Tuesdays.";
 
@@ -102,6 +102,29 @@ fn a_change_that_reaches_other_projects_or_none_says_so() {
     let said = sandbox.run(&["pin", &own, "--group-id", "shpo"]).stderr;
     assert_has(&said, "no project is known to read shpo");
     assert_has(&said, "It has left shop");
+}
+
+#[test]
+fn claude_is_told_of_a_pin_that_reaches_nobody() {
+    let sandbox = Sandbox::new();
+    let id = call(&sandbox, "add_memory", json!({"name": "Logs", "episode_body": "Server logs are kept 30 days."}));
+    let id = id.map(|_| sandbox.listed("id").remove(0)).unwrap();
+    let pin = |group: &str| call(&sandbox, "pin_memory", json!({"id": id, "group_id": group})).unwrap();
+    assert!(pin("shop")["notices"].is_null());
+    assert_has(&pin("shpo")["notices"].to_string(), "no project is known to read shpo");
+}
+
+#[test]
+fn a_conversation_is_read_in_parts() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .talk("long", &["Why is the cart slow?", "The cart joins twice.", "And the till?", "The till has no index."]);
+    sandbox.end("long");
+    let id = sandbox.json(&["log"])["conversations"][0]["id"].take();
+    let part = call(&sandbox, "get_history", json!({"id": id, "offset": 1, "limit": 2})).unwrap();
+    assert_eq!(texts(&part["passages"], "text"), ["The cart joins twice.", "And the till?"]);
+    assert_eq!((&part["more"], &part["text"]), (&json!(1), &json!("")));
+    assert_has(call(&sandbox, "get_history", json!({"id": id})).unwrap()["text"].as_str().unwrap(), "no index");
 }
 
 #[test]

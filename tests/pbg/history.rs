@@ -35,7 +35,13 @@ fn scripted_model() -> StandIn {
                 [json!({"name": vendor, "type": "Vendor"}), json!({"name": "Label Outage", "type": "Incident"})];
             let named = &entities[..if text.contains("Label") { 2 } else { 1 }];
             let relations = [json!({"source": vendor, "relation": "caused", "target": "Label Outage"})];
-            json!({"text": text, "quote": text, "replaces": rivals.map(|known| &known["id"]).collect::<Vec<_>>(), "entities": named, "relations": relations})
+            json!({
+                "text": text,
+                "quote": text,
+                "replaces": rivals.map(|known| &known["id"]).collect::<Vec<_>>(),
+                "entities": named,
+                "relations": relations,
+            })
         };
         let invented = json!({"text": "The database is MongoDB.", "quote": "we moved everything to MongoDB"});
         anthropic_answer(given["passages"].as_array().unwrap().iter().map(memory).chain([invented]).collect())

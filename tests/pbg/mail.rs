@@ -6,7 +6,8 @@ use crate::sandbox::{Sandbox, assert_has, assert_lacks, counts};
 
 pub fn mail(id: &str, day: u32, from: &str, headers: &str, body: &str) -> String {
     format!(
-        "From x Mon Mar {day} 10:00:00 2026\nMessage-ID: <{id}@x.example>\nDate: {day} Mar 2026 10:00:00 -0000\nFrom: {from}\nTo: us@agency.example\n{headers}\n\n{body}\n\n"
+        "From x Mon Mar {day} 10:00:00 2026\nMessage-ID: <{id}@x.example>\nDate: {day} Mar 2026 10:00:00 -0000\nFrom: \
+         {from}\nTo: us@agency.example\n{headers}\n\n{body}\n\n"
     )
 }
 

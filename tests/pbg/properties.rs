@@ -28,8 +28,14 @@ fn random_store(seed: u64) -> Sandbox {
     let (sandbox, mut rng) = (Sandbox::new(), Rng::with_seed(seed));
     sandbox.import((0..40).map(|nth| {
         let group = GROUPS[rng.usize(..GROUPS.len())];
-        let noise: String = (0..rng.usize(..if nth % 8 == 0 { 900 } else { 30 })).map(|_| PIECES[rng.usize(..PIECES.len())]).collect();
-        json!({"name": format!("of-{group}."), "episode_body": format!("Zephyrine {nth} {noise}"), "group_id": group, "source": (["text", "message", "json"][nth % 3])})
+        let noise: String =
+            (0..rng.usize(..if nth % 8 == 0 { 900 } else { 30 })).map(|_| PIECES[rng.usize(..PIECES.len())]).collect();
+        json!({
+            "name": format!("of-{group}."),
+            "episode_body": format!("Zephyrine {nth} {noise}"),
+            "group_id": group,
+            "source": (["text", "message", "json"][nth % 3]),
+        })
     }));
     let mut ids = sandbox.listed("id");
     rng.shuffle(&mut ids);

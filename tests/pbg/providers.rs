@@ -15,7 +15,10 @@ fn memories() -> Value {
 fn completion(content: &str, reason: &str) -> (u16, Value) {
     (
         200,
-        json!({"choices": [{"message": {"content": content}, "finish_reason": reason}], "usage": {"prompt_tokens": 900, "completion_tokens": 100}}),
+        json!({
+            "choices": [{"message": {"content": content}, "finish_reason": reason}],
+            "usage": {"prompt_tokens": 900, "completion_tokens": 100},
+        }),
     )
 }
 

@@ -189,7 +189,8 @@ fn a_handoff_has_the_task_from_before_its_branch_and_the_work_that_is_really_ope
     chat.edit("index.py").reply("The importer batches its rows.\n\nThe regression case is still missing.");
     chat.prompt("add it").edit("test.py").reply("Added the regression case. Two tests still fail.").end();
     sandbox.switch_to("search");
-    let expected = "Task: Move product search to Meilisearch. Left at: The importer batches its rows. Added the regression case. Two tests still fail.";
+    let expected = "Task: Move product search to Meilisearch. Left at: The importer batches its rows. \
+        Added the regression case. Two tests still fail.";
     assert_has(&sandbox.start("b"), expected);
     sandbox.switch_to("main");
     assert_eq!(sandbox.start("c"), "");

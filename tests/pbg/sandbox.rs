@@ -209,7 +209,13 @@ impl Sandbox {
         let before = fs::read_to_string(self.transcript(session)).unwrap_or_default();
         let record = |(nth, text): (usize, &&str)| {
             let (role, uuid) = (["user", "assistant"][nth % 2], format!("{session}-{}", before.lines().count() + nth));
-            json!({"type": role, "uuid": uuid, "cwd": self.project, "timestamp": time, "message": {"role": role, "content": text}})
+            json!({
+                "type": role,
+                "uuid": uuid,
+                "cwd": self.project,
+                "timestamp": time,
+                "message": {"role": role, "content": text},
+            })
         };
         let added = lines(turns.iter().enumerate().map(record));
         self.write(&format!("../.claude/projects/-shop/{session}.jsonl"), format!("{before}{added}"));

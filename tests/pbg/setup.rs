@@ -43,7 +43,11 @@ fn a_project_that_was_left_out_stays_out_until_it_is_named() {
 #[test]
 fn allowing_the_reading_tools_disturbs_nothing_and_is_undone() {
     let (sandbox, rule) = (with_history(), |tool| format!("mcp__plugin_pb-graphiti_graphiti__{tool}"));
-    let own = json!({"theme": "dark", "permissions": {"deny": [rule("get_episodes")], "allow": [rule("get_status")]}, "env": {}});
+    let own = json!({
+        "theme": "dark",
+        "permissions": {"deny": [rule("get_episodes")], "allow": [rule("get_status")]},
+        "env": {},
+    });
     let (file, link) =
         (sandbox.write("../dotfiles/claude.json", format!("{own:#}\n")), sandbox.home.join(".claude/settings.json"));
     std::os::unix::fs::symlink(&file, &link).unwrap();

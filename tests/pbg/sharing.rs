@@ -97,7 +97,11 @@ fn what_must_stay_here_stays_here() {
 fn what_the_server_has_from_a_source_is_adopted_and_what_is_forgotten_is_not_pulled_again() {
     let host = Sandbox::new();
     host.import([
-        json!({"name": "📧 Shipping (1 msg)", "episode_body": "As the Python plugin wrote it", "source_description": "mid:1@x.example"}),
+        json!({
+            "name": "📧 Shipping (1 msg)",
+            "episode_body": "As the Python plugin wrote it",
+            "source_description": "mid:1@x.example",
+        }),
         json!({"name": "rumour", "episode_body": "Solr is going away"}),
     ]);
     let server = host.serve(&[]);

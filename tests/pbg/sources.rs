@@ -126,7 +126,8 @@ fn slack_threads_names_and_links() {
     let text = sandbox.json(&["show", &sandbox.listed("id")[0]])["text"].clone();
     assert_eq!(
         text,
-        "Ana Ruiz: Should @bo move us to Mollie & Co?\nbo: Yes, Adyen settles too slowly\nbo: Lunch is at noon today\nAna Ruiz: See the wiki (https://wiki.example/psp) for fees"
+        "Ana Ruiz: Should @bo move us to Mollie & Co?\nbo: Yes, Adyen settles too slowly\nbo: \
+         Lunch is at noon today\nAna Ruiz: See the wiki (https://wiki.example/psp) for fees"
     );
     let reply = sandbox.json(&["recall", "Adyen"])["results"][0].clone();
     assert_eq!(

@@ -64,6 +64,11 @@ pub fn anthropic_answer(memories: Value) -> (u16, Value) {
     let call = json!({"type": "tool_use", "id": "toolu_1", "name": "record", "input": {"memories": memories}});
     (
         200,
-        json!({"type": "message", "content": [call], "stop_reason": "tool_use", "usage": {"input_tokens": 900, "output_tokens": 100}}),
+        json!({
+            "type": "message",
+            "content": [call],
+            "stop_reason": "tool_use",
+            "usage": {"input_tokens": 900, "output_tokens": 100},
+        }),
     )
 }

@@ -124,7 +124,8 @@ fn a_wrappers_text_is_no_name_no_cue_and_no_memory() {
     let sandbox = Sandbox::new();
     let wrapped = |nth: usize, own: &str| {
         format!(
-            "You are inside Baton, which runs many agents side by side in /trees/{nth}. Always rename the Baton workspace branch before starting on the assignment.\n\n{own}"
+            "You are inside Baton, which runs many agents side by side in /trees/{nth}. \
+             Always rename the Baton workspace branch before starting on the assignment.\n\n{own}"
         )
     };
     let own = [
@@ -167,9 +168,8 @@ fn a_conversation_that_did_work_leaves_one_handoff_which_goes_with_any_forgotten
     let handoffs = memories(&sandbox, "handoff");
     assert_eq!(
         texts(&json!(handoffs), "text"),
-        [
-            "Task: Add gift cards to the checkout. Left at: Gift cards have a ledger table. Gift cards can be redeemed. Partial refunds are still missing."
-        ]
+        ["Task: Add gift cards to the checkout. Left at: Gift cards have a ledger table. \
+             Gift cards can be redeemed. Partial refunds are still missing."]
     );
     assert_eq!(handoffs[0]["branch"], "cards");
     let results = sandbox.json(&["recall", "partial refunds", "--channel", "sessions"])["results"].clone();

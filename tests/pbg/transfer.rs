@@ -94,7 +94,12 @@ fn a_bad_line_is_named_and_the_rest_is_kept() {
 
 #[test]
 fn other_tools_graphs_are_read() {
-    let ana = json!({"type": "entity", "name": "Ana Ruiz", "entityType": "person", "observations": ["Prefers tabs", "Speaks Basque"]});
+    let ana = json!({
+        "type": "entity",
+        "name": "Ana Ruiz",
+        "entityType": "person",
+        "observations": ["Prefers tabs", "Speaks Basque"],
+    });
     let works = json!({"type": "relation", "from": "Ana Ruiz", "to": "Parcelhop", "relationType": "works_at"});
     let core = json!({"entities": [ana], "relations": [works]});
     for content in [format!("{core:#}"), core.to_string(), lines([ana, works])] {

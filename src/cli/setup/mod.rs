@@ -90,7 +90,8 @@ impl Setup {
         console.report(&summary, || vec![home, String::new(), super::console::plain(ending)])?;
         ensure!(
             registered || !(self.agent.contains(&Agent::Claude) || others.is_empty()),
-            "`claude` is not on the PATH, so the plugin is written but not installed: install Claude Code, or add it to the PATH, and run `pbg setup` again"
+            "`claude` is not on the PATH, so the plugin is written but not installed: \
+             install Claude Code, or add it to the PATH, and run `pbg setup` again"
         );
         Ok(())
     }

@@ -69,7 +69,13 @@ impl Uninstall {
         remove_from(Agent::ALL, config, console)?;
         schedule::remove_all(config)?;
         let left = purge::delete(config, console)?;
-        let summary = json!({"home": home, "purged": true, "left": left, "backups": holdings.backups, "servers": holdings.servers});
+        let summary = json!({
+            "home": home,
+            "purged": true,
+            "left": left,
+            "backups": holdings.backups,
+            "servers": holdings.servers,
+        });
         let program = std::env::current_exe()?;
         console.report(&summary, || {
             let mut lines = vec!["The plugin, the schedule and the memory are removed.".to_owned()];

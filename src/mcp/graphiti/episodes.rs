@@ -80,9 +80,13 @@ impl Tool for Add {
             )
         };
         let message = format!("Episode {} stored in group '{}'{disputed}", stored.id, stored.group_id);
-        Ok(
-            json!({"message": message, "uuid": stored.id, "id": stored.id, "group_id": stored.group_id, "state": stored.state}),
-        )
+        Ok(json!({
+            "message": message,
+            "uuid": stored.id,
+            "id": stored.id,
+            "group_id": stored.group_id,
+            "state": stored.state,
+        }))
     }
 }
 

@@ -143,8 +143,10 @@ impl Tool for GetEpisodeEntities {
                 }
             }
         }
-        Ok(
-            json!({"message": format!("Retrieved provenance for {} episode(s)", self.episode_uuids.len()), "nodes": nodes, "edges": edges}),
-        )
+        Ok(json!({
+            "message": format!("Retrieved provenance for {} episode(s)", self.episode_uuids.len()),
+            "nodes": nodes,
+            "edges": edges,
+        }))
     }
 }

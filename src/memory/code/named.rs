@@ -40,7 +40,8 @@ mod tests {
 
     #[test]
     fn code_is_told_from_prose() {
-        let text = "GitHub's round_tax() in ./src/tax_rules.py:12 calls `TaxTable.load` and applyRate, as of 2.4. See the Dockerfile.";
+        let text = "GitHub's round_tax() in ./src/tax_rules.py:12 calls `TaxTable.load` and applyRate, as of 2.4. \
+            See the Dockerfile.";
         assert_eq!(files(text), ["src/tax_rules.py", "TaxTable.load", "Dockerfile"]);
         assert_eq!(symbols(text), ["round_tax", "applyRate"]);
     }

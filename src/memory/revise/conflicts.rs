@@ -55,6 +55,8 @@ pub fn resolve(workspace: &Workspace, id: &str) -> Result<String> {
             .collect();
         ensure!(!own.is_empty(), "{id} is in no conflict: `pbg conflicts` lists them");
         for Conflict { kind, standing, claim } in own {
+            let (loser, chosen) = if standing.id == winner { (&claim, &standing) } else { (&standing, &claim) };
+            let (loser, group) = (loser.episode.clone(), chosen.episode.group.clone());
             if standing.id == winner {
                 change(workspace, &claim.id, Change::Expire, Some(claim.episode.time))?;
             } else if kind == "contradiction" {
@@ -78,6 +80,14 @@ pub fn resolve(workspace: &Workspace, id: &str) -> Result<String> {
                     .iter()
                     .try_for_each(|entity| store.add_mention(&entity.id, &heir))?;
                 entities::pass_on_edges(store, &claim.episode, &heir)?;
+            }
+            let is_retired = find(store, &loser.id)?.episode.standing.state != loser.standing.state;
+            if is_retired && loser.group != group && (loser.is_pin() || loser.group.is_reserved()) {
+                workspace.notice(format!(
+                    "Warning: {0} held in other projects too, and is now retired for all of them. \
+                     `pbg restore {0}` undoes that.",
+                    loser.id
+                ));
             }
         }
         Ok(winner)

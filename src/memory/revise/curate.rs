@@ -19,8 +19,8 @@ named_enum!(Action, "an action" {
     Archive = "archive",
     /// Only shown: which of the two holds is for the user to say.
     Contradiction = "contradiction",
-/// Only shown: the code that it names has changed.
-Stale = "stale",
+    /// Only shown: the code that it names has changed.
+    Stale = "stale",
 });
 
 #[derive(Serialize)]

@@ -56,6 +56,9 @@ pub fn remember_as(
         note.group.or(replaced.as_ref().map(|old| old.group.clone())).unwrap_or_else(|| workspace.project.clone());
     let pinned =
         !group.is_pins() && (note.pinned || replaced.as_ref().is_some_and(|old| old.pinned && old.group == group));
+    if note.pinned {
+        workspace.notice_if_unread(&group)?;
+    }
     let mut draft = workspace.note(&group, note.name.as_deref().unwrap_or(""), &note.text);
     draft.importance = note.importance.unwrap_or(draft.importance);
     draft.time = note.time.unwrap_or(draft.time);
@@ -90,9 +93,9 @@ named_enum!(Change, "a change" {
     Expire = "expire",
     Archive = "archive",
     Restore = "restore",
-/// It is still found when asked for, but no hook volunteers it.
-Unhelpful = "unhelpful",
-Helpful = "helpful",
+    /// It is still found when asked for, but no hook volunteers it.
+    Unhelpful = "unhelpful",
+    Helpful = "helpful",
 });
 
 /// `at` is when an expired memory stopped being true, or will.

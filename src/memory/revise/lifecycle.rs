@@ -95,7 +95,8 @@ fn to_replace(writer: &Writer, target: Target, correction: &Draft) -> Result<Vec
     let (store, Episode { id, role, kind, serials, .. }) = (writer.store, &target.episode);
     ensure!(
         target.passage.is_some() || !(*role == Role::Conversation || (*kind == Kind::Message && *serials > 1)),
-        "{id} is a whole conversation, and a correction changes one statement: `pbg show {id}` gives the id of each turn"
+        "{id} is a whole conversation, and a correction changes one statement: \
+         `pbg show {id}` gives the id of each turn"
     );
     let subjects = match &correction.content {
         Content::Body(text) => similar::subjects(text),

@@ -30,6 +30,11 @@ pub fn pin(workspace: &Workspace, id: &str, group: Option<&Group>) -> Result<Epi
                 shown.episode.role != Role::Conversation,
                 "{id} is a whole conversation: pin one turn, or what it settled"
             );
+            let from = &shown.episode.group;
+            workspace.notice_if_unread(&group)?;
+            if !group.is_pins() && !store.read_by(from)?.contains(&group) {
+                workspace.notice(format!("It has left {from} for {group}: `pbg move {id} --to {from}` takes it back."));
+            }
             relocate(workspace, &[shown.episode], &group)?;
             return mark(workspace, id, !group.is_pins());
         };

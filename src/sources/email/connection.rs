@@ -57,8 +57,10 @@ impl Account {
         };
         let mut session = login.map_err(|(error, _)| match error {
             imap::Error::No(_) | imap::Error::Bad(_) | imap::Error::Validate(_) => anyhow!(
-                "{} refused the login of {}: check the password. Gmail needs an app password or --xoauth2, and Microsoft --xoauth2",
-                self.host, self.user
+                "{} refused the login of {}: check the password. Gmail needs an app password or --xoauth2, and \
+                 Microsoft --xoauth2",
+                self.host,
+                self.user
             ),
             other => other.into(),
         })?;

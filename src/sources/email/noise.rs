@@ -185,7 +185,8 @@ impl Suggestions {
         let repeated = self.subjects.iter().filter(|(_, number)| **number >= REPEATS);
         let subjects =
             repeated.map(|(subject, number)| format!("subject {}  # opens {number} threads\n", pattern(subject)));
-        let opening = "# Mail that looks like noise. Delete the lines that are wrong, save this under another name,\n# and give it to --exclude-list-file. A dry run writes this file anew.\n";
+        let opening = "# Mail that looks like noise. Delete the lines that are wrong, save this under another \
+            name,\n# and give it to --exclude-list-file. A dry run writes this file anew.\n";
         files::publish(
             file,
             [opening.to_owned()].into_iter().chain(senders).chain(subjects).collect::<String>().as_bytes(),

@@ -131,7 +131,8 @@ mod tests {
 
     #[test]
     fn only_real_markdown_headings_cut() {
-        let text = "---\nstatus: done\n---\nIntro\n\n# One `x`\n\n````\n```\n## fenced\n````\n> ## quoted\n\n<!--\n## hidden\n-->\n\nTwo\n---\n### deep\n~~~\n## open";
+        let text = "---\nstatus: done\n---\nIntro\n\n# One `x`\n\n````\n```\n## fenced\n````\n> ## quoted\n\n<!--\n## \
+            hidden\n-->\n\nTwo\n---\n### deep\n~~~\n## open";
         assert_eq!(titles("a.MD", text), ["", "One x", "Two"]);
     }
 

@@ -127,7 +127,8 @@ mod tests {
     #[test]
     fn markup_becomes_what_people_saw() {
         let names = Names([("U1".into(), "ana".into()), ("C1".into(), "ops".into())].into());
-        let text = "<@U1> <@W9|guest> <#C1|> <!here> <!subteam^S1|@devs> <https://a.example/x|docs> <mailto:a@b.example|a@b.example> a &lt;b&gt; &amp;lt; <3";
+        let text = "<@U1> <@W9|guest> <#C1|> <!here> <!subteam^S1|@devs> <https://a.example/x|docs> \
+            <mailto:a@b.example|a@b.example> a &lt;b&gt; &amp;lt; <3";
         assert_eq!(
             names.plain(text),
             "@ana @guest #ops @here @devs docs (https://a.example/x) a@b.example a <b> &lt; <3"

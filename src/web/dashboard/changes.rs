@@ -37,7 +37,7 @@ pub fn change(config: &Config, action: &str, arguments: Value) -> Result<Value> 
     let mut next = store.transaction(|| {
         ids.clone().map(|id| change_one(&workspace, action, id, &arguments)).collect::<Result<Vec<_>>>()
     })?;
-    let notices = delivery::remove_now(config, store)?;
+    let notices = [workspace.take_notices(), delivery::remove_now(config, store)?].concat();
     workspace.wake_worker();
     Ok(json!({"id": next.pop().flatten(), "notices": notices}))
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::view::View;
 use crate::memory::remove::forget;
 use crate::memory::story::{self, Shown};
-use crate::model::{Role, Scope};
+use crate::model::Role;
 use crate::search::target::{self, Target};
 
 /// A longer episode is shown in parts of this many.
@@ -18,20 +18,15 @@ const NEIGHBOURS: u32 = 3;
 /// `from` is the place of the first passage wanted, and `at` the serial of one that must be among them.
 pub fn page(view: &View) -> Result<Value> {
     let mut story = story::tell(view.workspace, view.about())?;
-    let passages = &mut story.memory.passages;
+    let passages = &story.memory.passages;
     let place = view.number("at").and_then(|at| passages.iter().position(|passage| passage.serial as usize == at));
     let from = view.number("from").or(place.map(|place| place - place % MOST_PASSAGES)).unwrap_or(0);
-    let earlier = passages.drain(..from.min(passages.len())).count();
-    let more = passages.drain(MOST_PASSAGES.min(passages.len())..).count();
-    if earlier + more > 0 {
-        story.memory.text.clear();
-    }
+    let (earlier, more) = story.memory.keep_part(from, MOST_PASSAGES);
     let named = |id: &String| json!({"id": id, "name": view.name_of(id)});
     let mut json = json!(story);
     json["distilled_into"] = story.distilled.iter().map(named).collect();
     for (recall, told) in story.recalled.iter().zip(json["recalled"].as_array_mut().into_iter().flatten()) {
-        let mut stored = view.store.episodes_of_session(&Scope::All, &recall.session)?.into_iter();
-        told["name"] = stored.find(|episode| episode.role == Role::Conversation).map(|episode| episode.name).into();
+        told["name"] = view.store.episode_of_session(&recall.session)?.map(|episode| episode.name).into();
     }
     let target = target::find(view.store, &story.memory.id)?;
     let derived = target.derived(view.store)?.into_iter().map(|(memory, _)| memory);
