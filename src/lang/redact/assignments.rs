@@ -26,10 +26,11 @@ static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// What "the password is" goes on with when it describes one.
-static DESCRIPTION: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"^(?i:(?:base|sha|md|argon|pbkdf|aes|utf)-?\d{1,3}(?:id)?(?:-[a-z]+)?|\d+(?:fa)?-[a-z]+|required|optional)$",
-    )
+pub static DESCRIPTION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"^(?:(?i:base|sha|md|argon|pbkdf|aes|utf|bcrypt)-?\d{1,3}(?:id)?(?:-[^0-9]+)?",
+        r"|\d+(?i:fa)?-[^0-9!-@]+|(?i:required|optional))$",
+    ))
 });
 
 pub fn mask_assignments(text: &str) -> String {
@@ -112,7 +113,9 @@ fn is_secret(text: &str, name: &Captures, value: &str, quoted: bool) -> bool {
         is_word && is_setting && !NO_PASSWORDS.contains(&value.to_ascii_lowercase().as_str())
     };
     match link.trim() {
-        "" => stem.starts_with("--") && !value.starts_with('-') && (odd || quoted),
+        "" if stem.starts_with("--") => !value.starts_with('-') && (odd || quoted),
+        // A setting's name, as in `aws configure set aws_secret_access_key …`.
+        "" => stem.ends_with('_') && random && !value.contains(['_', '.']),
         "is" | "was" if DESCRIPTION.is_match(value) => false,
         "is" | "was" => (is_password && (odd || quoted)) || (random && !is_hash_or_uuid(value)),
         _ if is_password => quoted || odd || numeric || link == "=" || plain_word(),
@@ -141,7 +144,7 @@ pub fn is_hash_or_uuid(value: &str) -> bool {
 }
 
 /// An expression rather than a literal: `get_token(user)`, `config.password`, `Option<String>`.
-fn is_code(value: &str) -> bool {
+pub fn is_code(value: &str) -> bool {
     let is_name = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphabetic() || "_$&:".contains(c));
     let head = value.split(['(', '[', '<']).next().unwrap_or("");
     value.starts_with(['=', '>']) || ((head.len() < value.len() || head.contains('.')) && head.split('.').all(is_name))

@@ -8,6 +8,7 @@ mod cookies;
 mod nearby;
 mod patterns;
 mod private;
+mod spoken;
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -20,6 +21,7 @@ use self::assignments::mask_assignments;
 use self::cookies::mask_cookies;
 use self::nearby::mask_nearby;
 use self::patterns::{MASK, is_placeholder, pattern};
+use self::spoken::mask_spoken;
 
 const PROVIDER_TOKENS: &[&str] = &[
     r"sk-(?:ant|proj|svcacct|admin|or)-[\w-]{16,}",
@@ -69,13 +71,6 @@ const SECRET_PLACES: &[&str] = &[
     r"https://([A-Za-z0-9]{20,})@",
     r"(?:[?&](?:sig|X-Amz-Signature)|\b(?:PHPSESSID|JSESSIONID|sessionid))=([\w%+/=-]{16,})",
     r#"(?:"auth":[ \t]*"|client-key-data:[ \t]*)([A-Za-z0-9+/]{20,}=*)"#,
-    // "Password" in other languages, and then a value with a digit or a sign in it.
-    concat!(
-        "(?iu:passwort|kennwort|mot de passe|contraseña|senha|wachtwoord|hasło|heslo|lösenord|adgangskode|passord|salasana|",
-        "parola|şifre|jelszó|mật khẩu|kata sandi|пароль|密码|密碼|口令|パスワード|비밀번호|암호)",
-        r#"["'*]{0,2}[ \t]*(?:[:：=]|是|为|は|는|ist|lautet|est|es|é|is|är|to)[:： \t]*["'`「]?"#,
-        r"([A-Za-z_.-]*[0-9!@#%^&*+][!#-&(-+\--_a-~]{3,}|[A-Za-z_.-]{4,}[0-9][!#-&(-+\--_a-~]*)",
-    ),
     r"<(?i:password|secret|api_?key|token)>(?:<!\[CDATA\[)?([^<\]\n]{3,})(?:\]\]>)?</",
 ];
 
@@ -104,7 +99,7 @@ pub fn clean(text: &str) -> String {
             None => whole.as_str().to_owned(),
         }
     });
-    mask_nearby(&mask_assignments(&mask_cookies(&text)))
+    mask_nearby(&mask_spoken(&mask_assignments(&mask_cookies(&text))))
 }
 
 #[cfg(test)]
@@ -152,6 +147,28 @@ mod tests {
         ("res.cookie('sid', '{}')", 24),
         ("\"cookies\": [\n {\n  \"name\": \"sid\",\n  \"value\": \"{}\"\n }\n]", 24),
         (".shop.example\tTRUE\t/\tFALSE\t0\tsid\t{}", 24),
+        ("Cookie:\n  sid={}", 24),
+        ("cookie\nsid={}; lang=en", 24),
+        ("cookies:\n  sid: {}", 24),
+        ("**Cookie**: wp=ana@shop.example|{}", 24),
+        ("my session cookie is {}", 24),
+        ("sid\t{}\t.shop.example\t/\tSession", 24),
+        ("{\n \"name\": \"Cookie\",\n \"value\": \"sid={}; lang=en\"\n}", 24),
+        ("{\n \"value\": \"{}\",\n \"name\": \"sid\",\n \"httpOnly\": true\n}", 24),
+        ("headers['Cookie'] = 'sid={}'", 24),
+        ("session.cookies.set(\"sid\", \"{}\")", 24),
+        ("$_COOKIE['sid'] = '{}';", 24),
+        ("&http.Cookie{Name: \"sid\", Value: \"{}\"}", 24),
+        ("aws configure set aws_secret_access_key wJ/{}", 37),
+        ("The password for the database is {}", 6),
+        ("La contraseña del servidor es {}", 6),
+        ("Пароль от базы: {}", 6),
+        ("Mot de passe\u{a0}: « {} »", 6),
+        ("**Kennwort:** „{}“", 6),
+        ("'passwort' => '{}'", 6),
+        ("密码改成了{}", 6),
+        ("비밀번호는 {}입니다", 6),
+        ("كلمة المرور: {}", 6),
         ("数据库密码是{},请保密", 8),
         ("Пароль: {}", 8),
         ("le mot de passe est {}", 8),
@@ -218,7 +235,15 @@ mod tests {
             }
         }
         assert_eq!(clean(&format!("id AKIA{}.", "Q7".repeat(8))), "id [REDACTED].");
-        for line in ["PASSWORD=swordfish", "password: swordfish", "db_password: SwordFish", "DB_PASS=sword.fish"] {
+        for line in [
+            "PASSWORD=swordfish",
+            "password: swordfish",
+            "db_password: SwordFish",
+            "DB_PASS=sword.fish",
+            "Passwort: Sonnenblume",
+            "Пароль: Привет2024!",
+            "Senha: Kx(4birke",
+        ] {
             assert!(clean(line).ends_with(MASK), "{line}");
         }
     }
@@ -250,6 +275,12 @@ mod tests {
             "The password reset for Ana@shop24.example went out. Build X9f3Kq7Lm2 has it",
             "The tests pass on build X9f3Kq7Lm2, and the token for OAuth2Client expires",
             "The password is base64 encoded. The admin password is 2FA-protected, and a password is `required`",
+            "git checkout -b hotfix && make RELEASE=2026.03.02-rc1; gunicorn -b :80 --config=conf/gunicorn2.py",
+            "Accept cookies (see ticket=SHOP-2026-00412). We set a cookie, and version=2.4.7-p3-build12",
+            "Set-Cookie: lang=en; Domain=shop2.example.com; seen=2026-03-02T10:00",
+            "Das Passwort ist 12-stellig. La contraseña es argon2id. 密码是base64编码的。Passwort ist 2026 abgelaufen",
+            "Passwort: mindestens 8 Zeichen. The password for user42 expired. Passwort-Reset für kunde17",
+            "In C++ use List<Private> here. Prices rise in May.",
             "Wrap it in a `<private>` tag. password: String",
         ] {
             assert_eq!(clean(text), text);

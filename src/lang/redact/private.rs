@@ -9,7 +9,8 @@ use super::patterns::pattern;
 
 static PRIVATE_TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"<(/?)(?i:private)(?:[ \t][^<>\n]{0,200})?>"));
 
-/// Spans nest, and one that is never closed runs to the end, unless its tag is only mentioned in backticks.
+/// Spans nest, and one that is never closed runs to the end, unless its tag is only mentioned in backticks
+/// or is a type, as in `List<Private>`.
 pub fn drop_private(text: &str) -> Cow<'_, str> {
     if !text.contains('<') {
         return Cow::Borrowed(text);
@@ -20,7 +21,8 @@ pub fn drop_private(text: &str) -> Cow<'_, str> {
     for tag in PRIVATE_TAG.captures_iter(text) {
         let whole = tag.get_match();
         let in_code = text[..whole.start()].ends_with('`') && text[whole.end()..].starts_with('`');
-        if in_code && last_closing.is_none_or(|at| at < whole.start()) {
+        let is_type = whole.as_str() == "<Private>" && text[..whole.start()].ends_with(char::is_alphanumeric);
+        if (in_code || is_type) && last_closing.is_none_or(|at| at < whole.start()) {
             continue;
         }
         if depth == 0 {
