@@ -152,7 +152,7 @@ fn quote_trimming() {
     ];
     fuzz_text(&samples, |text| {
         for is_forward in [false, true] {
-            let kept = quotes::trim(text, is_forward);
+            let kept = quotes::trim(text, is_forward, true);
             assert!(kept.len() <= text.len() && kept.is_empty() == text.trim().is_empty());
         }
     });

@@ -119,3 +119,47 @@ fn a_reply_to_an_expired_mail_is_found_and_that_mail_is_not() {
     ingest(&sandbox, &mail("2", 3, ANA, "Subject: Re: Offer\nReferences: <1@x.example>", "Shipping is free."), &[]);
     assert_eq!(sandbox.recall(&["shipping"]), ["Shipping is free."]);
 }
+
+/// Whether the words in the body are found after an ingest with the default filters.
+fn is_kept(path: &str, headers: &str, body: &str) -> bool {
+    let sandbox = Sandbox::new();
+    let body = format!("I am passing this on from the carrier, since it changes what we charge.\n\n{body}");
+    sandbox.write(&format!("mail/{path}"), mail("1", 2, ANA, headers, &body));
+    sandbox.ok(&["ingest", "email", "mail"]);
+    !sandbox.recall(&["surcharge"]).is_empty()
+}
+
+#[test]
+fn what_a_mail_passes_on_is_kept_however_its_program_marks_it() {
+    let outlook = "________________\nFrom: Cleo <cleo@carrier.example>\nSent: Monday\nSubject: Tariff\n\nA surcharge.";
+    for subject in ["New prices", "I: Tariffa", "EXT: FW: Tariff", "[EXTERNAL] [list] FW: Tariff"] {
+        assert!(is_kept("a.mbox", &format!("Subject: {subject}\nReferences: <0@x.example>"), outlook), "{subject}");
+    }
+    assert!(!is_kept("a.mbox", "Subject: RE: Tariff\nReferences: <0@x.example>", outlook));
+    let apple =
+        "> Begin forwarded message:\n>\n> From: cleo@carrier.example\n> Subject: T\n> To: Ana\n>\n> A surcharge.";
+    for body in [apple, "The clause reads:\n\n> A surcharge applies.\n\nDo we accept?"] {
+        assert!(is_kept("a.mbox", "Subject: Prices", body), "{body}");
+    }
+    let footer = "-=-=-=-\nLinks:\nView: https://list.example/1\nMute\nOwner\nUnsubscribe from the surcharge list";
+    assert!(!is_kept("a.mbox", "Subject: Prices\nList-Id: <list.example>", footer));
+}
+
+#[test]
+fn discarded_mail_is_known_by_its_folder_flags_or_label() {
+    for path in ["cur/2:2,ST", "cur/3:2,DS", "[Gmail]/Spam/cur/7", ".INBOX.Trash/cur/8", "Junk.mbox"] {
+        assert!(!is_kept(path, "Subject: Prices", "A surcharge."), "{path}");
+    }
+    for path in ["cur/2:2,RS", "draft.eml"] {
+        assert!(is_kept(path, "Subject: Prices", "A surcharge."), "{path}");
+    }
+    assert!(!is_kept("a.mbox", "Subject: Prices\nX-Gmail-Labels: =?UTF-8?Q?Spam,Ge=C3=B6ffnet?=", "A surcharge."));
+}
+
+#[test]
+fn a_short_reply_is_kept_by_default() {
+    let sandbox = Sandbox::new();
+    sandbox.write("mail.mbox", mail("2", 3, ANA, "Subject: Re: Carrier\nIn-Reply-To: <1@x.example>", "Approved."));
+    sandbox.ok(&["ingest", "email", "mail.mbox"]);
+    assert_eq!(sandbox.recall(&["approved"]), ["Approved."]);
+}

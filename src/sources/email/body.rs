@@ -42,22 +42,31 @@ fn text_of(message: &Message, head: &Head, attachments: &mut Vec<String>) -> Str
         parts.join("\n\n").replace("\r\n", "\n").replace('\u{a0}', " ")
     };
     let plain = read(&message.text_body);
-    let own = if plain.trim().is_empty() { read(&message.html_body) } else { plain };
+    // Some programs send a plain part that only points to the other.
+    let is_stub = plain.len() < 200 && plain.contains("HTML") && !message.html_body.is_empty();
+    let own = if plain.trim().is_empty() || is_stub { read(&message.html_body) } else { plain };
     let own = if own.trim_start().starts_with("-----BEGIN PGP MESSAGE") { "[encrypted]".into() } else { own };
-    let mut texts = vec![quotes::trim(&own, head.is_forward || (head.passes_on() && quotes::encloses_mail(&own)))];
+    let is_plain = message.text_part(0).is_some_and(|part| !part.is_text_html());
+    let keeps_quotes = head.is_forward
+        || (head.passes_on() && quotes::encloses_mail(&own))
+        || (head.opens_thread() && is_plain && !quotes::names_a_writer(&own));
+    let mut texts = vec![quotes::trim(&own, keeps_quotes, head.of_list)];
     for part in message.attachments() {
         match &part.body {
             PartType::Message(enclosed) => texts.push(format!(
                 "Forwarded, {}:\n{}",
                 enclosed.subject().unwrap_or(""),
-                text_of(enclosed, &Head::default(), attachments)
+                // What it quotes is not in this mailbox.
+                text_of(enclosed, &Head { is_forward: true, ..Head::default() }, attachments)
             )),
             PartType::Text(text)
                 if part.attachment_name().is_none()
-                    && part.is_content_type("text", "enriched")
+                    && !part.is_content_type("text", "calendar")
                     && own.trim().is_empty() =>
             {
-                texts.push(quotes::trim(&from_enriched(text), head.is_forward));
+                let text =
+                    if part.is_content_type("text", "enriched") { from_enriched(text) } else { text.to_string() };
+                texts.push(quotes::trim(&text, head.is_forward, head.of_list));
             }
             _ => attachments.extend(part.attachment_name().map(|name| text::headline(name, 120))),
         }
@@ -125,12 +134,14 @@ fn from_html(html: &str, head: &Head) -> String {
     let outlook = ["divRplyFwdMsg", "stopSpelling"].iter().filter_map(|mark| html[..html.find(mark)?].rfind('<')).min();
     let html = &html[..outlook.filter(|_| !head.passes_on()).unwrap_or(html.len())];
     // In a mail that answers none, a plain `blockquote` is part of what is said.
-    let opens_thread = !head.is_reply && head.references.is_empty() && !html.contains("<blockquote ");
+    let opens_thread = !head.is_reply
+        && head.references.is_empty()
+        && !["type=cite", "\"cite\"", "gmail_quote"].iter().any(|mark| html.contains(mark));
     let gmail = html.find(r#"<div class="gmail_quote"#).and_then(|at| Some(at + html[at..].find('>')? + 1));
     let html = &match gmail.filter(|_| !html.contains("<blockquote") && !html.contains("Forwarded message")) {
         // The `div`'s own end closes it.
         Some(inside) => format!("{}<blockquote>{}", &html[..inside], &html[inside..]),
-        None if opens_thread => html.replace("blockquote>", "div>"),
+        None if opens_thread => html.replace("<blockquote", "<div").replace("</blockquote", "</div"),
         None => html.to_owned(),
     };
     // The parser's time grows with the square of the depth.

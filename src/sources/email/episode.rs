@@ -17,6 +17,8 @@ use crate::memory::{Outcome, Written};
 use crate::model::{Channel, Content, Draft, Episode, EpisodeRow, Kind, Passage, Scope, Turn};
 use crate::sources::list::keyword_objection;
 
+const FEWEST_WORDS: usize = 10;
+
 pub struct Mail {
     head: Head,
     id: String,
@@ -94,7 +96,9 @@ pub fn add(ingest: &mut Ingest, options: &Options, mut mails: Vec<Mail>, known: 
     stored.sort_by_key(|episode| episode.row);
     stored.dedup_by_key(|episode| episode.row);
     let before = mails.len();
-    mails.retain(|mail| mail.words >= options.min_words && !mail.text.is_empty());
+    // A reply of two words may be the decision.
+    let usual = |head: &Head| if head.is_reply || !head.references.is_empty() { 1 } else { FEWEST_WORDS };
+    mails.retain(|mail| mail.words >= options.min_words.unwrap_or(usual(&mail.head)) && !mail.text.is_empty());
     ingest.dropped("messages under --min-words", before - mails.len());
     let mut seen = HashSet::new();
     mails.retain(|mail| seen.insert((mail.id.clone(), text::sha256(&mail.text))));

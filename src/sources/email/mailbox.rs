@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::message::{Head, MAX_BYTES};
+use super::message::{Head, MAX_BYTES, is_for_discards};
 use crate::base::time::Time;
 use crate::base::usage::require;
 use crate::base::{files, input};
@@ -15,8 +15,15 @@ use crate::memory::ingest::Ingest;
 
 const MAX_HEADER_BYTES: usize = 256 << 10;
 
-/// Maildir folders that are read only when they are named themselves.
-const UNSENT_OR_UNWANTED: [&str; 4] = [".Drafts", ".Junk", ".Spam", ".Trash"];
+/// Whether a file's own name, or that of a folder above it, marks its mail as spam, trash or a draft.
+fn is_discarded(path: &Path) -> bool {
+    let (names, is_mbox) = (path.iter().map(|name| name.to_string_lossy()), !files::has_extension(path, "eml"));
+    let mut names = names.rev().skip(usize::from(!is_mbox));
+    names.any(|name| match name.rsplit_once(":2,") {
+        Some((_, flags)) => flags.contains(['T', 'D']),
+        None => name.split('.').any(is_for_discards),
+    })
+}
 
 /// Where one mail is: a file's number and an offset in it, or a UID.
 #[derive(Clone, Copy)]
@@ -58,6 +65,10 @@ pub trait Mailbox {
 /// An mbox, a Maildir, an `.eml` file, or a folder of any of them.
 pub struct Files {
     paths: Vec<PathBuf>,
+    /// For each file: whether its mail is discarded. A folder or file that was named itself is always read.
+    discarded: Vec<bool>,
+    /// How many files hold mail in a form that pbg does not read.
+    unreadable: usize,
     /// For each file: whether it is an mbox, and a copy in UTF-8 if it was saved as UTF-16.
     opened: Vec<(bool, Option<File>)>,
     name: String,
@@ -65,7 +76,7 @@ pub struct Files {
 
 impl Files {
     pub fn open(roots: &[PathBuf]) -> Result<Self> {
-        let mut paths = Vec::new();
+        let (mut paths, mut discarded, mut unreadable) = (Vec::new(), Vec::new(), 0);
         for root in roots {
             let root = files::existing(Some(root))?;
             let in_maildir = |path: &Path| ["cur", "new"].iter().any(|name| files::folder_of(path).ends_with(name));
@@ -75,18 +86,24 @@ impl Files {
                     || !hidden
                         && (in_maildir(path)
                             || path.ends_with("mbox")
+// Thunderbird keeps an index beside each mbox.
+|| (path.extension().is_none() && path.with_extension("msf").exists())
                             || ["eml", "mbox", "mbx"].iter().any(|kind| files::has_extension(path, kind)))
             };
             let found = walkdir::WalkDir::new(&root)
                 .sort_by_file_name()
                 .into_iter()
-                .filter_entry(|entry| {
-                    entry.depth() == 0 || !UNSENT_OR_UNWANTED.iter().any(|name| entry.file_name() == *name)
-                })
                 .flatten()
                 .map(walkdir::DirEntry::into_path);
             let before = paths.len();
-            paths.extend(found.filter(|path| path.is_file() && is_mail(path)));
+            for path in found.filter(|path| path.is_file()) {
+                if is_mail(&path) {
+                    discarded.push(path.strip_prefix(&root).is_ok_and(is_discarded));
+                    paths.push(path);
+                } else if ["emlx", "msg", "pst"].iter().any(|kind| files::has_extension(&path, kind)) {
+                    unreadable += 1;
+                }
+            }
             require!(
                 paths.len() > before || root.join("cur").is_dir(),
                 "{} holds no mbox, Maildir or .eml file",
@@ -99,6 +116,8 @@ impl Files {
             }),
             opened: Vec::new(),
             paths,
+            discarded,
+            unreadable,
         })
     }
 
@@ -200,12 +219,15 @@ impl Mailbox for Files {
     ) -> Result<bool> {
         self.opened = self.paths.iter().map(|_| (false, None)).collect();
         let mut older = false;
+        ingest.dropped("files of Apple Mail or Outlook (save them as mbox or .eml)", self.unreadable);
         for number in 0..self.paths.len() {
-            let path = self.paths[number].to_string_lossy().into_owned();
+            let (path, discarded) = (self.paths[number].to_string_lossy().into_owned(), self.discarded[number]);
             let outcome = self.scan_file(number, |place, headers, arrived| {
                 ingest.progress.advance(1);
                 match Head::parse(headers, arrived) {
-                    Ok(head) if window.holds(head.time) => found(ingest, place, head),
+                    Ok(head) if window.holds(head.time) => {
+                        found(ingest, place, Head { discarded: discarded || head.discarded, ..head })
+                    }
                     Ok(head) => {
                         older |= window.from.is_some_and(|from| head.time < from);
                         ingest.dropped("messages outside the dates", 1);

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use anyhow::{Context, Result};
-use mail_parser::{Address, HeaderValue, MessageParser, MimeHeaders};
+use mail_parser::{Address, HeaderForm, HeaderValue, MessageParser, MimeHeaders};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::base::time::{DAY, Time};
@@ -12,15 +12,23 @@ use crate::base::{input, text};
 /// A longer mail is read this far, which loses at most the names of its last attachments.
 pub const MAX_BYTES: u64 = 40 << 20;
 
-const PREFIXES: &[&str] = &["re", "aw", "sv", "vs", "antw", "回复", "答复"];
+const PREFIXES: &[&str] = &["re", "aw", "sv", "vs", "antw", "antwort", "r", "res", "odp", "ynt", "回复", "答复"];
 
-const FORWARD_PREFIXES: &[&str] = &["fw", "fwd", "wg", "tr", "rv", "转发"];
+const FORWARD_PREFIXES: &[&str] = &["fw", "fwd", "wg", "tr", "rv", "i", "enc", "vb", "vl", "pd", "doorst", "转发"];
 
-const DISCARDED: &[&str] =
-    &["spam", "trash", "bin", "draft", "drafts", "papierkorb", "corbeille", "papelera", "brouillons"];
+/// What a company's gateway puts before a subject.
+const WARNING_PREFIXES: &[&str] = &["ext", "extern", "external"];
+
+/// The names of folders and labels for spam, trash and drafts.
+const DISCARDED: &str = "spam,junk,junk e-mail,junk email,junk-e-mail,trash,bin,deleted items,deleted messages,draft,\
+    drafts,papierkorb,gelöschte elemente,entwürfe,entwurf,corbeille,brouillons,papelera,borradores,cestino,bozze,\
+    lixeira,rascunhos,prullenbak,concepten,корзина,спам,черновики";
 
 /// Thunderbird's flag for a mail that is deleted but still in the file.
-const EXPUNGED: u16 = 8;
+const EXPUNGED: u32 = 8;
+
+/// The same, in its second header of flags, for a mail that is deleted on the server.
+const IMAP_DELETED: u32 = 0x20_0000;
 
 const IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'@').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
@@ -42,8 +50,15 @@ pub struct Head {
     pub dated: bool,
     pub automatic: bool,
     pub bulk: bool,
+    /// A mailing list has sent it on.
+    pub of_list: bool,
     /// Its mail program has it as spam, trash or a draft.
     pub discarded: bool,
+}
+
+pub fn is_for_discards(folder_or_label: &str) -> bool {
+    let name = folder_or_label.trim().to_lowercase();
+    DISCARDED.split(',').any(|known| known == name)
 }
 
 pub fn link(id: &str) -> String {
@@ -91,6 +106,10 @@ impl Head {
                 .collect::<Vec<_>>()
         };
         let header = |name: &'static str| message.header_raw(name).map(|value| value.trim().to_lowercase());
+        let has_flag = |name, flag: u32| {
+            header(name).and_then(|flags| u32::from_str_radix(&flags, 16).ok()).is_some_and(|flags| flags & flag != 0)
+        };
+        let labels = message.header_as("X-Gmail-Labels", HeaderForm::Text);
         let sender = addresses(message.from()).into_iter().next().unwrap_or_default();
         let name =
             message.from().and_then(Address::first).and_then(|from| from.name()).filter(|name| !name.trim().is_empty());
@@ -125,11 +144,14 @@ impl Head {
                 || header("Return-Path").as_deref() == Some("<>"),
             bulk: header("List-Unsubscribe").is_some() && header("List-Post").is_none()
                 || header("Precedence").is_some_and(|value| value == "bulk" || value == "junk"),
-            discarded: header("X-Gmail-Labels")
-                .is_some_and(|labels| labels.split(',').any(|label| DISCARDED.contains(&label.trim())))
-                || header("X-Mozilla-Status")
-                    .and_then(|flags| u16::from_str_radix(&flags, 16).ok())
-                    .is_some_and(|flags| flags & EXPUNGED != 0)
+            of_list: ["List-Id", "List-Post", "Mailing-List"].into_iter().any(|name| header(name).is_some()),
+            discarded: labels
+                .iter()
+                .filter_map(HeaderValue::as_text)
+                .flat_map(|all| all.split(','))
+                .any(is_for_discards)
+                || has_flag("X-Mozilla-Status", EXPUNGED)
+                || has_flag("X-Mozilla-Status2", IMAP_DELETED)
                 || header("X-Status").is_some_and(|flags| flags.contains('d'))
                 || header("X-Unsent").as_deref() == Some("1"),
             ..Self::default()
@@ -141,12 +163,16 @@ impl Head {
 
     fn take_subject(&mut self, mut subject: &str) {
         loop {
-            let tag = subject
-                .strip_prefix('[')
-                .and_then(|rest| rest.split_once(']'))
-                .map_or(subject, |(_, rest)| rest.trim_start());
+            let mut tag = subject;
+            while let Some((_, rest)) = tag.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+                tag = rest.trim_start();
+            }
             let Some((prefix, rest)) = tag.split_once([':', '：']) else { break };
             let prefix = prefix.trim_end_matches(|c: char| c.is_ascii_digit() || "[]() ".contains(c)).to_lowercase();
+            if WARNING_PREFIXES.contains(&prefix.as_str()) {
+                subject = rest.trim_start();
+                continue;
+            }
             let forwards = FORWARD_PREFIXES.contains(&prefix.as_str());
             if !forwards && !PREFIXES.contains(&prefix.as_str()) {
                 break;
@@ -157,10 +183,16 @@ impl Head {
         self.subject = subject.to_owned();
     }
 
-    /// Whether another mail inside it is being passed on: it says so, or it answers nothing. A mail that has
-    /// lost its own id may have lost its references too.
+    /// Whether another mail inside it is being passed on: its subject says so, or does not call it a reply.
     pub fn passes_on(&self) -> bool {
-        self.is_forward || (!self.is_reply && self.references.is_empty() && self.id.is_some())
+        // Outlook gives a forward references too. A short word and a colon may be "Re:" in another language.
+        let may_reply = self.subject.split_once(':').is_some_and(|(word, _)| word.chars().count() <= 4);
+        self.is_forward || self.opens_thread() || (!self.is_reply && !self.references.is_empty() && !may_reply)
+    }
+
+    /// A mail that has lost its own id may have lost its references too.
+    pub fn opens_thread(&self) -> bool {
+        !self.is_reply && self.references.is_empty() && self.id.is_some()
     }
 
     /// The subject as threading compares it.

@@ -57,9 +57,9 @@ pub struct Options {
     /// No threads that hold one of these
     #[arg(long, value_name = "LIST")]
     pub exclude_keywords: Option<List>,
-    /// Leave out messages with fewer words of their own
-    #[arg(long, value_name = "N", default_value_t = 10)]
-    pub min_words: usize,
+    /// Leave out messages with fewer words of their own [default: 10, and 1 for a reply]
+    #[arg(long, value_name = "N")]
+    pub min_words: Option<usize>,
     /// Leave out threads with fewer messages
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub min_thread_messages: usize,

@@ -63,6 +63,9 @@ const ORIGINAL: &[&str] = &[
 const FORWARDED: &[&str] =
     &["forwarded message", "weitergeleitete nachricht", "message transféré", "mensaje reenviado"];
 
+/// What a writer says who has put the answers into the mail below.
+const ANSWERS_WITHIN: &[&str] = &["inline", "answers below", "comments below"];
+
 fn is_quote(line: &str) -> bool {
     line.trim_start().strip_prefix('>').is_some_and(|rest| !rest.starts_with('='))
 }
@@ -100,20 +103,26 @@ fn opens_unmarked_quote(lines: &[&str]) -> bool {
 
 /// Whether it has another mail in it, headers and all.
 pub fn encloses_mail(text: &str) -> bool {
-    let lines: Vec<_> = text.lines().collect();
+    let lines: Vec<_> = text.lines().map(|line| line.strip_prefix('>').unwrap_or(line)).collect();
     (0..lines.len()).any(|at| lines[at].len() < 400 && opens_unmarked_quote(&lines[at..]))
 }
 
+/// Whether it has a line such as "Ana wrote:", which makes its quotes an earlier mail.
+pub fn names_a_writer(text: &str) -> bool {
+    let lines: Vec<_> = text.lines().collect();
+    (0..lines.len()).any(|at| lines[at].len() < 400 && attribution(&lines[at..]).is_some())
+}
+
 /// A rule, and below it only a few lines about the mailing list.
-fn opens_list_footer(lines: &[&str]) -> bool {
+fn opens_list_footer(lines: &[&str], of_list: bool) -> bool {
     let rule = lines[0].trim();
-    let of_list = |line: &&str| {
-        ["unsubscribe", "mailing list", "/listinfo/"].iter().any(|sign| line.to_lowercase().contains(sign))
-    };
-    lines.len() <= 10
-        && rule.len() >= 2
-        && rule.chars().all(|c| "_-=~".contains(c))
-        && lines.iter().take(4).any(of_list)
+    if lines.len() > 12 || rule.len() < 2 || !rule.chars().all(|c| "_-=~".contains(c)) {
+        return false;
+    }
+    let footer = lines.join("\n").to_lowercase();
+    let has = |signs: &[&str]| signs.iter().any(|sign| footer.contains(sign));
+    has(&["to unsubscribe", "/listinfo/"])
+        || (of_list && has(&["@", "http"]) && has(&["unsubscribe", "mailing list", "mailingliste", "-leave@"]))
 }
 
 /// How many lines at the start of `lines` are "On …, someone wrote:", which may wrap.
@@ -144,7 +153,7 @@ fn attribution(lines: &[&str]) -> Option<usize> {
 
 /// What the sender wrote, including answers between and below quotes, and anything forwarded.
 /// If that is nothing, the text is returned as it is.
-pub fn trim(text: &str, is_forward: bool) -> String {
+pub fn trim(text: &str, keeps_quotes: bool, of_list: bool) -> String {
     let lines: Vec<_> = text.lines().collect();
     let (mut kept, mut at, mut signing) = (Vec::new(), 0, false);
     while let Some(line) = lines.get(at) {
@@ -153,7 +162,9 @@ pub fn trim(text: &str, is_forward: bool) -> String {
             && (plain.starts_with('-') || plain.ends_with(':'))
             && FORWARDED.iter().any(|title| plain.contains(title));
         let unmarked = line.len() < 400 && opens_unmarked_quote(&lines[at..]);
-        if forwards || (is_forward && (unmarked || is_quote(line))) {
+        let answers_within =
+            unmarked && kept.iter().any(|own: &&str| ANSWERS_WITHIN.iter().any(|hint| own.contains(hint)));
+        if forwards || answers_within || (keeps_quotes && (unmarked || is_quote(line))) {
             kept.extend(lines[at..].iter().map(|line| line.strip_prefix('>').map_or(*line, str::trim_start)));
             break;
         }
@@ -162,7 +173,7 @@ pub fn trim(text: &str, is_forward: bool) -> String {
         {
             break;
         }
-        signing = (signing || *line == "-- " || opens_list_footer(&lines[at..])) && !is_quote(line);
+        signing = (signing || *line == "-- " || opens_list_footer(&lines[at..], of_list)) && !is_quote(line);
         let device =
             plain.len() < 50 && ["sent from my ", "get outlook for "].iter().any(|start| plain.starts_with(start));
         let repeats_gap = plain.is_empty() && line.len() < 120 && kept.last().is_none_or(|last: &&str| last.is_empty());
@@ -192,11 +203,12 @@ mod tests {
             ("On 3 May we ship.\nAna wrote:\n> When?", "On 3 May we ship."),
             ("Here is what the vendor wrote:\nPrices rise.", "Here is what the vendor wrote:\nPrices rise."),
             ("Go\nFrom: Bern\nTo: Rome\nDate: 3 May\n>= 2 bags", "Go\nFrom: Bern\nTo: Rome\nDate: 3 May\n>= 2 bags"),
+            ("Bug\n---\nThe unsubscribe link is down.", "Bug\n---\nThe unsubscribe link is down."),
             ("> only a quote", "> only a quote"),
         ] {
-            assert_eq!(trim(mail, false), own);
+            assert_eq!(trim(mail, false, false), own);
         }
         let forward = "See below.\n\nFrom: Ana\nSent: Monday\nTo: Bo\n\nPrices rise.";
-        assert_eq!(trim(forward, true), forward);
+        assert_eq!(trim(forward, true, false), forward);
     }
 }

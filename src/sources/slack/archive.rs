@@ -1,6 +1,6 @@
 //! A Slack export's files, from a zip or a folder. A zip is read in place, never extracted.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use zip::ZipArchive;
 use crate::base::input;
 use crate::base::usage::{BadInput, require};
 
-const INDEXES: [&str; 4] = ["channels.json", "groups.json", "mpims.json", "dms.json"];
+const INDEXES: [&str; 5] = ["org_users.json", "channels.json", "groups.json", "mpims.json", "dms.json"];
 
 enum Location {
     Entry(usize),
@@ -30,6 +30,12 @@ pub struct Archive {
 
 pub fn normal(name: &str) -> String {
     name.replace('\\', "/").nfc().collect()
+}
+
+/// The folder of a file that lists conversations or a Grid's people, with its slash.
+fn indexed_folder(path: &str) -> Option<&str> {
+    let (folder, file) = path.split_at(path.rfind('/').map_or(0, |at| at + 1));
+    INDEXES.iter().any(|index| file.eq_ignore_ascii_case(index)).then_some(folder)
 }
 
 impl Archive {
@@ -63,11 +69,12 @@ impl Archive {
             );
         }
         found.retain(|(name, _)| !name.split('/').any(|part| part == "__MACOSX" || part.starts_with("._")));
-        let root_of = |name: &str| {
-            let (folder, file) = name.split_at(name.rfind('/').map_or(0, |at| at + 1));
-            INDEXES.iter().any(|index| file.eq_ignore_ascii_case(index)).then(|| folder.to_owned())
-        };
-        let root = found.iter().filter_map(|(name, _)| root_of(name)).min_by_key(String::len);
+        let folders: Vec<_> = found.iter().filter_map(|(name, _)| indexed_folder(name)).collect();
+        // With several workspaces, the export begins at the folder that holds them all.
+        let root = folders.first().and_then(|first| {
+            let mut above = first.rmatch_indices('/').map(|(at, _)| &first[..=at]).chain([""]);
+            above.find(|root| folders.iter().all(|folder| folder.starts_with(root))).map(String::from)
+        });
         let in_text = found.iter().any(|(name, _)| name.to_lowercase().ends_with(".txt"));
         require!(
             root.is_some() || !in_text,
@@ -82,14 +89,9 @@ impl Archive {
         Ok(Self { zip, files: found.into_iter().filter_map(inside).collect(), workspace: String::new() })
     }
 
-    /// The export itself, and the workspaces that an Enterprise Grid export has under `teams/`.
-    pub fn workspaces(&self) -> Vec<String> {
-        let teams = self
-            .files
-            .keys()
-            .filter(|name| name.starts_with("teams/"))
-            .filter_map(|name| name.strip_suffix("channels.json"));
-        [""].into_iter().chain(teams).map(String::from).collect()
+    /// The export itself, and the workspaces that one of Enterprise Grid has in folders of their own.
+    pub fn workspaces(&self) -> BTreeSet<String> {
+        self.files.keys().filter_map(|name| indexed_folder(name)).map(String::from).collect()
     }
 
     /// Each conversation's folder, with the dates of its day files in order.
@@ -108,7 +110,7 @@ impl Archive {
     pub fn list(&mut self, name: &str) -> Result<Vec<Value>> {
         let mut bytes = Vec::new();
         let own = self.files.get(&format!("{}{name}", self.workspace));
-        match (own.or(self.files.get(name).filter(|_| name == "org_users.json")), &mut self.zip) {
+        match (own.or(self.files.get(name).filter(|_| name.ends_with("users.json"))), &mut self.zip) {
             (Some(Location::Entry(index)), Some(zip)) => {
                 zip.by_index(*index)?.take(input::MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?
             }

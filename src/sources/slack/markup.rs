@@ -62,12 +62,17 @@ impl Names {
         let by_bot = message["bot_id"].is_string() || message["subtype"] == "bot_message";
         if parts.is_empty() || by_bot {
             self.blocks(&message["blocks"], &mut parts);
+        } else {
+            self.tables(message, &mut parts);
         }
         // Under a person's message, an attachment is only the preview of a link, unless it is another message.
         let is_shared = |attachment: &Value| attachment["is_share"] == true || attachment["is_msg_unfurl"] == true;
-        for attachment in items(&message["attachments"])
-            .filter(|one| by_bot || is_shared(one) || first_text([&message["text"]]).is_none())
-        {
+        for attachment in items(&message["attachments"]) {
+            if !(by_bot || is_shared(attachment) || first_text([&message["text"]]).is_none()) {
+                self.tables(attachment, &mut parts);
+                continue;
+            }
+
             let author = first_text([&attachment["author_name"]]).filter(|_| is_shared(attachment));
             parts.extend(author.map(|author| format!("[shared from {author}]")));
             let before = parts.len();
@@ -84,16 +89,25 @@ impl Names {
                     .join(": ")
             }));
             self.blocks(&attachment["blocks"], &mut parts);
+            for shared in items(&attachment["message_blocks"]).filter(|_| first_text([&attachment["text"]]).is_none()) {
+                self.blocks(&shared["message"]["blocks"], &mut parts);
+            }
+            parts.extend(
+                items(&attachment["attachments"]).filter_map(|inner| first_text([&inner["text"]])).map(String::from),
+            );
+            parts.extend(files(attachment));
             parts.extend(first_text([&attachment["fallback"]]).filter(|_| parts.len() == before).map(String::from));
         }
-        parts.extend(
-            items(&message["files"])
-                .filter_map(|file| Some(format!("[file: {}]", first_text([&file["name"], &file["title"]])?))),
-        );
+        parts.extend(files(message));
         let mut lines: Vec<_> =
             parts.iter().map(|part| self.plain(part.trim())).filter(|line| !line.is_empty()).collect();
         lines.dedup();
         lines.join("\n")
+    }
+
+    /// A table is missing from the text that stands for a message's other blocks.
+    fn tables(&self, message: &Value, parts: &mut Vec<String>) {
+        items(&message["blocks"]).filter(|block| block["type"] == "table").for_each(|table| self.blocks(table, parts));
     }
 
     fn blocks(&self, block: &Value, parts: &mut Vec<String>) {
@@ -107,6 +121,11 @@ impl Names {
                 };
                 parts.push(items(&block["elements"]).map(inline).collect());
             }
+            (_, Some("table")) => parts.extend(items(&block["rows"]).map(|row| {
+                let mut cells = Vec::new();
+                self.blocks(row, &mut cells);
+                cells.join(" | ")
+            })),
             (Value::Object(_), kind) if kind != Some("actions") => {
                 parts.extend(block["text"].as_str().map(String::from));
                 ["text", "fields", "elements"].iter().for_each(|field| self.blocks(&block[field], parts));
@@ -116,6 +135,14 @@ impl Names {
     }
 }
 
+/// Their names, and the text of a mail that was sent to the channel.
+fn files(message: &Value) -> impl Iterator<Item = String> {
+    items(&message["files"]).filter_map(|file| {
+        let mail = first_text([&file["plain_text"]]).filter(|_| file["filetype"] == "email").unwrap_or("");
+        Some(format!("[file: {}]\n{mail}", first_text([&file["name"], &file["title"]])?))
+    })
+}
+
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
@@ -123,6 +150,18 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn shared_blocks_tables_and_mails_are_read() {
+        let cell = |text: &str| serde_json::json!({"type": "raw_text", "text": text});
+        let message = serde_json::json!({
+            "text": "See",
+            "blocks": [{"type": "table", "rows": [[cell("Isles"), cell("4 euros")]]}],
+            "attachments": [{"is_share": true, "message_blocks": [{"message": {"blocks": [cell("Agreed")]}}]}],
+            "files": [{"name": "Tariff", "filetype": "email", "plain_text": "From April"}],
+        });
+        assert_eq!(Names::default().said(&message), "See\nIsles | 4 euros\nAgreed\n[file: Tariff]\nFrom April");
+    }
 
     #[test]
     fn markup_becomes_what_people_saw() {
