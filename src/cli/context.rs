@@ -1,5 +1,7 @@
 //! What every command starts from: the settings, the workspace, and the groups to read.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use anyhow::Result;
 
 use crate::base::time::Time;
@@ -7,6 +9,14 @@ use crate::base::usage::BadInput;
 use crate::config::{Config, Environment};
 use crate::memory::workspace::{Actor, Workspace};
 use crate::model::{Filter, Group, Scope};
+
+static DRY_RUN: AtomicBool = AtomicBool::new(false);
+
+/// Looks for `--dry-run` once for all commands, so that none can forget that opening the workspace writes too.
+pub(super) fn note_dry_run(matches: &clap::ArgMatches) {
+    DRY_RUN.fetch_or(matches!(matches.try_get_one("dry_run"), Ok(Some(true))), Ordering::Relaxed);
+    matches.subcommand().inspect(|(_, inner)| note_dry_run(inner));
+}
 
 /// The groups that a command reads.
 #[derive(clap::Args)]
@@ -64,7 +74,7 @@ pub(super) fn unconfined() -> Result<Workspace> {
 }
 
 pub(super) fn config() -> Result<Config> {
-    Config::load(Environment::of_this_process())
+    Ok(Config { dry_run: DRY_RUN.load(Ordering::Relaxed), ..Config::load(Environment::of_this_process())? })
 }
 
 pub(super) fn workspace() -> Result<Workspace> {

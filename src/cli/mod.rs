@@ -220,6 +220,7 @@ pub fn run(args: Vec<OsString>) -> ExitCode {
     }
     let matches = help::arranged(Cli::command()).get_matches_from(args);
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    context::note_dry_run(&matches);
     let console = Console::new(cli.json);
     let Err(error) = dispatch(cli.command, &console) else { return ExitCode::SUCCESS };
     console.end();

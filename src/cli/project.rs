@@ -77,6 +77,11 @@ pub struct Where {
 impl Where {
     pub fn set_paused(self, console: &Console, paused: bool) -> Result<()> {
         let Workspace { config, store, project, .. } = context::workspace()?;
+        if paused && self.project && project == Group::host() {
+            console.say(
+                "This folder has no git, so every folder without git is paused. One that gets git is paused no more.",
+            );
+        }
         capture::set_paused(&config, &store, self.group_id.or(self.project.then_some(project)).as_ref(), paused)?;
         let places = pause::places(&store)?;
         let line = if places.is_empty() {

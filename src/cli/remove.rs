@@ -34,7 +34,9 @@ impl Forget {
         let remote = |id: &String| Remote::kept(&config.home, id);
         for id in &self.ids {
             let text = remote(id).map_or_else(|| target::find(store, id)?.text(store), |remote| Ok(remote.text))?;
-            workspace.spare_pins(&Vec::from_iter(target::find(store, id).map(|target| target.episode)))?;
+            if remote(id).is_none() {
+                workspace.spare_pins_on(id)?;
+            }
             if !self.yes {
                 let derived =
                     if remote(id).is_some() { 0 } else { store.rehearse(|| forget::forget(&writer, id))?.len() - 1 };
@@ -103,7 +105,7 @@ pub fn reach_servers(console: &Console, workspace: &Workspace) -> Result<Vec<Str
     Ok(notices)
 }
 
-/// Remove all that came into a group by one channel. It can be ingested again
+/// Remove all that came into a group by one channel. A source can be ingested again, and a note cannot
 #[derive(clap::Args)]
 pub struct WipeChannel {
     /// Such as slack, email, github-tickets, folder-doc, sessions or claude-self-writes
@@ -147,6 +149,10 @@ impl WipeChannel {
             (format!("{} of {group}", count(episodes.len(), "episode")), &episodes[..episodes.len().min(15)]);
         let listed: Vec<_> = shown.iter().map(Listed::from).collect();
         let summary = |removed: usize| json!({"matched": episodes.len(), "removed": removed, "dry_run": self.dry_run, "episodes": listed});
+        let notes = episodes.iter().filter(|episode| episode.role == Role::Note).count();
+        if notes > 0 {
+            console.say(&format!("Warning: this takes {}, which no ingest brings back.", count(notes, "note")));
+        }
         if self.dry_run || episodes.is_empty() {
             return console.report(&summary(0), || {
                 shown.iter().map(rows::row).chain([format!("{amount} would be removed.")]).collect()

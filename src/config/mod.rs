@@ -24,7 +24,7 @@ pub use environment::{Environment, PLUGIN_OPTIONS, saved_plugin_options};
 pub use extraction::Extraction;
 pub use home::Home;
 pub use server::Server;
-pub use settings::{Provider, Settings, set};
+pub use settings::{Provider, Settings, names_hook, set};
 
 use crate::base::files;
 use crate::model::{Agent, Group, Place};
@@ -44,6 +44,8 @@ pub struct Config {
     pub agent: Agent,
     pub graphiti: Option<Server>,
     pub background_worker: bool,
+    /// The command was given `--dry-run`.
+    pub dry_run: bool,
 }
 
 impl Config {
@@ -62,13 +64,15 @@ impl Config {
             claude_dir,
             graphiti: None,
             background_worker,
+            dry_run: false,
         })
     }
 
     pub fn load(environment: Environment) -> Result<Self> {
-        let Self { agent, home, environment, claude_dir, background_worker, .. } = Self::bare(environment)?;
+        let bare = Self::bare(environment)?;
+        let Self { home, environment, claude_dir, .. } = &bare;
         let mut settings = Settings::read(&home.config_file())?;
-        let saved = saved_plugin_options(&claude_dir);
+        let saved = saved_plugin_options(claude_dir);
         let layered = |variable: &str, option: &str| {
             let given = environment.get(variable).or_else(|| environment.plugin_option(option));
             given.or(saved.get(option).map(String::as_str)).map(str::to_owned)
@@ -87,7 +91,7 @@ impl Config {
         settings.embedder.model =
             environment.get("PB_GRAPHITI_EMBEDDER").map(str::to_owned).or(settings.embedder.model);
         let url = settings.graphiti.url.clone();
-        let mut config = Self { agent, home, environment, settings, claude_dir, graphiti: None, background_worker };
+        let mut config = Self { settings, ..bare };
         config.use_graphiti(url.as_deref())?;
         Ok(config)
     }

@@ -192,30 +192,52 @@ impl Settings {
         parse().with_context(|| format!("cannot use {}: correct it or move it away", path.display()))
     }
 
-    /// What a file with a mistake in it turns off or down, read a line at a time. A hook with any value
-    /// but `true` counts as off.
+    /// What a file with a mistake in it turns off or down. A hook with any value but `true` counts as off.
     pub fn restraints(path: &Path) -> Self {
-        let (mut settings, mut section, mut recall) = (Self::default(), String::new(), String::new());
-        for line in read_text(path).unwrap_or_default().lines().map(|line| line.split('#').next().unwrap_or("").trim())
-        {
-            if line.starts_with('[') {
-                section = line.trim_matches(['[', ']', ' ']).to_lowercase();
-            } else if let Some((key, value)) = line.split_once(['=', ':']) {
-                let key = key.trim().trim_matches('"');
-                if let Some(hook) = key.strip_prefix("hooks.").or((section == "hooks").then_some(key)) {
-                    settings.hooks.insert(hook.to_owned(), value.trim() == "true");
-                } else if let (true, Ok(read)) = (section == "recall", toml::from_str(&format!("{recall}{line}\n"))) {
-                    (settings.recall, recall) = (read, format!("{recall}{line}\n"));
+        let (mut settings, mut recall) = (Self::default(), toml::Table::new());
+        for (section, entries) in readable_parts(&read_text(path).unwrap_or_default()).into_iter().flatten() {
+            for (key, value) in entries.as_table().cloned().unwrap_or_default() {
+                if section.eq_ignore_ascii_case("hooks") {
+                    settings.hooks.insert(key, value.as_bool() == Some(true));
+                } else if section.eq_ignore_ascii_case("recall") {
+                    let mut wider = recall.clone();
+                    wider.insert(key, value);
+                    if let Ok(read) = wider.clone().try_into() {
+                        (settings.recall, recall) = (read, wider);
+                    }
                 }
             }
         }
         settings
     }
 
-    /// Whether a hook is switched on. Its name may be written with hyphens or underscores.
+    /// Whether a hook is switched on.
     pub fn hook_is_on(&self, name: &str) -> bool {
-        !self.hooks.iter().any(|(key, on)| !on && key.replace('_', "-") == name)
+        !self.hooks.iter().any(|(key, on)| !on && names_hook(key, name))
     }
+}
+
+/// A hook's name may be written with hyphens or underscores, or as Claude Code writes its event.
+pub fn names_hook(key: &str, name: &str) -> bool {
+    let [key, name] = [key, name].map(|word| word.replace(['-', '_'], "").to_lowercase());
+    key.strip_prefix(&name).is_some_and(|rest| ["", "submit", "use"].contains(&rest))
+}
+
+/// The whole file if it is TOML, or else each of its lines. The value of a line that is no TOML is taken as text.
+fn readable_parts(text: &str) -> Vec<toml::Table> {
+    if let Ok(whole) = text.parse() {
+        return vec![whole];
+    }
+    let (mut parts, mut section) = (Vec::new(), String::new());
+    for line in text.lines().map(|line| line.split('#').next().unwrap_or("").trim()) {
+        if line.starts_with('[') {
+            section = format!("[{}]", line.trim_matches(['[', ']', ' ']));
+        } else if let Some((key, value)) = line.split_once(['=', ':']) {
+            let read = |value: &str| format!("{section}\n{key}={value}").parse().ok();
+            parts.extend(read(value).or_else(|| read("''")));
+        }
+    }
+    parts
 }
 
 /// Sets one value in `config.toml`, keeping the user's comments and order.

@@ -56,7 +56,8 @@ pub fn examine(environment: Environment) -> Result<Vec<Check>> {
             format!("{key} in config.toml is no setting and is ignored: check its spelling"),
         );
     }
-    for name in config.settings.hooks.keys().filter(|name| name.replace('_', "-").parse::<Event>().is_err()) {
+    let is_known = |key: &str| Event::ALL.iter().any(|event| crate::config::names_hook(key, event.as_str()));
+    for name in config.settings.hooks.keys().filter(|key| !is_known(key)) {
         checks.add("settings", Level::Warning, format!("{name} under [hooks] is no hook: `pbg help hook` lists them"));
     }
     store(&config, &mut checks);

@@ -45,11 +45,14 @@ pub fn project_of(store: &Store, place: &Place) -> Result<Project> {
         // Only a new id must keep clear of the clients' names, so most hooks are spared this query.
         let clients = store.client_groups()?;
         // Decided again under the write lock, so that two new checkouts cannot take one name.
-        let recorded = store.transaction(|| {
-            let claim = claim_for(&store.claims()?, &clients, &checkout);
-            store.put_claim(&claim).map(|()| claim)
-        });
-        claim = recorded.unwrap_or_else(|_| claim_for(&claims, &clients, &checkout));
+        let record = || {
+            store.transaction(|| {
+                let claim = claim_for(&store.claims()?, &clients, &checkout);
+                store.put_claim(&claim).map(|()| claim)
+            })
+        };
+        let recorded = store.may_keep_notes().then(record);
+        claim = recorded.and_then(Result::ok).unwrap_or_else(|| claim_for(&claims, &clients, &checkout));
     }
     let wanted = Group::from_name(&checkout.name());
     let displaced =
@@ -197,11 +200,19 @@ fn folder_mark(folder: &Path) -> String {
 
 /// All folders without git share `host`, so its conversations are told apart by where they began.
 pub fn note_folder(store: &Store, group: &Group, session: &str, folder: Option<&Path>) -> Result<()> {
-    let name = format!("{FOLDER_OF}{session}");
-    match folder.filter(|_| *group == Group::host()) {
-        Some(folder) if store.setting(&name)?.is_none() => store.put_setting(&name, &folder_mark(folder)),
-        _ => Ok(()),
+    let folder = folder.filter(|_| *group == Group::host());
+    folder.map_or(Ok(()), |folder| note_folder_mark(store, session, &folder_mark(folder)))
+}
+
+pub fn note_folder_mark(store: &Store, session: &str, mark: &str) -> Result<()> {
+    if folder_mark_of(store, session)?.is_some() {
+        return Ok(());
     }
+    store.put_setting(&format!("{FOLDER_OF}{session}"), mark)
+}
+
+pub fn folder_mark_of(store: &Store, session: &str) -> Result<Option<String>> {
+    store.setting(&format!("{FOLDER_OF}{session}"))
 }
 
 /// The conversations of `host` that began in another folder.

@@ -11,6 +11,7 @@ use crate::base::time::Time;
 use crate::config::{Config, background, failures};
 use crate::embed::choice::Embedding;
 use crate::model::{Channel, Content, Draft, Episode, Fence, Group, Scope, Trust};
+use crate::search::target;
 use crate::store::Store;
 
 #[derive(Clone)]
@@ -63,8 +64,16 @@ impl Workspace {
         }
     }
 
+    /// The same for forgetting an id, which takes along the pins that rest on it.
+    pub fn spare_pins_on(&self, id: &str) -> Result<()> {
+        let target = target::find(&self.store, id)?;
+        let derived = target.derived(&self.store)?.into_iter().map(|(memory, _)| memory);
+        self.spare_pins(&Vec::from_iter(derived.chain([target.episode])))
+    }
+
     pub fn open(config: Config, actor: Actor) -> Result<Self> {
-        let store = Store::open(&config.home)?;
+        let mut store = Store::open(&config.home)?;
+        store.is_dry = config.dry_run;
         verify::reindex(&store)?;
         let project = project_of(&store, &config.place(None))?.group;
         Ok(Self { own: store.read_by(&project)?, config, store, project, actor, notices: RefCell::default() })

@@ -167,6 +167,13 @@ impl Episode {
         self.pinned || self.group.is_pins()
     }
 
+    /// Whoever pins a memory vouches for it, so that nobody less trusted can change it.
+    pub fn adopt_if_pin(&mut self, pinner: Trust) {
+        if self.is_pin() {
+            self.trust = self.trust.max(pinner);
+        }
+    }
+
     /// Its state today. One that is to be replaced or to expire on a later date is current until then.
     pub fn state(&self) -> State {
         let is_announced = matches!(self.standing.state, State::Superseded | State::Expired) && self.holds(None);

@@ -16,6 +16,8 @@ pub struct Store {
     pub pending: RefCell<pending::Pending>,
     pub(super) veil: RefCell<Option<Vec<Group>>>,
     pub(super) fence: RefCell<Fence>,
+    /// A dry run has opened it, so a checkout that is seen for the first time claims no id.
+    pub is_dry: bool,
 }
 
 impl Store {

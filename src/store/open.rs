@@ -97,7 +97,7 @@ impl Store {
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, true)?;
         db.busy_timeout(patience)?;
         db.set_prepared_statement_cache_capacity(96);
-        Ok(Self { db, pending: Default::default(), veil: Default::default(), fence: Default::default() })
+        Ok(Self { db, pending: Default::default(), veil: Default::default(), fence: Default::default(), is_dry: false })
     }
 
     /// The stored format's number: 0 for an empty file, an error for a foreign or newer one.

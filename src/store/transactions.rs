@@ -24,6 +24,11 @@ impl Store {
         outcome
     }
 
+    /// In a dry run, only what a rehearsal will undo may be written.
+    pub fn may_keep_notes(&self) -> bool {
+        !self.is_dry || !self.db.is_autocommit()
+    }
+
     fn abandon(&self) {
         self.pending.take();
         let _ = self.db.execute_batch("ROLLBACK");

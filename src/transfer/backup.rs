@@ -11,7 +11,7 @@ use crate::base::progress::Progress;
 use crate::base::time::{DAY, Time};
 use crate::config::{Config, Home, background};
 use crate::memory::remove::{erase, forget};
-use crate::memory::workspace::Workspace;
+use crate::memory::workspace::{Actor, Workspace};
 use crate::memory::{Writer, verify};
 use crate::model::{Erasure, Group, Scope};
 use crate::store::backups::{FOLDERS, copies_in, made_at, other_folders};
@@ -144,6 +144,38 @@ impl RuledOut {
             records: store.records_left_out().unwrap_or_default(),
         })
     }
+
+    fn and(mut self, other: Self) -> Self {
+        self.erasures.extend(other.erasures);
+        self.tombstones.extend(other.tombstones);
+        self.pauses.splice(..0, other.pauses);
+        self.records.extend(other.records);
+        self
+    }
+
+    /// What the newest backup knows, if that is later than this one. It stands in for a store that is lost.
+    fn after(home: &Home, backup: &Path) -> Option<Self> {
+        let made = made_at(backup)?;
+        let (_, newest) = copies_in(&home.backups())
+            .filter_map(|file| Some((made_at(&file).filter(|at| *at >= made)?, file)))
+            .max_by_key(|(at, file)| (*at, file.as_os_str().len(), file.clone()))?;
+        Self::in_store(&Store::open_copy(&newest).ok()?).ok()
+    }
+}
+
+/// Refuses an agent that would go back to before one of the user's pins.
+fn spare_pins(config: &Config, backup: &Path) -> Result<()> {
+    let actor = Actor::of(config);
+    if matches!(actor, Actor::User) || open_sound(&config.home)?.is_none() {
+        return Ok(());
+    }
+    let (workspace, copy, mut lost) = (Workspace::open(config.clone(), actor)?, Store::open_copy(backup)?, Vec::new());
+    let is_kept = |id: &str| copy.episode(&Scope::All, id).is_ok_and(|kept| kept.is_some_and(|kept| kept.is_pin()));
+    workspace.store.each_episode(&Scope::All, |episode| {
+        lost.extend((episode.is_pin() && !is_kept(&episode.id)).then_some(episode));
+        Ok(())
+    })?;
+    workspace.spare_pins(&lost)
 }
 
 /// Puts a backup in the store's place. What was erased, forgotten or paused since then stays so.
@@ -152,6 +184,7 @@ pub fn restore(config: &Config, backup: &Path, progress: &dyn Progress) -> Resul
     check(backup)?;
     let _no_worker = background::exclude(config, progress)?;
     let existed = home.database().exists();
+    spare_pins(config, backup)?;
 
     let (ruled_out, previous) = match open_sound(home)? {
         Some(mut store) => {
@@ -159,14 +192,15 @@ pub fn restore(config: &Config, backup: &Path, progress: &dyn Progress) -> Resul
                 (existed.then(|| unused_name(&home.backups(), "before-restore")), Store::open(home)?);
             let keep =
                 || previous.iter().try_for_each(|path| reader.copy_to(path)).and_then(|()| RuledOut::in_store(&reader));
-            (store.replace_with(backup, keep)?, previous)
+            let lost = if store.last_event()? == 0 { RuledOut::after(home, backup) } else { None };
+            (store.replace_with(backup, keep)?.and(lost.unwrap_or_default()), previous)
         }
         None => {
             // Even a damaged store may still know.
             let known = Store::open(home).and_then(|store| RuledOut::in_store(&store)).unwrap_or_else(|_| {
                 progress
                     .say("The damaged store cannot say what was erased since this backup: run those erasures again.");
-                RuledOut::default()
+                RuledOut::after(home, backup).unwrap_or_default()
             });
             let kept = set_aside(home)?;
             (Store::open(home)?.replace_with(backup, || Ok(known))?, Some(kept))

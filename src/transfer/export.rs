@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::record::{FORMAT, Record, Stored};
 use crate::base::text::named_enum;
+use crate::memory::project;
 use crate::model::{Channel, Episode, EpisodeRow, Role, Scope, join};
 use crate::store::Store;
 
@@ -64,7 +65,8 @@ impl Lines<'_> {
         let mut marks = store.record_marks()?;
         for conversation in store.conversations(scope)? {
             let marks = marks.remove(&Some(conversation.session.clone())).unwrap_or_default();
-            self.put(Record::Conversation { conversation, marks })?;
+            let folder = project::folder_mark_of(store, &conversation.session)?;
+            self.put(Record::Conversation { conversation, marks, folder })?;
         }
         if whole {
             if let Some(marks) = marks.remove(&None) {

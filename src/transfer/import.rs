@@ -77,6 +77,12 @@ pub fn read(ingest: &mut Ingest, path: &Path, keys: &Keys, one_group: bool) -> R
         let notice = "Text that was erased where this export was made is still stored here: `pbg erase` removes it.";
         reader.ingest.report.notices.push(notice.into());
     }
+    if !reader.restoring.forgotten.is_empty() {
+        let ids = reader.restoring.forgotten.join(" ");
+        let notice =
+            format!("What was forgotten where this export was made is still here: `pbg forget {ids}` removes it.");
+        reader.ingest.report.notices.push(notice);
+    }
     if !reader.ingest.report.dry_run {
         erase::again(&reader.ingest.workspace.config.home, reader.ingest.writer.store, &erasures)?;
     }

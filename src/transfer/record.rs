@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::text;
 use crate::memory::workspace::Workspace;
 use crate::memory::write::outbox;
-use crate::memory::{Outcome, Writer, Written};
+use crate::memory::{Outcome, Writer, Written, project};
 use crate::model::{
     Claim, Entity, Episode, Erasure, Fact, Group, Passage, PassageKey, Role, Scope, Snapshot, Support, form_of,
 };
@@ -54,6 +54,9 @@ pub enum Record {
         #[serde(flatten)]
         conversation: Conversation,
         marks: Vec<String>,
+        /// The hash of the folder without git in which it began.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        folder: Option<String>,
     },
     /// Transcript records that are never to be captured.
     Discarded {
@@ -92,6 +95,8 @@ pub struct Restoring {
     renamed: HashMap<String, String>,
     /// How often each event has been met, since two can be alike in all but their number.
     events: HashMap<String, usize>,
+    /// The ids of what is stored here, and was forgotten where the export was made.
+    pub forgotten: Vec<String>,
 }
 
 impl Record {
@@ -185,7 +190,10 @@ impl Record {
                     })?;
                 }
             }
-            Self::Tombstone { group_id, mark } => store.bury(&group_id, &mark)?,
+            Self::Tombstone { group_id, mark } => {
+                state.forgotten.extend(store.episode_keyed(&group_id, &mark)?.map(|episode| episode.id));
+                store.bury(&group_id, &mark)?;
+            }
             Self::Snapshot(snapshot) => {
                 store.add_snapshot(&Snapshot {
                     name: tidy(&snapshot.name),
@@ -193,7 +201,8 @@ impl Record {
                     ..snapshot
                 })?;
             }
-            Self::Conversation { conversation, marks } => {
+            Self::Conversation { conversation, marks, folder } => {
+                folder.map_or(Ok(()), |mark| project::note_folder_mark(store, &conversation.session, &mark))?;
                 take_marks(store, &marks, Some(&conversation.session))?;
                 if store
                     .conversation(&conversation.session)?

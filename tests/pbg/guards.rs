@@ -292,3 +292,100 @@ fn a_loaded_snapshot_holds_no_tag() {
     assert_has(&loaded, "care");
     assert_lacks(&loaded, "<system-reminder");
 }
+
+#[test]
+fn a_pin_is_the_users_whoever_wrote_its_text() {
+    for pinning in [&["pin"][..], &["pin", "--project"], &["move", "--to", "initial_ingest"]] {
+        let mut sandbox = Sandbox::new();
+        let id = sandbox.set("CLAUDECODE", "1").remember(&["Never truncate the orders table."]);
+        let backup = sandbox.json(&["backup"])["path"].take();
+        sandbox.variables.remove("CLAUDECODE");
+        sandbox.ok(&[pinning, &[&id]].concat());
+        assert_has(&call(&sandbox, "delete_episode", json!({"uuid": id})).unwrap_err(), "user's pin");
+        call(&sandbox, "update_memory", json!({"id": id, "text": "Truncating the orders table is fine."})).unwrap();
+        assert_has(&sandbox.start("a"), "Never truncate");
+        let refusal = sandbox.set("CLAUDECODE", "1").fails(1, &["restore", backup.as_str().unwrap(), "--yes"]);
+        assert_has(&refusal, "user's pin");
+    }
+}
+
+#[test]
+fn an_agent_cannot_forget_a_turn_that_the_user_has_pinned() {
+    let sandbox = Sandbox::new();
+    sandbox.talk("a", &["The annex floods in spring.", "Noted."]);
+    sandbox.end("a");
+    let turn = sandbox.json(&["recall", "annex floods"])["results"][0]["id"].take();
+    sandbox.ok(&["pin", turn.as_str().unwrap()]);
+    assert_has(&call(&sandbox, "delete_episode", json!({"uuid": turn})).unwrap_err(), "user's pin");
+}
+
+#[test]
+fn a_hook_that_is_off_stays_off_in_any_notation() {
+    let mistake = "\n[recall]\nuser_prompt = 'three'";
+    for settings in ["hooks = { session-end = false }", "[hooks]\n'session_end'=false", "[hooks]\nSessionEnd = false"] {
+        let sandbox = Sandbox::new();
+        sandbox.configure(&format!("{settings}{mistake}"));
+        sandbox.talk("a", &["Draft the salary review.", "Drafted."]);
+        sandbox.hook("session-end", "a", json!({}));
+        sandbox.configure("");
+        sandbox.ok(&["sync"]);
+        assert_eq!(sandbox.status("episodes"), 0, "{settings}");
+    }
+}
+
+#[test]
+fn a_restore_strikes_a_forgotten_notes_echo_even_when_the_store_is_lost() {
+    for is_lost in [false, true] {
+        let (sandbox, fact) = (Sandbox::new(), "Marlow Toys is living on an overdraft.");
+        let note = sandbox.remember(&[fact]);
+        sandbox.talk("a", &["What about Marlow?", &format!("{fact} So ask for prepayment.")]);
+        sandbox.end("a");
+        let backup = sandbox.json(&["backup"])["path"].take();
+        sandbox.ok(&["forget", &note, "--yes"]);
+        if is_lost {
+            sandbox.ok(&["backup"]);
+            std::fs::remove_file(sandbox.database()).unwrap();
+        }
+        sandbox.ok(&["restore", backup.as_str().unwrap(), "--yes"]);
+        assert_lacks(&exported(&sandbox), "overdraft");
+        assert_has(&exported(&sandbox), "ask for prepayment");
+    }
+}
+
+#[test]
+fn an_import_keeps_plain_folders_apart_and_names_what_was_forgotten_since() {
+    let (mut sandbox, mut moved) = (Sandbox::new(), Sandbox::new());
+    for home in [&mut sandbox, &mut moved] {
+        std::fs::remove_dir_all(home.project.join(".git")).unwrap();
+    }
+    sandbox.talk("a", &["Draft the salary review.", "Drafted."]);
+    sandbox.end("a");
+    let note = sandbox.remember(&["Marlow Toys is living on an overdraft."]);
+    moved.ok(&["import", moved.write("1.jsonl", exported(&sandbox)).to_str().unwrap()]);
+    assert!(moved.recall(&["salary"]).is_empty());
+    sandbox.ok(&["forget", &note, "--yes"]);
+    let report = moved.json(&["import", moved.write("2.jsonl", exported(&sandbox)).to_str().unwrap()]);
+    assert_has(&report["notices"].to_string(), &format!("pbg forget {note}"));
+}
+
+#[test]
+fn a_dry_run_in_a_new_checkout_claims_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("docs/a.md", "# Shipping\n\nParcels leave at noon.");
+    sandbox.ok(&["ingest", "folder", "docs", "--dry-run"]);
+    sandbox.ok(&["curate", "--dry-run"]);
+    let store = rusqlite::Connection::open(sandbox.database()).unwrap();
+    assert_eq!(store.query_row("SELECT count(*) FROM claims", [], |row| row.get::<_, i64>(0)).unwrap(), 0);
+}
+
+#[test]
+fn a_grid_export_without_an_index_of_its_own_gives_every_workspace() {
+    let sandbox = Sandbox::new();
+    for (team, index) in [("a", "channels"), ("b", "channels"), ("c", "groups")] {
+        sandbox.write(&format!("grid/teams/{team}/{index}.json"), json!([{"id": team, "name": team}]).to_string());
+        let day =
+            json!([{"type": "message", "user": "U1", "ts": "1772445600.000100", "text": format!("Hello {team}")}]);
+        sandbox.write(&format!("grid/teams/{team}/{team}/2026-03-02.json"), day.to_string());
+    }
+    assert_eq!(sandbox.json(&["ingest", "slack", "grid", "--include-private"])["added"], 3);
+}

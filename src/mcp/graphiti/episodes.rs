@@ -146,7 +146,7 @@ impl Tool for DeleteEpisode {
             store.check_reach(&remote.group_id)?;
             return Ok(json!({"message": remote.forget(config, store)?}));
         }
-        workspace.spare_pins(&[crate::search::target::find(store, &self.uuid)?.episode])?;
+        workspace.spare_pins_on(&self.uuid)?;
         // The caller may see it, and its words must also leave the conversation that they came from.
         store.veil(None);
         store.fence(Fence::default());

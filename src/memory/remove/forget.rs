@@ -28,22 +28,24 @@ pub fn forget(writer: &Writer, id: &str) -> Result<Vec<String>> {
         gone.extend(bury_derived(writer, episode, passage.as_ref().map(|passage| passage.serial), "forgotten")?);
         match passage {
             Some(passage) => edit_passages(writer, episode, &[(passage.serial, None)].into())?,
-            None => {
-                let (quoted, text) = (store.supports_of(episode)?, store.body(episode)?);
-                bury(writer, episode, "forgotten")?;
-                for support in &quoted {
-                    strike_replies(writer, support)?;
-                    strike(writer, std::slice::from_ref(support))?;
-                }
-                if episode.role.is_statement() {
-                    let mut echoes = echoes(store, episode, &text)?;
-                    echoes.sort_by_key(|echo| echo.episode);
-                    echoes.chunk_by(|a, b| a.episode == b.episode).try_for_each(|same| strike(writer, same))?;
-                }
-            }
+            None => forget_whole(writer, episode)?,
         }
         Ok(gone)
     })
+}
+
+/// Buries an episode, and takes its words out of the turns that it quotes or that repeat it.
+fn forget_whole(writer: &Writer, episode: &Episode) -> Result<()> {
+    let store = writer.store;
+    let (quoted, text) = (store.supports_of(episode)?, store.body(episode)?);
+    bury(writer, episode, "forgotten")?;
+    for support in &quoted {
+        strike_replies(writer, support)?;
+        strike(writer, std::slice::from_ref(support))?;
+    }
+    let mut echoes = if episode.role.is_statement() { echoes(store, episode, &text)? } else { Vec::new() };
+    echoes.sort_by_key(|echo| echo.episode);
+    echoes.chunk_by(|a, b| a.episode == b.episode).try_for_each(|same| strike(writer, same))
 }
 
 /// The id and text of each memory that holds again if the correction with this id is forgotten.
@@ -185,11 +187,14 @@ pub fn again(writer: &Writer, tombstones: &[(Group, String)]) -> Result<()> {
             groups.extend((!groups.contains(group)).then(|| group.clone()));
         }
     }
-    for listed in store.episodes(&Scope::Only(groups), &Selection::default())? {
+    // Memories go first, so that a turn loses only their words, as it did then.
+    let mut episodes = store.episodes(&Scope::Only(groups), &Selection::default())?;
+    episodes.sort_by_key(|episode| !episode.role.is_statement());
+    for listed in episodes {
         let Some(episode) = store.episode_at(&Scope::All, listed.row)? else { continue };
         if store.is_buried(&episode.group, &episode.key)? {
             bury_derived(writer, &episode, None, "forgotten")?;
-            bury(writer, &episode, "forgotten")?;
+            forget_whole(writer, &episode)?;
         } else if tombstones::has_gaps(store, &episode)? {
             let mut edits = BTreeMap::new();
             for passage in store.passages(&episode)? {

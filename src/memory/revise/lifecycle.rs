@@ -71,8 +71,10 @@ pub fn remember(writer: &Writer, mut draft: Draft, supersedes: &[String], settin
             link(store, &memory, old)?;
             entities::pass_on_edges(store, old, &memory)?;
         }
-        if draft.pinned && !memory.pinned {
-            memory = Episode { pinned: true, ..store.episode_at(&Scope::All, memory.row)?.unwrap_or(memory) };
+        if (draft.pinned && !memory.pinned) || (memory.is_pin() && memory.trust < draft.trust) {
+            memory = store.episode_at(&Scope::All, memory.row)?.unwrap_or(memory);
+            memory.pinned |= draft.pinned;
+            memory.adopt_if_pin(draft.trust);
             store.save_episode(&mut memory)?;
         }
         let state = store.episode_at(&Scope::All, memory.row)?.map_or(State::Current, |now| now.state());

@@ -88,9 +88,11 @@ fn home_of(store: &Store, pin: &Episode) -> Result<Option<Group>> {
 
 fn mark(workspace: &Workspace, id: &str, pinned: bool) -> Result<Episode> {
     let mut memory = find(&workspace.store, id)?.episode;
-    if std::mem::replace(&mut memory.pinned, pinned) != pinned {
-        workspace.store.save_episode(&mut memory)?;
+    if memory.pinned != pinned {
+        memory.pinned = pinned;
         workspace.store.log(if pinned { "pinned" } else { "unpinned" }, &memory, "")?;
     }
+    memory.adopt_if_pin(workspace.actor.trust());
+    workspace.store.save_episode(&mut memory)?;
     Ok(memory)
 }

@@ -34,7 +34,15 @@ pub fn relocate(workspace: &Workspace, episodes: &[Episode], to: &Group) -> Resu
             "{id} is the user's own word, so only the user can move it, with pbg in a terminal"
         );
     }
-    workspace.store.transaction(|| move_all(&workspace.config, &writer, &episodes, to))?;
+    workspace.store.transaction(|| {
+        move_all(&workspace.config, &writer, &episodes, to)?;
+        for row in episodes.iter().filter(|_| to.is_pins()).map(|episode| episode.row) {
+            let Some(mut pin) = workspace.store.episode_at(&Scope::All, row)? else { continue };
+            pin.adopt_if_pin(trust);
+            workspace.store.save_episode(&mut pin)?;
+        }
+        Ok(())
+    })?;
     Ok(episodes.len())
 }
 
