@@ -11,8 +11,8 @@ use crate::lang::{errors, shell};
 use crate::memory::pause::Pauses;
 use crate::memory::write::standing;
 use crate::memory::{Writer, Written};
-use crate::model::{Category, Content, Draft, Episode, Fix, Remedy, State};
-use crate::store::Failure;
+use crate::model::{Category, Content, Draft, Episode, Fix, Group, Remedy, State};
+use crate::store::{Failure, Store};
 use crate::transcript::{Action, Call};
 
 /// In characters.
@@ -61,9 +61,24 @@ fn mark(command: &str) -> i64 {
     text::mark(&errors::signature(command))
 }
 
+/// An error is the same whatever its port, until another port turns out to need another fix.
+fn key_for(store: &Store, group: &Group, found: &Aftermath) -> Result<String> {
+    let (error, program) = (&found.error, found.command.program());
+    let (key, Some(exact)) = (error.identity(program), error.identity_at_port(program)) else {
+        return Ok(error.identity(program));
+    };
+    let stored = |key: &str| store.episode_keyed(group, &Episode::key_for(key));
+    let known = stored(&key)?.map(|known| store.body(&known)).transpose()?.and_then(|body| Fix::from_sentence(&body));
+    let is_another = known.zip(found.remedy.as_ref()).is_some_and(|(known, remedy)| {
+        errors::port_in(&known.error) != errors::port_in(&error.text)
+            && mark(known.remedy.command()) != mark(remedy.command())
+    });
+    Ok(if is_another || stored(&exact)?.is_some() { exact } else { key })
+}
+
 fn note(writer: &Writer, conversation: &Episode, time: Time, found: Aftermath) -> Result<()> {
     let (store, group) = (writer.store, &conversation.group);
-    let key = found.error.identity(found.command.program());
+    let key = key_for(store, group, &found)?;
     let mut known = store.episode_keyed(group, &Episode::key_for(&key))?;
     let advice = known.as_ref().map(|known| store.body(known)).transpose()?.and_then(|body| Fix::from_sentence(&body));
     let advice = advice.map(|fix| fix.remedy);

@@ -1,5 +1,6 @@
 //! Turns Claude Code's transcripts into stored conversations, and queues them for distilling.
 
+mod advice;
 mod conversation;
 mod drain;
 mod fixes;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::advice;
 use crate::lang::errors::{self, Kind, Line};
 use crate::lang::shell::{self, Command, is_among};
 use crate::model::Remedy;
@@ -14,16 +15,11 @@ const ALIKE: f32 = 0.5;
 /// A wrong call is known to be wrong, so what replaces it may look less like it.
 const ALIKE_AFTER_WRONG_CALL: f32 = 0.33;
 
-const MOST_STEPS: usize = 2;
+/// Of more steps, nobody can tell which one helped.
+const MOST_STEPS: usize = 3;
 
 /// Tasks that find things out and change nothing.
 const CHECKS: &str = "test tests lint typecheck check vet clippy pytest tsc jest vitest curl";
-
-/// One person's way round a safeguard, or out of a task, is no advice for the next.
-const UNADVISABLE: &str = "--no-verify --force --hard --abort --insecure --no-gpg-sign --break-system-packages 777";
-
-/// Folders whose removal loses nothing.
-const REBUILT: &str = "node_modules target dist build vendor generated .venv .next";
 
 /// A command that failed, and what came of it.
 pub struct Aftermath {
@@ -46,7 +42,7 @@ pub fn aftermath(calls: &[Call]) -> Option<Aftermath> {
     if blames_code && found.error.kind < Kind::Error {
         return None;
     }
-    let mut steps = Vec::<Command>::new();
+    let (mut steps, mut starting) = (Vec::<Command>::new(), Vec::new());
     for (at, call) in calls[1..].iter().take(AFTERMATH).enumerate() {
         let Action::Command { script, output, failed } = &call.action else { break };
         let (commands, said) = (shell::commands(script), errors::key_lines(output));
@@ -54,16 +50,17 @@ pub fn aftermath(calls: &[Call]) -> Option<Aftermath> {
             break;
         }
         let retry = commands.iter().position(|one| one.words == found.command.words);
-        let is_step = |one: &&Command| {
-            let enters = one.program() == "cd" && retry.is_some();
-            (enters || (!one.looks_around() && !is_check(one))) && original.iter().all(|own| own.words != one.words)
-        };
-        let new_steps = commands[..retry.unwrap_or(commands.len())].iter().filter(is_step).cloned();
+        let new_steps = steps_among(&commands[..retry.unwrap_or(commands.len())], &original, retry.is_some());
         // A pipe can hide a failure, which then shows only in the output.
         if said.iter().any(|line| line.signature == found.error.signature)
             && (*failed || retry.is_some() || commands.iter().any(|one| !one.looks_around()))
         {
-            found.in_vain.extend(steps.drain(..).chain(new_steps));
+            steps.extend(new_steps);
+            // A service may only need a moment to come up.
+            if found.error.is_refusal() && !steps.is_empty() {
+                starting.clone_from(&steps);
+            }
+            found.in_vain.append(&mut steps);
             found.remedy = None;
         } else if *failed && retry.is_some() {
             // It now fails for another reason, so what follows is about that.
@@ -72,9 +69,13 @@ pub fn aftermath(calls: &[Call]) -> Option<Aftermath> {
             found.in_vain.extend(new_steps);
         } else if let Some(retry) = retry {
             steps.extend(new_steps);
-            let last: Vec<_> = steps[steps.len().saturating_sub(MOST_STEPS)..].iter().map(Command::text).collect();
-            if commands[retry].is_decisive && !last.is_empty() {
-                found.remedy = Some(Remedy::Before(last.join(" && ")));
+            if steps.is_empty() {
+                found.in_vain.retain(|tried| !starting.contains(tried));
+                steps = starting;
+            }
+            let count = steps.iter().filter(|step| step.program() != "cd").count();
+            if commands[retry].is_decisive && !steps.is_empty() && count <= MOST_STEPS {
+                found.remedy = Some(Remedy::Before(steps.iter().map(Command::text).collect::<Vec<_>>().join(" && ")));
             }
             break;
         } else {
@@ -92,22 +93,22 @@ pub fn aftermath(calls: &[Call]) -> Option<Aftermath> {
             }
         }
     }
-    let remedy = found.remedy.take().filter(|remedy| is_advisable(remedy.command(), &found.command));
+    let remedy = found.remedy.take().filter(|remedy| advice::is_safe(remedy.command(), &found.command));
     Some(Aftermath { remedy, ..found })
 }
 
-fn is_advisable(remedy: &str, failed: &Command) -> bool {
-    shell::commands(remedy).iter().all(|command| {
-        let new: Vec<_> = command.words.iter().filter(|word| !failed.words.contains(word)).collect();
-        let forces = command.name() == "git push"
-            && new.iter().any(|word| word.starts_with("-f") || word.starts_with("--force"));
-        let is_rebuilt = |word: &String| {
-            let name = word.trim_end_matches('/').rsplit('/').next().unwrap_or(word);
-            word.starts_with('-') || name.contains("cache") || name.contains("lock") || is_among(name, REBUILT)
-        };
-        let destroys = command.program() == "rm" && !command.words[1..].iter().all(is_rebuilt);
-        !forces && !destroys && !new.iter().any(|word| is_among(word, UNADVISABLE))
-    })
+/// The commands that change something, and were not in the script that failed.
+fn steps_among(commands: &[Command], original: &[Command], precede_retry: bool) -> Vec<Command> {
+    let acts = |one: &Command| !one.looks_around() && !is_check(one);
+    let is_step = |(at, one): &(usize, &Command)| {
+        // These last only as long as their script.
+        let prepares = precede_retry && is_among(one.program(), "cd export .");
+        let leads_to_step = one.program() == "cd"
+            && one.words.get(1).is_some_and(|folder| folder.starts_with(char::is_alphabetic))
+            && commands.get(at + 1).is_some_and(acts);
+        (prepares || leads_to_step || acts(one)) && original.iter().all(|own| own.words != one.words)
+    };
+    commands.iter().enumerate().filter(is_step).map(|(_, one)| one.clone()).collect()
 }
 
 /// The command of a script that the error names most, or else the last that does anything.
@@ -133,6 +134,8 @@ fn edits(command: &Command, blames_code: bool) -> bool {
         || (is_among(program, "cat echo printf") && has(">") && blames_code)
         || (has("<<") && program != "git")
         || is_among(program, "patch tee")
+        || (blames_code
+            && (is_among(program, "cp mv") || (is_among(program, "python python3 node") && (has("-c") || has("-e")))))
         || (blames_code && program == "git" && !command.looks_around() && !has("add") && !has("commit"))
 }
 
@@ -160,7 +163,8 @@ fn replaces(other: &Command, failure: &Aftermath, blames_code: bool) -> bool {
         |word: &&&String| word.starts_with('-') || (word.contains('=') && !word.starts_with(['"', '\'']));
     let is_another_way =
         other.words[0] != failure.command.words[0] || theirs.difference(&own).any(|word| changes_the_way(&word));
-    alike >= ALIKE && is_another_way && !failure.error.misses_a_file()
+    let only_adds = own.len() > 1 && own.is_subset(&theirs) && other.name() == failure.command.name();
+    (alike >= ALIKE || only_adds) && is_another_way && !failure.error.misses_a_file()
 }
 
 #[cfg(test)]
@@ -182,6 +186,7 @@ mod tests {
         for (failed, error, worked) in [
             ("python seed.py", "bash: python: command not found", "python3 seed.py"),
             ("gh pr diff 4 --stat", "unknown flag: --stat", "gh pr diff 4 --name-only"),
+            ("git push", "fatal: The current branch tax has no upstream branch.", "git push -u origin HEAD"),
             ("npm install", "npm ERR! code ERESOLVE", "npm install --legacy-peer-deps"),
             (
                 "npm run build",
@@ -203,12 +208,32 @@ mod tests {
     }
 
     #[test]
+    fn steps_are_told_whole_and_may_take_a_moment() {
+        let refused = ("psql -h localhost shop", "db_test.go:14: dial tcp: connection refused");
+        let again = (refused.0, "");
+        for (calls, steps) in [
+            (&[refused, ("make db", ""), refused, ("sleep 5", ""), again][..], "make db"),
+            (&[refused, ("(cd infra && make db)", ""), again], "cd infra && make db"),
+            (
+                &[refused, ("make db", ""), ("make tables && make rows", ""), again],
+                "make db && make tables && make rows",
+            ),
+            (&[refused, ("export PGPORT=5433 && psql -h localhost shop", "")], "export PGPORT=5433"),
+            (&[refused, (". .env && psql -h localhost shop", "")], ". .env"),
+            (&[refused, ("lsof -ti:5432 | xargs kill", ""), again], "lsof -ti:5432 | xargs kill"),
+        ] {
+            assert_eq!(remedy(calls), Some(Remedy::Before(steps.into())));
+        }
+    }
+
+    #[test]
     fn edits_luck_and_ways_round_a_safeguard_are_none() {
         let red = ("pytest", "FAILED test_a.py::test_total\nValueError: no such currency");
         let hook = ("git commit -m x", "error: the pre-commit hook said no");
         for calls in [
             &[red, ("edit", ""), ("make clean", ""), ("pytest", "")][..],
             &[red, ("sed -i s/a/b/ a.py", ""), ("pytest", "")],
+            &[red, ("cp new.py a.py", ""), ("pytest", "")],
             &[red, ("pytest -k other", "")],
             &[red, ("pytest", "")],
             &[red, ("make clean", ""), red],

@@ -178,6 +178,12 @@ pub struct Lessons {
     pub except: Vec<Group>,
 }
 
+impl Lessons {
+    pub fn leaves_out(&self, project: &Group) -> bool {
+        self.except.iter().any(|named| named.as_str().eq_ignore_ascii_case(project.as_str()))
+    }
+}
+
 impl Settings {
     pub fn read(path: &Path) -> Result<Self> {
         let parse = || -> Result<Self> {

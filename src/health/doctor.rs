@@ -18,7 +18,7 @@ use crate::llm::{Distiller, find_claude};
 use crate::memory::joining::{Answer, orphans};
 use crate::memory::project;
 use crate::memory::workspace::{Actor, Workspace};
-use crate::model::Event;
+use crate::model::{Event, Scope};
 use crate::store::{self, Store, backups, explain};
 
 named_enum!(Level, "a level" {
@@ -164,6 +164,19 @@ fn contents(config: &Config, checks: &mut Checks) -> Result<()> {
             Level::Warning,
             format!("it is empty; `pbg restore {}` goes back to the last backup", backup.display()),
         );
+    }
+    let projects: Vec<_> = workspace
+        .store
+        .claims()?
+        .into_iter()
+        .map(|claim| claim.group)
+        .chain(workspace.store.groups(&Scope::All)?)
+        .collect();
+    for named in &config.settings.lessons.except {
+        if !projects.iter().any(|project| project.as_str().eq_ignore_ascii_case(named.as_str())) {
+            let text = format!("{named} under [lessons] except is no known project: `pbg scope` prints a project's id");
+            checks.add("settings", Level::Warning, text);
+        }
     }
     match project::project_of(&workspace.store, &config.place(None))?.displaced_from {
         None => checks.add("project", Level::Ok, status.group_id.as_str()),

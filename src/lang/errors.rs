@@ -24,10 +24,15 @@ const ERROR: &str = "error:|fatal:|exception:|error[|err!|err_|npm error|panic:"
 const COMPLAINT: &str = "error|failed|cannot|can't|could not|couldn't|unable to|not found|no such|denied|needed|missing|invalid|\
     required|must |refus";
 
+const REFUSAL: &str = "econnrefused|connection refused|cannot connect|could not connect|failed to connect";
+
+const NO_SUCH_MODULE: &str = "no module named|cannot find module|cannot find package";
+
 /// Here the file's name is the error, and not just where it happened.
 const MISSING: &str = "no such file|cannot find module|not found|no matches found|enoent|did not match";
 
-const BOILERPLATE: &str = "for more information|complete log of this run|hint:|usage:|warning:|assert|expected:|│";
+const BOILERPLATE: &str =
+    "for more information|complete log of this run|hint:|usage:|warning:|assert|expected:|│|*** [";
 
 /// Words that any program's error may have.
 const GENERAL: &str = "error errors fatal failed fail failure exit exited code command with status task script npm err not \
@@ -62,9 +67,24 @@ impl Line {
         format!("fix:{}:{}", if self.is_general { program } else { "" }, self.signature)
     }
 
+    /// A service does not answer.
+    pub fn is_refusal(&self) -> bool {
+        has(&self.text.to_lowercase(), REFUSAL)
+    }
+
+    /// What it is known by, where two services refuse in the same words and need different fixes.
+    pub fn identity_at_port(&self, program: &str) -> Option<String> {
+        Some(format!("{} at {}", self.identity(program), port_in(&self.text).filter(|_| self.is_refusal())?))
+    }
+
     pub fn misses_a_file(&self) -> bool {
         self.kind < Kind::Surroundings && has(&self.text.to_lowercase(), MISSING)
     }
+}
+
+pub fn port_in(line: &str) -> Option<u16> {
+    let words = line.split([' ', ')', '/', ',']).map(|word| word.trim_end_matches([':', '.']));
+    words.filter_map(|word| word.rsplit_once(':')?.1.parse().ok()).next_back()
 }
 
 fn has(lower: &str, phrases: &str) -> bool {
@@ -78,7 +98,7 @@ pub fn key_lines(output: &str) -> Vec<Line> {
     }
     let lines = lines(output);
     let mut picked = Vec::<Line>::new();
-    for line in lines.iter().filter(|line| !points_into_code(line)) {
+    for line in lines.iter().filter(|line| !points_into_code(line) || has(&line.to_lowercase(), REFUSAL)) {
         let lower = line.to_lowercase();
         let kind = match () {
             () if has(&lower, BOILERPLATE) || line.starts_with(['$', '>', '|', '{', '"', '+']) => continue,
@@ -157,7 +177,12 @@ pub fn signature(line: &str) -> String {
     let (names_its_file, mut kept, mut before) = (has(&lower, MISSING), Vec::new(), "");
     for word in lower.split_whitespace() {
         let word = word.trim_matches(|c: char| !c.is_alphanumeric() && !"-/\\@".contains(c));
-        let is_place = word.contains(['/', '\\', '.']) || word == "localhost" || word.starts_with("localhost:");
+        let is_package = is_among(before, "named module package")
+            && word.starts_with(|c: char| c.is_alphabetic() || c == '@')
+            && !word.contains(':')
+            && has(&lower, NO_SUCH_MODULE);
+        let is_place =
+            !is_package && (word.contains(['/', '\\', '.']) || word == "localhost" || word.starts_with("localhost:"));
         let own = if is_place && names_its_file { word.rsplit(['/', '\\']).next().unwrap_or("") } else { word };
         let is_status = is_among(before, "http status errno") && own.len() <= 3;
         // A name such as python3 or TS2307 has its digits at the end only.
@@ -198,6 +223,8 @@ mod tests {
     fn errors_that_name_different_things_differ() {
         for (a, b) in [
             ("ModuleNotFoundError: No module named 'yaml'", "ModuleNotFoundError: No module named 'redis'"),
+            ("No module named 'google.cloud'", "No module named 'ruamel.yaml'"),
+            ("Cannot find module '@prisma/client'", "Cannot find module '@apollo/client'"),
             ("error: script \"lint\" exited with code 1", "error: script \"test\" exited with code 1"),
             ("gh: request failed (HTTP 404)", "gh: request failed (HTTP 500)"),
             ("open /a/b.env: no such file or directory", "open /a/c.yml: no such file or directory"),
@@ -210,9 +237,12 @@ mod tests {
 
     #[test]
     fn silence_an_interrupt_and_a_finding_in_code_have_no_key_line() {
-        for output in
-            ["Exit code 1", "Exit code 137\n[Request interrupted by user]\nerror: x", "a.ts(3,1): error TS1: no"]
-        {
+        for output in [
+            "Exit code 1",
+            "Exit code 137\n[Request interrupted by user]\nerror: x",
+            "a.ts(3,1): error TS1: no",
+            "make: *** [Makefile:4: all] Error 1",
+        ] {
             assert!(key_lines(output).is_empty(), "{output}");
         }
     }

@@ -64,7 +64,12 @@ impl Command {
 
     pub fn looks_around(&self) -> bool {
         let program = self.program();
-        let asks = |word: &String| is_among(word, "--help -h --version");
+        // With a value, `-h` names a host.
+        let asks =
+            |word: &String| is_among(word, "--help --version") || (word == "-h" && self.words.last() == Some(word));
+        if self.words.iter().any(|word| word == "kill") {
+            return false;
+        }
         let shows = is_among(program, "git gh docker kubectl brew npm pip")
             && self.own_words().iter().skip(1).take(3).any(|word| is_among(word, LOOKING));
         !program.starts_with(char::is_alphabetic)
@@ -121,6 +126,8 @@ fn without_input(script: &str) -> String {
 /// Words with their quotes, and operators. A line break is a `;`, and a long quotation is only hinted at.
 fn words(script: &str) -> Vec<String> {
     let (mut all, mut word, mut rest) = (Vec::new(), String::new(), script);
+    // For each open bracket, whether it began a subshell. Those are left out.
+    let mut brackets = Vec::new();
     while let Some(c) = rest.chars().next() {
         let mut taken = c.len_utf8();
         let operator = ["&&", "||", ";", "|", "\n"].into_iter().find(|operator| rest.starts_with(operator));
@@ -135,7 +142,10 @@ fn words(script: &str) -> Vec<String> {
             word.push_str(if is_long { "\"…\"" } else { &rest[..taken] });
         } else if c == '#' && word.is_empty() {
             taken = rest.find('\n').unwrap_or(rest.len());
-        } else if !(c == '(' && word.is_empty()) {
+        } else if c == '(' {
+            brackets.push(word.is_empty());
+            word.extend((!word.is_empty()).then_some(c));
+        } else if c != ')' || brackets.pop() != Some(true) {
             word.push(c);
         }
         rest = &rest[taken..];

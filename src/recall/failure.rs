@@ -52,8 +52,9 @@ impl Failure {
     /// The fix that was captured for one of its lines, or else one written by hand that quotes it.
     fn fix_in(&self, store: &Store, group: &Group) -> Result<Option<Episode>> {
         for line in &self.lines {
-            let mut keys: Vec<_> =
-                self.programs.iter().map(|program| Episode::key_for(&line.identity(program))).collect();
+            let exact = self.programs.iter().filter_map(|program| line.identity_at_port(program));
+            let identities = exact.chain(self.programs.iter().map(|program| line.identity(program)));
+            let mut keys: Vec<_> = identities.map(|identity| Episode::key_for(&identity)).collect();
             keys.dedup();
             for key in keys {
                 let Some(fix) = store.episode_keyed(group, &key)? else { continue };

@@ -22,8 +22,10 @@ const CONTENDERS: usize = 50;
 /// What the prompt must have in common with a lesson. Its package's name counts as two words.
 const SHARED_WORDS: usize = 3;
 
-/// Capitalised words of a captured fix, and of errors, that are nobody's name.
-const NO_NAMES: &str = "error fatal cannot could unable failed no unknown permission connection module exception";
+/// Words that errors and technical prose write with capitals, and that are nobody's name.
+const NO_NAMES: &str = "error fatal cannot could unable failed no unknown permission connection module exception \
+    err api cli cpu css csv dns html http https id json jwt orm ram sql ssl tcp tls ttl url utc uuid xml yaml \
+    eacces eaddrinuse econnrefused econnreset emfile enoent enospc eperm eresolve etimedout";
 
 pub struct Lessons<'a> {
     situation: &'a Situation<'a>,
@@ -35,12 +37,11 @@ pub struct Lessons<'a> {
 impl<'a> Lessons<'a> {
     pub fn open_to(situation: &'a Situation<'a>) -> Result<Option<Self>> {
         let settings = &situation.config.settings.lessons;
-        if !settings.enabled || settings.except.contains(&situation.project) {
+        if !settings.enabled || settings.leaves_out(&situation.project) {
             return Ok(None);
         }
         let mut groups = situation.store.groups(&Scope::All)?;
-        groups
-            .retain(|group| !group.is_reserved() && !situation.scope.allows(group) && !settings.except.contains(group));
+        groups.retain(|group| !group.is_reserved() && !situation.scope.allows(group) && !settings.leaves_out(group));
         // What was learnt for a client stays with that client.
         let (clients, own) = (situation.store.clients()?, situation.store.client_of(&situation.project)?);
         groups.retain(|group| {
@@ -95,21 +96,15 @@ impl<'a> Lessons<'a> {
         own.extend(store.entities_in(&memory)?.into_iter().map(|entity| entity.name));
         let own = own.join(" ").to_lowercase();
         let own: Vec<_> = own.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 2).collect();
-        let gives_away = |word: &str| {
-            let lower = word.to_lowercase();
-            let is_name = word.starts_with(char::is_uppercase)
-                && word.contains(char::is_lowercase)
-                && !word.ends_with("Error")
-                && !shell::is_among(&lower, NO_NAMES)
-                && terms::asked(word).iter().any(|term| !terms::is_everyday(term));
-            let is_version = word.split('.').count() < 4
-                && word.trim_start_matches('v').chars().all(|c| c.is_ascii_digit() || c == '.');
-            let is_place = word.contains(['/', '\\', '@', '~']) || (word.contains('.') && !is_version);
-            let is_port = word.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-            let is_own = lower.split(|c: char| !c.is_alphanumeric()).any(|part| own.contains(&part));
-            !self.packages.contains(&lower) && (is_name || is_place || is_port || is_own)
+        let gives_away = |text: &str| {
+            let befores = [""].into_iter().chain(text.split_whitespace());
+            words(text).zip(befores).any(|(word, before)| {
+                let lower = word.to_lowercase();
+                let is_own = lower.split(|c: char| !c.is_alphanumeric()).any(|part| own.contains(&part));
+                !self.packages.contains(&lower) && (is_own || is_name(word, before) || is_place(word, before))
+            })
         };
-        let hit = briefing::whole(store, memory, 0.0)?.filter(|hit| !words(&hit.passage.text).any(gives_away));
+        let hit = briefing::whole(store, memory, 0.0)?.filter(|hit| !gives_away(&hit.passage.text));
         let bare = |line: Recalled| Recalled {
             name: String::new(),
             source: "another project".into(),
@@ -121,7 +116,30 @@ impl<'a> Lessons<'a> {
     }
 }
 
+/// In a script without capitals, any word may be one.
+fn is_name(word: &str, before: &str) -> bool {
+    let opens = before.is_empty() || before.ends_with(['.', ':', '!', '?']);
+    let is_plain =
+        || opens && word.contains(char::is_lowercase) && terms::asked(word).iter().all(|term| terms::is_everyday(term));
+    let is_code = word.ends_with("Error") || word.starts_with("--") || word.contains('_');
+    let is_known = is_code || word == "I" || shell::is_among(&word.to_lowercase(), NO_NAMES);
+    (word.contains(char::is_uppercase) && !is_known && !is_plain())
+        || word.contains(|c: char| c.is_alphabetic() && !c.is_lowercase() && !c.is_uppercase())
+}
+
+fn is_place(word: &str, before: &str) -> bool {
+    let is_version =
+        word.split('.').count() < 4 && word.trim_start_matches('v').chars().all(|c| c.is_ascii_digit() || c == '.');
+    let is_address =
+        word.matches(':').count() > 1 || word.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    let names_a_host = shell::is_among(word, "ssh scp rsync") || shell::is_among(before, "host -h --host");
+    word.contains(['/', '\\', '@', '~'])
+        || (word.contains('.') && !is_version && !shell::is_among(word, "e.g i.e"))
+        || is_address
+        || names_a_host
+}
+
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split_whitespace()
-        .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric() && !"/\\@~".contains(c)).trim_end_matches("'s"))
+        .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric() && !"/\\@~-".contains(c)).trim_end_matches("'s"))
 }

@@ -115,6 +115,12 @@ fn a_lesson_crosses_only_when_turned_on_and_only_if_it_names_nothing_of_its_orig
         "Redis evicts session keys, as Mirela found.",
         "Redis on cache1.internal evicts session keys first.",
         "Redis evicts the session keys of src/login.",
+        "Redis evicts session keys for the BMW tenant.",
+        "Redis evicts session keys for eBay.",
+        "Redis evicts session keys, as Will found.",
+        "Redis evicts session keys for 田中.",
+        "Redis evicts session keys at fd00:12::a1.",
+        "Redis evicts session keys on the host billing-prod.",
     ] {
         sandbox.remember(&[quirk, "--category", "quirk", "--name", "Shop cache"]);
     }
@@ -128,7 +134,7 @@ fn a_lesson_crosses_only_when_turned_on_and_only_if_it_names_nothing_of_its_orig
     assert_eq!(sandbox.prompt("on", ASKED), "");
     // That fix names a host.
     assert_eq!(fail(&sandbox, "on", REFUSED), "");
-    sandbox.configure("[lessons]\nenabled = true\nexcept = [\"shop\"]");
+    sandbox.configure("[lessons]\nenabled = true\nexcept = [\"Shop\"]");
     assert_eq!(sandbox.prompt("left-out", ASKED), "");
     sandbox.configure("[lessons]\nenabled = true");
     sandbox.write("package.json", "{}");
@@ -153,4 +159,13 @@ fn a_fix_is_said_after_the_budget_is_spent() {
     mend(&sandbox, "a");
     assert!(sandbox.start("b").len() > 400);
     assert_has(&fail(&sandbox, "b", REFUSED), FIX);
+}
+
+#[test]
+fn two_services_that_refuse_in_the_same_words_keep_their_own_fixes() {
+    let (sandbox, cache) = (Sandbox::new(), REFUSED.replace("5432", "6379"));
+    mend(&sandbox, "a");
+    work(&sandbox, "b", &[("npm test", &cache), ("make redis", ""), ("npm test", "")]);
+    assert_has(&fail(&sandbox, "c", REFUSED), FIX);
+    assert_has(&fail(&sandbox, "d", &cache), "make redis");
 }
