@@ -86,6 +86,8 @@ impl Git {
         let local = TRUNKS[1..].iter().find_map(|name| self.resolve(&format!("refs/heads/{name}")));
         let remote = || ["origin/main", "origin/master"].iter().find_map(|name| self.resolve(name));
         let mut tips = Vec::from_iter(self.resolve(TRUNKS[0]).or_else(remote).into_iter().chain(local));
+        // With git-flow, work is merged into `develop` beside the trunk.
+        tips.extend(["refs/heads/develop", "refs/remotes/origin/develop"].iter().filter_map(|name| self.resolve(name)));
         tips.dedup();
         tips
     }

@@ -1,6 +1,6 @@
 //! The code that a memory is about, and what has become of it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::base::text::named_enum;
 
@@ -18,13 +18,13 @@ impl Drift {
         match self {
             Self::Deleted => "stale: code since deleted",
             Self::Renamed => "stale: file since renamed",
-            Self::Rewritten => "stale: file since rewritten",
+            Self::Rewritten => "stale: code since rewritten",
         }
     }
 }
 
 /// A file or symbol that a memory names, with a commit that had it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Anchor {
     /// The symbol, or the file's path at `commit`.
     pub name: String,

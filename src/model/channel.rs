@@ -1,4 +1,4 @@
-//! Where an episode came from, and the one table of all that depends on that.
+//! Where an episode came from, and the one table of the trust, citation, wiping and sharing that follow.
 
 use std::str::FromStr;
 
@@ -54,11 +54,11 @@ pub enum Item {
     Thread,
 }
 
-/// All that depends on a channel.
+/// One row of the table.
 #[derive(Clone, Copy)]
 pub struct Traits {
     pub origin: Origin,
-    /// The most that its text can be trusted without the user's own say.
+    /// How far its text is trusted, unless its writer is known to be the user.
     pub trust: Trust,
     /// Whether a source description is one of its citations.
     cites: fn(&str) -> bool,

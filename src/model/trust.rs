@@ -9,3 +9,14 @@ named_enum!(
     Agent = "agent",
     User = "user",
 });
+
+impl Trust {
+    /// The confidence that a new memory starts with.
+    pub fn first_confidence(self) -> f64 {
+        match self {
+            Self::User => 1.0,
+            Self::Agent => 0.8,
+            Self::External => 0.6,
+        }
+    }
+}

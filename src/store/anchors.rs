@@ -39,7 +39,7 @@ impl Store {
     /// The notes that have not been held against the commit with this mark, the newest first.
     pub fn unchecked_notes(&self, group: &Group, head: i64) -> Result<Vec<Episode>> {
         let condition = "group_id = ? AND role = 'note' AND checked IS NOT ? AND state IN ('current', 'disputed')
-                         AND coalesce(category, '') NOT IN ('handoff', 'fix') ORDER BY time DESC";
+                         AND category IS NOT 'handoff' AND channel != 'failed-command' ORDER BY time DESC";
         self.episodes_where(&Scope::one(group), condition, params![group, head])
     }
 

@@ -98,7 +98,8 @@ impl Lines<'_> {
             let passages = store.passages(&episode)?;
             let body = Some(store.body(&episode)?).filter(|body| *body != join(episode.kind, &passages));
             let (extracted, deliveries) = (store.extracted_up_to(&episode)?, store.deliveries_of(&episode)?);
-            self.put(Record::Episode(Box::new(Stored { episode, passages, body, extracted, deliveries })))
+            let anchors = if episode.role == Role::Document { store.anchors(&episode)? } else { Vec::new() };
+            self.put(Record::Episode(Box::new(Stored { episode, passages, body, extracted, deliveries, anchors })))
         })?;
         Ok(count)
     }

@@ -212,9 +212,14 @@ fn read_page(ingest: &mut Ingest, path: &Path, group: &Group, links: &mut Links)
         }
     }
     ensure!(draft.source != "pbg://profile" || draft.group.is_fleet(), "the profile belongs in fleet");
+    let tags = take("tags").unwrap_or_default();
+    let is_commit = draft.role == Role::Document
+        && tags.split(|c: char| !c.is_alphanumeric()).any(|tag| tag == Channel::Git.as_str());
     let (channel, role) = match draft.channel {
         _ if draft.source == "pbg://profile" => (Channel::Profile, draft.role),
         Channel::Sessions => (Channel::Sessions, Role::Conversation),
+        // A commit's link does not tell it from a note that cites it.
+        _ if is_commit => (Channel::Git, draft.role),
         channel => (channel, draft.role),
     };
     let draft = Draft { channel, role, trust: if external { Trust::External } else { draft.trust }, ..draft };

@@ -11,7 +11,7 @@ use crate::memory::workspace::Workspace;
 use crate::memory::write::outbox;
 use crate::memory::{Outcome, Writer, Written, project};
 use crate::model::{
-    Claim, Entity, Episode, Erasure, Fact, Group, Passage, PassageKey, Role, Scope, Snapshot, Support, form_of,
+    Anchor, Claim, Entity, Episode, Erasure, Fact, Group, Passage, PassageKey, Role, Scope, Snapshot, Support, form_of,
 };
 use crate::store::{Conversation, Delivery, Event, Injection, Pause, Store};
 
@@ -86,6 +86,9 @@ pub struct Stored {
     pub extracted: u32,
     #[serde(default)]
     pub deliveries: Vec<Delivery>,
+    /// A commit's files. A note's anchors are worked out again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub anchors: Vec<Anchor>,
 }
 
 /// What one import has to know across its records.
@@ -242,7 +245,7 @@ fn take_marks(store: &Store, marks: &[String], session: Option<&str>) -> Result<
 
 impl Stored {
     fn restore(self, workspace: &Workspace, writer: &Writer, state: &mut Restoring) -> Result<Written> {
-        let Self { mut episode, passages, body, extracted, deliveries } = self;
+        let Self { mut episode, passages, body, extracted, deliveries, anchors } = self;
         // A file cannot lend Claude the user's own standing.
         episode.trust = episode.trust.min(workspace.actor.trust());
         let (id, store) = (episode.id.clone(), writer.store);
@@ -250,6 +253,9 @@ impl Stored {
         let Written::Stored(outcome, episode) = &written else { return Ok(written) };
         if episode.id != id {
             state.renamed.insert(id, episode.id.clone());
+        }
+        if *outcome == Outcome::Added && !anchors.is_empty() {
+            writer.anchor(episode, anchors)?;
         }
         if *outcome == Outcome::Added && extracted > 0 {
             store.mark_extracted(&Episode { serials: extracted, ..(**episode).clone() })?;

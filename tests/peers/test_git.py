@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 
 import pytest
 
@@ -78,7 +79,8 @@ def test_a_shallow_clone_is_read_again_once_it_is_deeper(box, git):
     box.project = box.home / "copy"
     assert box.json("ingest", "git")["added"] == 1 and not on_reading(box, "tax.py")
     git("fetch", "--unshallow")
-    assert box.json("ingest", "git")["added"] == 1 and "ledger" in on_reading(box, "tax.py")
+    box.ok("sync")
+    assert "ledger" in on_reading(box, "tax.py")
 
 
 def test_a_folder_without_git_or_commits_is_told_of(box):
@@ -140,3 +142,76 @@ def test_what_a_branch_settled_is_marked_elsewhere_until_it_is_merged(box, git, 
 def test_the_demo_shows_a_commit_and_a_stale_note(box):
     *_, commit, stale = json.loads(box.ok("demo", "--json"))["steps"]
     assert "64 KB" in commit["text"] and "stale: code since deleted" in stale["text"]
+
+
+@pytest.mark.parametrize("form", ["merge", "squashed", "several"])
+def test_each_form_of_revert_retires_until_it_is_discarded(box, git, form):
+    git("checkout", "-b", "tax")
+    first = git.commit(WHY, tax=CODE)
+    git("checkout", "main")
+    git("merge", "--no-ff", "--no-edit", "tax")
+    other = git.commit("Other work", other="1")
+    box.ok("ingest", "git")
+    if form == "merge":
+        git("revert", "--no-edit", "-m", "1", "HEAD~")
+    elif form == "squashed":
+        git.commit('Revert "Round tax per line" (#13)\n\nReverts acme/shop#12')
+    else:
+        git.commit(f"Undo both\n\nThis reverts commit {other}.\nThis reverts commit {first}.")
+    box.ok("sync")
+    assert "ledger" not in on_reading(box, "tax.py")
+    git("reset", "--hard", "HEAD~")
+    box.ok("sync")
+    assert "ledger" in on_reading(box, "tax.py")
+
+
+def test_a_file_keeps_its_commit_through_branches_a_squash_and_an_export(box, git):
+    git("checkout", "-b", "tax")
+    git.commit(WHY, tax=CODE)
+    box.ok("ingest", "git")
+    git.commit("Review", tax=CODE + "LIMIT = 3\n")
+    git("checkout", "main")
+    git("merge", "--squash", "tax")
+    git.commit("Tax")
+    git("branch", "-D", "tax")
+    box.ok("sync")
+    said = on_reading(box, "tax.py")
+    assert "ledger" in said and "unmerged" not in said
+    git("checkout", "-b", "vat")
+    git("mv", "tax.py", "vat.py")
+    git.commit("Rename")
+    for branch, path in [("vat", "vat.py"), ("main", "tax.py"), ("vat", "vat.py")]:
+        git("checkout", branch)
+        box.ok("sync")
+        assert "ledger" in on_reading(box, path)
+    export = box.write("../all.jsonl", box.ok("export"))
+    box.ok("wipe-channel", "git", "--yes")
+    box.ok("import", export)
+    assert "ledger" in on_reading(box, "vat.py")
+
+
+def test_a_rewritten_function_marks_its_note_until_that_is_confirmed(box, git):
+    body = "def round_tax():\n    first = 1\n    second = 2\n    return first\n\n"
+    git.commit("Add", tax=body + CODE, calls="round_tax()\n", old="pass\n")
+    note = box.json("remember", "The ledger needs round_tax to round each line.")["id"]
+    removal = box.json("remember", "We removed old.py, since nothing calls it.")["id"]
+    box.ok("sync")
+    git("rm", "old.py")
+    git.commit("Redo", tax="def round_tax():\n    return ledger.total()\n\n" + CODE)
+    box.ok("sync")
+    assert box.json("why", note)["labels"] == ["stale: code since rewritten"]
+    assert not box.json("why", removal)["labels"]
+    time.sleep(1.1)  # Git dates commits to the second.
+    box.ok("reinforce", note)
+    box.ok("sync")
+    assert not box.json("why", note)["labels"]
+
+
+def test_a_commit_that_comes_back_from_a_vault_is_still_a_commit(box, git):
+    git("remote", "add", "origin", "git@github.com:acme/shop.git")
+    git.commit(WHY, tax=CODE)
+    box.ok("ingest", "git")
+    box.ok("export", "--format", "markdown", "-o", box.home / "vault")
+    box.ok("wipe-channel", "git", "--yes")
+    box.ok("import", box.home / "vault")
+    assert [one["channel"] for one in box.episodes()] == ["git"]

@@ -17,6 +17,9 @@ pub const LABEL: &str = "unmerged";
 const FOLLOWED: usize = 60;
 const SEARCHED: &str = "--max-count=2000";
 
+/// A branch is merged once the trunk has this share of its new lines.
+const ARRIVED: f32 = 0.8;
+
 /// The setting's value is the verdict, the branch's tip, and a hash of what it was held against.
 fn setting(project: &Group, branch: &str) -> String {
     format!("branch {project} {}", text::fingerprint(&[branch]))
@@ -62,7 +65,7 @@ pub fn check(store: &Store, git: &Git, project: &Group, limit: Duration) -> Resu
     Ok(())
 }
 
-fn is_merged(git: &Git, tip: &str, trunk: &str) -> Result<bool> {
+pub fn is_merged(git: &Git, tip: &str, trunk: &str) -> Result<bool> {
     let base = git.ask(["merge-base", tip, trunk])?;
     // With no commit in common, as in a shallow clone, there is no evidence.
     if base == tip || base.is_empty() {
@@ -91,9 +94,24 @@ fn is_merged(git: &Git, tip: &str, trunk: &str) -> Result<bool> {
     }
     // Where the trunk has changed those files too, it still has the branch's patch, whole or commit by commit.
     let ids = |patches: String| git.feed(["patch-id", "--stable"], &(patches + "\n"));
-    let own =
-        ids(git.ask([&["diff-tree", "-p", "-U0", "--no-renames", &base, tip, "--"], paths.as_slice()].concat())?)?;
+    let patch =
+        |to: &str| git.ask([&["diff-tree", "-p", "-U0", "--no-renames", &base, to, "--"], paths.as_slice()].concat());
+    let own = patch(tip)?;
+    if has_most_lines(&patch(trunk)?, &own) {
+        return Ok(true);
+    }
+    let own = ids(own)?;
     let theirs = ids(log(&["--format=commit %H", "-p", "-U0"])?)?;
     Ok(own.split(' ').next().is_some_and(|id| !id.is_empty() && theirs.contains(id))
         || !git.ask(["cherry", trunk, tip])?.contains('+'))
+}
+
+/// Whether one patch adds most of the lines that another does, as after a review's last changes.
+fn has_most_lines(patch: &str, other: &str) -> bool {
+    let added = |patch: &str| -> HashSet<String> {
+        let lines = patch.lines().filter(|line| line.starts_with('+') && !line.starts_with("+++"));
+        lines.map(text::letters).filter(|line| !line.is_empty()).collect()
+    };
+    let (theirs, own) = (added(patch), added(other));
+    !own.is_empty() && own.intersection(&theirs).count() as f32 >= ARRIVED * own.len() as f32
 }

@@ -15,7 +15,7 @@ use crate::memory::write::writer::Writer;
 use crate::model::{Anchor, Drift, Episode, Group};
 use crate::store::Store;
 
-/// A file is rewritten once it has lost this share of the lines that it had.
+/// A file or function is rewritten once it has lost this share of the lines that it had.
 const REWRITTEN: f32 = 0.7;
 
 /// A name in more files than this is a word of the language or of a library.
@@ -70,7 +70,9 @@ struct History<'a> {
 impl History<'_> {
     fn anchors(&mut self, store: &Store, note: &Episode) -> Result<Vec<Anchor>> {
         let (known, mut anchors) = (store.anchors(note)?, Vec::new());
-        let is_awaited = note.updated.is_within(AWAITED) || !store.was_checked(note)?;
+        // A note that was confirmed is about the code as it was then.
+        let time = note.time.max(note.standing.confirmed);
+        let is_awaited = note.updated.max(time).is_within(AWAITED) || !store.was_checked(note)?;
         // After a rebase, or on another branch, an anchor's commit says nothing of this one.
         for anchor in &known {
             anchors.extend(self.changes(&anchor.commit)?.is_some().then(|| anchor.clone()));
@@ -80,11 +82,15 @@ impl History<'_> {
             let files = named::files(&text).into_iter().map(|name| (name, false));
             for (name, is_symbol) in files.chain(named::symbols(&text).into_iter().map(|name| (name, true))) {
                 if !anchors.iter().any(|anchor| is_same_file(&anchor.name, name)) {
-                    anchors.extend(self.find(name, is_symbol, note.time)?);
+                    anchors.extend(self.find(name, is_symbol, time)?);
                 }
             }
         }
-        anchors.into_iter().map(|anchor| self.follow(anchor)).collect()
+        let mut anchors = anchors.into_iter().map(|anchor| self.follow(anchor)).collect::<Result<Vec<_>>>()?;
+        if anchors.iter().any(|anchor| anchor.drift.is_some()) && named::tells_of_removal(&store.body(note)?) {
+            anchors.retain(|anchor| matches!(anchor.drift, None | Some(Drift::Rewritten)));
+        }
+        Ok(anchors)
     }
 
     /// In the commit that was the latest at `time`, or else in today's.
@@ -105,7 +111,10 @@ impl History<'_> {
         then.extend((!then.contains(&git.head)).then(|| git.head.clone()));
         for commit in then {
             let holders = if is_symbol { self.holders(name, &commit)? } else { self.files_called(name, &commit)? };
-            if let Some(path) = holders.first().filter(|_| holders.len() <= if is_symbol { MOST_HOLDERS } else { 1 }) {
+            let holders = if holders.len() <= if is_symbol { MOST_HOLDERS } else { 1 } { holders } else { Vec::new() };
+            let defines =
+                |path: &&String| holders.len() > 1 && named::definition(&content(git, &commit, path), name).is_some();
+            if let Some(path) = holders.iter().find(defines).or(holders.first()) {
                 let name = if is_symbol { name } else { path }.to_owned();
                 return Ok(Some(Anchor { name, is_symbol, path: path.clone(), commit, drift: None }));
             }
@@ -168,13 +177,15 @@ impl History<'_> {
         };
         let (drift, path) = match change.path.clone() {
             _ if anchor.is_symbol => {
-                (self.holders(&anchor.name, &git.head)?.is_empty().then_some(Drift::Deleted), then)
+                let [before, after] = [&anchor.commit, &git.head].map(|commit| content(git, commit, &then));
+                let bodies = named::definition(&before, &anchor.name).zip(named::definition(&after, &anchor.name));
+                let rewritten = bodies.filter(|(before, after)| has_lost(before, after)).map(|_| Drift::Rewritten);
+                (self.holders(&anchor.name, &git.head)?.is_empty().then_some(Drift::Deleted).or(rewritten), then)
             }
             None => (Some(Drift::Deleted), then),
             Some(now) if now != then => (Some(Drift::Renamed), now),
             Some(_) => {
-                let is_rewritten = change.is_rewritten.map_or_else(|| is_rewritten(git, &anchor.commit, &then), Ok)?;
-                change.is_rewritten = Some(is_rewritten);
+                let is_rewritten = *change.is_rewritten.get_or_insert_with(|| is_rewritten(git, &anchor.commit, &then));
                 (is_rewritten.then_some(Drift::Rewritten), then)
             }
         };
@@ -182,14 +193,24 @@ impl History<'_> {
     }
 }
 
+/// Empty if git cannot give it.
+fn content(git: &Git, commit: &str, path: &str) -> String {
+    git.ask(["cat-file", "blob", &format!("{commit}:{path}")]).unwrap_or_default()
+}
+
+fn is_rewritten(git: &Git, commit: &str, path: &str) -> bool {
+    let [before, after] = [commit, &git.head].map(|commit| content(git, commit, path));
+    !after.is_empty()
+        && !before.contains('\0')
+        && has_lost(&Vec::from_iter(before.lines()), &Vec::from_iter(after.lines()))
+}
+
 /// Lines that were only moved or indented still count as there.
-fn is_rewritten(git: &Git, commit: &str, path: &str) -> Result<bool> {
-    let read = |commit: &str| git.ask(["cat-file", "blob", &format!("{commit}:{path}")]);
-    let (Ok(before), Ok(after)) = (read(commit), read(&git.head)) else { return Ok(false) };
-    let kept: foldhash::HashSet<_> = after.lines().map(text::letters).collect();
-    let had: Vec<_> = before.lines().map(text::letters).filter(|line| !line.is_empty()).collect();
+fn has_lost(before: &[&str], after: &[&str]) -> bool {
+    let kept: foldhash::HashSet<_> = after.iter().map(|line| text::letters(line)).collect();
+    let had: Vec<_> = before.iter().map(|line| text::letters(line)).filter(|line| !line.is_empty()).collect();
     let lost = had.iter().filter(|line| !kept.contains(*line)).count();
-    Ok(lost > 1 && lost as f32 >= REWRITTEN * had.len() as f32 && !before.contains('\0'))
+    lost > 1 && lost as f32 >= REWRITTEN * had.len() as f32
 }
 
 fn fields(listed: &str) -> impl Iterator<Item = &str> {

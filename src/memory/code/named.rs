@@ -23,10 +23,30 @@ pub fn symbols(text: &str) -> Vec<&str> {
                 || [format!("`{word}"), format!("{word}("), format!("{word}::")].iter().any(|form| text.contains(form))
         };
         word.len() >= SHORTEST_SYMBOL
-            && (word.trim_matches('_').contains('_') || (has_hump && is_code()))
+            && (word.trim_matches('_').contains('_') || (has_hump && is_code()) || text.contains(&format!("{word}()")))
             && !own_files.iter().any(|file| file.contains(*word))
     };
     distinct(text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(is_symbol))
+}
+
+/// Whether a text itself tells that code has gone, which then does not outdate it.
+pub fn tells_of_removal(text: &str) -> bool {
+    let mut words = text.split(|c: char| !c.is_alphabetic());
+    words.any(|word| ["removed", "deleted", "renamed"].iter().any(|verb| word.eq_ignore_ascii_case(verb)))
+}
+
+/// The lines of a function or class, by their indentation.
+pub fn definition<'a>(code: &'a str, symbol: &str) -> Option<Vec<&'a str>> {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let defines = |line: &str| {
+        let words: Vec<_> =
+            line.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
+        words.windows(2).any(|pair| pair[1] == symbol && ["def", "fn", "func", "function", "class"].contains(&pair[0]))
+    };
+    let mut lines = code.lines().skip_while(|line| !defines(line));
+    let depth = indent(lines.next()?);
+    // A bracket may stand as far out as the name.
+    Some(lines.take_while(|line| indent(line) > depth || !line.trim().starts_with(char::is_alphabetic)).collect())
 }
 
 fn distinct<'a>(words: impl Iterator<Item = &'a str>) -> Vec<&'a str> {

@@ -116,6 +116,11 @@ pub fn change(workspace: &Workspace, id: &str, change: Change, at: Option<Time>)
         let mut memory = if only_confirms { found } else { yielding(workspace, id)? };
         match change {
             Change::Reinforce => {
+                // It holds for the code as that is now, so the worker anchors it anew.
+                if memory.drift.take().is_some() {
+                    store.put_anchors(&memory, &[])?;
+                    store.put_drift(&memory, None, 0)?;
+                }
                 standing::reinforce(store, &mut memory, Time::now(), workspace.config.settings.memory.half_life_days)?
             }
             Change::Expire => {

@@ -10,8 +10,8 @@ use crate::base::text;
 use crate::base::time::Time;
 use crate::lang::similar;
 use crate::model::{
-    Anchor, Content, Draft, Episode, EpisodeRow, Kind, Passage, Role, Scope, Standing, State, Support, Trust,
-    infer_parts, join,
+    Anchor, Content, Draft, Episode, EpisodeRow, Kind, Passage, Role, Scope, Standing, State, Support, infer_parts,
+    join,
 };
 use crate::search::index;
 use crate::search::target::Target;
@@ -146,11 +146,7 @@ impl Writer<'_> {
         while self.store.episode(&Scope::All, &id[..10])?.is_some() {
             id = text::fingerprint(&[&id]);
         }
-        let confidence = match draft.trust {
-            Trust::User => 1.0,
-            Trust::Agent => 0.8,
-            Trust::External => 0.6,
-        };
+        let confidence = draft.trust.first_confidence();
         let mut episode = Episode {
             row: EpisodeRow::UNSTORED,
             id: id[..10].to_owned(),

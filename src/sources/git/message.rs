@@ -30,10 +30,10 @@ pub fn subject(commit: &Commit) -> &str {
     commit.message.trim_start().lines().next().unwrap_or("").trim()
 }
 
-/// The id of the commit that this one undoes.
-pub fn reverted(commit: &Commit) -> Option<&str> {
-    let rest = commit.message.lines().find_map(|line| line.strip_prefix("This reverts commit "))?;
-    rest.split(|c: char| !c.is_ascii_hexdigit()).next().filter(|id| id.len() >= 7)
+/// The ids of the commits that this one undoes.
+pub fn reverted(commit: &Commit) -> Vec<&str> {
+    let said = commit.message.lines().filter_map(|line| line.strip_prefix("This reverts commit "));
+    said.filter_map(|rest| rest.split(|c: char| !c.is_ascii_hexdigit()).next()).filter(|id| id.len() >= 7).collect()
 }
 
 /// The message without its trailers, or why it is not worth keeping.

@@ -56,7 +56,9 @@ fn cursor(ingest: &Ingest, git: &Git) -> Result<(String, Option<Cursor>)> {
 /// Reads what is new in a checkout whose history the user has had read before.
 pub fn catch_up(ingest: &mut Ingest, git: &Git) -> Result<()> {
     match cursor(ingest, git)?.1 {
-        Some(known) if known.tips.first() != Some(&git.head) => read_from(ingest, git, known.since),
+        Some(known) if known.tips.first() != Some(&git.head) || known.depth != text::fingerprint(&[&edge(git)?]) => {
+            read_from(ingest, git, known.since)
+        }
         _ => Ok(()),
     }
 }
@@ -72,9 +74,13 @@ pub fn read(ingest: &mut Ingest, options: &Options) -> Result<()> {
     read_from(ingest, &git, options.since)
 }
 
+/// The commits at which a shallow clone ends.
+fn edge(git: &Git) -> Result<String> {
+    Ok(std::fs::read_to_string(git.top.join(git.ask(["rev-parse", "--git-path", "shallow"])?)).unwrap_or_default())
+}
+
 fn read_from(ingest: &mut Ingest, git: &Git, since: Option<Time>) -> Result<()> {
-    let edge =
-        std::fs::read_to_string(git.top.join(git.ask(["rev-parse", "--git-path", "shallow"])?)).unwrap_or_default();
+    let edge = edge(git)?;
     let (depth, (root, known)) = (text::fingerprint(&[&edge]), cursor(ingest, git)?);
     let known = known.unwrap_or_default();
     let goes_on = known.depth == depth && known.since <= since;
@@ -84,17 +90,23 @@ fn read_from(ingest: &mut Ingest, git: &Git, since: Option<Time>) -> Result<()> 
     range.extend(since.map(|since| format!("--max-age={}", since.0.max(0))));
     // Telling similar files apart takes their contents, which a partial clone would have to fetch.
     let is_partial = !git.ask(["config", "--get-regexp", r"^remote\..*\.promisor$"])?.is_empty();
-    range.extend(["--name-status", if is_partial { "-M100%" } else { "-M" }].map(String::from));
+    let with_files = ["--name-status", if is_partial { "-M100%" } else { "-M" }].map(String::from);
+    range.extend(with_files.clone());
     let mut reader = Reader::new(git, edge)?;
     ingest.progress.begin("Reading commits", None);
-    if !read_before.is_empty() {
-        let renames = [range.as_slice(), &["--reverse".into(), "--diff-filter=R".into()]].concat();
-        log::each(git, &renames, |commit| follow(ingest, &commit))?;
+    if let Some(last) = read_before.first() {
+        // Stored paths are those of the last commit that was checked out, which may be on another branch.
+        let renames = |from: &str, to: &str| {
+            [&[format!("^{from}"), to.into(), "--diff-filter=R".into()], &with_files[..]].concat()
+        };
+        log::each(git, &renames(&git.head, last), |commit| follow(ingest, &commit, true))?;
+        let onward = [renames(last, &git.head), vec!["--reverse".into()]].concat();
+        log::each(git, &onward, |commit| follow(ingest, &commit, false))?;
     }
     let mut reverts = Vec::new();
     log::each(git, &range, |commit| {
         ingest.progress.advance(1);
-        reverts.extend(message::reverted(&commit).map(|undone| retire::Revert::of(&commit, undone)));
+        reverts.extend(retire::Revert::of(&commit));
         match reader.draft(ingest, &commit) {
             Ok(draft) if since.is_none_or(|since| draft.time >= since) => ingest.add(draft)?,
             Ok(_) => ingest.skip("before --since"),
@@ -104,18 +116,19 @@ fn read_from(ingest: &mut Ingest, git: &Git, since: Option<Time>) -> Result<()> 
         Ok(())
     })?;
     ingest.flush()?;
-    retire::reverted(ingest, git, reverts)?;
     retire::abandoned(ingest, git, &known.tips)?;
+    reverts.iter().rev().try_for_each(|revert| revert.apply(ingest, git, 0))?;
     let earlier = known.tips.into_iter().filter(|tip| goes_on && *tip != git.head);
     let cursor = Cursor { tips: [git.head.clone()].into_iter().chain(earlier).take(TIPS).collect(), since, depth };
     ingest.advance(Channel::Git, &[&root], &serde_json::to_string(&cursor)?)
 }
 
-/// Has the commits that are stored already follow the files that a new one renames.
-fn follow(ingest: &Ingest, commit: &Commit) -> Result<()> {
+/// Has the commits that are stored already follow the files that another one renames, or `back` to their old names.
+fn follow(ingest: &Ingest, commit: &Commit, back: bool) -> Result<()> {
     ingest.in_store(|writer| {
         let renames = commit.changes.iter().filter_map(|change| Some((change.renamed_from.as_ref()?, &change.path)));
         renames
+            .map(|(from, to)| if back { (to, from) } else { (from, to) })
             .filter(|(_, to)| writer.clean_label(to) == **to)
             .try_for_each(|(from, to)| writer.store.follow_rename(&ingest.group, from, to))
     })

@@ -6,6 +6,7 @@ use super::log::{self, Commit};
 use super::message;
 use crate::base::time::Time;
 use crate::config::git::Git;
+use crate::memory::code::branches;
 use crate::memory::ingest::Ingest;
 use crate::memory::write::{standing, takeout};
 use crate::model::{Channel, Episode, State};
@@ -14,44 +15,64 @@ use crate::model::{Channel, Episode, State};
 const DEEPEST: usize = 8;
 
 pub struct Revert {
-    undone: String,
-    /// The subject of the commit that it undoes, by which that is found once a rebase has changed its id.
+    undone: Vec<String>,
+    /// The subject of the commit that it undoes, by which that is found after a rebase or a squash.
     subject: Option<String>,
     time: Time,
 }
 
-impl Revert {
-    pub fn of(commit: &Commit, undone: &str) -> Self {
-        let quoted = message::subject(commit).strip_prefix("Revert \"").and_then(|rest| rest.rsplit_once('"'));
-        let time = commit.time.map_or_else(Time::now, |time| time.min(Time::now()));
-        Self { undone: undone.into(), subject: quoted.map(|(subject, _)| subject.into()), time }
-    }
+/// The X of `Revert "X"`.
+fn quoted(subject: &str) -> Option<String> {
+    Some(subject.strip_prefix("Revert \"")?.rsplit_once('"')?.0.to_owned())
 }
 
-/// `reverts` has the newest first. Undoing a revert brings back what that had retired.
-pub fn reverted(ingest: &Ingest, git: &Git, reverts: Vec<Revert>) -> Result<()> {
-    let (store, group) = (ingest.writer.store, &ingest.group);
-    for revert in reverts.into_iter().rev() {
-        let mut next = Some(revert.undone);
-        for depth in 0..DEEPEST {
-            let (Some(id), mut undone) = (next.take(), None) else { break };
-            log::each(git, &["--no-walk".into(), id], |commit| {
-                next = message::reverted(&commit).map(String::from);
-                store.episode_keyed(group, &Episode::key_for(&message::key(&commit))).map(|found| undone = Some(found))
-            })?;
-            let by_subject = |subject: &String| store.documents_named(group, subject, Time(i64::MIN), revert.time);
-            let named =
-                revert.subject.as_ref().filter(|_| undone.is_none() && depth == 0).map(by_subject).transpose()?;
-            let undone = undone.flatten().or(named.into_iter().flatten().find(|one| one.channel == Channel::Git));
-            let (from, to) =
-                if depth % 2 == 0 { (State::Current, State::Expired) } else { (State::Expired, State::Current) };
-            if let Some(mut undone) = undone.filter(|undone| undone.standing.state == from) {
-                let end = (to == State::Expired).then_some(revert.time);
-                ingest.in_store(|writer| standing::set(writer.store, &mut undone, to, end, "reverted"))?;
-            }
-        }
+impl Revert {
+    pub fn of(commit: &Commit) -> Option<Self> {
+        let undone: Vec<_> = message::reverted(commit).into_iter().map(String::from).collect();
+        let subject = quoted(message::subject(commit)).filter(|subject| !subject.is_empty());
+        let time = commit.time.map_or_else(Time::now, |time| time.min(Time::now()));
+        (!undone.is_empty() || subject.is_some()).then_some(Self { undone, subject, time })
     }
-    Ok(())
+
+    /// Retires what it undoes, or at an odd `depth` brings that back. Undoing a revert does the opposite in turn.
+    pub fn apply(&self, ingest: &Ingest, git: &Git, depth: usize) -> Result<()> {
+        let (store, group) = (ingest.writer.store, &ingest.group);
+        let (mut stored, mut inner, mut is_known) = (Vec::new(), Vec::new(), false);
+        for id in &self.undone {
+            // Of a merge, that is all that it brought in.
+            log::each(git, &[format!("^{id}^1"), id.clone()], |commit| {
+                is_known = true;
+                inner.extend(Self::of(&commit).map(|revert| Self { time: self.time, ..revert }));
+                stored.extend(store.episode_keyed(group, &Episode::key_for(&message::key(&commit)))?);
+                Ok(())
+            })?;
+        }
+        if let Some(subject) = self.subject.as_ref().filter(|_| !is_known) {
+            let named = store.documents_named(group, subject, Time(i64::MIN), self.time)?;
+            stored.extend(named.into_iter().find(|one| one.channel == Channel::Git));
+            inner.extend(quoted(subject).map(|first| Self {
+                undone: Vec::new(),
+                subject: Some(first),
+                time: self.time,
+            }));
+        }
+        let (from, to, end) = if depth.is_multiple_of(2) {
+            (State::Current, State::Expired, Some(self.time))
+        } else {
+            (State::Expired, State::Current, None)
+        };
+        for undone in stored.iter_mut().filter(|undone| undone.standing.state == from) {
+            ingest.in_store(|writer| standing::set(writer.store, undone, to, end, "reverted"))?;
+        }
+        inner.iter().filter(|_| depth < DEEPEST).try_for_each(|revert| revert.apply(ingest, git, depth + 1))
+    }
+
+    /// Whether some branch has a commit that does the same.
+    fn lives_on(&self, git: &Git) -> Result<bool> {
+        let signs = self.undone.iter().cloned().chain(self.subject.iter().map(|subject| format!("Revert \"{subject}")));
+        let search = ["log", "--all", "-1", "--format=%H", "-F"].map(String::from);
+        Ok(!git.ask(search.into_iter().chain(signs.map(|sign| format!("--grep={sign}"))))?.is_empty())
+    }
 }
 
 /// A rebased commit has been given its new id by now, so only what was amended or dropped still cites the old one.
@@ -59,12 +80,30 @@ pub fn abandoned(ingest: &mut Ingest, git: &Git, tips: &[String]) -> Result<()> 
     if tips.is_empty() {
         return Ok(());
     }
-    let (store, mut gone) = (ingest.writer.store, Vec::new());
+    let (store, mut gone, mut reverts) = (ingest.writer.store, Vec::new(), Vec::new());
     log::each(git, &[tips, &["--not".into(), "--all".into()]].concat(), |commit| {
         let stored = store.episode_keyed(&ingest.group, &Episode::key_for(&message::key(&commit)))?;
+        reverts.extend(Revert::of(&commit));
         gone.extend(stored.filter(|stored| stored.source.ends_with(&commit.id)));
         Ok(())
     })?;
+    for revert in reverts {
+        if !revert.lives_on(git)? {
+            revert.apply(ingest, git, 1)?;
+        }
+    }
+    if gone.iter().any(|commit| commit.branch.is_some()) {
+        let squashed = squashed(git, tips)?;
+        gone.retain(|commit| commit.branch.is_none() || !squashed.lines().any(|id| commit.source.ends_with(id)));
+    }
     ingest.report.removed += gone.len();
     ingest.in_store(|writer| gone.iter().try_for_each(|commit| takeout::take_out(writer.store, commit, "removed")))
+}
+
+/// The ids of the commits that are on no branch any more, but whose work the trunk has. They still explain it.
+fn squashed(git: &Git, tips: &[String]) -> Result<String> {
+    let trunks = git.trunks();
+    let is_merged = |tip: &&String| trunks.iter().any(|trunk| branches::is_merged(git, tip, trunk).unwrap_or(false));
+    let merged = tips.iter().filter(is_merged).map(String::as_str);
+    git.ask(["rev-list", "--ignore-missing"].into_iter().chain(merged).chain(["--not", "--all"]))
 }
