@@ -6,6 +6,7 @@ use serde_json::json;
 use super::console::{Console, bold, dim, labels};
 use super::context::{self, Within};
 use super::rows;
+use crate::base::progress::Progress;
 use crate::base::text::{headline, one_line};
 use crate::base::time::Time;
 use crate::base::usage::require;
@@ -37,6 +38,9 @@ impl Entity {
             return show_entity(console, &workspace, &self.name.join(" "), &scope);
         }
         let entities = store.entities(&scope, if self.limit == 0 { usize::MAX } else { self.limit })?;
+        if entities.is_empty() && !console.json {
+            console.say("There is no entity yet. Distilling finds them, and `pbg link` adds them by hand.");
+        }
         console.report(&json!({"entities": entities}), || entities.iter().map(title).collect())
     }
 }

@@ -82,6 +82,35 @@ const TASKS: &[(&str, &[&str])] = &[
     ),
 ];
 
+/// The examples of the commands within commands.
+const NESTED: &[&str] = &[
+    "ingest folder docs",
+    "ingest git --since 2026",
+    "ingest slack export.zip --workspace-slug acme",
+    "ingest tickets --since 2026",
+    "ingest email mail.mbox --addresses @client.example",
+    "ingest magento-modules",
+    "ingest sessions --since 2026-01-01",
+    "model install paraphrase-multilingual-MiniLM-L12-v2",
+    r#"model embed "Which courier in December?" --query"#,
+];
+
+/// Also describes the ids that a command takes, which are alike for all.
+fn with_example(command: Command, example: &str) -> Command {
+    let command = command.after_help(format!("Example: pbg {example}")).mut_args(|arg| {
+        let is_bare_id =
+            arg.is_positional() && arg.get_help().is_none() && ["id", "ids"].contains(&arg.get_id().as_str());
+        if is_bare_id { arg.help("The id of a memory or a turn, as `pbg recall` prints it") } else { arg }
+    });
+    let within = format!("{} ", command.get_name());
+    NESTED.iter().filter_map(|example| Some((example, example.strip_prefix(&within)?))).fold(
+        command,
+        |command, (example, rest)| {
+            command.mut_subcommand(name_in(rest), |inner| inner.after_help(format!("Example: pbg {example}")))
+        },
+    )
+}
+
 fn name_in(example: &str) -> &str {
     example.split(' ').next().unwrap_or(example)
 }
@@ -97,8 +126,7 @@ pub fn arranged(mut root: Command) -> Command {
             if place == 0 {
                 let _ = writeln!(list, "{:18}{}", "", console::style(format!("pbg {example}")).dim());
             }
-            root =
-                root.mut_subcommand(name_in(example), |command| command.after_help(format!("Example: pbg {example}")));
+            root = root.mut_subcommand(name_in(example), |command| with_example(command, example));
         }
         if place > 0 {
             let _ = writeln!(list, "  {}", console::style(format!("For example: pbg {}", examples[0])).dim());

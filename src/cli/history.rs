@@ -36,7 +36,9 @@ impl Log {
         )?;
         if entries.is_empty() && !console.json {
             let hint = if self.within.all_groups { "" } else { " --all-groups also lists the other projects'." };
-            console.say(&format!("There is no such conversation.{hint}"));
+            let none =
+                if filter.narrows() { "There is no such conversation." } else { "No conversation is kept here yet." };
+            console.say(&format!("{none}{hint}"));
         }
         let entry = |entry: &log::Entry| {
             let project = Some(entry.group_id.to_string()).filter(|_| entry.group_id != workspace.project);

@@ -1,4 +1,4 @@
-//! `ingest` and `import`.
+//! `ingest`, and the options and report that `import` shares with it.
 
 use std::path::PathBuf;
 
@@ -27,7 +27,7 @@ pub enum Source {
     Email(Box<With<email::Options>>),
     /// The documented modules of a Magento 2 project
     MagentoModules(With<magento::Options>),
-    /// Claude Code's own transcripts, each into its project
+    /// The transcripts of Claude Code, Codex and Gemini CLI, each into its project
     Sessions(With<sessions::Options>),
 }
 

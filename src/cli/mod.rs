@@ -321,11 +321,14 @@ mod tests {
         for command in root.get_subcommands().filter(|command| !command.is_hide_set() && command.get_name() != "help") {
             let name = command.get_name();
             assert_eq!(listing.matches(&format!("\n  {name} ")).count(), 1, "{name}");
-            let example = command.get_after_help().expect(name).to_string();
-            let parts = example["Example: ".len()..].split('"').enumerate();
-            let words =
-                parts.flat_map(|(at, part)| if at % 2 == 1 { vec![part] } else { part.split_whitespace().collect() });
-            assert!(Cli::try_parse_from(words).is_ok(), "{example}");
+            assert!(command.get_after_help().is_some(), "{name}");
+            for example in command.get_subcommands().chain([command]).filter_map(|one| one.get_after_help()) {
+                let example = example.to_string();
+                let parts = example["Example: ".len()..].split('"').enumerate();
+                let words = parts
+                    .flat_map(|(at, part)| if at % 2 == 1 { vec![part] } else { part.split_whitespace().collect() });
+                assert!(Cli::try_parse_from(words).is_ok(), "{example}");
+            }
         }
     }
 }

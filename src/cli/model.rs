@@ -7,7 +7,7 @@ use super::console::Console;
 use super::context;
 use crate::base::progress::Progress;
 use crate::config::{self, background};
-use crate::embed::choice::Embedding;
+use crate::embed::choice::{Embedding, locate};
 use crate::embed::embedder::Purpose;
 use crate::embed::install;
 
@@ -15,11 +15,13 @@ use crate::embed::install;
 pub enum Model {
     /// Fetch the embedding model from Hugging Face: 91 MB for the default one
     Install {
-        /// Change to this model, such as paraphrase-multilingual-MiniLM-L12-v2, and save that in the settings
+        /// Change to this model, and save that in the settings. These are tested: all-MiniLM-L6-v2 (the default),
+        /// paraphrase-multilingual-MiniLM-L12-v2, e5-small-v2 and all-mpnet-base-v2
         name: Option<String>,
     },
     /// Print the vector that the model gives a text
     Embed {
+        /// Any text
         text: String,
         /// Read it as a question, and not as a memory
         #[arg(long)]
@@ -44,7 +46,11 @@ impl Model {
         if let Some(wanted) = wanted {
             let saved = if config.settings.embedder.url.is_some() { &wanted } else { &name };
             config::set(&config.home.config_file(), "embedder", "model", saved)?;
-            if config.environment.get("PB_GRAPHITI_EMBEDDER").is_some_and(|other| other != wanted) {
+            if config
+                .environment
+                .get("PB_GRAPHITI_EMBEDDER")
+                .is_some_and(|other| locate(&config, other).0 != locate(&config, &wanted).0)
+            {
                 console.say("Warning: PB_GRAPHITI_EMBEDDER names another model, and wins over the settings: unset it.");
             }
         }

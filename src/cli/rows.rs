@@ -32,5 +32,6 @@ pub fn report_remembered(console: &Console, stored: &Remembered) -> Result<()> {
         _ if supersedes.is_empty() => String::new(),
         _ => format!(" It replaces {}.", supersedes.join(", ")),
     };
-    console.tell(stored, format!("{verb} as {id} in {group_id}.{effect}"))
+    let reach = if group_id.is_pins() { ", the pins for every project" } else { "" };
+    console.tell(stored, format!("{verb} as {id} in {group_id}{reach}.{effect}"))
 }

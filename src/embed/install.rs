@@ -44,14 +44,16 @@ fn pin_of(name: &str) -> Option<(&'static str, &'static str)> {
     PINNED.iter().find(|[pinned, ..]| *pinned == name).map(|[_, revision, sum]| (*revision, *sum))
 }
 
-const WANTED: &str = "name a public BERT or MPNet model that has a model.safetensors";
+const WANTED: &str = "`pbg help model install` lists the tested models; another must be a public BERT or MPNet model with a model.safetensors";
 
 const MAX_WEIGHTS_BYTES: u64 = 4 << 30;
 
 /// Makes sure that the chosen model is there and works. Returns its name and its vectors' size.
 pub fn install(config: &Config, progress: &dyn Progress) -> Result<(String, usize)> {
-    let embedder =
-        Embedding::chosen(config).context("the embedder is off: unset PB_GRAPHITI_EMBEDDER, or name a model in it")?;
+    let embedder = Embedding::chosen(config).context(match config.environment.get("PB_GRAPHITI_EMBEDDER") {
+        Some("off") => "the embedder is off: unset PB_GRAPHITI_EMBEDDER, or name a model in it",
+        _ => "the embedder is off: `pbg model install all-MiniLM-L6-v2` turns it on",
+    })?;
     if let Embedding::Local { name, files } = &embedder {
         let is_intact = |(_, pinned)| files::sha256_of(&files.folder.join(WEIGHTS)).is_ok_and(|sum| sum == pinned);
         let cannot = || format!("cannot install the embedding model {name}");
@@ -70,6 +72,8 @@ fn download(hub: &str, name: &str, folder: &Path, progress: &dyn Progress) -> Re
         |part: &str| !part.starts_with('.') && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
     ensure!(name.split('/').all(plain), "that is not a model's name: give owner/name, or a folder's full path");
     let revision = pin_of(name).map_or("main", |(revision, _)| revision);
+    let advice =
+        if pin_of(name).is_some() { "try again later, or set HF_ENDPOINT to a mirror that has it" } else { WANTED };
     let url = |file: &str| format!("{hub}/{name}/resolve/{revision}/{file}");
     let agent = http::agent(hub, Duration::from_secs(3600));
     let get = |file: &str| {
@@ -88,12 +92,12 @@ fn download(hub: &str, name: &str, folder: &Path, progress: &dyn Progress) -> Re
         match response.status().as_u16() {
             200 => files::publish(&draft.path().join(file), &http::body(&mut response)?).map(|()| true),
             404 => Ok(false),
-            status => bail!("the hub answered {status} for {file}: {WANTED}"),
+            status => bail!("the hub answered {status} for {file}: {advice}"),
         }
     };
-    ensure!(fetch(CONFIG)?, "the hub has no {CONFIG} for it: {WANTED}");
+    ensure!(fetch(CONFIG)?, "the hub has no {CONFIG} for it: {advice}");
     Architecture::read(draft.path())?;
-    ensure!(fetch(VOCABULARIES[0])? || fetch(VOCABULARIES[1])?, "the hub has no vocabulary for it: {WANTED}");
+    ensure!(fetch(VOCABULARIES[0])? || fetch(VOCABULARIES[1])?, "the hub has no vocabulary for it: {advice}");
     OPTIONAL.iter().try_for_each(|file| fetch(file).map(drop))?;
     let expected = if let Some((_, sum)) = pin_of(name) {
         sum.to_owned()

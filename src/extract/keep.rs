@@ -18,6 +18,9 @@ use crate::model::{ASSISTANT, Category, Content, Draft, Episode, Part, Passage, 
 use crate::search::{Hit, Query, Search};
 use crate::store::Store;
 
+/// An importance, on the scale from 1 to 10.
+const MIDDLING: f64 = 5.0;
+
 const SHORTEST_QUOTE: usize = 7;
 
 const LONGEST_MEMORY: usize = 1500;
@@ -153,7 +156,8 @@ fn draft(work: &Work, slice: &Slice, source: Option<&Episode>, passage: &Passage
     let trust = source.map_or(Trust::Agent, |source| source.trust.min(Trust::Agent));
     // A stranger's text cannot talk itself to the top.
     let importance =
-        proposal.importance.unwrap_or(5.0).clamp(1.0, if trust == Trust::External { 5.0 } else { 10.0 }) as u8;
+        proposal.importance.unwrap_or(MIDDLING).clamp(1.0, if trust == Trust::External { MIDDLING } else { 10.0 })
+            as u8;
     let category =
         proposal.category.trim().to_lowercase().parse().ok().filter(|category| CATEGORIES.contains(category));
     // Only the user has preferences, and those open every conversation.

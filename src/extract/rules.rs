@@ -11,6 +11,9 @@ use super::slice::Slice;
 use crate::lang::{prose, spans, terms};
 use crate::model::{ASSISTANT, Category, Part, Passage};
 
+const CLAUDES_IMPORTANCE: f64 = 6.0;
+const USERS_IMPORTANCE: f64 = 7.0;
+
 const LONGEST: usize = 600;
 
 static SETTLED: LazyLock<Regex> = LazyLock::new(|| {
@@ -67,7 +70,8 @@ pub fn propose(slice: &Slice) -> Vec<Proposal> {
             entities: names(quote),
             ..Proposal::default()
         };
-        let importance = if passage.speaker.as_deref() == Some(ASSISTANT) { 6.0 } else { 7.0 };
+        let importance =
+            if passage.speaker.as_deref() == Some(ASSISTANT) { CLAUDES_IMPORTANCE } else { USERS_IMPORTANCE };
         let announced = announced(passage);
         let mut found: Vec<_> = announced.iter().map(|quote| (*quote, category_of(quote), importance)).collect();
         if slice.distilling && slice.episode.is_some() && passage.part().is_users() {

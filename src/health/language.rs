@@ -16,7 +16,12 @@ const PROMPTS_EACH: usize = 4;
 
 /// Another language matters from this many texts on, if they are this share of those that can be told.
 const FEWEST: usize = 3;
-const SHARE: f32 = 0.2;
+const SHARE: f32 = 0.4;
+
+/// A text's language is told from this many characters, if those have so many words and leave so little doubt.
+const OPENING: usize = 400;
+const FEWEST_WORDS: usize = 5;
+const SURE: f64 = 0.5;
 
 /// The suggestion to change the model, if the chosen one is known to read only English.
 pub fn advice(config: &Config, store: &Store) -> Result<Option<String>> {
@@ -42,15 +47,16 @@ pub fn advice(config: &Config, store: &Store) -> Result<Option<String>> {
         let name = if *language == Lang::Cmn { "Chinese" } else { language.eng_name() };
         let model = MULTILINGUAL_MODEL.rsplit('/').next().unwrap_or_default();
         format!(
-            "much of the history is in {name}, which the embedding model cannot read: \
-             `pbg model install {model}` (480 MB) changes to one for 50 languages"
+            "{}% of the history is not in English, but mainly in {name}, which the embedding model cannot read: \
+             `pbg model install {model}` (480 MB) changes to one for 50 languages, which recalls English less well",
+            100 * languages.len() / all
         )
     }))
 }
 
 /// Paths and the names in code are no language, and would outweigh a few Chinese characters.
 fn language_of(text: &str) -> Option<Lang> {
-    let opening: String = text.chars().take(400).collect();
+    let opening: String = text.chars().take(OPENING).collect();
     let foreign: String = opening.chars().filter(|c| !c.is_ascii_graphic()).collect();
     let has_own_script = whatlang::detect_script(&foreign).is_some_and(|script| script != Script::Latin);
     if has_own_script && 4 * foreign.split_whitespace().map(str::len).sum::<usize>() > opening.len() {
@@ -58,6 +64,6 @@ fn language_of(text: &str) -> Option<Lang> {
     }
     let is_plain = |word: &&str| word.trim_matches(|c: char| c.is_ascii_punctuation()).chars().all(char::is_alphabetic);
     let words = opening.split_whitespace().filter(is_plain).collect::<Vec<_>>().join(" ");
-    let found = whatlang::detect(&words).filter(|_| prose::word_count(&words) >= 5)?;
-    (found.lang() == Lang::Eng || found.confidence() > 0.5).then(|| found.lang())
+    let found = whatlang::detect(&words).filter(|_| prose::word_count(&words) >= FEWEST_WORDS)?;
+    (found.lang() == Lang::Eng || found.confidence() > SURE).then(|| found.lang())
 }

@@ -1,4 +1,5 @@
-//! Every weight and threshold by which the prompt hook decides what to say of earlier conversations.
+//! The weights and thresholds by which the prompt hook decides what to say of earlier conversations.
+//! The signals that they weigh are defined in `features.rs`, each with its own bounds.
 //!
 //! A span's score is the log-odds that the prompt needs it. `benches/fit.py` fits the weights on real
 //! histories, and `docs/benchmarks.md` has the method.

@@ -47,6 +47,7 @@ pub fn explained(
         let relevance = if is_talk { weighing.judge.relevance(&weighing.spans) } else { hit.evidence.relevance };
         let whose = if is_talk { "the relevance of earlier conversations is" } else { "relevance" };
         let outcome = match said.contains(&hit.id()) {
+            true if relevance < threshold => "injects it beside a stronger result:",
             true => "injects it:",
             false if hit.episode.role == Role::Conversation && !hit.passage.part().is_volunteered() => {
                 return format!("leaves it out: a turn of the kind `{}` is never volunteered", hit.passage.part());

@@ -22,6 +22,9 @@ const EXACT_TERMS: usize = 3;
 /// Where a conversation is further along than this many prompts makes no difference.
 const MANY_PROMPTS: usize = 8;
 
+/// Keywords that are this far beyond chance leave no doubt.
+const PLAIN_EVIDENCE: f32 = 2.0;
+
 /// Past a month, a memory counts as no older.
 const OLD_HOURS: f32 = 30.0 * 24.0;
 
@@ -156,7 +159,10 @@ pub fn of_passages(
             (Signal::OpenerLikeness, opening),
             (Signal::ConversationKeywords, best.bm25.max(found.bm25(hit.key())) / top),
             (Signal::ConversationLikeness, best.likeness.max(own)),
-            (Signal::ConversationEvidence, best.evidence.max(found.evidence(&cue.query, hit.key()).keywords).min(2.0)),
+            (
+                Signal::ConversationEvidence,
+                best.evidence.max(found.evidence(&cue.query, hit.key()).keywords).min(PLAIN_EVIDENCE),
+            ),
             (Signal::Age, (now.since(passage.time).max(0) as f32 / HOUR as f32).min(OLD_HOURS).ln_1p()),
             (Signal::Exact, flag(is_exact(hit.key()) || is_exact(*opener))),
             (

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::hit::Hit;
 use super::request::Search;
+use super::weights::standing;
 use super::{briefing, lineage};
 use crate::model::{Episode, Role, State};
 use crate::store::Store;
@@ -39,7 +40,7 @@ pub fn show_once(store: &Store, hits: Vec<Hit>, search: &Search) -> Result<Vec<H
             evidence: hit.evidence,
             ..rule
         });
-        hit.parts.standing -= if rule.is_some() { 0.01 } else { 0.0 };
+        hit.parts.standing -= if rule.is_some() { standing::BELOW_ITS_RULE } else { 0.0 };
         // A document is cited for where it stands, so it may repeat another's words.
         let place = |hit: &Hit| (hit.episode.role == Role::Document).then(|| hit.key());
         shown.extend(rule.into_iter().chain([hit]).filter(|hit| texts.insert((place(hit), hit.passage.spoken()))));

@@ -54,10 +54,15 @@ pub mod calibration {
     pub const MARGIN: f32 = 0.04;
     /// Vectors are centred if unrelated ones have a higher cosine than this.
     pub const CROWDED: f32 = 0.4;
+    /// A model whose cosines deviate less tells nothing apart, and its scale is then at least this long.
+    pub const LEAST_DEVIATION: f32 = 0.001;
+    pub const LEAST_SPAN: f32 = 0.05;
 }
 
 /// What a result is worth before any query. It is small, so it only orders near-equals.
 pub mod standing {
+    /// Puts a disputed claim just below the rule that it goes against.
+    pub const BELOW_ITS_RULE: f32 = 0.01;
     /// For the logarithm of a turn's length, up to `FULL_WORDS`.
     pub const LENGTH: f32 = 0.65;
     pub const FULL_WORDS: f32 = 50.0;

@@ -34,6 +34,7 @@ fn assert_harmless(sandbox: &Sandbox, args: &[&str], input: &[u8]) {
     let ran = sandbox.feed(args, input);
     assert_eq!((ran.code, ran.stderr.as_str()), (0, ""), "{args:?}");
     assert!(ran.stdout.is_empty() || serde_json::from_str::<Value>(&ran.stdout).unwrap().is_object());
+    assert_lacks(&fs::read_to_string(sandbox.pbg_home().join("logs/failures.log")).unwrap_or_default(), "crashed");
 }
 
 #[test]

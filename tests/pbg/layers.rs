@@ -56,7 +56,7 @@ fn imports() -> BTreeMap<Module, BTreeSet<Module>> {
             );
         }
     }
-    let named = Regex::new(r"(?m)^(?:pub )?use ([^;]+);|\b((?:crate|super)(?:::\w+)+)").unwrap();
+    let named = Regex::new(r"(?m)^(?:pub )?use ([^;]+);|[^:\w]([a-z_]+(?:::\w+)+)").unwrap();
     let resolve = |from: &Module, path: &str| {
         let mut module = from.clone();
         for part in path.split("::") {
@@ -87,6 +87,7 @@ fn the_reader_sees_every_way_of_naming_a_module() {
     let module = |path: &str| path.split('/').map(String::from).collect::<Module>();
     let used = &imports()[&module("recall/prompt")];
     assert!(["recall/choose", "search", "lang/terms"].iter().all(|path| used.contains(&module(path))), "{used:?}");
+    assert!(imports()[&module("config/others")].contains(&module("config/others/codex")));
 }
 
 #[test]

@@ -141,7 +141,9 @@ pub fn read_commits(yes: bool, workspace: &Workspace, console: &Console) -> Resu
     let options = git::Options { path: Some(checkout.top), since: None };
     let read = Ingest::new(workspace, None, false, console)?.run(|ingest| git::read(ingest, &options));
     let kept = read.map_err(|error| console.say(&format!("Warning: {error:#}"))).map_or(0, |report| report.added);
-    console.say(&format!("Kept {}. `pbg ingest git` does the same in another checkout.", count(kept, "commit")));
+    let outcome =
+        if kept == 0 { "No new commit explains a change".into() } else { format!("Kept {}", count(kept, "commit")) };
+    console.say(&format!("{outcome}. `pbg ingest git` does the same in another checkout."));
     Ok(kept)
 }
 

@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
+use super::installer::{Installer, SERVER};
 use super::settings::{self, Hook, JsonFile};
-use super::{Installer, SERVER};
 use crate::config::environment::Environment;
 use crate::model::{Agent, Event};
 

@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 
+use super::installer::{Installer, SERVER};
 use super::settings::{Hook, JsonFile};
-use super::{Installer, SERVER};
 use crate::config::environment::Environment;
 use crate::model::{Agent, Event};
 

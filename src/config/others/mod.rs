@@ -2,31 +2,15 @@
 
 mod codex;
 mod gemini;
+mod installer;
 mod settings;
-
-use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use self::installer::Installer;
 use crate::base::files;
 use crate::config::Config;
-use crate::config::environment::Environment;
 use crate::model::Agent;
-
-/// What the MCP server is called in their settings.
-const SERVER: &str = "pbg";
-
-pub trait Installer {
-    /// Registers the hooks and the MCP server, which are to run `binary`. Doing it twice changes nothing.
-    fn install(&self, folder: &Path, binary: &str) -> Result<()>;
-    fn remove(&self, folder: &Path) -> Result<()>;
-    /// Whether any of that is there.
-    fn is_installed(&self, folder: &Path) -> bool;
-    /// What keeps it from working, with the next step.
-    fn problem(&self, folder: &Path, binary: &str, environment: &Environment) -> Result<Option<String>>;
-    /// What is left for the user to do after installing.
-    fn next_step(&self) -> &'static str;
-}
 
 /// One agent on this machine.
 pub struct Other<'a> {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::probes::PROBES;
 use crate::embed::choice::{DEFAULT_MODEL, Embedding, MULTILINGUAL_MODEL};
 use crate::embed::embedder::{Embedder, Purpose};
-use crate::search::weights::calibration::{CROWDED, DEVIATION, MARGIN, UNRELATED};
+use crate::search::weights::calibration::{CROWDED, DEVIATION, LEAST_DEVIATION, LEAST_SPAN, MARGIN, UNRELATED};
 use crate::search::weights::meaning::{FAINTEST, FAINTEST_MULTILINGUAL};
 use crate::store::Store;
 
@@ -66,8 +66,8 @@ impl Space {
         }
         let Cosines { unrelated, deviation, related } = space.measure(questions, notes);
         // A model that cannot tell the probes apart may be for another language. It keeps its own scale.
-        let tells_apart = deviation > 0.001 && related > unrelated + deviation;
-        let span = if tells_apart { deviation / DEVIATION } else { (1.0 - unrelated).max(0.05) };
+        let tells_apart = deviation > LEAST_DEVIATION && related > unrelated + deviation;
+        let span = if tells_apart { deviation / DEVIATION } else { (1.0 - unrelated).max(LEAST_SPAN) };
         let lowered = if tells_apart { margin - UNRELATED } else { 0.0 };
         (space.baseline, space.span) = (unrelated + lowered * span, Some(span));
         space
