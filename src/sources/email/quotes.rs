@@ -173,9 +173,11 @@ pub fn trim(text: &str, keeps_quotes: bool, of_list: bool) -> String {
         {
             break;
         }
-        signing = (signing || *line == "-- " || opens_list_footer(&lines[at..], of_list)) && !is_quote(line);
-        let device =
-            plain.len() < 50 && ["sent from my ", "get outlook for "].iter().any(|start| plain.starts_with(start));
+        signing = (signing || *line == "-- " || opens_list_footer(&lines[at..], of_list))
+            && !is_quote(line)
+            && !["ps:", "ps ", "p.s."].iter().any(|start| plain.starts_with(start));
+        let device = plain.split(' ').count() <= 6
+            && ["sent from my ", "get outlook for "].iter().any(|start| plain.starts_with(start));
         let repeats_gap = plain.is_empty() && line.len() < 120 && kept.last().is_none_or(|last: &&str| last.is_empty());
         if !(signing || device || repeats_gap || attributed.is_some() || is_quote(line)) {
             kept.push(line.trim_end());
@@ -204,6 +206,7 @@ mod tests {
             ("Here is what the vendor wrote:\nPrices rise.", "Here is what the vendor wrote:\nPrices rise."),
             ("Go\nFrom: Bern\nTo: Rome\nDate: 3 May\n>= 2 bags", "Go\nFrom: Bern\nTo: Rome\nDate: 3 May\n>= 2 bags"),
             ("Bug\n---\nThe unsubscribe link is down.", "Bug\n---\nThe unsubscribe link is down."),
+            ("Done.\n-- \nBo\nPS: Prices rise.", "Done.\nPS: Prices rise."),
             ("> only a quote", "> only a quote"),
         ] {
             assert_eq!(trim(mail, false, false), own);
