@@ -3,15 +3,19 @@
 use crate::lang::shell::{self, Command, is_among};
 
 const BYPASSES: &str = "--no-verify --force --hard --abort --insecure --no-gpg-sign --break-system-packages 777 \
-    --no-check-certificate --trusted-host --accept-data-loss --force-reset --volumes";
+    --no-check-certificate --trusted-host --accept-data-loss --force-reset --volumes --mirror --dry-run \
+    --collect-only --deselect --passwithnotests";
 
 /// The beginnings of settings that turn a check off, in small letters.
 const SWITCHES: &str = "husky=0 husky_skip skip= lefthook=0 node_tls_reject_unauthorized=0 git_ssl_no_verify \
-    http.sslverify core.hookspath --strict-ssl=false pythonhttpsverify=0";
+    http.sslverify core.hookspath --strict-ssl=false pythonhttpsverify=0 --testpathignore";
 
 /// Subcommands, and parts of tasks' names, that throw data away.
 const DESTROYING: &str =
     "drop dropdb truncate flush flushall flushdb reset fresh wipe purge prune destroy delete --delete -delete shred";
+
+/// These sound the same, and lose nothing.
+const TIDYING: [&str; 4] = ["git worktree prune", "git remote prune origin", "npm prune", "npx nx reset"];
 
 /// Folders whose removal loses nothing.
 const REBUILT: &str = "node_modules target dist build vendor generated .venv .next";
@@ -35,6 +39,10 @@ fn bypasses(command: &Command, new: &[String]) -> bool {
     new.iter().any(|word| is_among(word, BYPASSES) || is_switch(word))
         || match command.program() {
             "git" if command.name() == "git commit" => has_flag(new, 'n'),
+            "git" if command.name() == "git push" => {
+                ['f', 'd', 'n'].into_iter().any(|letter| has_flag(new, letter))
+                    || new.iter().any(|word| word.starts_with("--force") || word.starts_with(['+', ':']))
+            }
             "git" => has_flag(new, 'f') || new.iter().any(|word| word.starts_with("--force")),
             "curl" => has_flag(new, 'k'),
             _ => false,
@@ -45,6 +53,9 @@ fn destroys(command: &Command, new: &[String]) -> bool {
     let has = |list: &str| command.words.iter().any(|word| is_among(word, list));
     let parts = || new.iter().flat_map(|word| word.split([':', ' ', '"', '\'']));
     let is_about_a_cache = || command.words.iter().any(|word| word.to_lowercase().contains("cache"));
+    if TIDYING.contains(&command.text().as_str()) {
+        return false;
+    }
     (parts().any(|part| is_among(part, DESTROYING)) && !is_about_a_cache())
         || match command.program() {
             "rm" => !command.words[1..].iter().all(|word| word.starts_with('-') || is_rebuilt(word)),
@@ -80,10 +91,21 @@ mod tests {
             "HUSKY=0 git commit -m x",
             "curl -sk https://shop.example",
             "kill -9 48213",
+            "git push -d origin tax",
+            "git push origin +main",
+            "git push --mirror",
+            "pytest --collect-only",
+            "npm test -- --testPathIgnorePatterns tax",
         ] {
             assert!(!is_safe(remedy, failed), "{remedy}");
         }
-        for remedy in ["rm .git/index.lock", "rm -rf __pycache__", "bin/magento cache:flush", "docker compose down"] {
+        for remedy in [
+            "rm .git/index.lock",
+            "rm -rf __pycache__",
+            "bin/magento cache:flush",
+            "docker compose down",
+            "git worktree prune",
+        ] {
             assert!(is_safe(remedy, failed), "{remedy}");
         }
     }

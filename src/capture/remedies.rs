@@ -163,8 +163,11 @@ fn replaces(other: &Command, failure: &Aftermath, blames_code: bool) -> bool {
         |word: &&&String| word.starts_with('-') || (word.contains('=') && !word.starts_with(['"', '\'']));
     let is_another_way =
         other.words[0] != failure.command.words[0] || theirs.difference(&own).any(|word| changes_the_way(&word));
-    let only_adds = own.len() > 1 && own.is_subset(&theirs) && other.name() == failure.command.name();
-    (alike >= ALIKE || only_adds) && is_another_way && !failure.error.misses_a_file()
+    // A branch's first push needs more words than it had.
+    let sets_upstream = other.name() == failure.command.name()
+        && failure.error.signature.contains("upstream")
+        && other.words.iter().any(|word| is_among(word, "-u --set-upstream"));
+    (alike >= ALIKE || sets_upstream) && is_another_way && !failure.error.misses_a_file()
 }
 
 #[cfg(test)]
@@ -230,8 +233,10 @@ mod tests {
     fn edits_luck_and_ways_round_a_safeguard_are_none() {
         let red = ("pytest", "FAILED test_a.py::test_total\nValueError: no such currency");
         let hook = ("git commit -m x", "error: the pre-commit hook said no");
+        let rejected = ("git push", "error: failed to push some refs to 'origin'");
         for calls in [
-            &[red, ("edit", ""), ("make clean", ""), ("pytest", "")][..],
+            &[rejected, ("git push -n origin tax", "")][..],
+            &[red, ("edit", ""), ("make clean", ""), ("pytest", "")],
             &[red, ("sed -i s/a/b/ a.py", ""), ("pytest", "")],
             &[red, ("cp new.py a.py", ""), ("pytest", "")],
             &[red, ("pytest -k other", "")],

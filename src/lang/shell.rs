@@ -67,7 +67,7 @@ impl Command {
         // With a value, `-h` names a host.
         let asks =
             |word: &String| is_among(word, "--help --version") || (word == "-h" && self.words.last() == Some(word));
-        if self.words.iter().any(|word| word == "kill") {
+        if self.words.iter().skip_while(|word| *word != "xargs").any(|word| word == "kill") {
             return false;
         }
         let shows = is_among(program, "git gh docker kubectl brew npm pip")
@@ -164,5 +164,11 @@ mod tests {
         let found: Vec<_> = commands(script).iter().map(|one| (one.text(), one.is_decisive)).collect();
         assert_eq!(found, [("ls".into(), false), ("git commit -m \"…\"".into(), true), ("make all".into(), true)]);
         assert!(commands("make || true").iter().all(|one| !one.is_decisive));
+    }
+
+    #[test]
+    fn a_search_for_a_word_is_not_that_command() {
+        assert!(commands("grep -rn kill src")[0].looks_around());
+        assert!(!commands("lsof -ti:5432 | xargs -r kill")[0].looks_around());
     }
 }
