@@ -28,8 +28,8 @@ static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
 /// What "the password is" goes on with when it describes one.
 pub static DESCRIPTION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r"^(?:(?i:base|sha|md|argon|pbkdf|aes|utf|bcrypt)-?\d{1,3}(?:id)?(?:-[^0-9]+)?",
-        r"|\d+(?i:fa)?-[^0-9!-@]+|(?i:required|optional))$",
+        r"^(?:(?i:base|sha|md|argon|pbkdf|aes|utf|bcrypt)-?\d{1,3}(?:id)?(?:-[^0-9!-@]+)?",
+        r"|\d{1,3}(?i:fa)?-[^0-9!-@]+|(?i:required|optional))$",
     ))
 });
 

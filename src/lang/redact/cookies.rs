@@ -18,8 +18,8 @@ const ATTRIBUTES: [&str; 8] = ["name", "path", "domain", "host", "expires", "max
 
 /// What announces cookies, and then a list in brackets, or the rest of the line with those indented below it.
 static PLACE: LazyLock<Regex> = LazyLock::new(|| {
-    let named = r#"(?i:cookies?)(?:\\?["'*]*\]?[ \t]*(?:=>|[:=])|\\?["'][ \t]*,|(?:\.\w+)?[(\[{]|,[ \t]*["'])"#;
-    let flag = r"--cookie[ \t]|\bcurl\b(?:[^\n]|\\\r?\n)*?[ \t]-b";
+    let named = r#"(?i:cookies?)(?:\\?["'*]*\]?[ \t]*(?:=>|[:=])|\\?["'][ \t]*,|(?:\.\w+)?[(\[{]|(?:,| \()[ \t]*["'])"#;
+    let flag = r#"--cookie[ \t]|\bcurl -b|[ \t]-b[ \t"'\\$]+[\w.%:-]+="#;
     let before_pair = r"(?i:cookie)(?:[ \t]|\r?\n)[\w.-]+=";
     let list = r"\[[^\]]*|\{[^}]*|[^\n]*(?:\n[ \t]+[\w.-]+[:=][^\n]*)*";
     pattern(&format!(r"(?:{named}|{flag}|{before_pair})[ \t]*(?:{list})"))
@@ -34,8 +34,8 @@ static PAIR: LazyLock<Regex> = LazyLock::new(|| {
 static ALONE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r#"(?i:cookie)["'*]*(?:[ \t]*[:=]|[ \t]is)[ \t]*["'`]?([\w%+/.-]{16,}=*)(?:[ \t\r\n"'`,;)]|$)"#,
-        r"|[ \t](?:TRUE|FALSE)[ \t]+\d+[ \t]+[\w.-]+[ \t]+([^ \t\r\n]{8,})",
-        r"|\w\t([^ \t\r\n]{12,})\t[\w.-]+\t/",
+        r"|/[^ \t\r\n]*[ \t]+(?:TRUE|FALSE)[ \t]+\d+[ \t]+[^ \t\r\n]+[ \t]+([^ \t\r\n]{8,})",
+        r"|\w\t([^ \t\r\n]{12,})\t(?:localhost|[\w-]*\.[\w.-]+)\t/",
     ))
 });
 
@@ -44,11 +44,11 @@ static VALUE_FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r#""value"[ \t]*:
 static COOKIE_FIELD: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#""(?i:httponly|samesite|hostonly|(?:set-)?cookie)""#));
 
-static DATE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\d{4}-\d\d-\d\d"));
+static DATE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\d{4}-\d\d-\d\d[\dTZ:.+-]*$"));
 
 pub fn mask_cookies(text: &str) -> String {
     let text = VALUE_FIELD.replace_all(text, |field: &Captures| mask_field(text, field));
-    let text = PLACE.replace_all(&text, |place: &Captures| mask_place(&place[0]));
+    let text = PLACE.replace_all(&text, |place: &Captures| mask_pairs(&place[0]));
     let mask = |found: &Captures| match found.iter().skip(1).flatten().next().map(|value| value.as_str()) {
         Some(value) if found.get(2).is_some() || is_token(value) => found[0].replace(value, MASK),
         _ => found[0].to_owned(),
@@ -68,12 +68,6 @@ fn mask_field(text: &str, field: &Captures) -> String {
     whole.as_str().replace(value, &mask_value(value))
 }
 
-/// What comes before `-b` in a command is no cookie.
-fn mask_place(place: &str) -> String {
-    let start = if place.starts_with("curl") { place.find(" -b").or(place.find("\t-b")).unwrap_or(0) } else { 0 };
-    place[..start].to_owned() + &mask_pairs(&place[start..])
-}
-
 fn mask_pairs(list: &str) -> String {
     let mask = |pair: &Captures| {
         let (name, link, value) = (pair[1].to_ascii_lowercase(), &pair[2], &pair[3]);
@@ -90,7 +84,8 @@ fn mask_pairs(list: &str) -> String {
 /// A value may itself be a header's list of cookies.
 fn mask_value(value: &str) -> String {
     let is_list = value.split_once('=').is_some_and(|(name, rest)| {
-        !(rest.trim_start_matches('=').is_empty() || (name.len() > 2 * SHORTEST && is_token(name)))
+        // Base64 ends in equals signs, and a signature may follow them.
+        !(rest.is_empty() || rest.starts_with('=') || is_token(name))
     });
     if is_list && !value.contains("://") && value.matches('=').count() < SHORTEST {
         return mask_pairs(value);
