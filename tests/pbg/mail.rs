@@ -135,7 +135,9 @@ fn what_a_mail_passes_on_is_kept_however_its_program_marks_it() {
     for subject in ["New prices", "I: Tariffa", "EXT: FW: Tariff", "[EXTERNAL] [list] FW: Tariff"] {
         assert!(is_kept("a.mbox", &format!("Subject: {subject}\nReferences: <0@x.example>"), outlook), "{subject}");
     }
-    assert!(!is_kept("a.mbox", "Subject: RE: Tariff\nReferences: <0@x.example>", outlook));
+    for subject in ["RE: Tariff", "Válasz: Tariff", "EXTERNAL EMAIL: Re: Tariff"] {
+        assert!(!is_kept("a.mbox", &format!("Subject: {subject}\nReferences: <0@x.example>"), outlook), "{subject}");
+    }
     let apple =
         "> Begin forwarded message:\n>\n> From: cleo@carrier.example\n> Subject: T\n> To: Ana\n>\n> A surcharge.";
     for body in [apple, "The clause reads:\n\n> A surcharge applies.\n\nDo we accept?"] {
@@ -150,7 +152,7 @@ fn discarded_mail_is_known_by_its_folder_flags_or_label() {
     for path in ["cur/2:2,ST", "cur/3:2,DS", "[Gmail]/Spam/cur/7", ".INBOX.Trash/cur/8", "Junk.mbox"] {
         assert!(!is_kept(path, "Subject: Prices", "A surcharge."), "{path}");
     }
-    for path in ["cur/2:2,RS", "draft.eml"] {
+    for path in ["cur/2:2,RS", "draft.eml", "contract.draft.mbox", "li.bin/cur/4"] {
         assert!(is_kept(path, "Subject: Prices", "A surcharge."), "{path}");
     }
     assert!(!is_kept("a.mbox", "Subject: Prices\nX-Gmail-Labels: =?UTF-8?Q?Spam,Ge=C3=B6ffnet?=", "A surcharge."));

@@ -21,7 +21,9 @@ fn is_discarded(path: &Path) -> bool {
     let mut names = names.rev().skip(usize::from(!is_mbox));
     names.any(|name| match name.rsplit_once(":2,") {
         Some((_, flags)) => flags.contains(['T', 'D']),
-        None => name.split('.').any(is_for_discards),
+        // Maildir++ and IMAP servers join the names of nested folders with dots.
+        None if name.starts_with('.') || name.starts_with("INBOX.") => name.split('.').any(is_for_discards),
+        None => is_for_discards(name.trim_end_matches(".mbox").trim_end_matches(".sbd")),
     })
 }
 

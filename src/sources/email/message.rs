@@ -185,8 +185,8 @@ impl Head {
 
     /// Whether another mail inside it is being passed on: its subject says so, or does not call it a reply.
     pub fn passes_on(&self) -> bool {
-        // Outlook gives a forward references too. A short word and a colon may be "Re:" in another language.
-        let may_reply = self.subject.split_once(':').is_some_and(|(word, _)| word.chars().count() <= 4);
+        // Outlook gives a forward references too. Whatever has a colon may be "Re:" in another language.
+        let may_reply = self.subject.contains([':', '：']);
         self.is_forward || self.opens_thread() || (!self.is_reply && !self.references.is_empty() && !may_reply)
     }
 

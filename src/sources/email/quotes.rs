@@ -64,7 +64,15 @@ const FORWARDED: &[&str] =
     &["forwarded message", "weitergeleitete nachricht", "message transféré", "mensaje reenviado"];
 
 /// What a writer says who has put the answers into the mail below.
-const ANSWERS_WITHIN: &[&str] = &["inline", "answers below", "comments below"];
+const ANSWERS_WITHIN: &[&str] = &[
+    "answers inline",
+    "comments inline",
+    "replies inline",
+    "see inline",
+    "inline below",
+    "answers below",
+    "comments below",
+];
 
 fn is_quote(line: &str) -> bool {
     line.trim_start().strip_prefix('>').is_some_and(|rest| !rest.starts_with('='))
@@ -121,7 +129,10 @@ fn opens_list_footer(lines: &[&str], of_list: bool) -> bool {
     }
     let footer = lines.join("\n").to_lowercase();
     let has = |signs: &[&str]| signs.iter().any(|sign| footer.contains(sign));
-    has(&["to unsubscribe", "/listinfo/"])
+    let opening = lines[..lines.len().min(4)].join("\n").to_lowercase();
+    let sure_signs = ["to unsubscribe", "/listinfo/"];
+    sure_signs.iter().any(|sign| opening.contains(sign))
+        || (of_list && has(&sure_signs))
         || (of_list && has(&["@", "http"]) && has(&["unsubscribe", "mailing list", "mailingliste", "-leave@"]))
 }
 
@@ -162,8 +173,8 @@ pub fn trim(text: &str, keeps_quotes: bool, of_list: bool) -> String {
             && (plain.starts_with('-') || plain.ends_with(':'))
             && FORWARDED.iter().any(|title| plain.contains(title));
         let unmarked = line.len() < 400 && opens_unmarked_quote(&lines[at..]);
-        let answers_within =
-            unmarked && kept.iter().any(|own: &&str| ANSWERS_WITHIN.iter().any(|hint| own.contains(hint)));
+        let answers_within = unmarked
+            && kept.iter().any(|own: &&str| ANSWERS_WITHIN.iter().any(|hint| own.to_lowercase().contains(hint)));
         if forwards || answers_within || (keeps_quotes && (unmarked || is_quote(line))) {
             kept.extend(lines[at..].iter().map(|line| line.strip_prefix('>').map_or(*line, str::trim_start)));
             break;
@@ -207,11 +218,18 @@ mod tests {
             ("Go\nFrom: Bern\nTo: Rome\nDate: 3 May\n>= 2 bags", "Go\nFrom: Bern\nTo: Rome\nDate: 3 May\n>= 2 bags"),
             ("Bug\n---\nThe unsubscribe link is down.", "Bug\n---\nThe unsubscribe link is down."),
             ("Done.\n-- \nBo\nPS: Prices rise.", "Done.\nPS: Prices rise."),
+            ("Use inline CSS.\n\nFrom: Ana\nSent: Monday\nTo: Bo\n\nWhich?", "Use inline CSS."),
+            (
+                "Plan\n---\nShip.\nBill.\nTest.\nAdd a way to unsubscribe.",
+                "Plan\n---\nShip.\nBill.\nTest.\nAdd a way to unsubscribe.",
+            ),
             ("> only a quote", "> only a quote"),
         ] {
             assert_eq!(trim(mail, false, false), own);
         }
         let forward = "See below.\n\nFrom: Ana\nSent: Monday\nTo: Bo\n\nPrices rise.";
         assert_eq!(trim(forward, true, false), forward);
+        let answered = "Answers inline.\n\nFrom: Ana\nSent: Monday\nTo: Bo\n\nWhen? Friday.";
+        assert_eq!(trim(answered, false, false), answered);
     }
 }
