@@ -165,6 +165,13 @@ def test_each_form_of_revert_retires_until_it_is_discarded(box, git, form):
     assert "ledger" in on_reading(box, "tax.py")
 
 
+def test_a_partial_revert_retires_nothing(box, git):
+    git.commit(WHY, tax=CODE)
+    git.commit('Revert "Round tax per line" for gift cards only', cards="1")
+    box.ok("ingest", "git")
+    assert "ledger" in on_reading(box, "tax.py")
+
+
 def test_a_file_keeps_its_commit_through_branches_a_squash_and_an_export(box, git):
     git("checkout", "-b", "tax")
     git.commit(WHY, tax=CODE)

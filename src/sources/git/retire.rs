@@ -21,9 +21,10 @@ pub struct Revert {
     time: Time,
 }
 
-/// The X of `Revert "X"`.
+/// The X of `Revert "X"`, which a pull request's number may follow. Other words may mean that only a part is undone.
 fn quoted(subject: &str) -> Option<String> {
-    Some(subject.strip_prefix("Revert \"")?.rsplit_once('"')?.0.to_owned())
+    let (inner, rest) = subject.strip_prefix("Revert \"")?.rsplit_once('"')?;
+    rest.chars().all(|c| c.is_ascii_digit() || " (#!).".contains(c)).then(|| inner.to_owned())
 }
 
 impl Revert {
