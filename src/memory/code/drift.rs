@@ -87,8 +87,11 @@ impl History<'_> {
             }
         }
         let mut anchors = anchors.into_iter().map(|anchor| self.follow(anchor)).collect::<Result<Vec<_>>>()?;
-        if anchors.iter().any(|anchor| anchor.drift.is_some()) && named::tells_of_removal(&store.body(note)?) {
-            anchors.retain(|anchor| matches!(anchor.drift, None | Some(Drift::Rewritten)));
+        if anchors.iter().any(|anchor| anchor.drift.is_some()) {
+            let text = store.body(note)?;
+            anchors.retain(|anchor| {
+                matches!(anchor.drift, None | Some(Drift::Rewritten)) || !named::tells_of_removal(&text, &anchor.name)
+            });
         }
         Ok(anchors)
     }

@@ -3,6 +3,9 @@
 const MOST: usize = 8;
 const SHORTEST_SYMBOL: usize = 6;
 
+/// What may stand between a name and the verb that is about it.
+const JOINING: &str = "the and old unused file function class module is was were has have been now";
+
 pub fn files(text: &str) -> Vec<&str> {
     let words = text.split(|c: char| !c.is_alphanumeric() && !"/._-@+".contains(c));
     let is_file = |word: &&str| {
@@ -29,10 +32,18 @@ pub fn symbols(text: &str) -> Vec<&str> {
     distinct(text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(is_symbol))
 }
 
-/// Whether a text itself tells that code has gone, which then does not outdate it.
-pub fn tells_of_removal(text: &str) -> bool {
-    let mut words = text.split(|c: char| !c.is_alphabetic());
-    words.any(|word| ["removed", "deleted", "renamed"].iter().any(|verb| word.eq_ignore_ascii_case(verb)))
+/// Whether a text itself tells that this file or symbol has gone, which then does not outdate it.
+pub fn tells_of_removal(text: &str, name: &str) -> bool {
+    let name = name.rsplit('/').next().unwrap_or(name).to_lowercase();
+    let text = text.to_lowercase();
+    let words: Vec<_> = text.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric())).collect();
+    let names_it = |word: &&str| word.contains(name.trim_matches(|c: char| !c.is_alphanumeric()));
+    let joins =
+        |word: &&&str| names_it(word) || word.contains(['.', '_']) || JOINING.split(' ').any(|one| one == **word);
+    (0..words.len()).filter(|&at| ["removed", "deleted", "renamed"].contains(&words[at])).any(|at| {
+        let before = words[..at].iter().rev().take(MOST).take_while(joins);
+        before.chain(words[at + 1..].iter().take(MOST).take_while(joins)).any(names_it)
+    })
 }
 
 /// The lines of a function or class, by their indentation.
@@ -64,5 +75,15 @@ mod tests {
             See the Dockerfile.";
         assert_eq!(files(text), ["src/tax_rules.py", "TaxTable.load", "Dockerfile"]);
         assert_eq!(symbols(text), ["round_tax", "applyRate"]);
+    }
+
+    #[test]
+    fn a_removal_is_told_of_one_name() {
+        for text in ["We removed the old `tax.py`.", "tax.py and vat.py have been deleted"] {
+            assert!(tells_of_removal(text, "src/tax.py"), "{text}");
+        }
+        for text in ["tax.py skips deleted orders", "We removed vat.py, so use tax.py"] {
+            assert!(!tells_of_removal(text, "src/tax.py"), "{text}");
+        }
     }
 }
