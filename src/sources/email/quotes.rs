@@ -127,12 +127,11 @@ fn opens_list_footer(lines: &[&str], of_list: bool) -> bool {
     if lines.len() > 12 || rule.len() < 2 || !rule.chars().all(|c| "_-=~".contains(c)) {
         return false;
     }
-    let footer = lines.join("\n").to_lowercase();
+    // In a mail that came through no list, only the lines right below the rule count.
+    let reach = if of_list { lines.len() } else { lines.len().min(4) };
+    let footer = lines[..reach].join("\n").to_lowercase();
     let has = |signs: &[&str]| signs.iter().any(|sign| footer.contains(sign));
-    let opening = lines[..lines.len().min(4)].join("\n").to_lowercase();
-    let sure_signs = ["to unsubscribe", "/listinfo/"];
-    sure_signs.iter().any(|sign| opening.contains(sign))
-        || (of_list && has(&sure_signs))
+    has(&["to unsubscribe", "/listinfo/"])
         || (of_list && has(&["@", "http"]) && has(&["unsubscribe", "mailing list", "mailingliste", "-leave@"]))
 }
 
@@ -174,7 +173,10 @@ pub fn trim(text: &str, keeps_quotes: bool, of_list: bool) -> String {
             && FORWARDED.iter().any(|title| plain.contains(title));
         let unmarked = line.len() < 400 && opens_unmarked_quote(&lines[at..]);
         let answers_within = unmarked
-            && kept.iter().any(|own: &&str| ANSWERS_WITHIN.iter().any(|hint| own.to_lowercase().contains(hint)));
+            && kept
+                .iter()
+                .map(|own: &&str| own.to_lowercase())
+                .any(|own| ANSWERS_WITHIN.iter().any(|hint| own.contains(hint)));
         if forwards || answers_within || (keeps_quotes && (unmarked || is_quote(line))) {
             kept.extend(lines[at..].iter().map(|line| line.strip_prefix('>').map_or(*line, str::trim_start)));
             break;
