@@ -1,6 +1,7 @@
 //! Which remedies may be passed on. One person's way round a safeguard, or out of a task, is no advice for the next.
 
-use crate::lang::shell::{self, Command, is_among};
+use crate::base::text::is_among;
+use crate::lang::shell::{self, Command};
 
 const BYPASSES: &str = "--no-verify --force --hard --abort --insecure --no-gpg-sign --break-system-packages 777 \
     --no-check-certificate --trusted-host --accept-data-loss --force-reset --volumes --mirror --dry-run \
@@ -39,14 +40,19 @@ fn bypasses(command: &Command, new: &[String]) -> bool {
     new.iter().any(|word| is_among(word, BYPASSES) || is_switch(word))
         || match command.program() {
             "git" if command.name() == "git commit" => has_flag(new, 'n'),
-            "git" if command.name() == "git push" => {
-                ['f', 'd', 'n'].into_iter().any(|letter| has_flag(new, letter))
-                    || new.iter().any(|word| word.starts_with("--force") || word.starts_with(['+', ':']))
+            "git" => {
+                has_flag(new, 'f')
+                    || new.iter().any(|word| word.starts_with("--force"))
+                    || (command.name() == "git push" && is_no_plain_push(new))
             }
-            "git" => has_flag(new, 'f') || new.iter().any(|word| word.starts_with("--force")),
             "curl" => has_flag(new, 'k'),
             _ => false,
         }
+}
+
+/// Whether it deletes a branch, overwrites one, or is only a dry run.
+fn is_no_plain_push(new: &[String]) -> bool {
+    has_flag(new, 'd') || has_flag(new, 'n') || new.iter().any(|word| word.starts_with(['+', ':']))
 }
 
 fn destroys(command: &Command, new: &[String]) -> bool {

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::advice;
+use crate::base::text::is_among;
 use crate::lang::errors::{self, Kind, Line};
-use crate::lang::shell::{self, Command, is_among};
+use crate::lang::shell::{self, Command};
 use crate::model::Remedy;
 use crate::transcript::{AFTERMATH, Action, Call};
 

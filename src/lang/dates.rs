@@ -2,6 +2,7 @@
 
 use chrono::{Datelike, Months, NaiveDate};
 
+use crate::base::text::is_among;
 use crate::base::time::{DAY, Time};
 
 const MONTHS: [&str; 12] = [
@@ -91,7 +92,7 @@ fn month_number(word: &str) -> Option<u32> {
 
 pub fn mentions_time(words: &[String]) -> bool {
     words.iter().any(|word| {
-        TIME_WORDS.split(' ').any(|known| known == word)
+        is_among(word, TIME_WORDS)
             || (word != "may" && MONTHS.contains(&word.as_str()))
             || word.parse::<i32>().is_ok_and(|year| (1990..2100).contains(&year))
     })

@@ -1,8 +1,7 @@
 //! Picks the lines that say why a command failed, and tells when two of them are the same error.
 //! A hook runs this, so it uses no patterns that would first have to be compiled.
 
-use super::shell::is_among;
-use crate::base::text;
+use crate::base::text::{self, is_among};
 
 /// How many lines are read at each end of an output, how many bytes of each, and how many are picked.
 const LINES_AT_EACH_END: usize = 150;

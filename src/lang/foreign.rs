@@ -2,6 +2,7 @@
 //! "des" a cipher. They are left out only of a question that is in their language.
 
 use super::terms::{self, Term};
+use crate::base::text::is_among;
 
 /// A line for each of German, French, Spanish, Portuguese, Italian, Dutch and Russian, without accents.
 const LANGUAGES: &str = include_str!("words/foreign.txt");
@@ -20,8 +21,7 @@ pub fn drop_little_words(text: &str, terms: &mut Vec<Term>) {
     let mut little = Vec::new();
     // Most prompts are English, and are spared the lists.
     if 3 * english.len() <= other.len() {
-        let own =
-            |language: &str| Vec::from_iter(other.iter().filter(|word| language.split(' ').any(|one| one == *word)));
+        let own = |language: &str| Vec::from_iter(other.iter().filter(|word| is_among(word, language)));
         let likeliest = LANGUAGES.lines().map(own).max_by_key(Vec::len).unwrap_or_default();
         if likeliest.len() >= FEWEST.max(english.len() + 1) {
             little = likeliest.into_iter().flat_map(|word| terms::asked(word)).collect();

@@ -1,6 +1,6 @@
 //! Cuts a shell script into its commands, without what only trims or redirects their output.
 
-use crate::base::text;
+use crate::base::text::{self, is_among};
 
 /// In bytes: how much of a script is read, and the longest quoted text that is kept.
 const LONGEST_SCRIPT: usize = 20_000;
@@ -19,10 +19,6 @@ const TRIMMING: &str = "head tail grep rg less tee wc";
 
 /// What may stand before a program.
 const LEADING: &str = "sudo time env do then else sh bash zsh python python3 node php ruby";
-
-pub fn is_among(word: &str, list: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == word)
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Command {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::terms::{self, Term};
+use crate::base::text::is_among;
 
 const NEGATIONS: &[&str] = &[
     "not", "no", "never", "t", "dont", "doesnt", "cant", "cannot", "wont", "isnt", "without", "neither", "nor", "none",
@@ -71,7 +72,7 @@ impl Statement {
 
 /// What stems hide: who does it to whom, and whether it is over.
 fn voice(text: &str) -> BTreeSet<String> {
-    let (words, framing) = (terms::plain_words(text), |word: &str| FRAMING.split(' ').any(|other| other == word));
+    let (words, framing) = (terms::plain_words(text), |word: &str| is_among(word, FRAMING));
     let names_a_cause = words.iter().any(|word| word == "cause");
     let mark = |word: &String| match word.as_str() {
         "by" | "caused" => Some(word.clone()),

@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::exchange::{Prompt, Reply, failure, nested, object_in, tokens_in};
+use crate::base::text::is_among;
 use crate::base::{files, process};
 use crate::config::Config;
 use crate::model::Agent;
@@ -34,10 +35,7 @@ pub fn ask(config: &Config, program: &Path, model: Option<&str>, prompt: &Prompt
     // It refuses a feature that it does not know, and each version has others.
     let listed = process::run(nested(program, folder.path()).args(["features", "list"]), b"", limit)?.stdout;
     let listed = String::from_utf8_lossy(&listed);
-    let known = listed
-        .lines()
-        .filter_map(|line| line.split(' ').next())
-        .filter(|name| FEATURES.split(' ').any(|ours| ours == *name));
+    let known = listed.lines().filter_map(|line| line.split(' ').next()).filter(|name| is_among(name, FEATURES));
     let mut settings: Vec<_> = SETTINGS.map(String::from).into();
     settings.push(format!("model_instructions_file={}", toml::Value::from(&*instructions.to_string_lossy())));
     settings.extend(servers_off(config));

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::episode::Episode;
 use super::group::Group;
 use super::ids::EpisodeRow;
+use crate::base::text::is_among;
 use crate::base::time::Time;
 use crate::lang::terms;
 
@@ -78,6 +79,6 @@ pub fn is_vague(name: &str) -> bool {
         || name.chars().count() > 80
         || form.chars().count() < 2
         || form.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
-        || VAGUE.split(' ').any(|vague| vague == form)
+        || is_among(&form, VAGUE)
         || (nothing_telling && !proper)
 }

@@ -7,8 +7,9 @@ use anyhow::Result;
 
 use super::cues::Cue;
 use super::situation::Situation;
+use crate::base::text::is_among;
 use crate::config::{checkout, manifest};
-use crate::lang::{shell, terms};
+use crate::lang::terms;
 use crate::model::{Category, Episode, Group, Role, Scope, Trust};
 use crate::search::briefing;
 use crate::search::recalled::Recalled;
@@ -122,7 +123,7 @@ fn is_name(word: &str, before: &str) -> bool {
     let is_plain =
         || opens && word.contains(char::is_lowercase) && terms::asked(word).iter().all(|term| terms::is_everyday(term));
     let is_code = word.ends_with("Error") || word.starts_with("--") || word.contains('_');
-    let is_known = is_code || word == "I" || shell::is_among(&word.to_lowercase(), NO_NAMES);
+    let is_known = is_code || word == "I" || is_among(&word.to_lowercase(), NO_NAMES);
     (word.contains(char::is_uppercase) && !is_known && !is_plain())
         || word.contains(|c: char| c.is_alphabetic() && !c.is_lowercase() && !c.is_uppercase())
 }
@@ -132,9 +133,9 @@ fn is_place(word: &str, before: &str) -> bool {
         word.split('.').count() < 4 && word.trim_start_matches('v').chars().all(|c| c.is_ascii_digit() || c == '.');
     let is_address =
         word.matches(':').count() > 1 || word.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-    let names_a_host = shell::is_among(word, "ssh scp rsync") || shell::is_among(before, "host -h --host");
+    let names_a_host = is_among(word, "ssh scp rsync") || is_among(before, "host -h --host");
     word.contains(['/', '\\', '@', '~'])
-        || (word.contains('.') && !is_version && !shell::is_among(word, "e.g i.e"))
+        || (word.contains('.') && !is_version && !is_among(word, "e.g i.e"))
         || is_address
         || names_a_host
 }

@@ -1,9 +1,12 @@
 //! The words of a text that may be files or symbols. Only git can tell whether they are.
 
+use crate::base::text::is_among;
+
 const MOST: usize = 8;
 const SHORTEST_SYMBOL: usize = 6;
 
-/// What may stand between a name and the verb that is about it.
+/// How many words from its verb a name may be, and what may stand between the two.
+const REACH: usize = 8;
 const JOINING: &str = "the and old unused file function class module is was were has have been now";
 
 pub fn files(text: &str) -> Vec<&str> {
@@ -35,14 +38,14 @@ pub fn symbols(text: &str) -> Vec<&str> {
 /// Whether a text itself tells that this file or symbol has gone, which then does not outdate it.
 pub fn tells_of_removal(text: &str, name: &str) -> bool {
     let name = name.rsplit('/').next().unwrap_or(name).to_lowercase();
+    let name = name.trim_matches(|c: char| !c.is_alphanumeric());
     let text = text.to_lowercase();
     let words: Vec<_> = text.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric())).collect();
-    let names_it = |word: &&str| word.contains(name.trim_matches(|c: char| !c.is_alphanumeric()));
-    let joins =
-        |word: &&&str| names_it(word) || word.contains(['.', '_']) || JOINING.split(' ').any(|one| one == **word);
+    let names_it = |word: &&str| word.contains(name);
+    let joins = |word: &&&str| names_it(word) || word.contains(['.', '_']) || is_among(word, JOINING);
     (0..words.len()).filter(|&at| ["removed", "deleted", "renamed"].contains(&words[at])).any(|at| {
-        let before = words[..at].iter().rev().take(MOST).take_while(joins);
-        before.chain(words[at + 1..].iter().take(MOST).take_while(joins)).any(names_it)
+        let before = words[..at].iter().rev().take(REACH).take_while(joins);
+        before.chain(words[at + 1..].iter().take(REACH).take_while(joins)).any(names_it)
     })
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use crate::base::text;
+use crate::base::text::{self, is_among};
 use crate::memory::write::writer::Writer;
 use crate::model::{Scope, form_of};
 use crate::store::Store;
@@ -41,7 +41,7 @@ pub fn names_of(store: &Store, person: &str) -> Result<Vec<String>> {
 }
 
 fn is_office(name: &str) -> bool {
-    name.to_lowercase().split([' ', '-']).all(|word| OFFICES.split(' ').any(|office| office == word))
+    name.to_lowercase().split([' ', '-']).all(|word| is_among(word, OFFICES))
 }
 
 fn handle_mark(name: &str) -> String {
