@@ -149,10 +149,11 @@ fn what_a_mail_passes_on_is_kept_however_its_program_marks_it() {
 
 #[test]
 fn discarded_mail_is_known_by_its_folder_flags_or_label() {
-    for path in ["cur/2:2,ST", "cur/3:2,DS", "[Gmail]/Spam/cur/7", ".INBOX.Trash/cur/8", "Junk.mbox"] {
+    let dotted = [".INBOX.Trash/cur/8", "[Gmail].Spam/cur/9", "[Google Mail].Drafts.mbox"];
+    for path in ["cur/2:2,ST", "cur/3:2,DS", "[Gmail]/Spam/cur/7", "Junk.mbox"].into_iter().chain(dotted) {
         assert!(!is_kept(path, "Subject: Prices", "A surcharge."), "{path}");
     }
-    for path in ["cur/2:2,RS", "draft.eml", "contract.draft.mbox", "li.bin/cur/4"] {
+    for path in ["cur/2:2,RS", "draft.eml", "contract.draft.mbox", "li.bin/cur/4", "[Gmail].Sent Mail/cur/5"] {
         assert!(is_kept(path, "Subject: Prices", "A surcharge."), "{path}");
     }
     assert!(!is_kept("a.mbox", "Subject: Prices\nX-Gmail-Labels: =?UTF-8?Q?Spam,Ge=C3=B6ffnet?=", "A surcharge."));

@@ -21,8 +21,8 @@ fn is_discarded(path: &Path) -> bool {
     let mut names = names.rev().skip(usize::from(!is_mbox));
     names.any(|name| match name.rsplit_once(":2,") {
         Some((_, flags)) => flags.contains(['T', 'D']),
-        // Maildir++ and IMAP servers join the names of nested folders with dots.
-        None if name.starts_with('.') || name.starts_with("INBOX.") => name.split('.').any(is_for_discards),
+        // Maildir++ and IMAP servers join the names of nested folders with dots, as in `[Gmail].Spam`.
+        None if name.starts_with(['.', '[']) || name.starts_with("INBOX.") => name.split('.').any(is_for_discards),
         None => is_for_discards(name.trim_end_matches(".mbox").trim_end_matches(".sbd")),
     })
 }
@@ -82,14 +82,15 @@ impl Files {
         for root in roots {
             let root = files::existing(Some(root))?;
             let in_maildir = |path: &Path| ["cur", "new"].iter().any(|name| files::folder_of(path).ends_with(name));
+            // Thunderbird keeps an index beside each mbox.
+            let has_index = |path: &Path| path.extension().is_none() && path.with_extension("msf").exists();
             let is_mail = |path: &PathBuf| {
                 let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
                 *path == root
                     || !hidden
                         && (in_maildir(path)
                             || path.ends_with("mbox")
-// Thunderbird keeps an index beside each mbox.
-|| (path.extension().is_none() && path.with_extension("msf").exists())
+                            || has_index(path)
                             || ["eml", "mbox", "mbx"].iter().any(|kind| files::has_extension(path, kind)))
             };
             let found = walkdir::WalkDir::new(&root)
