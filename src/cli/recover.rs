@@ -12,6 +12,7 @@ use crate::base::text::{count, headline};
 use crate::base::usage::require;
 use crate::memory::revise::edit::Change;
 use crate::memory::verify;
+use crate::store::Store;
 use crate::transfer::backup::{self, Replaced};
 
 /// Write a checked copy of the store, while hooks go on working
@@ -27,11 +28,11 @@ pub struct Backup {
 
 impl Backup {
     pub fn run(self, console: &Console) -> Result<()> {
-        let database = context::config()?.home.database();
+        let home = context::config()?.home;
         ensure!(
-            !database.metadata().is_ok_and(|file| file.len() == 0),
-            "{} is an empty file, so no backup was made: `pbg restore` an earlier one",
-            database.display()
+            !Store::is_emptied(&home),
+            "{} is an empty file, so no backup was made: `pbg restore` an earlier one, or remove the file to start anew",
+            home.database().display()
         );
         let made = backup::create(&context::workspace()?, self.to.as_deref(), self.keep_days)?;
         made.removed.iter().for_each(|file| console.say(&format!("Removed {}.", file.display())));

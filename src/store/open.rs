@@ -1,5 +1,6 @@
 //! Opening the file: creating it, migrating it, and refusing what pbg must not touch.
 
+use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
@@ -31,7 +32,9 @@ impl Store {
 
     fn open_with(home: &Home, migrations: &[&str]) -> Result<Self> {
         let path = home.database();
+        let mut turn = None;
         if !path.exists() {
+            turn = Some(await_turn(home)?);
             files::append_private(&path)?;
         }
         let mut store = Self::connect(&path, WRITER_PATIENCE)?;
@@ -42,14 +45,21 @@ impl Store {
         }))?;
         store.db.execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304")?;
         if store.format(migrations.len())? < migrations.len() {
-            // SQLite does not wait its turn when switching to WAL, so newcomers queue here.
-            let lock = files::append_private(&home.state("migration.lock"))?;
-            lock.lock()?;
+            let _turn = turn.map_or_else(|| await_turn(home), Ok)?;
             store.migrate(home, migrations)?;
         }
         store.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         store.db.execute_batch("PRAGMA cache_size = -32000")?;
         Ok(store)
+    }
+
+    /// Whether the file has no bytes, although nobody is creating it.
+    pub fn is_emptied(home: &Home) -> bool {
+        let is_empty = || home.database().metadata().is_ok_and(|file| file.len() == 0);
+        is_empty() && {
+            let _turn = await_turn(home);
+            is_empty()
+        }
     }
 
     /// Opens the store for a hook, which must not wait, sync, create or migrate.
@@ -144,6 +154,14 @@ impl Store {
         ensure!(store.format(MIGRATIONS.len())? > 0, "it is empty");
         Ok(store)
     }
+}
+
+/// The lock that is held from before the file appears until it has the current format.
+/// SQLite does not wait its turn when switching to WAL, so newcomers queue here.
+fn await_turn(home: &Home) -> Result<File> {
+    let lock = files::append_private(&home.state("migration.lock"))?;
+    lock.lock()?;
+    Ok(lock)
 }
 
 pub fn is_damage(error: &anyhow::Error) -> bool {

@@ -24,6 +24,32 @@ fn thirty_two_writers_from_the_first_open_lose_and_double_nothing() {
     sandbox.ok(&["verify"]);
 }
 
+/// Runs a command while another process seems to be creating the store. It finishes with `finish`.
+fn during_creation(sandbox: &Sandbox, args: &[&str], finish: impl FnOnce()) {
+    let lock = std::fs::File::open(sandbox.write("../.pb-graphiti/run/migration.lock", "")).unwrap();
+    lock.lock().unwrap();
+    std::thread::scope(|threads| {
+        let lock = lock;
+        threads.spawn(|| sandbox.ok(args));
+        // A command that waits passes however slow it is. This only gives one that does not the time to show it.
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        finish();
+        lock.unlock().unwrap();
+    });
+}
+
+#[test]
+fn a_store_that_is_being_created_is_not_taken_for_an_emptied_one() {
+    let first = Sandbox::new();
+    during_creation(&first, &["remember", "The store exists."], || assert!(!first.database().exists()));
+    let whole = first.json(&["backup"])["path"].take();
+
+    let second = Sandbox::new();
+    second.write("../.pb-graphiti/memory.db", "");
+    during_creation(&second, &["backup"], || std::fs::rename(whole.as_str().unwrap(), second.database()).unwrap());
+    assert_eq!(second.status("episodes"), 1);
+}
+
 #[test]
 fn hooks_alone_get_the_work_done() {
     let mut sandbox = Sandbox::new();
