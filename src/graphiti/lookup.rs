@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::client::Client;
 use super::listing::{Listed, Listing};
 use super::remote::{Remote, RemoteKind, is_plain_id};
-use crate::base::time::{MINUTE, Time};
+use crate::base::time::{self, MINUTE, Time};
 use crate::base::{files, text};
 use crate::config::{Config, Home};
 use crate::lang::redact;
@@ -21,7 +21,7 @@ use crate::store::Store;
 
 pub const BRIEFING_QUERY: &str = "recent decisions vendors incidents quirks";
 
-const PATIENCE: Duration = Duration::from_millis(1300);
+const PATIENCE: Duration = time::limit(1300);
 
 /// After a failure, hooks leave the server alone for this long.
 const SHUN: i64 = 5 * MINUTE;

@@ -19,16 +19,16 @@ use anyhow::{Context, Result, ensure};
 
 use self::call::{Call, Reply};
 use self::wire::Payload;
-use crate::base::{input, text};
+use crate::base::{input, text, time};
 use crate::config::{Config, Environment, NESTED_VARIABLE, Settings, failures};
 use crate::memory::told;
 use crate::model::{Agent, Event};
 use crate::store;
 
-const DEADLINE: Duration = Duration::from_millis(850);
+const DEADLINE: Duration = time::limit(850);
 
 /// Session start may also wait for a Graphiti server.
-const DEADLINE_WITH_SERVER: Duration = Duration::from_millis(1450);
+const DEADLINE_WITH_SERVER: Duration = time::limit(1450);
 
 const MAX_INPUT_BYTES: u64 = 64 << 20;
 

@@ -15,6 +15,7 @@ use super::lessons::{self, Lessons};
 use super::present::{Present, Saying, Speech};
 use super::situation::Situation;
 use super::{commits, features, start};
+use crate::base::time;
 use crate::config::failures;
 use crate::embed::embedder::Purpose;
 use crate::lang::terms;
@@ -23,7 +24,7 @@ use crate::search::weights::gate;
 use crate::search::{Found, Hit, Search, briefing, select, target, vectors};
 
 /// Past this, the prompt is answered by keywords alone.
-const MODEL_DEADLINE: Duration = Duration::from_millis(500);
+const MODEL_DEADLINE: Duration = time::limit(500);
 
 /// All that was weighed for one prompt.
 pub struct Weighing {

@@ -9,7 +9,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::connection::Store;
-use crate::base::files;
+use crate::base::{files, time};
 use crate::config::Home;
 
 /// The format's number is the count of these. A released migration is never edited.
@@ -22,7 +22,7 @@ const WRITER_PATIENCE: Duration = Duration::from_secs(60);
 
 const POLL: Duration = Duration::from_millis(3);
 
-const HOOK_PATIENCE: Duration = Duration::from_millis(150);
+const HOOK_PATIENCE: Duration = time::limit(150);
 
 impl Store {
     /// Opens the store, creating or migrating it as needed.

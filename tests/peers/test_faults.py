@@ -58,6 +58,13 @@ def test_a_full_disk_is_named_and_costs_nothing_once_there_is_room(box):
         subprocess.run(["umount", box.store], check=True)
 
 
+def test_a_hook_whose_input_never_ends_gives_up_in_silence(box):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen([PBG, "hook", "user-prompt"], env=box.env, cwd=box.project, **pipes) as hook:
+        assert (hook.wait(60), hook.stdout.read()) == (0, b"")
+    assert "ran out of time" in (box.store / "logs/failures.log").read_text()
+
+
 def test_a_limit_on_file_size_kills_no_hook(box):
     box.ok("remember", NOTE)
     limited = ["prlimit", "--fsize=0"]
