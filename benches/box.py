@@ -19,6 +19,10 @@ def json_lines(items: Iterable[Json]) -> str:
     return "".join(json.dumps(item) + "\n" for item in items)
 
 
+def read_lines(path: Path) -> list[Json]:
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
 class Box:
     def __init__(self, binary: Path, project: str = "shop", *, model: bool | str = False) -> None:
         """`model` is the name of an embedding model, or says whether to use the default one."""
@@ -103,6 +107,23 @@ class Box:
         """What a hook adds to Claude's context."""
         output = json.loads(self.ok("hook", event, stdin=self.payload(**fields)) or "{}")
         return str(output.get("hookSpecificOutput", {}).get("additionalContext", ""))
+
+    def weighed(self, event: str = "user-prompt", **fields: object) -> Json:
+        """The lines that a hook ranks for a prompt, with their signals: with the embedding model, and without."""
+        payload = self.payload(**fields)
+        with_model = json.loads(self.ok("hook", event, "--signals", stdin=payload))
+        with self.variables(PB_GRAPHITI_EMBEDDER="off"):
+            without = json.loads(self.ok("hook", event, "--signals", stdin=payload))
+        return {"meaning": with_model, "keywords": without}
+
+    @contextmanager
+    def variables(self, **values: str) -> Iterator[None]:
+        before = self.env
+        self.env = before | values
+        try:
+            yield
+        finally:
+            self.env = before
 
     @contextmanager
     def serving(self) -> Iterator[tuple[str, str]]:

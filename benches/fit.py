@@ -1,129 +1,151 @@
-"""Fits the weights in src/recall/choose.rs on the logs of `sessions.py --signals`. It needs numpy.
+"""Fits the ranker's weights on the logs of `weigh.py`, and writes src/recall/weights.rs. It needs numpy.
 
-A span counts as needed if it holds a labelled fact. Each history is first scored with weights fitted
-on the other ones; then the weights are fitted on all. The bar is the lowest that keeps to the noise.
+The lines of a prompt compete with each other and with silence, whose score is 0. The fit makes a needed line win, or
+silence if nothing was needed. The bar is then the lowest that keeps to the noise on real histories. Each history is
+also scored with weights that were fitted without it, which is the figure to expect on another project.
 """
 
 import argparse
-import json
-import re
-from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from box import Json
-from sessions import figures, holds, judge
+from ranked import Log, Ranking, Vector, load, outcomes, rescore
 
-Vector = NDArray[np.float64]
-# Set by hand. Session start has already told the best preferences, and the others are too rare to fit.
-FIXED = {"preference": 2.0, "distilled": 0.5, "exact": 1.5, "answer": 2.5}
-SHRINKAGE = 60.0
-# These follow choose.rs and the default settings.
-BEST_FEW, PREFERENCE_ALONE, COMPANY, COMPANY_IN_LINE, SPANS_EACH = 5, 1.0, 2.4, 2.8, 4
-ROOM, LINE, LINES, BUDGET, FRAME = 3200, 75, 10, 8000, 130
-
-
-def load(log: Path) -> list[Json]:
-    calls = [json.loads(line) for line in log.read_text().splitlines()]
-    for call in calls:
-        call["spans"] = spans = (call.get("weighed") or {}).get("spans", [])
-        call["x"] = np.array([span["signals"] for span in spans])
-        facts, passages = call.get("facts") or [], defaultdict[str, str](str)
-        for span in spans:
-            passages[span["id"]] += " " + span["text"]
-            span["is_preference"] = span["signals"][call["weighed"]["signals"].index("preference")]
-            span["words"] = {word[:6] for word in re.findall(r"\w{4,}", span["text"].lower())}
-        # A span that holds part of what its passage holds counts half.
-        partly = [holds(passages[s["id"]], facts) and any(holds(s["text"], [f]) for f in facts) for s in spans]
-        call["y"] = np.array(
-            [0.5 * part * (1 + holds(s["text"], facts)) for s, part in zip(spans, partly, strict=True)]
-        )
-    return calls
+WEIGHTS = Path(__file__).parents[1] / "src/recall/weights.rs"
+COLUMNS = ("meaning", "keywords")
+REAL = ("rules", "distilled")
+# No log has enough of these to fit them.
+BY_HAND = {"exact": 1.0, "answer": 3.5, "stale": -0.8, "fleet": -0.5}
+# How much one prompt of each kind of log counts. The invented sets keep small memories and notes in order.
+WORTH = {"rules": 1.0, "distilled": 0.5, "decisions": 0.3, "notes": 0.3, "chats": 0.03, "few-notes": 0.3, "few-chats": 0.1}
+# How hard each weight is pulled towards 0, for a signal of unit variance.
+SHRINKAGE = 6.0
+# The most noise in %, by column: on real histories without a language model, and on the sets of notes.
+NOISE = {"meaning": 7.0, "keywords": 8.5}
+NOISE_OF_NOTES = {"meaning": 4.5, "keywords": 3.0}
 
 
-def fit(calls: list[Json], names: list[str]) -> Vector:
-    """Logistic regression by Newton's method. Each need weighs the same, however many spans hold it."""
-    calls = [call for call in calls if call.get("label") and call["spans"]]
-    x, y = np.vstack([call["x"] for call in calls]), np.concatenate([call["y"] > 0 for call in calls])
-    worth = np.concatenate([np.where(c["y"] > 0, 3 * c["y"] / max(1, c["y"].sum()), 1) for c in calls])
-    weights = np.array([FIXED.get(name, -8.0 * (name == "base")) for name in names])
-    free = np.array([name not in FIXED for name in names])
-    penalty = np.diag(SHRINKAGE * x[:, free].var(axis=0) + 1e-6)
-    for _ in range(30):
-        chance = 1 / (1 + np.exp(-x @ weights))
-        slope = x[:, free].T @ (worth * (chance - y)) + penalty @ weights[free]
-        curve = (x[:, free].T * worth * chance * (1 - chance)) @ x[:, free] + penalty
-        step = np.linalg.solve(curve, slope)
-        weights[free] -= step / max(1.0, float(np.abs(step).max()))
+@dataclass
+class Example:
+    signals: Vector
+    # The share of the win that each line should get. Silence gets the rest.
+    target: Vector
+    # Only the order of a shortlist matters, so there silence does not compete.
+    has_silence: bool
+    worth: float
+
+
+def examples(logs: list[Log]) -> list[Example]:
+    found = []
+    for log in logs:
+        for call in log.calls:
+            rankings: list[tuple[Ranking | None, bool]] = [(call.near, True), (call.wide, False)]
+            for ranking, has_silence in rankings:
+                if ranking and (ranking.needed.any() or call.logged["label"] == "silent"):
+                    target = ranking.needed / max(ranking.needed.sum(), 1e-9)
+                    found.append(Example(ranking.signals, target, has_silence, WORTH[log.kind]))
+    return found
+
+
+def fit(logs: list[Log], names: list[str]) -> Vector:
+    """Softmax regression, by Newton's method."""
+    cases = examples(logs)
+    weights = np.array([BY_HAND.get(name, -6.0 * (name == "base")) for name in names])
+    free = np.array([name not in BY_HAND for name in names])
+    penalty = np.diag(SHRINKAGE * np.vstack([case.signals for case in cases]).var(axis=0) + 1e-3)
+    for _ in range(40):
+        slope, curve = penalty @ weights, penalty.copy()
+        for case in cases:
+            odds = np.exp(case.signals @ weights)
+            chance = odds / (odds.sum() + case.has_silence)
+            expected = chance @ case.signals
+            slope += case.worth * (expected - case.target @ case.signals)
+            curve += case.worth * ((case.signals.T * chance) @ case.signals - np.outer(expected, expected))
+        step = np.linalg.solve(curve[np.ix_(free, free)], slope[free])
+        weights[free] -= step / max(1.0, float(np.abs(step).max()) / 3)
+        if np.abs(step).max() < 0.005:
+            break
     return weights
 
 
-def answer(call: Json, told: set[str], bar: float, room: int) -> str:
-    """Nearly what the prompt hook would say. Only a replay shows exactly that."""
-    ranked = [(score, span) for score, span in call["ranked"] if span["id"] not in told]
-    odds = sum(np.exp(score - PREFERENCE_ALONE * span["is_preference"]) for score, span in ranked[:BEST_FEW])
-    if odds < np.exp(bar):
-        return ""
-    picked: list[Json] = []
-    each: Counter[str] = Counter()
-    for score, span in ranked:
-        if score < ranked[0][0] - (COMPANY_IN_LINE if span["id"] in each else COMPANY):
-            continue
-        cost = len(span["text"]) + (3 if each[span["id"]] else LINE)
-        repeats = any(len(span["words"] & other["words"]) > 0.6 * len(span["words"]) for other in picked)
-        if cost <= room and each[span["id"]] < SPANS_EACH and (span["id"] in each or len(each) < LINES) and not repeats:
-            picked.append(span)
-            each[span["id"]] += 1
-            room -= cost
-    told.update(each)
-    return " ".join(span["text"] for span in picked) + " " * (FRAME + LINE * len(each)) * bool(picked)
+def of_kind(logs: list[Log], *kinds: str) -> list[Log]:
+    return [log for log in logs if log.kind in kinds]
 
 
-def simulate(calls: list[Json], bar: float) -> dict[str, list[int]]:
-    told: dict[str, set[str]] = defaultdict(set)
-    spent: Counter[str] = Counter()
-    for call in calls:
-        if call["event"] == "user-prompt":
-            call["said"] = answer(call, told[call["session"]], bar, min(ROOM, BUDGET - FRAME - spent[call["session"]]))
-        spent[call["session"]] += len(call["said"])
-    return judge(calls)
+def least_that(holds: Callable[[float], bool], low: float, high: float) -> float:
+    for _ in range(8):
+        middle = (low + high) / 2
+        low, high = (low, middle) if holds(middle) else (middle, high)
+    return high
 
 
-def rank(calls: list[Json], weights: Vector) -> None:
-    for call in calls:
-        scores = call["x"] @ weights if call["spans"] else []
-        call["ranked"] = sorted(zip(scores, call["spans"], strict=True), key=lambda pair: -pair[0])
+def bar_for(logs: list[Log], noise: float) -> float:
+    return least_that(lambda bar: outcomes(of_kind(logs, "rules"), bar)["noise"] <= noise, -6.0, 0.0)
 
 
-def report(logs: dict[str, list[Json]], noise: float) -> None:
-    kinds = {kind: [log for name, log in logs.items() if name.endswith(".distilled") == kind] for kind in (False, True)}
-    low, bar = -6.0, 2.0
-    for _ in range(9):
-        middle = (low + bar) / 2
-        pooled = [figures(*(simulate(log, middle) for log in some))["noise"] for some in kinds.values() if some]
-        low, bar = (middle, bar) if max(pooled) > noise else (low, middle)
-    print(f"  bar {bar:.2f}")
-    for is_distilled, some in kinds.items():
-        print("  distilled" if is_distilled else "  rules", figures(*(simulate(log, bar) for log in some)))
+def calibrated(logs: list[Log], names: list[str], column: str) -> tuple[Vector, float]:
+    """The weights and the bar. Far more of the invented prompts need a note than real ones do, so the fit cannot tell
+    how readily to say one. That is set by their noise."""
+    weights = fit(logs, names)
+    for log in logs:
+        rescore(log, weights)
+    bar = bar_for(logs, NOISE[column])
+    notes = of_kind(logs, "notes")
+    bar_of_notes = least_that(lambda own: outcomes(notes, own)["noise"] <= NOISE_OF_NOTES[column], -6.0, 2.0)
+    weights[names.index("note")] += bar - bar_of_notes
+    for log in logs:
+        rescore(log, weights)
+    return weights, bar
+
+
+def report(logs: list[Log], names: list[str], column: str, bar: float) -> None:
+    for kind in WORTH:
+        print(f"  {kind}", outcomes(of_kind(logs, kind), bar))
+    for history in {log.name for log in of_kind(logs, *REAL)}:
+        weights = fit([log for log in logs if log.name != history], names)
+        for log in logs:
+            if log.name == history:
+                rescore(log, weights)
+    for kind in REAL:
+        print(f"  {kind}, each history left out of its fit", outcomes(of_kind(logs, kind), bar_for(logs, NOISE[column])))
+
+
+def source(names: list[str], fitted: list[tuple[Vector, float]]) -> str:
+    def pair(values: list[float]) -> str:
+        return f"[{', '.join(f'{round(value, 2) + 0.0:.2f}' for value in values)}]"
+
+    arms = (
+        f"        Signal::{name.title().replace('_', '')} => {pair([weights[at] for weights, _ in fitted])},\n"
+        for at, name in enumerate(names)
+    )
+    return f"""//! What each signal is worth: with an embedding model, and with keywords only.
+//!
+//! `benches/fit.py` writes this file, and `docs/benchmarks.md` has the method.
+
+#![allow(clippy::approx_constant, reason = "a fitted weight may come near a constant by chance")]
+
+use super::signals::Signal;
+
+/// The prompt hook speaks when its best line reaches these log-odds.
+pub const BAR: [f32; 2] = {pair([bar for _, bar in fitted])};
+
+pub const fn of(signal: Signal) -> [f32; 2] {{
+    match signal {{
+{"".join(arms)}    }}
+}}
+"""
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("logs", nargs="+", type=Path)
-    parser.add_argument("--noise", type=float, default=8.5, help="in %%")
-    args = parser.parse_args()
-    logs = {log.stem: load(log) for log in args.logs}
-    names = next(call["weighed"]["signals"] for log in logs.values() for call in log if call["spans"])
-    for own, log in logs.items():
-        others = [other for name, other in logs.items() if name.split(".")[0] != own.split(".")[0]]
-        rank(log, fit([call for other in others for call in other], names))
-    print("Each history with the weights of the others:")
-    report(logs, args.noise)
-    weights = fit([call for log in logs.values() for call in log], names)
-    for log in logs.values():
-        rank(log, weights)
-    print("With the weights of all:")
-    report(logs, args.noise)
-    print(json.dumps(dict(zip(names, weights.round(2).tolist(), strict=True))))
+    parser.add_argument("logs", type=Path, help="the folder that weigh.py wrote")
+    folder, fitted = parser.parse_args().logs, []
+    for column in COLUMNS:
+        logs, names = load(folder, column)
+        fitted.append(calibrated(logs, names, column))
+        print(column)
+        report(logs, names, column, fitted[-1][1])
+    WEIGHTS.write_text(source(names, fitted))

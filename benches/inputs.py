@@ -50,6 +50,16 @@ def record(session: str, number: int, project: Path, time: datetime, content: ob
     }
 
 
+def write_chat(home: Path, project: Path, began: datetime, turns: list[str]) -> None:
+    """A conversation that is long over. Its turns are the user's and the assistant's by turns."""
+    session = str(uuid.uuid5(uuid.NAMESPACE_URL, turns[0] + began.isoformat()))
+    path = home / ".claude/projects" / re.sub(r"\W", "-", str(project)) / f"{session}.jsonl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    rows = (record(session, n, project, began + timedelta(minutes=n), text) for n, text in enumerate(turns))
+    path.write_text(json_lines(rows))
+    os.utime(path, (START.timestamp(), START.timestamp()))
+
+
 def write_history(home: Path, project: Path, turns: int) -> list[Path]:
     """Conversations over 300 days. The turn in the middle is NEEDLE."""
     folder, texts, files = home / ".claude/projects" / re.sub(r"\W", "-", str(project)), passages(), []

@@ -56,7 +56,12 @@ fn drain(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<Vec<u8>> {
 
 /// Starts a program that outlives this process and its terminal.
 pub fn detach(command: &mut Command) -> io::Result<()> {
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    detach_with_input(command, b"")
+}
+
+/// The same for a program that reads all of its input at once.
+pub fn detach_with_input(command: &mut Command, input: &[u8]) -> io::Result<()> {
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     #[cfg(unix)]
     #[allow(unsafe_code)]
     // SAFETY: the closure makes one async-signal-safe system call and touches no memory.
@@ -70,9 +75,10 @@ pub fn detach(command: &mut Command) -> io::Result<()> {
         std::os::windows::process::CommandExt::creation_flags(command, HIDDEN_CONSOLE_IN_NEW_GROUP);
     }
     let mut child = command.spawn()?;
+    let written = child.stdin.take().map_or(Ok(()), |mut pipe| pipe.write_all(input));
     // A long-lived parent, such as the MCP server, would otherwise collect zombies.
     thread::spawn(move || child.wait());
-    Ok(())
+    written
 }
 
 /// Lets everything else on the machine go first.

@@ -31,7 +31,7 @@ pub struct List {
     /// Only notes: what was distilled or remembered
     #[arg(long)]
     notes: bool,
-    /// Only decision, cause, preference, quirk, howto, handoff or fix
+    /// Only decision, cause, preference, quirk, howto, rejected, open, handoff or fix
     #[arg(long)]
     category: Option<Category>,
     /// Only current, superseded, disputed, expired or archived

@@ -46,7 +46,7 @@ pub struct Remember {
     /// When it became true [default: now]
     #[arg(long, value_name = "DATE")]
     at: Option<Time>,
-    /// What it is for: decision, cause, preference, quirk, howto, handoff or fix
+    /// What it is for: decision, cause, preference, quirk, howto, rejected, open, handoff or fix
     #[arg(long)]
     category: Option<Category>,
     /// The git branch that it belongs to [default for a handoff: the current one]

@@ -76,19 +76,23 @@ impl Told {
             return console.tell(&json!({"told": []}), format!("{whom} been told anything."));
         };
         let lines = heard::of(&workspace, &listener.session)?;
-        console.report(&json!({"told": lines}), || {
-            let about = format!(
+        console.report(&json!({"told": lines, "second_look": listener.looks}), || {
+            let mut about = format!(
                 "{} · {} · {}",
                 listener.session,
                 count(listener.lines, "line"),
                 count(listener.characters, "character")
             );
+            if listener.looks.calls > 0 {
+                let looks = listener.looks;
+                about += &format!(" · {} with {}", count(looks.calls, "second look"), count(looks.picks, "pick"));
+            }
             let mut out =
                 vec![format!("{}  {}", bold(listener.name.as_deref().unwrap_or("A running conversation")), dim(about))];
             for same in lines.chunk_by(|a, b| (a.time, &a.event) == (b.time, &b.event)) {
                 let prompt = match &same[0].prompt {
                     Some(prompt) => format!("  “{}”", one_line(prompt)),
-                    None if same[0].event == "user-prompt" => {
+                    None if ["user-prompt", "second-look"].contains(&same[0].event.as_str()) => {
                         dim("  (the prompt shows once its turn has been captured)")
                     }
                     None => String::new(),

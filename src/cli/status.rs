@@ -9,7 +9,7 @@ use crate::base::text::count;
 use crate::config::Environment;
 use crate::health::doctor;
 use crate::health::doctor::Level;
-use crate::health::status::{self, Status};
+use crate::health::status::{self, SecondLook, Status};
 
 pub fn status(console: &Console) -> Result<()> {
     let status = status::status(&context::workspace()?)?;
@@ -41,6 +41,7 @@ pub fn status(console: &Console) -> Result<()> {
     rows.extend(llm.ledger.iter().map(|day| {
         ("", format!("{}: {}, {}", day.date, count(day.spent.calls, "call"), count(day.spent.tokens, "token")))
     }));
+    rows.push(("Looks", second_looks(&status.second_look)));
     let told = &status.told;
     rows.push((
         "Told",
@@ -77,6 +78,22 @@ pub fn status(console: &Console) -> Result<()> {
     console.report(&status, || {
         rows.chain((width > 0).then(|| format!("\n{}", bold("Episodes by group and channel")))).chain(counts).collect()
     })
+}
+
+fn second_looks(looks: &SecondLook) -> String {
+    let SecondLook { on, daily_calls, today, week } = looks;
+    if !on && week.calls == 0 {
+        return "the second look is off".into();
+    }
+    format!(
+        "second look {}; today {} of {daily_calls} calls; in 7 days {}, {} failed, {}, {}",
+        if *on { "on" } else { "off" },
+        today.calls,
+        count(week.calls, "call"),
+        week.failed,
+        count(week.picks, "pick"),
+        count(week.tokens, "token")
+    )
 }
 
 pub fn doctor(console: &Console) -> Result<()> {

@@ -15,10 +15,18 @@ const MAX_LOG_BYTES: u64 = 256 << 10;
 
 /// Logs a failure and leaves it for the next session start to mention. It never fails itself.
 pub fn record(home: &Home, place: &str, cause: &str) {
-    let cause = text::headline(&redact::clean(text::cut(cause, 20_000)), 600);
-    let line = format!("{} {place}: {cause}", Time::now());
-    let _ = append_rotating(&home.failure_log(), &line);
-    let _ = files::publish(&home.state("unreported"), format!("{place}: {cause}").as_bytes());
+    log(home, place, cause);
+    let _ = files::publish(&home.state("unreported"), format!("{place}: {}", brief(cause)).as_bytes());
+}
+
+/// The same for a failure that the user is told of at once.
+pub fn log(home: &Home, place: &str, cause: &str) {
+    let _ = append_rotating(&home.failure_log(), &format!("{} {place}: {}", Time::now(), brief(cause)));
+}
+
+/// A cause as one line without secrets.
+pub fn brief(cause: &str) -> String {
+    text::headline(&redact::clean(text::cut(cause, 20_000)), 600)
 }
 
 /// Appends a line to a log, keeping one full predecessor as `.1`.

@@ -55,6 +55,11 @@ impl Home {
         self.context().join("remote")
     }
 
+    /// Where the ids that a second look picked wait for the next hook.
+    pub fn picks(&self) -> PathBuf {
+        self.context().join("picks")
+    }
+
     pub fn backups(&self) -> PathBuf {
         self.0.join("backups")
     }

@@ -1,6 +1,7 @@
 //! `config.toml`. Every setting has its default here.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fs, io};
 
 use anyhow::{Context, Result};
@@ -101,6 +102,15 @@ pub struct Llm {
     pub timeout_seconds: u64,
     /// The most text that one call is given.
     pub window_bytes: Option<usize>,
+    /// The second look's own cap and deadline.
+    pub daily_looks: usize,
+    pub look_seconds: u64,
+}
+
+impl Llm {
+    pub fn look_limit(&self) -> Duration {
+        Duration::from_secs(self.look_seconds.clamp(1, 300))
+    }
 }
 
 impl Default for Llm {
@@ -115,6 +125,8 @@ impl Default for Llm {
             daily_tokens: 1_000_000,
             timeout_seconds: 180,
             window_bytes: None,
+            daily_looks: 200,
+            look_seconds: 30,
         }
     }
 }
@@ -129,7 +141,7 @@ pub struct Recall {
     pub pre_tool: usize,
     pub subagent_start: usize,
     pub threshold: f32,
-    /// How many characters the hooks may add to one conversation. Pins and fixes are said even beyond it.
+    /// How many characters the hooks may add to one context. Pins and fixes are said even beyond it.
     pub budget: usize,
     /// Whether a hook that speaks also shows the user a line.
     pub announce: bool,
@@ -198,25 +210,6 @@ impl Settings {
         parse().with_context(|| format!("cannot use {}: correct it or move it away", path.display()))
     }
 
-    /// What a file with a mistake in it turns off or down. A hook with any value but `true` counts as off.
-    pub fn restraints(path: &Path) -> Self {
-        let (mut settings, mut recall) = (Self::default(), toml::Table::new());
-        for (section, entries) in readable_parts(&read_text(path).unwrap_or_default()).into_iter().flatten() {
-            for (key, value) in entries.as_table().cloned().unwrap_or_default() {
-                if section.eq_ignore_ascii_case("hooks") {
-                    settings.hooks.insert(key, value.as_bool() == Some(true));
-                } else if section.eq_ignore_ascii_case("recall") {
-                    let mut wider = recall.clone();
-                    wider.insert(key, value);
-                    if let Ok(read) = wider.clone().try_into() {
-                        (settings.recall, recall) = (read, wider);
-                    }
-                }
-            }
-        }
-        settings
-    }
-
     /// Whether a hook is switched on.
     pub fn hook_is_on(&self, name: &str) -> bool {
         !self.hooks.iter().any(|(key, on)| !on && names_hook(key, name))
@@ -227,23 +220,6 @@ impl Settings {
 pub fn names_hook(key: &str, name: &str) -> bool {
     let [key, name] = [key, name].map(|word| word.replace(['-', '_'], "").to_lowercase());
     key.strip_prefix(&name).is_some_and(|rest| ["", "submit", "use"].contains(&rest))
-}
-
-/// The whole file if it is TOML, or else each of its lines. The value of a line that is no TOML is taken as text.
-fn readable_parts(text: &str) -> Vec<toml::Table> {
-    if let Ok(whole) = text.parse() {
-        return vec![whole];
-    }
-    let (mut parts, mut section) = (Vec::new(), String::new());
-    for line in text.lines().map(|line| line.split('#').next().unwrap_or("").trim()) {
-        if line.starts_with('[') {
-            section = format!("[{}]", line.trim_matches(['[', ']', ' ']));
-        } else if let Some((key, value)) = line.split_once(['=', ':']) {
-            let read = |value: &str| format!("{section}\n{key}={value}").parse().ok();
-            parts.extend(read(value).or_else(|| read("''")));
-        }
-    }
-    parts
 }
 
 /// Sets one value in `config.toml`, keeping the user's comments and order.

@@ -5,7 +5,7 @@ use anyhow::Result;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     Query,
-    /// A query that nobody asked, whose results must pass a gate.
+    /// A query that nobody asked, which a hook makes of a prompt.
     Prompt,
     Passage,
 }

@@ -172,7 +172,7 @@ fn propose(config: &Config, store: &Store, distiller: &Distiller, slice: &Slice)
 }
 
 pub(super) fn estimate(prompt: &llm::Prompt) -> usize {
-    (prompt.instructions.len() + prompt.input.len() + prompt.schema.to_string().len()) / 4 + USUAL_ANSWER_TOKENS
+    prompt.estimated_tokens() + USUAL_ANSWER_TOKENS
 }
 
 /// Small talk is worth none.

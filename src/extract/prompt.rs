@@ -13,8 +13,15 @@ use crate::model::Category;
 use crate::search::Hit;
 
 /// The categories that a distiller may give a memory. Handoffs and fixes come another way.
-pub const CATEGORIES: [Category; 5] =
-    [Category::Decision, Category::Cause, Category::Preference, Category::Quirk, Category::Howto];
+pub const CATEGORIES: [Category; 7] = [
+    Category::Decision,
+    Category::Cause,
+    Category::Preference,
+    Category::Quirk,
+    Category::Howto,
+    Category::Rejected,
+    Category::Open,
+];
 
 /// A memory as a distiller proposes it. Nothing in it is believed before it has been checked.
 #[derive(Default, Deserialize)]

@@ -14,8 +14,9 @@ use crate::llm::Distiller;
 use crate::memory::workspace::Workspace;
 use crate::memory::{pause, told};
 use crate::model::{Group, Scope};
+use crate::recall::look;
 use crate::search::vectors;
-use crate::store::{Count, DeliveryState, Job, Spent, Store, explain};
+use crate::store::{Count, DeliveryState, Job, Looks, Spent, Store, explain};
 
 #[derive(Serialize)]
 pub struct Status {
@@ -44,6 +45,7 @@ pub struct Status {
     pub embedder: Option<String>,
     pub llm: Spending,
     pub told: Told,
+    pub second_look: SecondLook,
     pub paused: Vec<String>,
     pub counts: Vec<Count>,
 }
@@ -62,8 +64,18 @@ pub struct FailingServer {
 pub struct Told {
     pub conversations: usize,
     pub characters: usize,
-    /// The most that one conversation may be told, its pins apart.
+    /// The most that one context may be told, its pins apart.
     pub budget: usize,
+}
+
+#[derive(Serialize)]
+pub struct SecondLook {
+    /// Whether a conversation in Claude Code gets one.
+    pub on: bool,
+    pub daily_calls: usize,
+    pub today: Looks,
+    /// The last 7 days.
+    pub week: Looks,
 }
 
 #[derive(Serialize)]
@@ -132,6 +144,12 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
                 ledger: days.into_iter().filter(|day| day.spent.calls > 0).collect(),
             },
             told: Told { conversations, characters, budget: config.settings.recall.budget },
+            second_look: SecondLook {
+                on: look::model(config).is_some(),
+                daily_calls: llm.daily_looks,
+                today: store.looks_since(today)?,
+                week: store.looks_since(Time::now().plus(-7 * DAY))?,
+            },
             paused: pause::places(store)?,
             counts,
         })

@@ -5,6 +5,7 @@ mod capture;
 mod codex;
 mod fork;
 mod gemini;
+mod look;
 mod nudge;
 mod recall;
 pub mod wire;
@@ -20,7 +21,7 @@ use anyhow::{Context, Result, ensure};
 use self::call::{Call, Reply};
 use self::wire::Payload;
 use crate::base::{input, text, time};
-use crate::config::{Config, Environment, NESTED_VARIABLE, Settings, failures};
+use crate::config::{Config, Environment, NESTED_VARIABLE, failures};
 use crate::memory::told;
 use crate::model::{Agent, Event};
 use crate::store;
@@ -30,91 +31,139 @@ const DEADLINE: Duration = time::limit(850);
 /// Session start may also wait for a Graphiti server.
 const DEADLINE_WITH_SERVER: Duration = time::limit(1450);
 
+/// What a second look gets beyond its model's time. The client sets it no limit.
+const LOOK_OVERHEAD: Duration = Duration::from_secs(10);
+
 const MAX_INPUT_BYTES: u64 = 64 << 20;
 
 /// Taken for good by the work or by its deadline, whichever ends first, so output is never cut short.
 static SPEAKING: Mutex<()> = Mutex::new(());
 
 pub fn run(args: &[OsString]) -> ExitCode {
-    let (began, environment) = (Instant::now(), Environment::of_this_process());
-    let args: Vec<_> = args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
+    let began = Instant::now();
     std::panic::set_hook(Box::new(|_| {}));
-    let Some(mut config) = configure(environment) else { return ExitCode::SUCCESS };
-    let words: Vec<_> = args.iter().flat_map(|arg| arg.splitn(2, '=')).collect();
-    let flag = words.iter().position(|word| *word == "--agent");
-    let agent = flag.map_or(Ok(Agent::Claude), |at| words.get(at + 1).copied().unwrap_or("").parse());
-    let name = words.get(if flag == Some(0) { 2 } else { 0 }).copied().unwrap_or("");
-    config.agent = *agent.as_ref().unwrap_or(&Agent::Claude);
-    let fail = |cause: &str| failures::record(&config.home, &format!("hook {}", text::cut(name, 40)), cause);
-    let event = match agent.and_then(|_| name.parse::<Event>()) {
-        Ok(event) if config.settings.hook_is_on(name) => event,
-        Ok(_) => return ExitCode::SUCCESS,
-        Err(error) => {
-            fail(&error.to_string());
-            return ExitCode::SUCCESS;
+    let environment = Environment::of_this_process();
+    if environment.get(NESTED_VARIABLE).is_none() {
+        let arguments = Arguments::parse(args);
+        match Config::load(environment.clone()) {
+            Ok(config) => serve(config, &arguments, began),
+            Err(error) => stay_off(environment, &arguments, &error),
         }
-    };
-    let deadline =
-        if event == Event::SessionStart && config.graphiti.is_some() { DEADLINE_WITH_SERVER } else { DEADLINE };
+    }
+    ExitCode::SUCCESS
+}
+
+/// What follows `pbg hook`, which the argument parser never sees.
+#[derive(Default)]
+struct Arguments {
+    event: String,
+    agent: Option<String>,
+    wants_signals: bool,
+}
+
+impl Arguments {
+    fn parse(args: &[OsString]) -> Self {
+        let args: Vec<_> = args.iter().map(|arg| arg.to_string_lossy()).collect();
+        let mut words = args.iter().flat_map(|arg| arg.splitn(2, '='));
+        let mut arguments = Self::default();
+        while let Some(word) = words.next() {
+            match word {
+                "--agent" => arguments.agent = Some(words.next().unwrap_or("").to_owned()),
+                "--signals" => arguments.wants_signals = true,
+                _ if arguments.event.is_empty() => word.clone_into(&mut arguments.event),
+                _ => {}
+            }
+        }
+        arguments
+    }
+
+    fn understood(&self) -> Result<(Event, Agent)> {
+        let agent = self.agent.as_deref().map_or(Ok(Agent::Claude), str::parse)?;
+        Ok((self.event.parse()?, agent))
+    }
+}
+
+/// Settings that cannot be read may be ones that turn something off, so nothing runs. Each start says why.
+fn stay_off(environment: Environment, arguments: &Arguments, error: &anyhow::Error) {
+    if !matches!(arguments.understood(), Ok((Event::SessionStart, _))) {
+        return;
+    }
+    let cause = format!("{error:#}");
+    if let Ok(config) = Config::bare(environment) {
+        failures::log(&config.home, "settings", &cause);
+    }
+    let message =
+        format!("pbg is off until its settings are mended ({}). `pbg doctor` says more.", failures::brief(&cause));
+    let _ = wire::print(wire::name_of(Event::SessionStart), "", Some(&message));
+}
+
+fn serve(mut config: Config, arguments: &Arguments, began: Instant) {
     let home = config.home.clone();
-    // The work stays on this thread, whose memory is the cheapest to grow.
+    let fail = |cause: &str| failures::record(&home, &format!("hook {}", text::cut(&arguments.event, 40)), cause);
+    let (event, agent) = match arguments.understood() {
+        Ok(understood) => understood,
+        Err(error) => return fail(&error.to_string()),
+    };
+    if !config.settings.hook_is_on(event.as_str()) {
+        return;
+    }
+    config.agent = agent;
+    watch_deadline(&config, event, began);
+    let work = || answer(&config, event, arguments.wants_signals, began);
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+    std::mem::forget(SPEAKING.lock());
+    match outcome {
+        Ok(Ok((reply, session))) => give(&config, event, &reply, &session),
+        Ok(Err(error)) => fail(&store::explain(&error)),
+        Err(_) => fail("it crashed and said nothing"),
+    }
+}
+
+/// Ends the process at the hook's deadline. The work stays on the main thread, whose memory is the cheapest to grow.
+fn watch_deadline(config: &Config, event: Event, began: Instant) {
+    let deadline = match event {
+        Event::SecondLook => config.settings.llm.look_limit() + LOOK_OVERHEAD,
+        Event::SessionStart if config.graphiti.is_some() => DEADLINE_WITH_SERVER,
+        _ => DEADLINE,
+    };
+    let home = config.home.clone();
     let _ = std::thread::Builder::new().spawn(move || {
         std::thread::sleep(deadline.saturating_sub(began.elapsed()));
         let _speaking = SPEAKING.lock();
         failures::record(&home, &format!("hook {event}"), "it ran out of time and said nothing");
         std::process::exit(0);
     });
-    let wants_signals = event == Event::UserPrompt && args.get(1).is_some_and(|flag| flag == "--signals");
-    let work = || {
-        let mut payload = read_payload()?;
-        match config.agent {
-            Agent::Claude => {}
-            Agent::Codex => codex::translate(event, &mut payload),
-            Agent::Gemini => gemini::translate(&mut payload),
-        }
-        let call = Call { config: &config, event, payload: &payload, place: config.place(payload.cwd.clone()), began };
-        let reply = if wants_signals {
-            writeln!(io::stdout(), "{}", recall::signals(&call)?).map(|()| Reply::default())?
-        } else {
-            respond(&call)?
-        };
-        Ok((reply, payload.session_id))
-    };
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
-    std::mem::forget(SPEAKING.lock());
-    match outcome {
-        Ok(Ok((reply, session))) => {
-            let name = match config.agent {
-                Agent::Claude => wire::name_of(event),
-                Agent::Codex => codex::name_of(event),
-                Agent::Gemini => gemini::name_of(event),
-            };
-            let output = wire::output(name, &reply.context, reply.message.as_deref());
-            let given = output.is_none_or(|json| writeln!(io::stdout(), "{json}").is_ok());
-            if given && let Some(note) = &reply.note {
-                told::add(&config.home, &session, note);
-            }
-        }
-        Ok(Err(error)) => fail(&store::explain(&error)),
-        Err(_) => fail("it crashed and said nothing"),
-    }
-    ExitCode::SUCCESS
 }
 
-/// A mistake in the settings must not stop capture or local recall, nor start what they turn off.
-fn configure(environment: Environment) -> Option<Config> {
-    if environment.get(NESTED_VARIABLE).is_some() {
-        return None;
+/// The reply, and the session that it is for.
+fn answer(config: &Config, event: Event, wants_signals: bool, began: Instant) -> Result<(Reply, String)> {
+    let mut payload = read_payload()?;
+    match config.agent {
+        Agent::Claude => {}
+        Agent::Codex => codex::translate(event, &mut payload),
+        Agent::Gemini => gemini::translate(&mut payload),
     }
-    Config::load(environment.clone()).map_or_else(
-        |error| {
-            Config::bare(environment)
-                .ok()
-                .map(|config| Config { settings: Settings::restraints(&config.home.config_file()), ..config })
-                .inspect(|config| failures::record(&config.home, "settings", &format!("{error:#}")))
-        },
-        Some,
-    )
+    let call = Call { config, event, payload: &payload, place: config.place(payload.cwd.clone()), began };
+    let reply = if wants_signals {
+        writeln!(io::stdout(), "{}", recall::signals(&call)?)?;
+        Reply::default()
+    } else {
+        respond(&call)?
+    };
+    Ok((reply, payload.session_id))
+}
+
+fn give(config: &Config, event: Event, reply: &Reply, session: &str) {
+    let name = match config.agent {
+        Agent::Claude => wire::name_of(event),
+        Agent::Codex => codex::name_of(event),
+        Agent::Gemini => gemini::name_of(event),
+    };
+    if wire::print(name, &reply.context, reply.message.as_deref()).is_ok() {
+        for note in &reply.notes {
+            told::add(&config.home, session, note);
+        }
+    }
 }
 
 fn read_payload() -> Result<Payload> {
@@ -137,9 +186,16 @@ fn respond(call: &Call) -> Result<Reply> {
         Event::DiskMemoryNudge => {
             Ok(Reply { context: nudge::line(call.config, &call.place.folder), ..Reply::default() })
         }
-        Event::UserPrompt => recall::for_prompt(call),
-        Event::PreTool => recall::for_tool(call),
-        Event::ToolFailure => recall::for_failure(call),
+        Event::UserPrompt => {
+            let reply = look::deliver(call, recall::for_prompt(call)?)?;
+            if let Err(error) = look::start(call) {
+                failures::record(&call.config.home, "second look", &format!("{error:#}"));
+            }
+            Ok(reply)
+        }
+        Event::SecondLook => look::respond(call),
+        Event::PreTool => look::deliver(call, recall::for_tool(call)?),
+        Event::ToolFailure => look::deliver(call, recall::for_failure(call)?),
         Event::SubagentStart => recall::for_subagent(call),
         Event::Stop | Event::Precompact | Event::TaskCompleted | Event::SubagentStop | Event::SessionEnd => {
             capture::spool(call).map(|()| Reply::default())

@@ -9,66 +9,33 @@ use super::{capture, fork};
 use crate::base::{files, process, text};
 use crate::config::{PLUGIN_OPTIONS, background, checkout, failures};
 use crate::memory::told::{self, Note};
-use crate::model::{Agent, Occasion};
+use crate::model::{Agent, Event};
 use crate::recall::failure::{self, Failure};
+use crate::recall::look::{self, Readiness};
 use crate::recall::start::{self, Beginning};
 use crate::recall::tool::{self, Subject};
-use crate::recall::{self, Cue, Listener, Situation, Speech, prompt};
+use crate::recall::{self, Reach, Situation, prompt, subagent};
 use crate::store::{Store, explain};
-use crate::transcript;
-
-impl Call<'_> {
-    pub fn note(&self) -> Note {
-        Note { hook: self.event.to_string(), agent: self.payload.agent_id.clone(), ..Note::default() }
-    }
-
-    fn reply(&self, Speech { context, ids, mut occasion, opening }: Speech) -> Reply {
-        let more = if ids.len() > 1 { format!(" and {} more", ids.len() - 1) } else { String::new() };
-        let announces = !context.is_empty() && self.config.settings.recall.announce;
-        let message = announces.then(|| format!("pbg recalled “{opening}”{more} · pbg told"));
-        occasion.prompt =
-            self.payload.prompt.as_deref().map(|prompt| Occasion::mark_of(&transcript::typed_part(prompt)));
-        let note = Note { ids, characters: context.chars().count(), occasion, ..self.note() };
-        Reply { note: (!context.is_empty()).then_some(note), context, message }
-    }
-
-    /// Answers from the conversation's situation. With no store yet, or during a pause, there is no answer.
-    fn situated<T: Default>(&self, answer: impl FnOnce(Situation) -> Result<T>) -> Result<T> {
-        let Some(store) = Store::open_quickly(&self.config.home)? else { return Ok(T::default()) };
-        // The process is about to end, which closes it sooner than freeing each statement would.
-        let store = std::mem::ManuallyDrop::new(store);
-        let payload = self.payload;
-        let listener = Listener {
-            session: &payload.session_id,
-            agent: &payload.agent_id,
-            transcript: payload.transcript_path.as_deref(),
-        };
-        let Some(mut situation) = Situation::at(self.config, &store, &self.place, listener)? else {
-            return Ok(T::default());
-        };
-        situation.began = self.began;
-        answer(situation)
-    }
-
-    /// The same, if a text calls for anything.
-    fn cued<T: Default>(&self, text: &str, answer: impl FnOnce(Situation, Cue) -> Result<T>) -> Result<T> {
-        let Some(words) = Cue::words(text) else { return Ok(T::default()) };
-        self.situated(|situation| {
-            Cue::of(situation.store, &words)?.map_or(Ok(T::default()), |cue| answer(situation, cue))
-        })
-    }
-}
 
 pub fn for_prompt(call: &Call) -> Result<Reply> {
     let _ = capture::note_running(call);
-    call.cued(call.payload.prompt.as_deref().unwrap_or(""), |situation, cue| {
-        Ok(call.reply(prompt::respond(&situation, &cue)?))
+    call.cued(call.prompt(), |situation, cue| {
+        let mut speech = prompt::respond(&situation, &cue, || can_rely_on_look(&situation))?;
+        speech.occasion.prompt = Some(cue.mark);
+        Ok(call.reply(speech))
     })
 }
 
-/// What `user-prompt --signals` prints in place of an answer.
+fn can_rely_on_look(situation: &Situation) -> Result<bool> {
+    let Situation { config, store, project, listener, .. } = situation;
+    let is_on = listener.agent.is_empty() && look::model(config).is_some();
+    Ok(is_on && Readiness::of(config, store, project)? == Readiness::Reliable)
+}
+
+/// What `user-prompt` and `second-look` print in place of an answer when they are given `--signals`.
 pub fn signals(call: &Call) -> Result<serde_json::Value> {
-    call.cued(call.payload.prompt.as_deref().unwrap_or(""), |situation, cue| recall::signals(&situation, &cue))
+    let reach = if call.event == Event::SecondLook { Reach::WIDE } else { Reach::NEAR };
+    call.cued(call.prompt(), |situation, cue| recall::signals(&situation, &cue, &reach))
 }
 
 pub fn for_tool(call: &Call) -> Result<Reply> {
@@ -84,9 +51,9 @@ pub fn for_tool(call: &Call) -> Result<Reply> {
     if matches!(tool, "Agent" | "Task") {
         // The task is not in the input of `subagent-start`, so what bears on it is found here and left for that.
         let task = format!("{}\n{}", field("description").unwrap_or(""), field("prompt").unwrap_or(""));
-        let ids = call.cued(&task, |situation, cue| prompt::for_task(&situation.of_new_subagent(), &cue))?;
+        let ids = call.cued(&task, |situation, cue| subagent::for_task(&situation.of_new_subagent(), &cue))?;
         let task = Some((text::cut(field("subagent_type").unwrap_or(""), 200).to_owned(), ids));
-        return Ok(Reply { note: Some(Note { task, ..call.note() }), ..Reply::default() });
+        return Ok(Reply { notes: vec![Note { task, ..call.note() }], ..Reply::default() });
     }
     let file =
         field("file_path").or(field("notebook_path")).map(|path| checkout::path_within(&call.place.folder, path));
@@ -98,7 +65,7 @@ pub fn for_tool(call: &Call) -> Result<Reply> {
         return Ok(Reply::default());
     }
     let mut reply = call.situated(|situation| Ok(call.reply(tool::respond(&situation, &subjects)?)))?;
-    reply.note.iter_mut().for_each(|note| note.subjects = subjects.iter().map(Subject::mark).collect());
+    reply.notes.iter_mut().for_each(|note| note.subjects = subjects.iter().map(Subject::mark).collect());
     Ok(reply)
 }
 
@@ -110,7 +77,7 @@ pub fn for_failure(call: &Call) -> Result<Reply> {
     call.situated(|situation| {
         let (speech, fix) = failure::respond(situation, &failure)?;
         let mut reply = call.reply(speech);
-        reply.note.iter_mut().for_each(|note| note.subjects.extend(fix));
+        reply.notes.iter_mut().for_each(|note| note.subjects.extend(fix));
         Ok(reply)
     })
 }
@@ -118,9 +85,8 @@ pub fn for_failure(call: &Call) -> Result<Reply> {
 pub fn for_subagent(call: &Call) -> Result<Reply> {
     let kind = &call.payload.agent_type;
     call.situated(|situation| {
-        let mut reply = call.reply(prompt::for_subagent(&situation, &situation.notes.waiting_task(kind))?);
-        reply.note.get_or_insert_with(|| call.note()).took = Some(kind.clone());
-        Ok(reply)
+        let speech = subagent::respond(&situation, &situation.notes.waiting_task(kind))?;
+        Ok(call.noted_reply(speech, |note| note.took = Some(kind.clone())))
     })
 }
 
@@ -139,6 +105,7 @@ pub fn for_start(call: &Call) -> Reply {
     reply.message = (unwritable.map(|error| format!("it cannot save anything: {}", error.root_cause())))
         .or_else(|| failures::take_unreported(home))
         .map(|failure| format!("pbg had a problem ({failure}). `pbg doctor` says more."))
+        .or_else(|| look::model(call.config).and_then(|_| look::untold_cost(call.config)))
         .or(reply.message);
     reply
 }
@@ -146,19 +113,24 @@ pub fn for_start(call: &Call) -> Reply {
 fn brief(call: &Call) -> Result<Reply> {
     let (config, source) = (call.config, call.payload.source.as_deref().unwrap_or("startup"));
     if let Some(note) = (source == "fork" && config.agent == Agent::Claude).then(|| fork::inherited(call)).flatten() {
-        return Ok(Reply { note: Some(note), ..Reply::default() });
+        return Ok(Reply { notes: vec![note], ..Reply::default() });
     }
     if config.graphiti.is_some() && !config.home.database().exists() {
         Store::open(&config.home)?;
     }
-    call.situated(|situation| match source {
-        "compact" => {
-            let mut reply = call.reply(start::respond(&situation.emptied(), Beginning::Compacted)?);
-            reply.note.get_or_insert_with(|| call.note()).compacted = true;
-            Ok(reply)
+    call.situated(|situation| {
+        let mut reply = match source {
+            "resume" | "fork" => return Ok(call.reply(start::respond(&situation, Beginning::Continued)?)),
+            "compact" => {
+                let speech = start::respond(&situation.emptied(), Beginning::Compacted)?;
+                call.noted_reply(speech, |note| note.compacted = true)
+            }
+            _ => call.reply(start::respond(&situation, Beginning::New)?),
+        };
+        if look::model(config).is_some() {
+            reply.add_context(look::ANNOUNCEMENT);
         }
-        "resume" | "fork" => Ok(call.reply(start::respond(&situation, Beginning::Continued)?)),
-        _ => Ok(call.reply(start::respond(&situation, Beginning::New)?)),
+        Ok(reply)
     })
 }
 

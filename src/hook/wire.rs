@@ -1,6 +1,7 @@
 //! The JSON that Claude Code gives a hook and takes from it. Unknown fields are ignored.
 //! The other agents' differ little, and are translated to it.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer};
@@ -48,12 +49,17 @@ fn word<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> 
 pub fn name_of(event: Event) -> Option<&'static str> {
     match event {
         Event::SessionStart | Event::DiskMemoryNudge => Some("SessionStart"),
-        Event::UserPrompt => Some("UserPromptSubmit"),
+        Event::UserPrompt | Event::SecondLook => Some("UserPromptSubmit"),
         Event::PreTool => Some("PreToolUse"),
         Event::ToolFailure => Some("PostToolUseFailure"),
         Event::SubagentStart => Some("SubagentStart"),
         _ => None,
     }
+}
+
+/// Answers the agent, if there is anything to say.
+pub fn print(name: Option<&str>, context: &str, message: Option<&str>) -> io::Result<()> {
+    output(name, context, message).map_or(Ok(()), |json| writeln!(io::stdout(), "{json}"))
 }
 
 /// `None` when there is nothing to say. It never holds a permission decision.

@@ -8,6 +8,7 @@ pub mod gist;
 pub mod prose;
 pub mod redact;
 pub mod refusal;
+pub mod reversal;
 pub mod shell;
 pub mod similar;
 pub mod spans;

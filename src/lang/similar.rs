@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::terms::{self, Term};
+use super::terms::{self, Term, Terms};
 use crate::base::text::is_among;
+
+/// Fewer telling terms than this can be shared by chance.
+const FEWEST_IN_COMMON: usize = 3;
 
 const NEGATIONS: &[&str] = &[
     "not", "no", "never", "t", "dont", "doesnt", "cant", "cannot", "wont", "isnt", "without", "neither", "nor", "none",
@@ -110,6 +113,24 @@ pub fn restates(said: &str, known: &str) -> bool {
         && !adds
         && said.marks.is_subset(&known.marks)
         && (negated(&said) == negated(&known) || known.terms.len() > 2 * said.terms.len())
+}
+
+/// Whether `known` has this `share` of the telling `terms`, and all their numbers. It decides what is worth saying
+/// once more, and never what is kept.
+pub fn is_mostly_within(terms: &Terms, known: &Terms, share: f32) -> bool {
+    let mut telling = 0;
+    let mut held = 0;
+    for term in terms {
+        let is_known = known.contains(term);
+        if !is_known && term.starts_with(|c: char| c.is_ascii_digit()) {
+            return false;
+        }
+        if !terms::is_everyday(term) {
+            telling += 1;
+            held += usize::from(is_known);
+        }
+    }
+    held >= FEWEST_IN_COMMON && held as f32 >= share * telling as f32
 }
 
 pub fn negations(text: &str) -> usize {

@@ -46,6 +46,14 @@ const OPEN_WORK: [&str; 11] =
 const QUESTION_WORDS: [&str; 14] =
     ["why", "what", "whats", "how", "where", "when", "which", "who", "is", "are", "does", "did", "was", "were"];
 
+/// The verbs with which a task is set, and the words that may come before one.
+const ORDERS: &str = "add address analyse analyze apply audit build change check clean commit compare continue convert \
+    create debug delete deploy describe document draft explain extract find finish fix generate give go help implement \
+    improve install investigate list look make merge migrate move open port pull push put read rebase refactor remove \
+    rename replace review rewrite run search set show split start summarise summarize take tell test tidy translate try \
+    update upgrade verify write";
+const LEAD_INS: &str = "ok okay yes yeah great good thanks now next then and also so just please first";
+
 /// The spans of what a person wrote.
 pub fn of_person(text: &str) -> Vec<String> {
     spans(text, |_| true)
@@ -89,9 +97,39 @@ pub fn is_question(text: &str) -> bool {
 /// Whether it opens by asking for something to be done.
 pub fn is_request(text: &str) -> bool {
     let words = format!(" {} ", terms::plain_words(text::cut(text, 40)).join(" "));
-    [" can you ", " can we ", " could you ", " could we ", " would you ", " let s ", " lets ", " i d like "]
-        .iter()
-        .any(|opening| words.contains(opening))
+    [
+        " can you ",
+        " can we ",
+        " could you ",
+        " could we ",
+        " would you ",
+        " let s ",
+        " lets ",
+        " i d like ",
+        " i want ",
+        " i need ",
+    ]
+    .iter()
+    .any(|opening| words.contains(opening))
+}
+
+/// Whether most of it puts a question or gives an order for the task at hand. One that gives a reason or lays down
+/// a rule still tells something afterwards.
+pub fn mostly_asks(text: &str) -> bool {
+    let mut asking_bytes = 0;
+    for (from, to) in prose::sentences(text) {
+        let sentence = &text[from..to];
+        if is_question(sentence) || is_request(sentence) || is_order(sentence) {
+            asking_bytes += sentence.len();
+        }
+    }
+    is_question(text) || (2 * asking_bytes > text.len() && !is_rule(text) && !gives_reason(text))
+}
+
+fn is_order(sentence: &str) -> bool {
+    let words = terms::plain_words(text::cut(sentence, 60));
+    let first = words.iter().find(|word| !text::is_among(word, LEAD_INS));
+    sentence.starts_with('/') || first.is_some_and(|verb| text::is_among(verb, ORDERS))
 }
 
 /// Whether it lays down how things are always to be done, or never.

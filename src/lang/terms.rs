@@ -14,6 +14,8 @@ use crate::base::text;
 
 pub type Term = Rc<str>;
 
+pub type Terms = HashSet<Term>;
+
 /// In bytes.
 const LONGEST_ASSENT: usize = 120;
 
@@ -51,7 +53,8 @@ pub fn is_routine(term: &str) -> bool {
 
 /// Whether a text only agrees, thanks or says to go on, in any of the languages that the lists hold.
 pub fn is_assent(text: &str) -> bool {
-    if text.len() > LONGEST_ASSENT {
+    // One language's filler is another's name, as in "why ES?".
+    if text.len() > LONGEST_ASSENT || text.trim_end().ends_with(['?', '？']) {
         return false;
     }
     let text = text.to_lowercase();
@@ -77,6 +80,11 @@ pub fn indexed(text: &str) -> Vec<Term> {
 /// The terms to look up for a query, in order, with repeats.
 pub fn asked(text: &str) -> Vec<Term> {
     analyse(text, false)
+}
+
+/// The same without order or repeats.
+pub fn distinct(text: &str) -> Terms {
+    asked(text).into_iter().collect()
 }
 
 /// The text's words in lower case and without accents.

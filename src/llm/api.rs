@@ -51,7 +51,7 @@ impl Endpoint {
         let mut request = json!({ "model": model, "max_tokens": ANSWER_TOKENS,
             "system": prompt.instructions,
             "messages": [{"role": "user", "content": prompt.input}],
-            "tools": [{"name": "record", "description": "Records the memories.", "input_schema": prompt.schema}],
+            "tools": [{"name": "record", "description": "Records the answer.", "input_schema": prompt.schema}],
             "tool_choice": {"type": "tool", "name": "record"},
         });
         let headers = [("x-api-key", self.key.clone()), ("anthropic-version", Some("2023-06-01".into()))];

@@ -2,16 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use std::time::Duration;
-
 use anyhow::{Result, anyhow};
 use serde_json::Value;
 
-use super::exchange::{ANTHROPIC_USAGE, Prompt, Reply, failure, nested, tokens_in};
+use super::exchange::{ANTHROPIC_USAGE, Manner, Prompt, Reply, failure, nested, tokens_in};
 use crate::base::{files, input, process, text};
 use crate::config::Config;
 
 const KEY: &str = "ANTHROPIC_API_KEY";
+
+/// The user's language and output style would pass `--safe-mode`, and `verbose` would change the output's shape.
+const SETTINGS: &str = r#"{"disableAllHooks":true,"verbose":false,"language":"","outputStyle":"default"}"#;
 
 /// Where an organisation fixes the MCP servers, the client refuses `--strict-mcp-config`.
 const MANAGED_MCP: [&str; 3] = [
@@ -42,11 +43,14 @@ fn prefers_login(config: &Config) -> bool {
     state["oauthAccount"].is_object() && !approved.any(|ending| key.trim().ends_with(ending))
 }
 
-pub fn ask(config: &Config, program: &Path, model: &str, prompt: &Prompt, limit: Duration) -> Result<Reply> {
+pub fn ask(config: &Config, program: &Path, prompt: &Prompt, manner: Manner) -> Result<Reply> {
     // A batch file cannot be given an argument with a line break.
     let is_batch = ["cmd", "bat"].iter().any(|extension| files::has_extension(program, extension));
     let instructions = if is_batch { text::one_line(&prompt.instructions) } else { prompt.instructions.clone() };
-    let mut command = nested(program, config.home.root());
+    let mut command = nested(program, manner.conversation.unwrap_or(config.home.root()));
+    if manner.conversation.is_some() {
+        command.env("MAX_THINKING_TOKENS", "0");
+    }
     if prefers_login(config) {
         command.env_remove(KEY);
     }
@@ -54,14 +58,16 @@ pub fn ask(config: &Config, program: &Path, model: &str, prompt: &Prompt, limit:
         .args(["-p", "--safe-mode"])
         .args((!MANAGED_MCP.iter().any(|file| Path::new(file).exists())).then_some("--strict-mcp-config"))
         .arg("--disable-slash-commands")
-        .args(["--settings", r#"{"disableAllHooks":true,"verbose":false}"#])
-        .args(["--tools", "", "--no-session-persistence", "--model", model])
+        .args(["--settings", SETTINGS])
+        // A user's default of `plan` would turn Haiku into Sonnet.
+        .args(["--permission-mode", "dontAsk"])
+        .args(["--tools", "", "--no-session-persistence", "--model", manner.model.unwrap_or("haiku")])
         .args(["--system-prompt", &instructions, "--output-format", "json"])
         .args(["--json-schema", &prompt.schema.to_string()])
         // Otherwise an `@path` in the conversation makes the client read that file and send it.
         .env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")
         .env("CLAUDE_CODE_MAX_RETRIES", "2");
-    let done = process::run(&mut command, prompt.input.as_bytes(), limit)?;
+    let done = process::run(&mut command, prompt.input.as_bytes(), manner.limit)?;
     let output: Value = input::parse_json(&done.stdout).unwrap_or_default();
     let answer = match &output["structured_output"] {
         answer @ Value::Object(_) if done.status.success() => Ok(answer.clone()),

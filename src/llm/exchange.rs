@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::process::{Command, ExitStatus};
+use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow};
 use serde_json::Value;
@@ -11,6 +12,7 @@ use crate::config::NESTED_VARIABLE;
 use crate::lang::redact;
 use crate::model::Agent;
 
+#[derive(Clone)]
 pub struct Prompt {
     pub instructions: String,
     pub input: String,
@@ -35,7 +37,22 @@ pub(super) fn tokens_in(usage: &Value, fields: &[&str]) -> Option<usize> {
 pub(super) const ANTHROPIC_USAGE: &[&str] =
     &["input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
 
+/// How one call is made.
+#[derive(Clone, Copy)]
+pub(super) struct Manner<'a> {
+    /// The model's name, if the user has chosen one.
+    pub model: Option<&'a str>,
+    pub limit: Duration,
+    /// The folder of a conversation that is going on. Its settings may name an endpoint and a key of their own.
+    pub conversation: Option<&'a Path>,
+}
+
 impl Prompt {
+    /// At four bytes to a token, without the answer.
+    pub fn estimated_tokens(&self) -> usize {
+        (self.instructions.len() + self.input.len() + self.schema.to_string().len()) / 4
+    }
+
     /// For a model that cannot be held to the schema.
     pub(super) fn instructions_with_schema(&self) -> String {
         format!(

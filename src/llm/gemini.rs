@@ -23,10 +23,12 @@ pub fn ask(config: &Config, program: &Path, model: Option<&str>, prompt: &Prompt
         "experimental": {"enableAgents": false},
     });
     files::publish(&folder.join(".gemini/settings.json"), settings.to_string().as_bytes())?;
-    files::publish(&folder.join("instructions.md"), prompt.instructions_with_schema().as_bytes())?;
+    // A second look and the distiller may be asking at the same time.
+    let instructions = tempfile::Builder::new().suffix(".md").tempfile_in(&folder)?.into_temp_path();
+    fs::write(&instructions, prompt.instructions_with_schema())?;
     let mut command = nested(program, &folder);
     // Its settings are read before --skip-trust takes effect, and those of an untrusted folder are left out.
-    command.env("GEMINI_CLI_TRUST_WORKSPACE", "true").env("GEMINI_SYSTEM_MD", folder.join("instructions.md"));
+    command.env("GEMINI_CLI_TRUST_WORKSPACE", "true").env("GEMINI_SYSTEM_MD", &instructions);
     command.args(["--output-format", "json", "--extensions", "none", "--allowed-mcp-server-names", "none"]);
     command.args(model.into_iter().flat_map(|model| ["--model", model])).args(["-p", ""]);
     // It would read the file that follows an @, and run a command that follows a leading slash.

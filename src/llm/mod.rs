@@ -6,15 +6,15 @@ mod codex;
 mod exchange;
 mod gemini;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 pub use claude::find_claude;
-pub use exchange::Prompt;
+pub use exchange::{Prompt, Reply};
 
-use self::exchange::Reply;
+use self::exchange::Manner;
 use crate::config::{Config, Provider};
 use crate::model::Agent;
 
@@ -86,6 +86,23 @@ impl Distiller {
 }
 
 impl Model {
+    /// The model for a call from within a conversation. Unless the user has named a provider, that is never another
+    /// agent's account.
+    pub fn for_conversation(config: &Config) -> Option<Self> {
+        if config.settings.llm.provider != Provider::Auto {
+            let Ok(Some(Distiller::Model(model))) = Distiller::chosen(config) else { return None };
+            return Some(model);
+        }
+        let own = match config.agent {
+            Agent::Claude => {
+                find_claude(config).map(Self::Claude).or_else(|| api::Endpoint::anthropic(config).map(Self::Anthropic))
+            }
+            Agent::Codex => config.environment.find_program("codex").map(Self::Codex),
+            Agent::Gemini => config.environment.find_program("gemini").map(Self::Gemini),
+        };
+        own.or_else(|| api::Endpoint::open_ai(config).map(Self::OpenAiCompatible))
+    }
+
     pub fn provider(&self) -> Provider {
         match self {
             Self::Claude(_) => Provider::Claude,
@@ -97,14 +114,23 @@ impl Model {
     }
 
     pub fn ask(&self, config: &Config, prompt: &Prompt) -> Result<Reply> {
+        let limit = Duration::from_secs(config.settings.llm.timeout_seconds.clamp(1, 3600));
+        self.call(config, prompt, limit, None)
+    }
+
+    /// Asks for a conversation that is going on in `folder`, and so is in a hurry.
+    pub fn ask_at_once(&self, config: &Config, prompt: &Prompt, folder: &Path, limit: Duration) -> Result<Reply> {
+        self.call(config, prompt, limit, Some(folder))
+    }
+
+    fn call(&self, config: &Config, prompt: &Prompt, limit: Duration, conversation: Option<&Path>) -> Result<Reply> {
         let llm = &config.settings.llm;
         // Beside a `base_url`, the name is of that server's model, which `auto` may have passed over.
         let foreign =
             llm.provider == Provider::Auto && llm.base_url.is_some() && !matches!(self, Self::OpenAiCompatible(_));
         let model = llm.model.as_deref().filter(|name| !name.trim().is_empty() && !foreign);
-        let limit = Duration::from_secs(llm.timeout_seconds.clamp(1, 3600));
         match self {
-            Self::Claude(program) => claude::ask(config, program, model.unwrap_or("haiku"), prompt, limit),
+            Self::Claude(program) => claude::ask(config, program, prompt, Manner { model, limit, conversation }),
             Self::Codex(program) => codex::ask(config, program, model, prompt, limit),
             Self::Gemini(program) => gemini::ask(config, program, model, prompt, limit),
             Self::Anthropic(endpoint) => endpoint.ask_anthropic(model.unwrap_or("claude-haiku-4-5"), prompt, limit),

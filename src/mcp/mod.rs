@@ -1,10 +1,12 @@
 //! The Model Context Protocol: one JSON-RPC message in, at most one out, over stdio or HTTP.
 
 mod graphiti;
+mod reading;
 mod tool;
 mod tools;
 mod upkeep;
 
+use std::cell::RefCell;
 use std::io::{BufRead, Write};
 
 use anyhow::Result;
@@ -113,32 +115,30 @@ impl Server {
         let actor =
             caller.as_ref().map_or_else(|| Actor::agent(&self.config), |(session, _)| Actor::Agent(session.clone()));
         let name = params["name"].as_str().unwrap_or("");
-        let call = |workspace: Workspace| {
-            call_tool(&Call { workspace: &workspace, remote: self.remote }, name, params["arguments"].clone())
+        let run = |workspace: Workspace| {
+            let call = Call { workspace: &workspace, remote: self.remote, shown: RefCell::default() };
+            let payload = call_tool(&call, name, params["arguments"].clone())?;
+            Ok((payload, call.shown.into_inner()))
         };
-        match Workspace::open(self.config.clone(), actor).and_then(call) {
-            Ok(payload) => {
-                let text = payload.to_string();
-                if let (Some((session, agent)), Some(results)) = (caller, payload["results"].as_array()) {
-                    let ids = results.iter().filter_map(|result| result["id"].as_str().map(String::from)).collect();
-                    told::add(
-                        home,
-                        &session,
-                        &Note {
-                            hook: told::RECALL_TOOL.into(),
-                            agent,
-                            ids,
-                            characters: text.chars().count(),
-                            ..Note::default()
-                        },
-                    );
-                }
-                // Graphiti wraps every payload but this one.
-                let structured = if name == "get_status" { payload } else { json!({"result": payload}) };
-                json!({"content": [{"type": "text", "text": text}], "structuredContent": structured, "isError": false})
-            }
-            Err(cause) => json!({"content": [{"type": "text", "text": explain(&cause)}], "isError": true}),
+        let (payload, ids) = match Workspace::open(self.config.clone(), actor).and_then(run) {
+            Ok(answer) => answer,
+            Err(cause) => return json!({"content": [{"type": "text", "text": explain(&cause)}], "isError": true}),
+        };
+        let text = payload.as_str().map_or_else(|| payload.to_string(), String::from);
+        if let Some((session, agent)) = caller.filter(|_| !ids.is_empty()) {
+            let characters = text.chars().count();
+            told::add(
+                home,
+                &session,
+                &Note { hook: told::RECALL_TOOL.into(), agent, ids, characters, ..Note::default() },
+            );
         }
+        let mut result = json!({"content": [{"type": "text", "text": text}], "isError": false});
+        if !payload.is_string() {
+            // Graphiti wraps every payload but this one.
+            result["structuredContent"] = if name == "get_status" { payload } else { json!({"result": payload}) };
+        }
+        result
     }
 
     fn resource(&self, uri: &str) -> Result<Option<String>> {

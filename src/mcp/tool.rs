@@ -1,5 +1,7 @@
 //! What a tool is, and the arguments that many of them share.
 
+use std::cell::RefCell;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -14,6 +16,8 @@ use crate::model::{Filter, Group, Scope};
 pub struct Call<'a> {
     pub workspace: &'a Workspace,
     pub remote: bool,
+    /// The ids that the caller has been shown, which the hooks then need not say.
+    pub shown: RefCell<Vec<String>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,6 +32,7 @@ pub trait Tool: DeserializeOwned + JsonSchema {
     const NAME: &str;
     const EFFECT: Effect;
 
+    /// A string is given to the caller as it is, and anything else as JSON.
     fn run(self, call: &Call) -> Result<Value>;
 }
 
@@ -76,4 +81,9 @@ impl Narrowed {
 
 pub fn time(given: &Option<String>) -> Result<Option<Time>> {
     given.as_deref().filter(|text| !text.is_empty()).map(str::parse).transpose()
+}
+
+/// The same, where a bare day means its end.
+pub fn as_of(given: &Option<String>) -> Result<Option<Time>> {
+    given.as_deref().filter(|text| !text.is_empty()).map(Time::parse_inclusive).transpose()
 }

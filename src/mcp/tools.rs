@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::tool::{Call, Effect, Tool};
-use super::{graphiti, upkeep};
+use super::{graphiti, reading, upkeep};
 
 struct Entry {
     name: &'static str,
@@ -20,7 +20,8 @@ const fn entry<T: Tool>() -> Entry {
 }
 
 const LISTED: &[Entry] = &[
-    entry::<upkeep::Recall>(),
+    entry::<reading::Recall>(),
+    entry::<reading::ReadAround>(),
     entry::<graphiti::Add>(),
     entry::<graphiti::SearchNodes>(),
     entry::<graphiti::SearchFacts>(),

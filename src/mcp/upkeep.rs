@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::tool::{Call, Effect, Groups, Narrowed, Tool, time};
+use super::tool::{Call, Effect, Groups, Narrowed, Tool, as_of, time};
 use crate::base::time::Time;
 use crate::health::status;
 use crate::memory::graph::walk;
@@ -14,8 +14,7 @@ use crate::memory::revise::edit::{self, Change, Note};
 use crate::memory::revise::{conflicts, pins, profile, relocate};
 use crate::memory::story::{self, Listed};
 use crate::memory::{heard, log};
-use crate::model::{Channels, Episode, Scope};
-use crate::recall::Ask;
+use crate::model::{Episode, Scope};
 use crate::search::target;
 
 /// Declares a tool: its name, its effect, its arguments, and what it does with them.
@@ -36,65 +35,6 @@ macro_rules! tool {
             }
         }
     };
-}
-
-/// Searches this project's long-term memory, and what is kept for every project: decisions, earlier
-/// conversations, docs, chat, tickets and mail. Each result has an id, a date and a source to cite.
-#[derive(Deserialize, JsonSchema)]
-pub struct Recall {
-    /// In plain words. Without it, the pins, the most useful memories and this branch's handoff, or with a filter what was worked on.
-    query: Option<String>,
-    /// Other groups to search instead.
-    #[serde(default, alias = "group_id")]
-    group_ids: Groups,
-    /// Defaults to 10.
-    limit: Option<usize>,
-    /// `auto`, `semantic`, or `keyword`, which takes AND, OR, NOT and quoted phrases.
-    mode: Option<String>,
-    /// Answers for a past date.
-    as_of: Option<String>,
-    /// Such as `slack`, `email`, `github-tickets`, `folder-doc` or `sessions`.
-    channel: Option<String>,
-    #[serde(flatten)]
-    narrowed: Narrowed,
-    /// Gives each text whole, instead of the part that matches.
-    #[serde(default)]
-    full: bool,
-}
-
-impl Tool for Recall {
-    const NAME: &str = "recall";
-    const EFFECT: Effect = Effect::Reads;
-
-    fn run(self, call: &Call) -> Result<Value> {
-        let workspace = call.workspace;
-        let ask = Ask {
-            filter: self.narrowed.filter()?,
-            limit: self.limit.map(|limit| limit.clamp(1, 200)),
-            mode: self.mode.as_deref().unwrap_or("auto").parse()?,
-            as_of: as_of(&self.as_of)?,
-            channels: self.channel.map(|name| name.parse::<Channels>()).transpose()?.unwrap_or_default().0,
-            ..Ask::new(self.query, workspace.project.clone(), self.group_ids.scope(call)?)
-        };
-        let (mut answer, mut is_cut) = (ask.answer(&workspace.config, &workspace.store)?, false);
-        for result in &mut answer.results {
-            let span = std::mem::take(&mut result.span);
-            // Another program expects what the server has always given it.
-            if !self.full && !call.remote && span != result.text {
-                (result.text, is_cut) = (span, true);
-            }
-        }
-        let mut payload = json!(answer);
-        if is_cut {
-            payload["message"] =
-                "Texts with … are shortened. `full`, or get_history with an id, gives them whole".into();
-        }
-        Ok(payload)
-    }
-}
-
-fn as_of(given: &Option<String>) -> Result<Option<Time>> {
-    given.as_deref().filter(|text| !text.is_empty()).map(Time::parse_inclusive).transpose()
 }
 
 fn listing(episodes: &[Episode]) -> Value {

@@ -12,7 +12,7 @@ use crate::base::time::Time;
 use crate::lang::{gist, terms};
 use crate::model::{Event, Occasion, Part, Passage, Reason, Said, Scope};
 use crate::search::{refrain, target};
-use crate::store::{Injection, Store};
+use crate::store::{Injection, Looks, Store};
 
 const PROMPT_CHARACTERS: usize = 200;
 const LINE_CHARACTERS: usize = 1300;
@@ -44,6 +44,7 @@ pub struct Listener {
     pub time: Time,
     pub lines: usize,
     pub characters: usize,
+    pub looks: Looks,
 }
 
 fn by_hooks(store: &Store, session: &str) -> Result<Vec<Injection>> {
@@ -62,7 +63,8 @@ pub fn conversations(workspace: &Workspace, scope: &Scope) -> Result<Vec<Listene
             let (id, name) = stored.map(|episode| (episode.id, episode.name)).unzip();
             let lines = injections.iter().map(|one| one.ids.len()).sum();
             let characters = injections.iter().map(|one| one.characters).sum();
-            listeners.push(Listener { session, id, name, time: last.moment.time(), lines, characters });
+            let looks = store.looks_in(&session)?;
+            listeners.push(Listener { session, id, name, time: last.moment.time(), lines, characters, looks });
         }
     }
     Ok(listeners)

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::time::{DAY, HOUR, Moment, Time};
 use crate::base::{files, text};
 use crate::config::Home;
-use crate::model::Occasion;
+use crate::model::{Occasion, Said};
 use crate::store::{Injection, Store};
 
 /// As long as Claude Code keeps a transcript that could be resumed.
@@ -76,21 +76,31 @@ impl Notes {
         Self(read(&file(home, session)))
     }
 
-    /// The ids that are still in an agent's context.
-    pub fn in_context(&self, agent: &str) -> HashSet<String> {
-        let own: Vec<_> = self.0.iter().filter(|note| note.agent == agent).collect();
-        let from = own.iter().rposition(|note| note.compacted).unwrap_or(0);
-        own[from..].iter().flat_map(|note| note.ids.iter().cloned()).collect()
+    /// The notes of an agent since its context was last emptied.
+    fn current(&self, agent: &str) -> Vec<&Note> {
+        let mut own: Vec<_> = self.0.iter().filter(|note| note.agent == agent).collect();
+        let emptied = own.iter().rposition(|note| note.compacted).unwrap_or(0);
+        own.split_off(emptied)
     }
 
-    /// How many characters the hooks have given an agent.
+    /// The ids that are still in an agent's context.
+    pub fn in_context(&self, agent: &str) -> HashSet<String> {
+        self.current(agent).iter().flat_map(|note| note.ids.iter().cloned()).collect()
+    }
+
+    /// The lines that hooks have put into an agent's context, in order.
+    pub fn lines(&self, agent: &str) -> Vec<&Said> {
+        self.current(agent).iter().flat_map(|note| &note.occasion.lines).collect()
+    }
+
+    /// How many characters the hooks have put into an agent's context.
     pub fn spent(&self, agent: &str) -> usize {
-        self.0.iter().filter(|note| note.agent == agent && note.hook != RECALL_TOOL).map(|note| note.characters).sum()
+        self.current(agent).iter().filter(|note| note.hook != RECALL_TOOL).map(|note| note.characters).sum()
     }
 
     /// Whether a tool hook has spoken to an agent of this file, command or fix.
     pub fn has_covered(&self, agent: &str, subject: i64) -> bool {
-        self.0.iter().any(|note| note.agent == agent && note.subjects.contains(&subject))
+        self.current(agent).iter().any(|note| note.subjects.contains(&subject))
     }
 
     /// When the main context was last emptied.
@@ -153,12 +163,13 @@ pub fn gather(home: &Home, store: &Store) -> Result<()> {
                 store.add_injection(&Injection { session, moment, hook, ids, characters, occasion })?;
             }
             store.drop_injections_before(now.plus(-365 * DAY))?;
+            store.drop_looks_before(now.plus(-365 * DAY))?;
             store.put_setting("gathered", &now.to_string())
         })?;
     }
     // A file from the future, after the clock was set back, may be that of a running conversation.
-    for (folder, kept) in [(folder(home), KEPT), (home.remote_results(), 7 * DAY), (home.context().join("calls"), HOUR)]
-    {
+    let calls = home.context().join("calls");
+    for (folder, kept) in [(folder(home), KEPT), (home.remote_results(), 7 * DAY), (home.picks(), DAY), (calls, HOUR)] {
         for file in
             files::entries(&folder).iter().filter(|file| files::modified(file).is_some_and(|at| now.since(at) > kept))
         {

@@ -46,6 +46,10 @@ named_enum!(
     Preference = "preference",
     Quirk = "quirk",
     Howto = "howto",
+    /// An approach that was turned down, with the reason.
+    Rejected = "rejected",
+    /// Work that was put off.
+    Open = "open",
     /// Where one conversation left its work.
     Handoff = "handoff",
     /// A command that failed, and what then worked.

@@ -6,6 +6,7 @@ named_enum!(Event, "a hook" {
     SessionStart = "session-start",
     DiskMemoryNudge = "disk-memory-nudge",
     UserPrompt = "user-prompt",
+    SecondLook = "second-look",
     PreTool = "pre-tool",
     ToolFailure = "tool-failure",
     SubagentStart = "subagent-start",

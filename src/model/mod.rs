@@ -34,6 +34,6 @@ pub use group::{Claim, Fence, Group, Place, Scope};
 pub use ids::{EpisodeRow, PassageKey};
 pub use message::{Turn, turns};
 pub use part::{ASSISTANT, OTHER_AGENT, Part, TOOLS_MARKER, USER};
-pub use said::{Occasion, Reason, Said};
+pub use said::{LookOutcome, Occasion, Reason, Said};
 pub use snapshot::Snapshot;
 pub use trust::Trust;

@@ -8,6 +8,7 @@ use crate::base::text::{cut, letters, mark, named_enum};
 named_enum!(Reason, "a reason" {
     Pin = "pin", Preference = "preference", TeamRule = "team-rule", Warning = "warning", Handoff = "handoff",
     Settled = "settled", Prompt = "prompt", Task = "task", Tool = "tool", Commit = "commit", Fix = "fix", Lesson = "lesson",
+    Look = "look",
 });
 
 impl Reason {
@@ -21,7 +22,7 @@ impl Reason {
             Self::Handoff => "Where earlier conversations on this branch left off",
             Self::Settled => "Settled earlier in this conversation",
             Self::Task => "Bearing on your task",
-            Self::Prompt | Self::Tool | Self::Commit | Self::Fix | Self::Lesson => "",
+            Self::Prompt | Self::Look | Self::Tool | Self::Commit | Self::Fix | Self::Lesson => "",
         }
     }
 
@@ -35,6 +36,7 @@ impl Reason {
             Self::Handoff => "an earlier conversation on this branch left off there",
             Self::Settled => "it was settled before the conversation was compacted",
             Self::Prompt => "it bears on the prompt",
+            Self::Look => "the second look picked it for the prompt",
             Self::Task => "it bears on a subagent's task",
             Self::Tool => "it names the file or command in use",
             Self::Commit => "this commit explains the file in use",
@@ -43,6 +45,8 @@ impl Reason {
         }
     }
 }
+
+named_enum!(LookOutcome, "an outcome of a second look" { Answered = "answered", Failed = "failed" });
 
 /// One line. It holds no text, so that what is forgotten or erased is gone from here too.
 #[derive(Clone, Serialize, Deserialize)]
@@ -55,6 +59,12 @@ pub struct Said {
     /// It was a handoff, put together from the turns of this conversation.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub retold: bool,
+}
+
+impl Said {
+    pub fn whole(id: &str) -> Self {
+        Self { id: id.to_owned(), reason: Reason::Prompt, statements: Vec::new(), retold: false }
+    }
 }
 
 /// Where a hook spoke, and why it said each line.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::{explain, start};
+use super::{explain, handoffs};
 use crate::base::text::named_enum;
 use crate::base::time::Time;
 use crate::config::Config;
@@ -25,9 +25,6 @@ const SPAN: usize = 280;
 
 /// How many results a period gives, unless a limit is asked for.
 const PERIOD: usize = 20;
-
-/// The share of a short query that a result must have to count as good, whatever its relevance.
-const GOOD_COVERAGE: f32 = 0.9;
 
 named_enum!(Mode, "a search mode" {
     Auto = "auto",
@@ -55,7 +52,7 @@ pub struct Answer {
     /// What could not be asked. The results are those of the rest.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
-    /// Whether a result matches as well as the prompt hook asks of a note.
+    /// Whether any result is a real match, rather than merely the nearest that there is.
     #[serde(skip)]
     pub is_good: bool,
 }
@@ -92,7 +89,7 @@ impl Ask {
         let mut hits = briefing::pins(store, &self.scope, &config.settings)?;
         hits.extend(briefing::useful(store, &self.scope, &config.settings)?);
         if self.scope.allows(&self.project) {
-            hits.extend(start::left_off(config, store, &self.project)?);
+            hits.extend(handoffs::left_off(config, store, &self.project)?);
         }
         Ok(hits)
     }
@@ -188,6 +185,8 @@ impl Ask {
         };
         if let Some(remote) = remote {
             let found = remote.wait(store, &mut answer.warnings)?;
+            // A server gives no evidence to go by.
+            answer.is_good |= !found.is_empty();
             answer.results = merge::results(&config.home, answer.results, found, self.limit());
         }
         let wanted = self.parsed()?.terms;
@@ -197,5 +196,5 @@ impl Ask {
 }
 
 fn is_good(hit: &Hit) -> bool {
-    hit.evidence.relevance >= 1.0 || hit.evidence.coverage >= GOOD_COVERAGE
+    hit.evidence.is_convincing()
 }

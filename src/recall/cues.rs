@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::base::text;
 use crate::lang::{redact, terms};
+use crate::model::Occasion;
 use crate::search::{Query, refrain};
 use crate::store::Store;
 use crate::transcript;
@@ -30,6 +31,10 @@ const RESUMING: [&str; 14] = [
 ];
 
 pub struct Cue {
+    /// The user's own words, without what a wrapper added.
+    pub text: String,
+    /// The hash by which the prompt is known again.
+    pub mark: i64,
     pub query: Query,
     /// It asks to go on with earlier work, which may lie on another branch.
     pub resumes: bool,
@@ -52,7 +57,10 @@ impl Cue {
     pub fn of(store: &Store, words: &str) -> Result<Option<Self>> {
         let own = refrain::without_in_new(store, words)?;
         let resumes = resumes(&own);
-        Ok((resumes || !terms::is_assent(&own)).then(|| Self { query: Query::plain(&own), resumes }))
+        if !resumes && terms::is_assent(&own) {
+            return Ok(None);
+        }
+        Ok(Some(Self { query: Query::plain(&own), mark: Occasion::mark_of(words), text: own, resumes }))
     }
 }
 

@@ -102,9 +102,10 @@ pub fn respond(mut situation: Situation, failure: &Failure) -> Result<(Speech, O
     let Some(fix) = found.filter(is_fresh) else { return Ok(Default::default()) };
     // A warning at the start lies far back by now, and has evidently not been enough.
     situation.told.remove(&fix.id);
+    let mark = text::mark(&fix.id);
+    let mut present = Present::to(&situation);
     // A long conversation has spent its budget, and needs its fixes no less.
-    situation.notes = Default::default();
-    let (mut present, mark) = (Present::to(&situation), text::mark(&fix.id));
+    present.lift_budget();
     present.plain_section(Reason::Fix, vec![fix], ROOM);
     Ok((present.finish(), Some(mark)))
 }

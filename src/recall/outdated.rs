@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 
 use anyhow::Result;
 
-use super::situation::Terms;
 use crate::base::time::Time;
-use crate::lang::{similar, terms};
+use crate::lang::terms::{self, Terms};
+use crate::lang::{prose, similar};
 use crate::model::{Episode, Scope};
 use crate::search::lineage;
 use crate::store::Store;
@@ -41,11 +41,19 @@ impl Outdated {
         Ok(Self(retired))
     }
 
-    /// Whether a sentence that was said at `time` states one of them.
-    pub fn holds(&self, store: &Store, sentence: &str, time: Time) -> bool {
-        let words: Terms =
-            if self.0.is_empty() { Terms::default() } else { terms::asked(sentence).into_iter().collect() };
-        self.0.iter().any(|retired| retired.is_stated_by(store, &words, time))
+    /// A text that was said at `time`, without the sentences that state one of them.
+    pub fn left_out_of(&self, store: &Store, text: &str, time: Time) -> String {
+        if self.0.is_empty() {
+            return text.to_owned();
+        }
+        let mut standing = Vec::new();
+        for (from, to) in prose::sentences(text) {
+            let words = terms::distinct(&text[from..to]);
+            if !self.0.iter().any(|retired| retired.is_stated_by(store, &words, time)) {
+                standing.push(&text[from..to]);
+            }
+        }
+        standing.join(" ")
     }
 }
 

@@ -11,11 +11,13 @@ use crate::base::text;
 use crate::base::time::Moment;
 use crate::config::Config;
 use crate::config::checkout::{branch_at, is_trunk};
-use crate::lang::terms::{self, Term};
+use crate::lang::similar;
+use crate::lang::terms::{self, Terms};
 use crate::memory::pause::Pauses;
 use crate::memory::project::{project_of, sessions_elsewhere};
 use crate::memory::told::Notes;
 use crate::model::{Episode, EpisodeRow, Group, Part, Place, Role, Scope};
+use crate::search::Hit;
 use crate::store::Store;
 use crate::transcript::{self, Voice};
 
@@ -27,7 +29,11 @@ const RECENT_BYTES: usize = 16_000;
 /// How much of the transcript is read beyond what has been captured.
 const UNCAPTURED_BYTES: u64 = 400_000;
 
-pub type Terms = foldhash::HashSet<Term>;
+/// A line is known once one turn of the conversation has this share of its telling terms.
+const KNOWN: f32 = 0.85;
+
+/// One part in this many of the budget is kept for plain hits, so that broad prompts cannot use it all up.
+const RESERVE: usize = 4;
 
 /// Who is to be told.
 #[derive(Clone, Copy, Default)]
@@ -55,6 +61,8 @@ pub struct Situation<'a> {
     /// The rows that it is not told: this conversation, what was distilled from turns still in its context, and
     /// outside git the conversations of other folders.
     pub own: Vec<EpisodeRow>,
+    /// How many characters the hooks have put into the listener's context.
+    spent: usize,
     conversation: Option<Episode>,
     talk: OnceCell<Talk>,
 }
@@ -64,8 +72,16 @@ pub struct Situation<'a> {
 pub struct Talk {
     /// How many prompts came before, as far back as `turns` reaches.
     pub prompts: usize,
-    /// The terms of each recent turn that is still in the context.
-    pub turns: Vec<Terms>,
+    /// The recent turns that are still in the context, the last one first.
+    pub turns: Vec<RecentTurn>,
+}
+
+pub struct RecentTurn {
+    pub is_prompt: bool,
+    pub moment: Option<Moment>,
+    /// As the transcript has it, which is not redacted.
+    pub text: String,
+    pub terms: Terms,
 }
 
 impl<'a> Situation<'a> {
@@ -94,13 +110,10 @@ impl<'a> Situation<'a> {
                 situation.own.extend(episodes.iter().map(|episode| episode.row));
             }
         }
-        Ok(Some(Self {
-            folder: place.folder.clone(),
-            listener,
-            told: notes.in_context(listener.agent),
-            notes,
-            ..situation
-        }))
+        situation.folder.clone_from(&place.folder);
+        situation.listener = listener;
+        situation.take_notes(notes);
+        Ok(Some(situation))
     }
 
     /// That of a conversation in which nothing has been said yet.
@@ -118,6 +131,7 @@ impl<'a> Situation<'a> {
             notes: Notes::default(),
             told: HashSet::new(),
             own: Vec::new(),
+            spent: 0,
             conversation: None,
             talk: OnceCell::new(),
         })
@@ -126,12 +140,12 @@ impl<'a> Situation<'a> {
     /// That of a subagent which is about to start. It has not seen what this conversation settled.
     pub fn of_new_subagent(self) -> Self {
         let own = self.conversation.iter().map(|episode| episode.row).collect();
-        Self { own, told: HashSet::new(), notes: Notes::default(), talk: Talk::default().into(), ..self }
+        Self { own, notes: Notes::default(), ..self.emptied() }
     }
 
-    /// The same after a compaction, which has emptied the context.
+    /// The same after a compaction, which has emptied the context and so renews its budget.
     pub fn emptied(self) -> Self {
-        Self { told: HashSet::new(), talk: Talk::default().into(), ..self }
+        Self { told: HashSet::new(), spent: 0, talk: Talk::default().into(), ..self }
     }
 
     pub fn conversation(&self) -> Option<&Episode> {
@@ -146,9 +160,36 @@ impl<'a> Situation<'a> {
         !self.is_on_trunk() && self.branch.as_deref() == branch
     }
 
-    /// How many characters of the budget are left.
+    /// How many characters of this context's budget are left, apart from the reserve.
     pub fn room(&self) -> usize {
-        self.config.settings.recall.budget.saturating_sub(self.notes.spent(self.listener.agent))
+        self.room_with_reserve().saturating_sub(self.config.settings.recall.budget / RESERVE)
+    }
+
+    pub fn room_with_reserve(&self) -> usize {
+        self.config.settings.recall.budget.saturating_sub(self.spent)
+    }
+
+    /// Reads again what the listener has been told, since another hook may have spoken meanwhile.
+    pub fn catch_up(&mut self) {
+        self.take_notes(Notes::of(&self.config.home, self.listener.session));
+    }
+
+    fn take_notes(&mut self, notes: Notes) {
+        self.told = notes.in_context(self.listener.agent);
+        self.spent = notes.spent(self.listener.agent);
+        self.notes = notes;
+    }
+
+    /// Whether the listener has it already, or the user wants it left out.
+    pub fn has_told(&self, hit: &Hit) -> bool {
+        [&hit.id(), &hit.episode.id].iter().any(|id| self.told.contains(*id) || self.unhelpful.contains(*id))
+    }
+
+    /// Whether one turn of the conversation has these terms of a passage already, numbers and all.
+    pub fn already_says(&self, hit: &Hit, terms: &Terms) -> bool {
+        // A correction shares nearly all its words with the old rule, which the conversation may have used.
+        let corrects = !hit.episode.standing.replaces.is_empty();
+        !corrects && self.talk().turns.iter().any(|turn| similar::is_mostly_within(terms, &turn.terms, KNOWN))
     }
 
     /// It is read only once something depends on it. What cannot be read counts as not said.
@@ -165,23 +206,21 @@ impl<'a> Situation<'a> {
         let records = transcript.map(|path| transcript::latest(path, captured, UNCAPTURED_BYTES)).unwrap_or_default();
         let stored =
             self.conversation.as_ref().map(|episode| self.store.last_passages(episode, RECENT_TURNS)).transpose()?;
-        let unread = records
-            .into_iter()
-            .rev()
-            .map(|record| (record.voice == Voice::Prompt, record.moment.map(Moment::time), record.text));
+        let unread =
+            records.into_iter().rev().map(|record| (record.voice == Voice::Prompt, record.moment, record.text));
         let stored = stored.into_iter().flatten().filter(|turn| turn.part() != Part::Rewound);
         let (mut talk, mut bytes, compacted) = (Talk::default(), 0, self.notes.compacted());
-        for (is_prompt, time, text) in
-            unread.chain(stored.map(|turn| (turn.part() == Part::Prompt, Some(turn.time), turn.text)))
+        for (is_prompt, moment, text) in
+            unread.chain(stored.map(|turn| (turn.part() == Part::Prompt, Some(turn.time.into()), turn.text)))
         {
             talk.prompts += usize::from(is_prompt);
             if bytes < RECENT_BYTES
                 && !text.is_empty()
-                && time.zip(compacted).is_none_or(|(time, emptied)| time > emptied)
+                && moment.zip(compacted).is_none_or(|(moment, emptied)| moment.time() > emptied)
             {
                 let text = text::cut(&text, RECENT_BYTES / 4);
                 bytes += text.len();
-                talk.turns.push(terms::asked(text).into_iter().collect());
+                talk.turns.push(RecentTurn { is_prompt, moment, text: text.to_owned(), terms: terms::distinct(text) });
             }
         }
         talk.prompts = talk.prompts.max(usize::from(bytes > 0 || compacted.is_some()));

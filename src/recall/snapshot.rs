@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-use super::start;
+use super::handoffs;
 use crate::base::text;
 use crate::base::time::{DAY, Time};
 use crate::memory::told;
@@ -33,7 +33,7 @@ pub fn create(workspace: &Workspace, group: &Group, name: &str, note: &str) -> R
         let taken = store.snapshots(&scope)?.iter().any(|known| known.name == name);
         ensure!(!taken, "{group} has a snapshot called {name:?} already: choose another name");
         let briefed =
-            [briefing::useful(store, &scope, &config.settings)?, start::left_off(config, store, group)?].concat();
+            [briefing::useful(store, &scope, &config.settings)?, handoffs::left_off(config, store, group)?].concat();
         let recent =
             store.injections(None, 200)?.into_iter().filter(|injection| injection.moment.time().is_within(DAY));
         let own = |id: &String| target::find(store, id).is_ok_and(|target| target.episode.group == *group);

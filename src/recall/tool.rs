@@ -4,7 +4,8 @@
 use anyhow::Result;
 
 use super::commits;
-use super::present::{Present, Saying, Speech};
+use super::excerpt::Excerpt;
+use super::present::{Present, Speech};
 use super::situation::Situation;
 use crate::base::text;
 use crate::lang::shell::{self, Command};
@@ -64,21 +65,21 @@ impl Subject {
 }
 
 pub fn respond(situation: &Situation, subjects: &[Subject]) -> Result<Speech> {
-    let (mut present, mut sayings, mut history) = (Present::to(situation), Vec::new(), Vec::new());
+    let (mut present, mut excerpts, mut history) = (Present::to(situation), Vec::new(), Vec::new());
     for subject in
         subjects.iter().filter(|subject| !situation.notes.has_covered(situation.listener.agent, subject.mark()))
     {
-        sayings.extend(naming(situation, &present, subject)?);
+        excerpts.extend(naming(situation, subject)?);
         history.extend(subject.path.as_ref().map_or(Ok(None), |path| commits::explaining(situation, path))?);
     }
-    sayings.truncate(situation.config.settings.recall.pre_tool);
-    history.truncate(situation.config.settings.recall.pre_tool - sayings.len());
-    present.section(Reason::Tool, sayings, ROOM)?;
+    excerpts.truncate(situation.config.settings.recall.pre_tool);
+    history.truncate(situation.config.settings.recall.pre_tool - excerpts.len());
+    present.section(Reason::Tool, excerpts, ROOM)?;
     present.section(Reason::Commit, history, commits::ROOM)?;
     Ok(present.finish())
 }
 
-fn naming(situation: &Situation, present: &Present, subject: &Subject) -> Result<Vec<Saying>> {
+fn naming(situation: &Situation, subject: &Subject) -> Result<Vec<Excerpt>> {
     let query = Query::plain(&subject.name);
     let mut hits =
         Search::new(&query, &situation.scope, 0, &situation.config.settings).having_all_terms(situation.store)?;
@@ -88,19 +89,19 @@ fn naming(situation: &Situation, present: &Present, subject: &Subject) -> Result
             && !situation.own.contains(&hit.episode.row)
             && subject.is_named_in(&hit.passage.text)
     });
-    let mut sayings = Vec::new();
+    let mut excerpts = Vec::new();
     for hit in hits {
         // A document lists many files, and a note many programs, so those count only where they warn of this one.
         if hit.episode.role == Role::Document || subject.is_broad {
             let warnings = spans::of_person(&hit.passage.text).into_iter().enumerate();
             let warning: Vec<_> =
                 warnings.filter(|(_, span)| subject.is_named_in(span) && spans::warns(span)).take(1).collect();
-            sayings.extend((!warning.is_empty()).then(|| Saying::of(hit, warning)));
+            excerpts.extend((!warning.is_empty()).then(|| Excerpt::of(hit, warning)));
         } else {
-            sayings.push(present.excerpt(hit, &query.terms)?);
+            excerpts.push(Excerpt::around(situation.store, hit, &query.terms)?);
         }
     }
-    Ok(sayings)
+    Ok(excerpts)
 }
 
 #[cfg(test)]

@@ -28,12 +28,8 @@ pub fn show_once(store: &Store, hits: Vec<Hit>, search: &Search) -> Result<Vec<H
         };
         let standing_in = |memory: Hit| Hit { parts: hit.parts, evidence: hit.evidence, ..memory };
         let mut hit = distilled.clone().map_or_else(|| hit.clone(), standing_in);
-        if distilled.is_none() {
-            let whole = hit.passage.text.len();
-            hit.leave_out_retired(store, search.as_of)?;
-            if hit.passage.text.len() * 2 < whole {
-                continue;
-            }
+        if distilled.is_none() && !hit.keeps_most_without_retired(store, search.as_of)? {
+            continue;
         }
         let rule = disputed_rule(store, &hit.episode, search)?.map(|rule| Hit {
             parts: hit.parts,

@@ -4,11 +4,12 @@ use anyhow::Result;
 use foldhash::HashMap;
 
 use super::candidates::keep_best;
-use super::gate::Evidence;
+use super::evidence::Evidence;
 use super::keywords::Matches;
 use super::query::Query;
 use super::request::Rows;
 use super::vectors::Meaning;
+use super::weights::bm25::IMAGINED_PASSAGES;
 use crate::model::{Group, PassageKey};
 use crate::store::Store;
 
@@ -34,11 +35,34 @@ impl Found {
         scored
     }
 
+    /// The same with one passage for each episode, so that a long conversation cannot crowd out a note.
+    pub fn best_of_each_episode(&self, count: usize) -> Vec<(f32, PassageKey)> {
+        let mut scored = Vec::new();
+        for episode in &self.matches.episodes {
+            let passages = &self.matches.passages[episode.passages.clone()];
+            if let Some(best) = passages.iter().find(|one| one.bm25 == episode.best_passage) {
+                scored.push((best.bm25, best.key));
+            }
+        }
+        keep_best(&mut scored, count);
+        scored
+    }
+
+    /// Completes the evidence of these passages with the query's commonest terms. It works only once.
+    pub fn look_up(&mut self, store: &Store, query: &Query, keys: impl Iterator<Item = PassageKey>) -> Result<()> {
+        self.matches.look_up(store, &self.groups, query, keys)
+    }
+
     /// The keys of the passages nearest in meaning, with their likeness, the best first.
     pub fn best_by_meaning(&self, count: usize) -> Vec<(f32, PassageKey)> {
         let mut scored = self.nearest.iter().map(|(key, likeness)| (*likeness, *key)).collect();
         keep_best(&mut scored, count);
         scored
+    }
+
+    /// How many passages were searched.
+    pub fn passages(&self) -> f32 {
+        self.matches.size.exp() - IMAGINED_PASSAGES
     }
 
     pub fn bm25(&self, key: PassageKey) -> f32 {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::gate::Evidence;
+use super::evidence::Evidence;
 use super::rank::Parts;
 use crate::base::time::Time;
 use crate::lang::echo::{self, GAP};
@@ -49,8 +49,15 @@ impl Hit {
         Ok(derived)
     }
 
+    /// Leaves out the words that no longer hold, and says whether at least half of the passage is left.
+    pub fn keeps_most_without_retired(&mut self, store: &Store, as_of: Option<Time>) -> Result<bool> {
+        let whole = self.passage.text.len();
+        self.leave_out_retired(store, as_of)?;
+        Ok(self.passage.text.len() * 2 >= whole)
+    }
+
     /// Puts a gap for the words of each memory that no longer holds, and for a reply's echo of them.
-    pub(super) fn leave_out_retired(&mut self, store: &Store, as_of: Option<Time>) -> Result<()> {
+    fn leave_out_retired(&mut self, store: &Store, as_of: Option<Time>) -> Result<()> {
         let (serial, talk) = (self.passage.serial, self.episode.role == Role::Conversation);
         // Any turn of a conversation may have given it its name, or be what this one answers.
         for support in store.supports_from(&self.episode, (!talk).then_some(serial))? {

@@ -47,16 +47,12 @@ pub fn follow(
         .filter(|(row, _)| admits(*row) && *row != best.episode.row && seen.insert(*row))
         .take(MOST_ADDED)
     {
-        let (score, relevance) = (INHERITED * seed.score(), INHERITED * seed.evidence.relevance);
-        if !hits.iter().any(|hit| hit.episode.row == row)
-            && search.threshold.is_none_or(|threshold| relevance >= threshold)
-        {
+        if !hits.iter().any(|hit| hit.episode.row == row) {
             let memory = store.episode_at(search.scope, row)?.filter(|memory| memory.holds(search.as_of));
             hits.extend(memory.map(|memory| briefing::whole(store, memory, 0.0)).transpose()?.flatten());
         }
         if let Some(hit) = hits.iter_mut().find(|hit| hit.episode.row == row) {
-            hit.parts.graph = (score - hit.score()).max(0.0);
-            hit.evidence.relevance = hit.evidence.relevance.max(relevance);
+            hit.parts.graph = (INHERITED * seed.score() - hit.score()).max(0.0);
         }
     }
     Ok(())

@@ -81,9 +81,10 @@ impl Query {
         self.text.len() < SHORT
     }
 
-    /// Whether it only steers the conversation, like "yes, go on" or "run the tests again".
+    /// Whether it only steers the conversation, like "run the tests again". More everyday words than that, as in
+    /// "fix the review comments", name an activity.
     pub fn is_chatter(&self) -> bool {
-        self.terms.iter().all(|term| terms::is_everyday(term))
+        self.terms.len() <= 2 && self.terms.iter().all(|term| terms::is_everyday(term))
     }
 
     /// Whether it only asks for what is done in every project, like "commit this and push to origin".

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::gate::Evidence;
+use super::evidence::Evidence;
 use super::keywords::{EpisodeMatch, Match, Matches};
 use super::query::Query;
 use super::weights::{keywords, meaning, standing};

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::gate::Evidence;
+use super::evidence::Evidence;
 use super::hit::Hit;
 use super::rank::Parts;
 use crate::base::time::Time;
@@ -37,8 +37,17 @@ pub struct Recalled {
 #[derive(Clone, Serialize)]
 pub struct Explanation {
     pub parts: Parts,
-    pub evidence: Evidence,
+    pub evidence: Weighed,
     pub hook: String,
+}
+
+/// A result's evidence, and what the prompt hook makes of it.
+#[derive(Clone, Serialize)]
+pub struct Weighed {
+    #[serde(flatten)]
+    pub measured: Evidence,
+    /// At the default threshold, 1 or more is reason enough to speak.
+    pub relevance: f32,
 }
 
 impl From<&Hit> for Recalled {

@@ -17,15 +17,11 @@ pub struct Search<'a> {
     pub channels: &'a [Channel],
     /// The rows of episodes to leave out.
     pub without: &'a [EpisodeRow],
-    /// Leaves out results of lower relevance.
-    pub threshold: Option<f32>,
     pub use_keywords: bool,
     /// Finds only notes and facts, whether they still hold or not.
     pub statements_only: bool,
     /// What [`Self::allowed`] gave for a like search, which spares many searches in a row from listing it again.
     pub among: Option<&'a Rows>,
-    /// Leaves out conversations and what was distilled from them, which `recall` weighs in its own way.
-    pub curated_only: bool,
     pub half_life: f64,
 }
 
@@ -40,11 +36,9 @@ impl<'a> Search<'a> {
             filter: None,
             channels: &[],
             without: &[],
-            threshold: None,
             use_keywords: true,
             statements_only: false,
             among: None,
-            curated_only: false,
             half_life,
         }
     }

@@ -4,14 +4,14 @@ use super::request::{Rows, Search};
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 
+use super::evidence::Evidence;
 use super::found::Found;
-use super::gate::Evidence;
 use super::hit::Hit;
 use super::keywords::Matches;
-use super::{briefing, candidates, distinct, index, lineage, links, rank, vectors};
+use super::{candidates, distinct, index, links, rank, vectors};
 use crate::base::time::Time;
 use crate::lang::{dates, terms};
-use crate::model::{Episode, EpisodeRow, Group, PassageKey, Role, State};
+use crate::model::{Episode, EpisodeRow, Group, PassageKey, Role};
 use crate::store::Store;
 
 /// In bytes. A list this long belongs to a word that narrows nothing down.
@@ -24,18 +24,23 @@ impl Search<'_> {
     /// The best results first. `meaning` is asked for only after the keywords are done, so that
     /// the model can work in the meantime.
     pub fn run(&self, store: &Store, meaning: impl FnOnce() -> Option<vectors::Meaning>) -> Result<Vec<Hit>> {
-        store.reading(|| self.rank(store, &mut self.find(store, meaning)?))
+        store.reading(|| self.rank(store, &mut self.find(store, self.count(), meaning)?))
     }
 
-    /// The first stage, which reads only the indexes. Call it and [`Self::rank`] in one reading.
-    pub fn find(&self, store: &Store, meaning: impl FnOnce() -> Option<vectors::Meaning>) -> Result<Found> {
+    /// The first stage, which reads only the indexes. It keeps the `count` passages nearest in meaning.
+    pub fn find(
+        &self,
+        store: &Store,
+        count: usize,
+        meaning: impl FnOnce() -> Option<vectors::Meaning>,
+    ) -> Result<Found> {
         let groups = store.groups(self.scope)?;
         let allowed = self.among.map_or_else(|| self.allowed(store), |rows| Ok(Some(rows.clone())))?;
         let admits = |row: EpisodeRow| self.admits(allowed.as_deref(), row);
         let matches = Matches::find(store, &groups, self.query, &|row| self.use_keywords && admits(row))?;
         let meaning = meaning();
         let nearest = match &meaning {
-            Some(meaning) => meaning.nearest(store, &groups, self.count(), &admits)?,
+            Some(meaning) => meaning.nearest(store, &groups, count, &admits)?,
             None => HashMap::default(),
         };
         Ok(Found { groups, allowed, matches, meaning, nearest })
@@ -54,7 +59,7 @@ impl Search<'_> {
     }
 
     /// Reads the most promising of what was found, and gives the best results first.
-    pub fn rank(&self, store: &Store, found: &mut Found) -> Result<Vec<Hit>> {
+    fn rank(&self, store: &Store, found: &mut Found) -> Result<Vec<Hit>> {
         let Found { groups, allowed, matches, meaning, nearest } = found;
         let admits = |row: EpisodeRow| self.admits(allowed.as_deref(), row);
         let mut dated = self.rows(store, groups, &self.query.periods)?;
@@ -121,20 +126,11 @@ impl Search<'_> {
 
     /// How many candidates each index may put forward.
     fn count(&self) -> usize {
-        self.limit.saturating_mul(4).saturating_add(if self.threshold.is_some() { 40 } else { 120 })
+        self.limit.saturating_mul(4).saturating_add(120)
     }
 
     fn admits(&self, allowed: Option<&HashSet<EpisodeRow>>, row: EpisodeRow) -> bool {
         !self.without.contains(&row) && allowed.is_none_or(|rows| rows.contains(&row))
-    }
-
-    /// A prompt in the words of a replaced rule is where Claude most needs to hear of the new one.
-    fn wants_correction_of(&self, memory: &Episode) -> bool {
-        self.threshold.is_some()
-            && !memory.retells()
-            && memory.standing.state == State::Superseded
-            && memory.role.is_statement()
-            && !memory.holds(None)
     }
 
     fn rows(&self, store: &Store, groups: &[Group], periods: &[dates::Period]) -> Result<HashSet<EpisodeRow>> {
@@ -156,27 +152,21 @@ impl Search<'_> {
         count: usize,
     ) -> Result<Vec<Hit>> {
         let (mut hits, mut episodes) = (Vec::new(), HashMap::<EpisodeRow, Option<Episode>>::default());
-        let (statements, passages) = meaning.map_or(Ok((0, 0)), |meaning| {
-            store.count_statements(&store.groups(self.scope)?).map(|notes| (notes, meaning.compared()))
-        })?;
         for candidates::Candidate { key, mut parts, mut likeness } in candidates {
             if let (Some(meaning), None) = (meaning, likeness) {
                 likeness = meaning.likeness_at(store, key)?;
             }
-            let mut evidence = Evidence::weigh(self.query, matches, key, likeness);
+            let evidence = Evidence::weigh(self.query, matches, key, likeness);
             let faint = parts.total() == 0.0
                 && self.query.periods.is_empty()
                 && meaning.zip(likeness).is_none_or(|(meaning, likeness)| meaning.is_faint(likeness));
-            if faint || self.threshold.is_some_and(|threshold| evidence.relevance < threshold) {
+            if faint {
                 continue;
             }
             let (row, position) = (key.row(), key.position());
             if let std::collections::hash_map::Entry::Vacant(unread) = episodes.entry(row) {
                 let episode = store.episode_at(self.scope, row)?;
-                let is_left = self.curated_only && episode.as_ref().map_or(Ok(false), |one| store.is_talk(one))?;
-                unread.insert(episode.filter(|episode| {
-                    self.statements_only || (episode.holds(self.as_of) && !is_left) || self.wants_correction_of(episode)
-                }));
+                unread.insert(episode.filter(|episode| self.statements_only || episode.holds(self.as_of)));
             }
             let Some(episode) = &episodes[&row] else { continue };
             let Some(passage) = store.passage_at(episode, position)? else { continue };
@@ -196,20 +186,9 @@ impl Search<'_> {
             {
                 continue;
             }
-            evidence.judge(self.query, if episode.role.is_statement() { statements } else { passages }, episode.role);
-            if self.threshold.is_some_and(|threshold| evidence.relevance < threshold) {
-                continue;
-            }
             rank::complete(&mut parts, self.query, &evidence, episode, &passage, self.half_life);
             if meaning.is_some() {
                 parts.meaning = rank::meaning(likeness, evidence.coverage);
-            }
-            if self.wants_correction_of(episode) {
-                let correction = lineage::correction_of(store, episode)?
-                    .filter(|new| self.scope.allows(&new.group) && !self.without.contains(&new.row));
-                let correction = correction.map_or(Ok(None), |new| briefing::whole(store, new, 0.0))?;
-                hits.extend(correction.map(|hit| Hit { parts, evidence, ..hit }));
-                continue;
             }
             hits.push(Hit { episode: episode.clone(), passage, parts, evidence });
             if hits.len() >= count {

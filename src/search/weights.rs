@@ -1,5 +1,5 @@
 //! Every weight and threshold of a search. `docs/benchmarks.md` says what they were measured on.
-//! What the prompt hook makes of earlier conversations is weighed in `recall/choose.rs`.
+//! What a hook says unasked is weighed in `recall/weights.rs`.
 
 /// BM25's saturation of repeats, and how much a passage's length counts.
 pub mod bm25 {
@@ -97,32 +97,23 @@ pub mod links {
     pub const MOST_ADDED: usize = 6;
     /// An entity with more edges than this is linked to everything, and so says nothing.
     pub const HUB: usize = 25;
-    /// The share of its seed's score and relevance that a linked memory gets.
+    /// The share of its seed's score that a linked memory gets.
     pub const INHERITED: f32 = 0.7;
 }
 
-/// Whether a note or a document is worth saying unasked.
-pub mod gate {
-    /// The rarity, in nats, that chance gives: at least, for each step in the logarithm of the query's
-    /// length, and for each in that of the memory's size.
-    pub const CHANCE: f32 = 6.0;
-    pub const CHANCE_BY_TERMS: f32 = 2.0;
-    pub const CHANCE_BY_SIZE: f32 = 2.3;
+/// The rarity, in nats, that a passage has in common with a query by chance.
+pub mod chance {
+    pub const LEAST: f32 = 6.0;
+    /// For each step in the logarithm of the query's length, and in that of the memory's size.
+    pub const BY_TERMS: f32 = 2.0;
+    pub const BY_SIZE: f32 = 2.3;
     /// How much more rarity counts in a passage that has all of the query.
     pub const COVERAGE: f32 = 0.5;
-    /// The likeness that passes, and what each step in the logarithm of the number of rivals adds to that.
-    pub const BAR: f32 = 0.27;
-    pub const BAR_BY_RIVALS: f32 = 0.035;
-    /// How much each term past `UNDILUTED_TERMS` weakens a match in a source's text.
-    pub const DILUTION: f32 = 0.008;
-    pub const UNDILUTED_TERMS: usize = 10;
-    /// What keywords add to likeness: those within chance, and those beyond it.
-    pub const STRAY_WORDS: f32 = 0.05;
-    pub const TELLING_WORDS: f32 = 0.3;
-    /// Once a result passes, a weaker one is shown if it has this share of the best one's relevance,
-    /// since the right result is often not the first. The best counts for `MOST_LEAD` thresholds at most.
-    pub const COMPANY: f32 = 0.65;
-    pub const MOST_LEAD: f32 = 2.0;
-    /// Standing breaks near-ties, so that the project's own memory beats the fleet's.
-    pub const STANDING: f32 = 0.1;
+}
+
+/// Any one of these makes a result a real match. Without one, a search says that nothing matches well.
+pub mod convincing {
+    pub const KEYWORDS: f32 = 1.0;
+    pub const COVERAGE: f32 = 0.6;
+    pub const LIKENESS: f32 = 0.38;
 }

@@ -15,6 +15,7 @@ mod failures;
 mod graph;
 mod injections;
 mod jobs;
+mod looks;
 mod lookup;
 mod open;
 mod passages;
@@ -39,11 +40,14 @@ pub use events::Event;
 pub use failures::Failure;
 pub use injections::Injection;
 pub use jobs::{Job, Spent};
+pub use looks::Looks;
 pub use open::{explain, is_damage};
 pub use pending::Totals;
 
 use crate::base::time::{Moment, Time};
-use crate::model::{Category, Channel, Drift, EpisodeRow, Group, Kind, Part, PassageKey, Role, State, Trust};
+use crate::model::{
+    Agent, Category, Channel, Drift, EpisodeRow, Group, Kind, LookOutcome, Part, PassageKey, Role, State, Trust,
+};
 
 macro_rules! stored_as_text {
     ($($type:ty),+) => {$(
@@ -61,7 +65,7 @@ macro_rules! stored_as_text {
     )+};
 }
 
-stored_as_text!(Category, Drift, Part, Group, Channel, Kind, Role, State, Trust, DeliveryState);
+stored_as_text!(Category, Drift, Part, Group, Channel, Kind, Role, State, Trust, DeliveryState, Agent, LookOutcome);
 
 macro_rules! stored_as_number {
     ($($type:ty),+) => {$(

@@ -13,8 +13,11 @@ use crate::base::{files, time};
 use crate::config::Home;
 
 /// The format's number is the count of these. A released migration is never edited.
-const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/001-first.sql"), include_str!("migrations/002-conversations.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001-first.sql"),
+    include_str!("migrations/002-conversations.sql"),
+    include_str!("migrations/003-typed.sql"),
+];
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"pbg1");
 
@@ -82,6 +85,11 @@ impl Store {
             Ok(Some(store))
         };
         open().with_context(|| format!("cannot open {}", path.display()))
+    }
+
+    /// Lets a hook that nobody waits for write, although another process is writing.
+    pub fn wait_for_writers(&self, patience: Duration) -> Result<()> {
+        Ok(self.db.busy_timeout(patience)?)
     }
 
     fn connect(path: &Path, patience: Duration) -> Result<Self> {

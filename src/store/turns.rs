@@ -40,6 +40,12 @@ impl Store {
         self.first(&sql, params![conversation.passage_key(0), part, position], read)
     }
 
+    /// The first passage of one part that lies after `position`.
+    pub fn next_of_part(&self, conversation: &Episode, part: Part, position: u32) -> Result<Option<Passage>> {
+        let sql = format!("{SELECT} WHERE key > ?1 + ?3 AND key <= ?1 + 0xfffff AND part = ?2 ORDER BY key LIMIT 1");
+        self.first(&sql, params![conversation.passage_key(0), part, position], read)
+    }
+
     /// The agent's passages that answer the one with this serial.
     pub fn replies_to(&self, conversation: &Episode, serial: u32) -> Result<Vec<Passage>> {
         let from = self.passage_numbered(conversation, serial)?;

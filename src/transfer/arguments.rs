@@ -24,7 +24,7 @@ pub struct AddMemory {
     pub source_description: Option<String>,
     /// When it became true, in ISO 8601. Defaults to now.
     pub reference_time: Option<String>,
-    /// `decision`, `cause`, `preference`, `quirk`, `howto`, `handoff` or `fix`. A preference opens every conversation.
+    /// `decision`, `cause`, `preference`, `quirk`, `howto`, `rejected`, `open`, `handoff` or `fix`. A preference opens every conversation.
     pub category: Option<String>,
     /// The git branch that it belongs to.
     pub branch: Option<String>,

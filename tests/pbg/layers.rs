@@ -86,7 +86,7 @@ fn the_reader_sees_every_way_of_naming_a_module() {
     assert_eq!(paths("crate::{a, b::{self, C}}"), ["crate::a", "crate::b::self", "crate::b::C"]);
     let module = |path: &str| path.split('/').map(String::from).collect::<Module>();
     let used = &imports()[&module("recall/prompt")];
-    assert!(["recall/choose", "search", "lang/terms"].iter().all(|path| used.contains(&module(path))), "{used:?}");
+    assert!(["recall/select", "search", "recall/frame"].iter().all(|path| used.contains(&module(path))), "{used:?}");
     assert!(imports()[&module("config/others")].contains(&module("config/others/codex")));
 }
 

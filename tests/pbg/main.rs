@@ -18,6 +18,7 @@ mod hooks;
 mod joining;
 mod layers;
 mod limits;
+mod look;
 mod mail;
 mod manual;
 mod mcp;
@@ -25,6 +26,7 @@ mod moving;
 mod properties;
 mod providers;
 mod quiet;
+mod ranking;
 mod recall;
 mod recovery;
 #[cfg(unix)]

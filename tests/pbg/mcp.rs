@@ -9,12 +9,19 @@ fn replies(sandbox: &Sandbox, input: &str) -> Vec<Value> {
 }
 
 /// The payload, or the error's text.
-pub fn call(sandbox: &Sandbox, tool: &str, arguments: Value) -> Result<Value, String> {
+pub fn call(sandbox: &Sandbox, tool: &str, mut arguments: Value) -> Result<Value, String> {
+    if tool == "recall" {
+        arguments["format"] = "json".into();
+    }
+    text_of(sandbox, tool, arguments).map(|text| serde_json::from_str(&text).unwrap())
+}
+
+pub fn text_of(sandbox: &Sandbox, tool: &str, arguments: Value) -> Result<String, String> {
     let message =
         json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}});
     let result = replies(sandbox, &lines([message])).remove(0)["result"].take();
     let text = result["content"][0]["text"].as_str().unwrap();
-    if result["isError"] == true { Err(text.to_owned()) } else { Ok(serde_json::from_str(text).unwrap()) }
+    if result["isError"] == true { Err(text.to_owned()) } else { Ok(text.to_owned()) }
 }
 
 #[test]
@@ -75,4 +82,59 @@ fn risky_calls_are_refused() {
         assert_has(&call(&sandbox, tool, arguments).unwrap_err(), cause);
     }
     assert_eq!(sandbox.status("episodes"), 0);
+}
+
+fn with_a_change_of_mind() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.talk_at("late", "2026-03-09T10:00:00Z", &["Queues again", "Beanstalkd now carries the export queue."]);
+    let turns =
+        ["Pick a broker", "RabbitMQ would suit the export queue.", "no, nobody here can run that", "Understood."];
+    sandbox.talk_at("early", "2026-03-02T10:00:00Z", &turns);
+    ["late", "early"].iter().for_each(|session| sandbox.end(session));
+    sandbox
+}
+
+#[test]
+fn recall_gives_lines_in_order_of_time_with_what_the_user_said_next() {
+    let sandbox = with_a_change_of_mind();
+    let text = text_of(&sandbox, "recall", json!({"query": "Beanstalkd export queue"})).unwrap();
+    assert!(text.find("RabbitMQ").unwrap() < text.find("Beanstalkd").unwrap(), "{text}");
+    let text = text_of(&sandbox, "recall", json!({"query": "RabbitMQ", "limit": 1})).unwrap();
+    let turn = "(2026-03-02, claude-session://early) assistant: RabbitMQ would suit the export queue.";
+    assert!(text.ends_with(&format!("{turn}\n  The user then said: no, nobody here can run that")), "{text}");
+}
+
+#[test]
+fn recall_keeps_to_its_room_and_says_when_nothing_matches() {
+    let sandbox = Sandbox::new();
+    sandbox.import((0..30).map(|nth| json!({"episode_body": format!("Label printer {nth} {}", "jams. ".repeat(44))})));
+    let recall = |query: &str| text_of(&sandbox, "recall", json!({"query": query})).unwrap();
+    assert!((2500..=3000).contains(&recall("label printer").len()));
+    assert_eq!(recall("Kubernetes ingress"), "Nothing in the memory matches.");
+    let weak = recall("which Kubernetes ingress does the Postgres label use");
+    assert!(weak.starts_with("Nothing in the memory matches well.") && weak.lines().count() == 4, "{weak}");
+}
+
+#[test]
+fn reading_around_a_turn_or_a_distilled_memory_gives_its_exchange() {
+    let sandbox = with_a_change_of_mind();
+    let turn = sandbox.json(&["recall", "RabbitMQ"])["results"][0]["id"].take();
+    let text = text_of(&sandbox, "read_around", json!({"id": turn, "before": 1, "after": 1})).unwrap();
+    let said: Vec<_> = text.lines().map(|line| line.split_once(") ").unwrap().1).collect();
+    assert_eq!(
+        said,
+        [
+            "user: Pick a broker",
+            "assistant: RabbitMQ would suit the export queue.",
+            "user: no, nobody here can run that"
+        ]
+    );
+
+    sandbox.talk("a", &["We decided to round tax per line for the ledger.", "The invoices add up now."]);
+    sandbox.end("a");
+    let memory = sandbox.json(&["list", "--category", "decision"])["episodes"][0]["id"].take();
+    assert_has(
+        &text_of(&sandbox, "read_around", json!({"id": memory})).unwrap(),
+        "assistant: The invoices add up now.",
+    );
 }

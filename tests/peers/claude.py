@@ -38,6 +38,10 @@ def is_distilling(request):
     return any(one["name"] == "StructuredOutput" for one in request.body.get("tools", []))
 
 
+def is_looking(request):
+    return '"picks"' in json.dumps(request.body.get("tools", []))
+
+
 def stream(block):
     """A reply of one block, as server-sent events."""
     if isinstance(block, str):

@@ -4,18 +4,19 @@ import json
 import lzma
 import re
 import shutil
+import threading
 
 import pytest
 
 from box import json_lines
-from claude import DECISION, installed, is_distilling, said, tool, turn
+from claude import DECISION, installed, is_distilling, is_looking, said, tool, turn
 from support import PBG, ROOT, SHARED, processes_of, wait_until
 
 RECALL_TOOL = "mcp__plugin_pb-graphiti_graphiti__recall"
 SUBTASK = "Find out why the Klarna sandbox refuses refunds."
 PLUGIN_FILES = [".claude-plugin", ".mcp.json", "commands", "hooks", "skills"]
 HOOKS = {
-    *("session-start", "disk-memory-nudge", "user-prompt", "pre-tool", "subagent-start"),
+    *("session-start", "disk-memory-nudge", "user-prompt", "second-look", "pre-tool", "subagent-start"),
     *("stop", "precompact", "task-completed", "subagent-stop", "session-end"),
 }
 
@@ -113,6 +114,35 @@ def test_a_decision_reaches_the_model_in_the_next_conversation(box, claude):
     claude.model = lambda request: "Per line."
     second = claude.talk("How is tax rounded for the ledger?", "--no-session-persistence")
     assert "Tax is rounded per line for the ledger." in second and memory["source"][:30] in second
+    assert not (box.store / "logs/failures.log").exists()
+
+
+def test_a_second_look_delays_nothing_and_reaches_a_later_request_of_the_same_turn(box, claude):
+    fact = "ParcelHop loses shipments in December, so DHL takes them then."
+    box.ok("remember", fact)
+    assert "second look" in box.run("setup", "--yes").stderr
+    # This is how the terminal presents itself to hooks. A script gets no second look.
+    box.env["CLAUDE_CODE_ENTRYPOINT"] = "claude-vscode"
+    at_work = threading.Event()
+
+    def model(request):
+        if is_looking(request):
+            # It answers only once the turn is under way, so a look that held the turn up would never end.
+            assert at_work.wait(60)
+            return "Done." if turn(request) else tool("StructuredOutput", picks=[{"n": 1, "worth": 3}])
+        if is_distilling(request):
+            return "Done." if turn(request) else tool("StructuredOutput", memories=[], handoff="")
+        if turn(request) == 3:
+            at_work.set()
+        return "Done." if fact in said(request) or turn(request) > 60 else tool("Bash", command="sleep 1")
+
+    claude.model = model
+    opening = claude.talk("choose a courier for Christmas week", "--allowedTools", "Bash")
+    assert fact not in opening and "may add a note while you work" in opening
+    last = said([one for one in claude.requests if not is_distilling(one)][-1])
+    assert fact in last and "for the prompt “choose a courier for Christmas week”" in last
+    look = next(one for one in claude.requests if is_looking(one))
+    assert "haiku" in look.body["model"] and [one["name"] for one in look.body["tools"]] == ["StructuredOutput"]
     assert not (box.store / "logs/failures.log").exists()
 
 

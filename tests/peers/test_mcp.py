@@ -29,7 +29,7 @@ async def http(box):
 
 async def graphiti_tools(call):
     added = await call("add_memory", name="Courier", episode_body="ParcelHop loses parcels in December.")
-    assert (await call("recall", query="parcels"))["results"][0]["id"] == added["uuid"]
+    assert (await call("recall", query="parcels", format="json"))["results"][0]["id"] == added["uuid"]
     assert (await call("get_episodes"))["episodes"][0]["name"] == "Courier"
     ends = {"source_node_name": "ParcelHop", "target_node_name": "Acme"}
     [edge] = (await call("add_triplet", edge_name="SERVES", fact="ParcelHop serves Acme.", **ends))["edges"]

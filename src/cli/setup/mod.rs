@@ -24,6 +24,7 @@ use crate::install::{self, Client, permissions, welcome};
 use crate::llm::Distiller;
 use crate::mcp;
 use crate::model::Agent;
+use crate::recall::look;
 
 const PYTHON_DEFAULT_URL: &str = "http://localhost:8765/mcp";
 
@@ -66,6 +67,10 @@ impl Setup {
         let heard: Vec<_> = with_claude.then_some(Agent::Claude).into_iter().chain(others.iter().copied()).collect();
         let workspace = context::workspace()?;
         console.say(&spending(&workspace.config));
+        if heard.iter().any(|agent| look::model(&Config { agent: *agent, ..workspace.config.clone() }).is_some()) {
+            console.say(&look::cost(&workspace.config));
+            look::note_cost_told(&workspace.config);
+        }
         let model = install_model(&workspace.config, console);
         let (mut imported, mut commits, mut distilling) = Default::default();
         if !self.no_import {

@@ -1,6 +1,5 @@
 //! Embeds a query, and compares it with the store's vectors.
 
-use std::cell::Cell;
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -47,7 +46,7 @@ pub fn begin(
                 vector.len() == space.size,
                 "the embedding model's size has changed: run `pbg model install`"
             );
-            let _ = sender.send(Ok(Meaning { vector, is_sound, space, compared: Cell::new(0) }));
+            let _ = sender.send(Ok(Meaning { vector, is_sound, space }));
             Ok(())
         };
         let _ = embed().map_err(|error| drop(sender.send(Err(error))));
@@ -68,17 +67,11 @@ pub struct Meaning {
     pub is_sound: bool,
     vector: Vec<u8>,
     space: Space,
-    compared: Cell<i64>,
 }
 
 impl Meaning {
     pub fn is_faint(&self, likeness: f32) -> bool {
         likeness < self.space.faintest()
-    }
-
-    /// How many embedded passages it has been compared with.
-    pub fn compared(&self) -> i64 {
-        self.compared.get()
     }
 
     pub fn likeness_at(&self, store: &Store, key: PassageKey) -> Result<Option<f32>> {
@@ -100,7 +93,6 @@ impl Meaning {
                 &self.vector,
                 #[inline(always)]
                 |key, distance| {
-                    self.compared.set(self.compared.get() + 1);
                     if distance <= cutoff && admits(key.row()) {
                         shortlist.push((-(distance as f32), key));
                         if shortlist.len() > wanted.saturating_mul(4) {

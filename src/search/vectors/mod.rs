@@ -7,4 +7,4 @@ mod space;
 mod wording;
 
 pub use backlog::{embed_backlog, pending};
-pub use meaning::{Meaning, begin};
+pub use meaning::{Meaning, Thinking, begin};

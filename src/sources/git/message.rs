@@ -52,6 +52,8 @@ pub fn explanation(commit: &Commit) -> Result<String, &'static str> {
     let gives_reason = prose::word_count(subject) >= 6 && spans::gives_reason(subject) && !is_merge;
     match () {
         () if ["fixup!", "squash!"].iter().any(|start| subject.starts_with(start)) => Err("no explanation"),
+        // That something was undone is worth knowing even without the reason.
+        () if subject.starts_with("Revert ") => Ok(format!("{}\n\n{body}", spans::closed(subject)).trim().to_owned()),
         // A merge's body often holds only the title of its pull request.
         () if is_merge && prose::word_count(body) < 2 * LEAST_WORDS && !spans::gives_reason(body) => {
             Err("a merge with no text")

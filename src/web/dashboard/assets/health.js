@@ -41,7 +41,7 @@ const dated = (line) => line.replace(/^\d{4}-\d\d-\d\dT[\d:]+Z/, moment);
 
 export async function health() {
   const { status, runs, failures } = await api("health");
-  const { llm } = status;
+  const { llm, second_look: looks } = status;
   /** @param {string} name @param {number} used @param {number} cap */
   const spent = (name, used, cap) => share(name, `${number(used)} of ${number(cap)}`, used / Math.max(cap, 1));
   const cards = [
@@ -77,6 +77,15 @@ export async function health() {
         Math.round(status.told.characters / Math.max(status.told.conversations, 1)),
         status.told.budget,
       ),
+    ),
+    card(
+      "Second looks in 7 days",
+      figures([
+        ["calls", looks.week.calls],
+        ["picks", looks.week.picks],
+        ["failed", looks.week.failed],
+      ]),
+      looks.on ? spent("Calls today", looks.today.calls, looks.daily_calls) : facts("The second look is off."),
     ),
     card(
       "Model spend today",

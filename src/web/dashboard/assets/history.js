@@ -25,6 +25,7 @@ import {
 const OCCASIONS = {
   "session-start": "At the start",
   "user-prompt": "At a prompt",
+  "second-look": "On a second look",
   "pre-tool": "Before a tool",
   "tool-failure": "After a command failed",
   "subagent-start": "To a subagent",
@@ -81,6 +82,9 @@ export async function conversations(query) {
 /** @param {Json} listener */
 const nameOf = (listener) => listener.name ?? "A conversation that is not stored yet";
 
+/** @param {Json} listener */
+const looks = ({ looks: { calls, picks } }) => calls > 0 && `${count(calls, "second look")} with ${count(picks, "pick")}`;
+
 /** @param {Json} line */
 function lineRow({ id, text, reason, labels, pinned }) {
   if (labels.includes("not stored")) return [el("p.muted", {}, text), facts(`Because ${reason}`)];
@@ -135,7 +139,7 @@ export async function injected(query) {
   );
   const lines = chosen
     ? [
-        card(chosen.id ? memoryLink(chosen.id, nameOf(chosen)) : nameOf(chosen), facts(size(chosen), chosen.session)),
+        card(chosen.id ? memoryLink(chosen.id, nameOf(chosen)) : nameOf(chosen), facts(size(chosen), looks(chosen), chosen.session)),
         ...[...occasions.values()].map(occasionCard),
       ]
     : empty("That conversation was told nothing", "Choose another from the list.");

@@ -1,0 +1,133 @@
+//! The last word wins. Work is described at length when it is done and in one sentence when it is undone, so by
+//! score alone the reversal comes last or not at all. Here it goes first, and what it overturned is marked.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::line::Line;
+use crate::base::text;
+use crate::lang::reversal;
+use crate::lang::terms::{self, Terms};
+use crate::model::{Category, Channel, Part, Trust};
+use crate::search::{Hit, Query, refrain};
+use crate::store::Store;
+
+/// Of the passages that one reversal overturns, this many stay, to show what it refers to.
+const OVERTURNED_KEPT: usize = 1;
+
+/// In bytes. An order to undo that is this short refers to what was just done, and need not name it.
+const SHORT_ORDER: usize = 200;
+
+/// Puts each reversal of a `chosen` line in front, whether it is among the `ranked` or is the user's next turn.
+pub fn lead(store: &Store, query: &Query, chosen: Vec<Line>, ranked: &[Line]) -> Result<Vec<Line>> {
+    let reversals = Reversal::all_in(ranked);
+    let mut leading: Vec<Line> = Vec::new();
+    let mut rest: Vec<Line> = Vec::new();
+    for mut line in chosen {
+        let named = reversals.iter().filter(|one| one.overturns(&line, query)).max_by_key(|one| one.line.moment());
+        let reversal = match named {
+            Some(reversal) => Some(reversal.line.clone()),
+            None => undone_by_the_user(store, &line)?,
+        };
+        if let Some(reversal) = reversal {
+            line.is_overturned = true;
+            if !leading.iter().any(|known| known.is(&reversal)) {
+                leading.push(reversal);
+            }
+        }
+        rest.push(line);
+    }
+    rest.retain(|line| !leading.iter().any(|reversal| reversal.is(line)));
+    thin_out(&mut rest, OVERTURNED_KEPT * leading.len());
+    leading.sort_by_key(|reversal| std::cmp::Reverse(reversal.moment()));
+    in_reading_order(&mut rest);
+    leading.append(&mut rest);
+    Ok(leading)
+}
+
+/// The same within lines that a model has chosen, to which nothing may be added.
+pub fn mark(query: &Query, mut picked: Vec<Line>) -> Vec<Line> {
+    let all = picked.clone();
+    let reversals = Reversal::all_in(&all);
+    for line in &mut picked {
+        line.is_overturned = reversals.iter().any(|reversal| reversal.overturns(line, query));
+    }
+    in_reading_order(&mut picked);
+    picked.sort_by_key(|line| line.is_overturned);
+    picked
+}
+
+/// Memories keep their order and go first. Turns follow as they were said.
+fn in_reading_order(lines: &mut [Line]) {
+    lines.sort_by_key(|line| line.is_turn().then(|| line.moment()));
+}
+
+/// Leaves the first few of the overturned passages. A note was put there on purpose, and always stays.
+fn thin_out(lines: &mut Vec<Line>, kept: usize) {
+    let mut passages = Vec::new();
+    for line in lines.iter().filter(|line| line.is_overturned && !line.is_note()) {
+        if !passages.contains(&line.hit.key()) {
+            passages.push(line.hit.key());
+        }
+    }
+    let surplus = passages.get(kept..).unwrap_or_default();
+    lines.retain(|line| !line.is_overturned || !surplus.contains(&line.hit.key()));
+}
+
+struct Reversal<'a> {
+    line: &'a Line,
+    objects: Vec<Terms>,
+}
+
+impl<'a> Reversal<'a> {
+    fn all_in(lines: &'a [Line]) -> Vec<Self> {
+        let mut reversals = Vec::new();
+        for line in lines {
+            let is_rejection = line.hit.episode.category == Some(Category::Rejected);
+            let objects = if is_rejection { vec![line.terms.clone()] } else { reversal::objects(&line.text) };
+            if !objects.is_empty() {
+                reversals.push(Self { line, objects });
+            }
+        }
+        reversals
+    }
+
+    /// A stranger's word casts no doubt on the user's. Anyone may have written the commit that undoes an agent's work.
+    fn has_standing_against(&self, earlier: &Line) -> bool {
+        let episode = &self.line.hit.episode;
+        let trust = if episode.channel == Channel::Git { Trust::Agent } else { episode.trust };
+        trust >= earlier.hit.episode.trust.min(Trust::Agent)
+    }
+
+    /// Whether it is later, and takes back at least half of what the prompt and the earlier line have in common.
+    fn overturns(&self, earlier: &Line, query: &Query) -> bool {
+        if self.line.moment() <= earlier.moment() || !self.has_standing_against(earlier) {
+            return false;
+        }
+        let asked: Vec<_> = query.terms.iter().filter(|term| !terms::is_everyday(term)).collect();
+        let matter: Vec<_> = asked.iter().filter(|term| earlier.terms.contains(**term)).collect();
+        let is_about_it = |object: &Terms| {
+            let named = matter.iter().filter(|term| object.contains(***term)).count();
+            named >= asked.len().clamp(1, 2) && 2 * named >= matter.len()
+        };
+        // Two lines that both tell of the undoing agree.
+        self.objects.iter().any(is_about_it) && !reversal::objects(&earlier.text).iter().any(is_about_it)
+    }
+}
+
+/// The user's next turn, if that is a short order to undo what a turn of the agent's tells of.
+fn undone_by_the_user(store: &Store, line: &Line) -> Result<Option<Line>> {
+    if !line.is_turn() || line.is_users() || reversal::undoes(&line.text) {
+        return Ok(None);
+    }
+    let conversation = &line.hit.episode;
+    let Some(next) = store.next_of_part(conversation, Part::Prompt, line.hit.passage.position)? else {
+        return Ok(None);
+    };
+    if next.text.len() > SHORT_ORDER || next.text.ends_with('?') || !reversal::undoes(&next.text) {
+        return Ok(None);
+    }
+    let text = text::one_line(&refrain::without(store, &next.text)?);
+    Ok(Some(Line::unscored(Rc::new(Hit::unasked(conversation.clone(), next, 0.0)), 0, text)))
+}
