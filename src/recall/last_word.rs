@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::line::Line;
 use crate::base::text;
-use crate::lang::reversal;
+use crate::lang::{reversal, similar};
 use crate::lang::terms::{self, Terms};
 use crate::model::{Category, Channel, Part, Trust};
 use crate::search::{Hit, Query, refrain};
@@ -19,10 +19,15 @@ const OVERTURNED_KEPT: usize = 1;
 /// In bytes. An order to undo that is this short refers to what was just done, and need not name it.
 const SHORT_ORDER: usize = 200;
 
+/// A reversal that has this share of a line's terms, and at least this many, is a new version of that line.
+const RESTATED: f32 = 0.7;
+const RESTATED_TERMS: usize = 6;
+
 /// Puts each reversal of a `chosen` line in front, whether it is among the `ranked` or is the user's next turn.
 pub fn lead(store: &Store, query: &Query, chosen: Vec<Line>, ranked: &[Line]) -> Result<Vec<Line>> {
     let reversals = Reversal::all_in(ranked);
     let mut leading: Vec<Line> = Vec::new();
+    let mut sequels: Vec<Line> = Vec::new();
     let mut rest: Vec<Line> = Vec::new();
     for mut line in chosen {
         let named = reversals.iter().filter(|one| one.overturns(&line, query)).max_by_key(|one| one.line.moment());
@@ -33,13 +38,19 @@ pub fn lead(store: &Store, query: &Query, chosen: Vec<Line>, ranked: &[Line]) ->
         if let Some(reversal) = reversal {
             line.is_overturned = true;
             if !leading.iter().any(|known| known.is(&reversal)) {
+                // What holds instead is often in the next sentence.
+                let is_sequel = |next: &&Line| next.shares_passage(&reversal) && next.nth == reversal.nth + 1;
+                sequels.extend(ranked.iter().find(is_sequel).cloned());
                 leading.push(reversal);
             }
         }
         rest.push(line);
     }
+    let overturned_kept = OVERTURNED_KEPT * leading.len();
+    sequels.retain(|sequel| !leading.iter().any(|reversal| reversal.is(sequel)));
+    leading.append(&mut sequels);
     rest.retain(|line| !leading.iter().any(|reversal| reversal.is(line)));
-    thin_out(&mut rest, OVERTURNED_KEPT * leading.len());
+    thin_out(&mut rest, overturned_kept);
     leading.sort_by_key(|reversal| std::cmp::Reverse(reversal.moment()));
     in_reading_order(&mut rest);
     leading.append(&mut rest);
@@ -100,7 +111,8 @@ impl<'a> Reversal<'a> {
         trust >= earlier.hit.episode.trust.min(Trust::Agent)
     }
 
-    /// Whether it is later, and takes back at least half of what the prompt and the earlier line have in common.
+    /// Whether it is later, and either restates the earlier line or takes back at least half of what that has in
+    /// common with the prompt.
     fn overturns(&self, earlier: &Line, query: &Query) -> bool {
         if self.line.moment() <= earlier.moment() || !self.has_standing_against(earlier) {
             return false;
@@ -109,7 +121,9 @@ impl<'a> Reversal<'a> {
         let matter: Vec<_> = asked.iter().filter(|term| earlier.terms.contains(**term)).collect();
         let is_about_it = |object: &Terms| {
             let named = matter.iter().filter(|term| object.contains(***term)).count();
-            named >= asked.len().clamp(1, 2) && 2 * named >= matter.len()
+            let restates =
+                earlier.terms.len() >= RESTATED_TERMS && similar::is_mostly_within(&earlier.terms, object, RESTATED);
+            restates || (named >= asked.len().clamp(1, 2) && 2 * named >= matter.len())
         };
         // Two lines that both tell of the undoing agree.
         self.objects.iter().any(is_about_it) && !reversal::objects(&earlier.text).iter().any(is_about_it)

@@ -108,7 +108,7 @@ impl<'a> Present<'a> {
     }
 
     pub fn finish(mut self) -> Speech {
-        self.speech.context = self.frame.text();
+        self.speech.context = self.frame.text(self.situation.told.is_empty());
         self.speech.occasion.project = Some(self.situation.project.clone());
         self.speech
     }

@@ -21,7 +21,7 @@ const MOST_NOTES: usize = 5;
 /// The most lines of one passage.
 const LINES_EACH: usize = 4;
 
-/// A turn adds nothing once this share of its terms stands in a line that was taken.
+/// A turn is not worth saying once this share of its terms stands in a line that was taken.
 const NEAR_COPY: f32 = 0.6;
 
 /// What a selection may take up.
@@ -31,12 +31,14 @@ pub struct Limits {
     /// What is added to the text of each line, and once more to that of each passage.
     pub for_a_line: usize,
     pub for_a_passage: usize,
+    /// A turn is passed over once this share of its terms stands in a line that was taken.
+    pub near_copy: f32,
 }
 
 impl Limits {
     /// For what a hook says.
     pub fn spoken(bytes: usize, passages: usize) -> Self {
-        Self { bytes, passages, for_a_line: 3, for_a_passage: CITATION }
+        Self { bytes, passages, for_a_line: 3, for_a_passage: CITATION, near_copy: NEAR_COPY }
     }
 }
 
@@ -109,7 +111,7 @@ impl Selection {
         let new_passages = usize::from(beside == 0);
         let bytes = line.text.len() + self.left.for_a_line + new_passages * self.left.for_a_passage;
         let fits = bytes <= self.left.bytes && new_passages <= self.left.passages && beside < LINES_EACH;
-        if fits && !self.lines.iter().any(|taken| repeats(line, taken)) {
+        if fits && !self.lines.iter().any(|taken| repeats(line, taken, self.left.near_copy)) {
             self.left.bytes -= bytes;
             self.left.passages -= new_passages;
             self.lines.push(line.clone());
@@ -118,6 +120,6 @@ impl Selection {
 }
 
 /// Two memories that are much alike may be a rule and its exception, so only a turn can be a near copy.
-fn repeats(line: &Line, taken: &Line) -> bool {
-    line.text == taken.text || (line.is_turn() && similar::is_mostly_within(&line.terms, &taken.terms, NEAR_COPY))
+fn repeats(line: &Line, taken: &Line, share: f32) -> bool {
+    line.text == taken.text || (line.is_turn() && similar::is_mostly_within(&line.terms, &taken.terms, share))
 }

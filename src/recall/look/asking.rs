@@ -19,12 +19,9 @@ use crate::recall::situation::Situation;
 use crate::recall::{last_word, prompt, score};
 use crate::store::explain;
 
-/// In bytes: the most that the model is given for a prompt that promises much, and for any other.
-const LONG_REQUEST: usize = 20_000;
-const SHORT_REQUEST: usize = 11_000;
-
-/// The ranker's relevance from which a prompt promises much.
-const PROMISING: f32 = 0.75;
+/// In bytes: the most that the model is given. About half of all needs arise at a conversation's first prompt.
+const FIRST_REQUEST: usize = 20_000;
+const LATER_REQUEST: usize = 14_000;
 
 /// Nobody waits for this hook, so it can wait a little for a writer.
 const WRITER_PATIENCE: Duration = Duration::from_secs(3);
@@ -46,8 +43,7 @@ pub fn pick(situation: &mut Situation, cue: &Cue, model: Model) -> Result<Option
     situation.catch_up();
     ranking.lines.retain(|line| !situation.has_told(&line.hit));
 
-    let is_promising = situation.talk().prompts == 0 || ranking.relevance() >= PROMISING;
-    let bytes = if is_promising { LONG_REQUEST } else { SHORT_REQUEST };
+    let bytes = if situation.talk().prompts == 0 { FIRST_REQUEST } else { LATER_REQUEST };
     let request = Request::new(situation, cue, &ranking.lines, bytes.min(llm::window(situation.config)))?;
     if request.shortlist.is_empty() {
         return Ok(None);
@@ -92,11 +88,16 @@ fn reply_in_time(situation: &Situation, model: Model, request: &Request) -> Resu
     })?
 }
 
-/// A new conversation lacks everything. One that is under way is interrupted only to prevent a mistake.
+/// A new conversation lacks everything. One that is under way is interrupted to prevent a mistake, or for several
+/// lines, but not for a single one that would only save some digging.
 fn worth_saying(situation: &Situation, cue: &Cue, picked: Vec<(Line, Worth)>) -> Option<Picks> {
     let best = picked.iter().map(|(_, worth)| *worth).max()?;
-    let least = if situation.talk().prompts == 0 { Worth::SavesDigging } else { Worth::PreventsMistake };
-    if best < least {
+    let is_enough = match best {
+        Worth::Completes => false,
+        Worth::SavesDigging => situation.talk().prompts == 0 || picked.len() > 1,
+        Worth::PreventsMistake => true,
+    };
+    if !is_enough {
         return None;
     }
     let lines = last_word::mark(&cue.query, picked.into_iter().map(|(line, _)| line).collect());

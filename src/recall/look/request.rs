@@ -32,6 +32,9 @@ const TOLD_LINES: usize = 14;
 const FOR_A_LINE: usize = 19;
 const FOR_A_PASSAGE: usize = 36;
 
+/// A line that is much like another may still have the one detail that matters, and the model can tell.
+const NEAR_COPY: f32 = 0.9;
+
 const MOST_PICKS: usize = 8;
 
 /// How much a picked line matters, as `instructions.md` defines it.
@@ -61,7 +64,13 @@ impl Request {
             "lines": [],
         });
         let room = bytes.saturating_sub(input(&material).len());
-        let limits = Limits { bytes: room, passages: usize::MAX, for_a_line: FOR_A_LINE, for_a_passage: FOR_A_PASSAGE };
+        let limits = Limits {
+            bytes: room,
+            passages: usize::MAX,
+            for_a_line: FOR_A_LINE,
+            for_a_passage: FOR_A_PASSAGE,
+            near_copy: NEAR_COPY,
+        };
         let mut best_first = select::fill(ranked, limits);
         // Escapes and long names make some lines dearer than they were reckoned.
         let shortlist = loop {
