@@ -102,7 +102,8 @@ pub struct Llm {
     pub timeout_seconds: u64,
     /// The most text that one call is given.
     pub window_bytes: Option<usize>,
-    /// The second look's own cap and deadline.
+    /// The second look's own model, cap and deadline.
+    pub look_model: Option<String>,
     pub daily_looks: usize,
     pub look_seconds: u64,
 }
@@ -125,6 +126,7 @@ impl Default for Llm {
             daily_tokens: 1_000_000,
             timeout_seconds: 180,
             window_bytes: None,
+            look_model: None,
             daily_looks: 200,
             look_seconds: 30,
         }

@@ -85,7 +85,7 @@ impl Call<'_> {
     pub fn cued<T: Default>(&self, text: &str, answer: impl FnOnce(Situation, Cue) -> Result<T>) -> Result<T> {
         let Some(words) = Cue::words(text) else { return Ok(T::default()) };
         self.situated(|situation| match Cue::of(situation.store, &words)? {
-            Some(cue) => answer(situation, cue),
+            Some(cue) => answer(situation.answering(cue.mark), cue),
             None => Ok(T::default()),
         })
     }

@@ -2,9 +2,10 @@
 //! labels what is said.
 
 use super::{prose, terms};
+use crate::base::text::is_among;
 
 /// These speak of nothing else than undoing.
-const PLAIN: [&str; 27] = [
+const PLAIN: [&str; 25] = [
     "revert",
     "reverts",
     "reverted",
@@ -27,11 +28,9 @@ const PLAIN: [&str; 27] = [
     "supersedes",
     "superseding",
     "changed my mind",
-    "after all",
     "was wrong",
     "ruled out",
     "not the cause",
-    "go back to",
 ];
 
 /// These are also said of everyday edits.
@@ -48,6 +47,13 @@ const LOOSE: [&str; 10] = [
     "turned out",
 ];
 
+/// How an order to undo begins, once these words of politeness are passed over.
+const ORDERS: [&str; 6] = ["revert", "undo", "roll back", "scrap", "scratch", "back out"];
+const LEAD_IN: &str = "ok okay no actually please just then so now and let s us can could you we";
+
+/// The words by which an order points at what was just done.
+const POINTING: &str = "it that this those these all everything last";
+
 /// How many words after a loose sign name what it is about.
 const OBJECT_WORDS: usize = 6;
 
@@ -55,6 +61,20 @@ const OBJECT_WORDS: usize = 6;
 pub fn undoes(text: &str) -> bool {
     let words = padded_words(text);
     PLAIN.iter().any(|sign| words.contains(&format!(" {sign} ")))
+}
+
+/// Whether a prompt orders that something be undone, and either points at it or names one of its `terms`.
+pub fn orders_undoing(prompt: &str, terms: &terms::Terms) -> bool {
+    prompt.split([',', '.', ';', ':', '!', '\n']).any(|clause| {
+        let words = terms::plain_words(clause);
+        let words = words.iter().map(String::as_str).skip_while(|word| is_among(word, LEAD_IN));
+        let order = format!("{} ", words.collect::<Vec<_>>().join(" "));
+        let Some(object) = ORDERS.iter().find_map(|verb| order.strip_prefix(verb)?.strip_prefix(' ')) else {
+            return false;
+        };
+        let points = object.is_empty() || object.split(' ').take(2).any(|word| is_among(word, POINTING));
+        points || terms::asked(object).iter().any(|term| !terms::is_everyday(term) && terms.contains(term))
+    })
 }
 
 /// The terms of what a text takes back, once for each sentence that does so.
@@ -93,6 +113,17 @@ mod tests {
     fn only_the_sentence_that_undoes_names_what_is_undone() {
         let text = "Solr has more heap now. The Redis cache is reverted.";
         assert!(takes_back(text, "redi") && !takes_back(text, "solr"));
+    }
+
+    #[test]
+    fn only_an_order_undoes_what_was_just_done() {
+        let done = terms::distinct("I set the Solr heap to 4 GB.");
+        for order in ["No, revert that.", "let's undo the heap change", "Please roll back"] {
+            assert!(orders_undoing(order, &done), "{order}");
+        }
+        for other in ["Now add an undo button.", "Great, don't revert that.", "Revert the footer colours."] {
+            assert!(!orders_undoing(other, &done), "{other}");
+        }
     }
 
     #[test]

@@ -128,7 +128,11 @@ impl Model {
         // Beside a `base_url`, the name is of that server's model, which `auto` may have passed over.
         let foreign =
             llm.provider == Provider::Auto && llm.base_url.is_some() && !matches!(self, Self::OpenAiCompatible(_));
-        let model = llm.model.as_deref().filter(|name| !name.trim().is_empty() && !foreign);
+        // A large model that distils must not be asked at every prompt. Only a server has no small one to fall back on.
+        let inherits = conversation.is_none() || matches!(self, Self::OpenAiCompatible(_));
+        let named =
+            conversation.and(llm.look_model.as_deref()).or(llm.model.as_deref().filter(|_| inherits && !foreign));
+        let model = named.filter(|name| !name.trim().is_empty());
         match self {
             Self::Claude(program) => claude::ask(config, program, prompt, Manner { model, limit, conversation }),
             Self::Codex(program) => codex::ask(config, program, model, prompt, limit),

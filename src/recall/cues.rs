@@ -44,7 +44,7 @@ impl Cue {
     /// The user's own words in a prompt, or `None` if they call for nothing. It needs no store.
     pub fn words(prompt: &str) -> Option<String> {
         let typed = transcript::typed_part(prompt);
-        let has_private = typed.len() < 1 << 20 && typed.to_ascii_lowercase().contains("<private");
+        let has_private = typed.to_ascii_lowercase().contains("<private");
         let typed = if has_private { redact::drop_private(&typed).into_owned() } else { typed };
         let typed = match typed.len().checked_sub(LONGEST / 2).filter(|_| typed.len() > LONGEST) {
             Some(tail) => format!("{}\n{}", text::cut(&typed, LONGEST / 2), &typed[typed.ceil_char_boundary(tail)..]),

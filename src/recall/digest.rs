@@ -54,7 +54,7 @@ pub fn of_answer(store: &Store, answer: Answer, is_search: bool, extent: &Extent
     let mut entries = Vec::new();
     let mut characters = heading.len();
     for result in &results {
-        let entry = entry(store, result, &results, extent.whole)?;
+        let entry = entry(store, result, &entries, extent.whole)?;
         characters += entry.chars().count() + 1;
         if characters > extent.characters && !entries.is_empty() {
             break;
@@ -74,7 +74,7 @@ fn serial_of(result: &Recalled) -> Option<u32> {
 }
 
 /// A result's line, and under a turn what the user said next. That is where it was accepted or turned down.
-fn entry(store: &Store, result: &Recalled, all: &[Recalled], whole: bool) -> Result<String> {
+fn entry(store: &Store, result: &Recalled, earlier: &[(&Recalled, String)], whole: bool) -> Result<String> {
     let mut item = result.clone();
     if !whole {
         item.text.clone_from(&result.span);
@@ -87,7 +87,7 @@ fn entry(store: &Store, result: &Recalled, all: &[Recalled], whole: bool) -> Res
     let mut entry = frame::line(&item);
     if let Some(turn) = passage.filter(|_| episode.role == Role::Conversation)
         && let Some(next) = next_prompt(store, &episode, &turn)?
-        && all.iter().all(|other| other.id != next.id())
+        && earlier.iter().all(|(other, _)| other.id != next.id())
     {
         let words = text::headline(&refrain::without(store, &next.passage.text)?, NEXT_TURN);
         entry.push_str(&format!("\n  The user then said: {}", frame::inert(&words)));
@@ -110,7 +110,10 @@ pub fn around(store: &Store, id: &str, before: u32, after: u32) -> Result<Digest
     let mut digest = Digest::default();
     if target.episode.role.is_statement() && target.passage.is_none() {
         let source = quoted_by(store, &target.episode)?;
-        if let Some(hit) = briefing::whole(store, target.episode, 0.0)? {
+        let body = store.body(&target.episode)?;
+        if let Some(mut hit) = briefing::whole(store, target.episode, 0.0)? {
+            hit.episode.serials = 1;
+            hit.passage.text = body;
             digest.add(store, hit, usize::MAX)?;
         }
         let Some(source) = source else { return Ok(digest) };

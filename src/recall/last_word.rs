@@ -6,9 +6,10 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::line::Line;
+use super::score::Ranking;
 use crate::base::text;
-use crate::lang::{reversal, similar};
 use crate::lang::terms::{self, Terms};
+use crate::lang::{reversal, similar};
 use crate::model::{Category, Channel, Part, Trust};
 use crate::search::{Hit, Query, refrain};
 use crate::store::Store;
@@ -23,9 +24,9 @@ const SHORT_ORDER: usize = 200;
 const RESTATED: f32 = 0.7;
 const RESTATED_TERMS: usize = 6;
 
-/// Puts each reversal of a `chosen` line in front, whether it is among the `ranked` or is the user's next turn.
-pub fn lead(store: &Store, query: &Query, chosen: Vec<Line>, ranked: &[Line]) -> Result<Vec<Line>> {
-    let reversals = Reversal::all_in(ranked);
+/// Puts each reversal of a `chosen` line in front, whether it is in the `ranking` or is the user's next turn.
+pub fn lead(store: &Store, query: &Query, chosen: Vec<Line>, ranking: &Ranking) -> Result<Vec<Line>> {
+    let reversals = Reversal::all_in(ranking.lines.iter().chain(&ranking.known));
     let mut leading: Vec<Line> = Vec::new();
     let mut sequels: Vec<Line> = Vec::new();
     let mut rest: Vec<Line> = Vec::new();
@@ -40,7 +41,7 @@ pub fn lead(store: &Store, query: &Query, chosen: Vec<Line>, ranked: &[Line]) ->
             if !leading.iter().any(|known| known.is(&reversal)) {
                 // What holds instead is often in the next sentence.
                 let is_sequel = |next: &&Line| next.shares_passage(&reversal) && next.nth == reversal.nth + 1;
-                sequels.extend(ranked.iter().find(is_sequel).cloned());
+                sequels.extend(ranking.lines.iter().find(is_sequel).cloned());
                 leading.push(reversal);
             }
         }
@@ -55,18 +56,6 @@ pub fn lead(store: &Store, query: &Query, chosen: Vec<Line>, ranked: &[Line]) ->
     in_reading_order(&mut rest);
     leading.append(&mut rest);
     Ok(leading)
-}
-
-/// The same within lines that a model has chosen, to which nothing may be added.
-pub fn mark(query: &Query, mut picked: Vec<Line>) -> Vec<Line> {
-    let all = picked.clone();
-    let reversals = Reversal::all_in(&all);
-    for line in &mut picked {
-        line.is_overturned = reversals.iter().any(|reversal| reversal.overturns(line, query));
-    }
-    in_reading_order(&mut picked);
-    picked.sort_by_key(|line| line.is_overturned);
-    picked
 }
 
 /// Memories keep their order and go first. Turns follow as they were said.
@@ -92,7 +81,7 @@ struct Reversal<'a> {
 }
 
 impl<'a> Reversal<'a> {
-    fn all_in(lines: &'a [Line]) -> Vec<Self> {
+    fn all_in(lines: impl Iterator<Item = &'a Line>) -> Vec<Self> {
         let mut reversals = Vec::new();
         for line in lines {
             let is_rejection = line.hit.episode.category == Some(Category::Rejected);
@@ -139,7 +128,7 @@ fn undone_by_the_user(store: &Store, line: &Line) -> Result<Option<Line>> {
     let Some(next) = store.next_of_part(conversation, Part::Prompt, line.hit.passage.position)? else {
         return Ok(None);
     };
-    if next.text.len() > SHORT_ORDER || next.text.ends_with('?') || !reversal::undoes(&next.text) {
+    if next.text.len() > SHORT_ORDER || next.text.ends_with('?') || !reversal::orders_undoing(&next.text, &line.terms) {
         return Ok(None);
     }
     let text = text::one_line(&refrain::without(store, &next.text)?);

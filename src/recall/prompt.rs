@@ -85,5 +85,5 @@ pub fn choose(
     limits: Limits,
 ) -> Result<Vec<Line>> {
     let best = select::best(ranking, situation.config.settings.recall.threshold, manner, limits);
-    last_word::lead(situation.store, query, best, &ranking.lines)
+    last_word::lead(situation.store, query, best, ranking)
 }

@@ -14,6 +14,8 @@ use super::weights;
 use crate::base::time;
 use crate::config::failures;
 use crate::embed::embedder::Purpose;
+use crate::lang::reversal;
+use crate::model::Category;
 use crate::search::vectors::{self, Meaning, Thinking};
 use crate::search::{Query, Search};
 
@@ -43,6 +45,8 @@ impl Scale {
 pub struct Ranking {
     /// The best first. None is known to the listener already.
     pub lines: Vec<Line>,
+    /// Lines that the listener has already, and that may take back one of the others.
+    pub known: Vec<Line>,
     pub scale: Scale,
 }
 
@@ -65,9 +69,12 @@ pub fn rank(situation: &Situation, query: &Query, reach: &Reach) -> Result<Ranki
         let scale = Scale { column: usize::from(!found.has_meaning()) };
 
         let mut lines = Vec::new();
+        let mut known = told_reversals(situation, &candidates, query)?;
         for (candidate, signals) in most_promising(situation, &candidates, &gauge, scale, reach)? {
             for mut line in line::cut(store, candidate.hit.clone(), &query.terms)? {
-                if !situation.already_says(&line.hit, &line.terms) {
+                if situation.already_says(&line.hit, &line.terms) {
+                    known.push(line);
+                } else {
                     line.signals = gauge.of_line(signals, line.nth, &line.text, &line.terms);
                     line.score = scale.score(&line.signals);
                     lines.push(line);
@@ -75,8 +82,18 @@ pub fn rank(situation: &Situation, query: &Query, reach: &Reach) -> Result<Ranki
             }
         }
         lines.sort_by(|a, b| b.score.total_cmp(&a.score));
-        Ok(Ranking { lines, scale })
+        Ok(Ranking { lines, known, scale })
     })
+}
+
+fn told_reversals(situation: &Situation, candidates: &[Candidate], query: &Query) -> Result<Vec<Line>> {
+    let mut lines = Vec::new();
+    for Candidate { hit, .. } in candidates.iter().filter(|candidate| situation.has_told(&candidate.hit)) {
+        if hit.episode.category == Some(Category::Rejected) || !reversal::objects(&hit.passage.text).is_empty() {
+            lines.extend(line::cut(situation.store, hit.clone(), &query.terms)?);
+        }
+    }
+    Ok(lines)
 }
 
 /// Cutting a passage into lines costs more than measuring it, so only the best are cut.

@@ -16,7 +16,7 @@ use crate::lang::terms::{self, Terms};
 use crate::memory::pause::Pauses;
 use crate::memory::project::{project_of, sessions_elsewhere};
 use crate::memory::told::Notes;
-use crate::model::{Episode, EpisodeRow, Group, Part, Place, Role, Scope};
+use crate::model::{Episode, EpisodeRow, Group, Occasion, Part, Place, Role, Scope};
 use crate::search::Hit;
 use crate::store::Store;
 use crate::transcript::{self, Voice};
@@ -63,6 +63,8 @@ pub struct Situation<'a> {
     pub own: Vec<EpisodeRow>,
     /// How many characters the hooks have put into the listener's context.
     spent: usize,
+    /// The hash of the prompt that is being answered, which may have reached the transcript already.
+    prompt: Option<i64>,
     conversation: Option<Episode>,
     talk: OnceCell<Talk>,
 }
@@ -74,6 +76,8 @@ pub struct Talk {
     pub prompts: usize,
     /// The recent turns that are still in the context, the last one first.
     pub turns: Vec<RecentTurn>,
+    /// Where those that have not been captured were said.
+    pub folder: Option<PathBuf>,
 }
 
 pub struct RecentTurn {
@@ -128,6 +132,7 @@ impl<'a> Situation<'a> {
             unhelpful: store.unhelpful()?,
             project,
             branch,
+            prompt: None,
             notes: Notes::default(),
             told: HashSet::new(),
             own: Vec::new(),
@@ -135,6 +140,10 @@ impl<'a> Situation<'a> {
             conversation: None,
             talk: OnceCell::new(),
         })
+    }
+
+    pub fn answering(self, prompt: i64) -> Self {
+        Self { prompt: Some(prompt), ..self }
     }
 
     /// That of a subagent which is about to start. It has not seen what this conversation settled.
@@ -203,13 +212,16 @@ impl<'a> Situation<'a> {
             return Ok(Talk::default());
         }
         let captured = self.store.conversation(session)?.map_or(0, |known| known.offset);
-        let records = transcript.map(|path| transcript::latest(path, captured, UNCAPTURED_BYTES)).unwrap_or_default();
+        let reading = transcript.map(|path| transcript::latest(path, captured, UNCAPTURED_BYTES)).unwrap_or_default();
+        let mut records = reading.records;
+        records.pop_if(|last| last.voice == Voice::Prompt && Some(Occasion::mark_of(&last.text)) == self.prompt);
         let stored =
             self.conversation.as_ref().map(|episode| self.store.last_passages(episode, RECENT_TURNS)).transpose()?;
         let unread =
             records.into_iter().rev().map(|record| (record.voice == Voice::Prompt, record.moment, record.text));
         let stored = stored.into_iter().flatten().filter(|turn| turn.part() != Part::Rewound);
-        let (mut talk, mut bytes, compacted) = (Talk::default(), 0, self.notes.compacted());
+        let (mut talk, mut bytes, compacted) =
+            (Talk { folder: reading.folder, ..Talk::default() }, 0, self.notes.compacted());
         for (is_prompt, moment, text) in
             unread.chain(stored.map(|turn| (turn.part() == Part::Prompt, Some(turn.time.into()), turn.text)))
         {

@@ -68,20 +68,22 @@ pub fn read(path: &Path, resume: Option<(u64, &str)>, up_to: Option<u64>, sidech
     read().map(Some).with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// The records within the last `bytes` of a file, and none before the offset `from`. None if it cannot be read.
-pub fn latest(path: &Path, from: u64, bytes: u64) -> Vec<Record> {
+/// The records that stand within the last `bytes` of a file, and none before the offset `from`. None if it cannot be read.
+pub fn latest(path: &Path, from: u64, bytes: u64) -> Reading {
     let read = || -> io::Result<Reading> {
         let size = path.metadata().ok().filter(std::fs::Metadata::is_file).ok_or(io::ErrorKind::NotFound)?.len();
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(size.saturating_sub(bytes).max(from.min(size))))?;
         scan(&Head::of(path)?, BufReader::with_capacity(1 << 16, file), 0, bytes, false)
     };
-    read().map(|reading| reading.records).unwrap_or_default()
+    let mut reading = read().unwrap_or_default();
+    reading.records.retain(|record| !reading.rewound.contains(&record.mark));
+    reading
 }
 
 /// When the model last wrote, if that is near the file's end.
 pub fn last_response(path: &Path) -> Option<Time> {
-    Some(latest(path, 0, 1 << 20).iter().rfind(|record| record.voice == Voice::Assistant)?.moment?.time())
+    Some(latest(path, 0, 1 << 20).records.iter().rfind(|record| record.voice == Voice::Assistant)?.moment?.time())
 }
 
 fn tail_at(mut file: &File, offset: u64) -> io::Result<String> {

@@ -233,3 +233,24 @@ fn a_look_stays_on_its_own_agents_account_and_in_its_projects_settings() {
     assert_has(&look(&sandbox, "a", PROMPT), FACT);
     assert_eq!(std::fs::read_to_string(sandbox.home.join("asked")).unwrap().trim(), sandbox.project.to_str().unwrap());
 }
+
+#[test]
+fn a_first_prompt_that_has_reached_the_transcript_is_still_the_first() {
+    let server = picking("ParcelHop", 2);
+    let sandbox = asking(&server);
+    sandbox.talk("a", &[PROMPT]);
+    assert_has(&look(&sandbox, "a", PROMPT), FACT);
+}
+
+#[test]
+fn turns_of_a_paused_project_stay_here_when_the_conversation_is_resumed_in_another() {
+    let server = picking("ParcelHop", 3);
+    let mut sandbox = asking(&server);
+    let shop = sandbox.project.clone();
+    sandbox.project = sandbox.checkout("payroll", None);
+    sandbox.ok(&["pause", "--project"]);
+    sandbox.talk("a", &["Draft the dismissal letter", "It is drafted."]);
+    sandbox.project = shop;
+    assert_has(&look(&sandbox, "a", PROMPT), FACT);
+    assert_eq!(material(&server.requests()[0])["conversation"], json!([]));
+}

@@ -118,3 +118,27 @@ fn a_subagent_gets_the_standing_preferences() {
         "pull request",
     );
 }
+
+#[test]
+fn a_reversal_that_was_told_already_still_marks_what_it_overturned() {
+    let sandbox = having_done_it();
+    let reversal = "I reverted the lazy Leaflet import, because crawlers saw no addresses.";
+    sandbox.talk_at("undone", "2026-03-09T10:00:00Z", &["Google dropped our shops", reversal]);
+    sandbox.end("undone");
+    assert_has(&sandbox.prompt("b", QUESTION), "crawlers");
+    let context = sandbox.prompt("b", "does the lazy Leaflet bundle need a polyfill or a skeleton?");
+    assert!(!context.is_empty() && lines(&context).iter().all(|line| line.contains("reversed since")), "{context}");
+}
+
+#[test]
+fn a_rule_that_is_restated_with_a_change_leads_whatever_the_prompts_words() {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("PB_GRAPHITI_LLM", "off");
+    let rule = "vouchers stack with bundles, ignore shipping surcharges and round per basket position";
+    let amended = format!("This supersedes the original: {rule}. Staff discounts are excluded, however.");
+    sandbox.talk_at("a", "2026-03-01T10:00:00Z", &["Settle the coupon policy", &format!("For coupons, {rule}.")]);
+    sandbox.talk_at("b", "2026-04-01T10:00:00Z", &["An amendment is due", &amended]);
+    sandbox.end("a");
+    sandbox.end("b");
+    assert_has(lines(&sandbox.prompt("c", "do coupons and vouchers stack with bundles?"))[0], "Staff discounts");
+}

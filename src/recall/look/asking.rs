@@ -14,6 +14,7 @@ use crate::model::LookOutcome;
 use crate::recall::cues::Cue;
 use crate::recall::gather::Reach;
 use crate::recall::line::Line;
+use crate::recall::score::Ranking;
 use crate::recall::select::{Limits, Manner};
 use crate::recall::situation::Situation;
 use crate::recall::{last_word, prompt, score};
@@ -22,6 +23,9 @@ use crate::store::explain;
 /// In bytes: the most that the model is given. About half of all needs arise at a conversation's first prompt.
 const FIRST_REQUEST: usize = 20_000;
 const LATER_REQUEST: usize = 14_000;
+
+/// In characters: what a note of one short line takes, with its frame and heading.
+const SMALLEST_NOTE: usize = 400;
 
 /// Nobody waits for this hook, so it can wait a little for a writer.
 const WRITER_PATIENCE: Duration = Duration::from_secs(3);
@@ -35,13 +39,13 @@ pub fn pick(situation: &mut Situation, cue: &Cue, model: Model) -> Result<Option
         return Ok(None);
     }
     let readiness = Readiness::of(situation.config, situation.store, &situation.project)?;
-    if !readiness.may_ask() || situation.room_with_reserve() == 0 {
+    if !readiness.may_ask() || situation.room_with_reserve() < SMALLEST_NOTE {
         return Ok(None);
     }
     let mut ranking = score::rank(situation, &cue.query, &Reach::WIDE)?;
     // The prompt hook was started along with this one, and has probably spoken by now.
     situation.catch_up();
-    ranking.lines.retain(|line| !situation.has_told(&line.hit));
+    ranking.known.extend(ranking.lines.extract_if(.., |line| situation.has_told(&line.hit)));
 
     let bytes = if situation.talk().prompts == 0 { FIRST_REQUEST } else { LATER_REQUEST };
     let request = Request::new(situation, cue, &ranking.lines, bytes.min(llm::window(situation.config)))?;
@@ -49,7 +53,7 @@ pub fn pick(situation: &mut Situation, cue: &Cue, model: Model) -> Result<Option
         return Ok(None);
     }
     match ask(situation, model, &request) {
-        Ok(picked) => Ok(worth_saying(situation, cue, picked)),
+        Ok(picked) => worth_saying(situation, cue, picked, &ranking),
         Err(error) => {
             failures::record(&situation.config.home, "second look", &explain(&error));
             if readiness == Readiness::Reliable { held_back(situation, cue) } else { Ok(None) }
@@ -90,18 +94,24 @@ fn reply_in_time(situation: &Situation, model: Model, request: &Request) -> Resu
 
 /// A new conversation lacks everything. One that is under way is interrupted to prevent a mistake, or for several
 /// lines, but not for a single one that would only save some digging.
-fn worth_saying(situation: &Situation, cue: &Cue, picked: Vec<(Line, Worth)>) -> Option<Picks> {
-    let best = picked.iter().map(|(_, worth)| *worth).max()?;
+fn worth_saying(
+    situation: &Situation,
+    cue: &Cue,
+    picked: Vec<(Line, Worth)>,
+    ranking: &Ranking,
+) -> Result<Option<Picks>> {
+    let best = picked.iter().map(|(_, worth)| *worth).max().unwrap_or(Worth::Completes);
     let is_enough = match best {
         Worth::Completes => false,
         Worth::SavesDigging => situation.talk().prompts == 0 || picked.len() > 1,
         Worth::PreventsMistake => true,
     };
     if !is_enough {
-        return None;
+        return Ok(None);
     }
-    let lines = last_word::mark(&cue.query, picked.into_iter().map(|(line, _)| line).collect());
-    Some(Picks::of(cue, &lines, best == Worth::PreventsMistake))
+    let picked = picked.into_iter().map(|(line, _)| line).collect();
+    let lines = last_word::lead(situation.store, &cue.query, picked, ranking)?;
+    Ok(Some(Picks::of(cue, &lines, best == Worth::PreventsMistake)))
 }
 
 /// What the prompt hook would have said if it had not counted on this look.

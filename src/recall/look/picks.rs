@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::{files, text};
 use crate::config::Home;
+use crate::lang::gist;
 use crate::memory::Writer;
 use crate::model::{Occasion, Reason};
 use crate::recall::cues::Cue;
@@ -35,13 +36,19 @@ struct Pick {
     id: String,
     /// The hash of the line's text.
     line: i64,
+    /// Which statements of its passage the line had. They serve if the passage is now cut in another way.
+    statements: Vec<usize>,
     is_overturned: bool,
 }
 
 impl Picks {
     pub(super) fn of(cue: &Cue, lines: &[Line], are_urgent: bool) -> Self {
-        let pick =
-            |line: &Line| Pick { id: line.hit.id(), line: text::mark(&line.text), is_overturned: line.is_overturned };
+        let pick = |line: &Line| Pick {
+            id: line.hit.id(),
+            line: text::mark(&line.text),
+            statements: gist::numbers_of(&line.text, &line.hit.passage.text),
+            is_overturned: line.is_overturned,
+        };
         Self { prompt: cue.mark, lines: lines.iter().map(pick).collect(), are_urgent }
     }
 
@@ -79,10 +86,15 @@ pub fn tell(situation: &Situation, picks: &Picks, prompt: Option<&str>) -> Resul
         if !situation.scope.allows(&hit.episode.group) {
             continue;
         }
-        let is_picked = |line: &Line| !line.is_turn() || text::mark(&line.text) == pick.line;
-        if let Some(line) = line::cut(store, hit, &query.terms)?.into_iter().find(is_picked) {
-            lines.push(Line { is_overturned: pick.is_overturned, ..line });
-        }
+        let cut = line::cut(store, hit, &query.terms)?;
+        let line = match cut.iter().find(|line| text::mark(&line.text) == pick.line) {
+            Some(line) => line.clone(),
+            None => {
+                let Some(note) = cut.first().filter(|line| !line.is_turn()) else { continue };
+                Line::unscored(note.hit.clone(), 0, gist::numbered(&note.hit.passage.text, &pick.statements))
+            }
+        };
+        lines.push(Line { is_overturned: pick.is_overturned, ..line });
     }
 
     let quoted = text::headline(&Writer::new(store)?.clean_label(&prompt), QUOTED);

@@ -132,7 +132,11 @@ fn schema() -> Value {
 
 /// The last prompts, each with the last thing that was said to it. What was said during a pause stays here.
 fn recent_turns(situation: &Situation, writer: &Writer) -> Result<Vec<Value>> {
-    let pauses = Pauses::of(situation.store, &situation.project)?;
+    // A conversation can be resumed in another project than the one that it began in.
+    let began_in = situation.store.conversation(situation.listener.session)?.map(|conversation| conversation.group);
+    let pauses = Pauses::of(situation.store, began_in.as_ref().unwrap_or(&situation.project))?
+        .and_at(situation.store, Some(&situation.folder))?
+        .and_at(situation.store, situation.talk().folder.as_deref())?;
     let mut turns = Vec::new();
     let mut wants_reply = true;
     for turn in &situation.talk().turns {
