@@ -25,7 +25,7 @@ WORTH = {"rules": 1.0, "distilled": 0.5, "decisions": 0.3, "notes": 0.3, "chats"
 SHRINKAGE = 6.0
 # The most noise in %, by column: on real histories without a language model, and on the sets of notes.
 NOISE = {"meaning": 7.0, "keywords": 8.5}
-NOISE_OF_NOTES = {"meaning": 6.0, "keywords": 3.0}
+NOISE_OF_NOTES = {"meaning": 4.5, "keywords": 3.0}
 
 
 @dataclass

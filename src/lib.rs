@@ -3,6 +3,7 @@
 //! The product is the binary; this crate exposes only its entry point.
 //! `docs/architecture.md` maps the modules and states what each must never do.
 
+mod agents;
 mod base;
 mod capture;
 mod cli;
@@ -16,11 +17,13 @@ mod health;
 mod hook;
 mod install;
 mod lang;
+mod launch;
 mod llm;
 mod mcp;
 mod memory;
 mod model;
 mod recall;
+mod repository;
 mod schedule;
 mod search;
 mod sources;

@@ -8,19 +8,19 @@ use anyhow::Result;
 use crate::base::progress::{Progress, Unwatched};
 use crate::base::{files, process};
 use crate::capture::{self, reread, spool};
-use crate::config::background::{exclude, lock_file, start};
-use crate::config::git::Git;
 use crate::config::{Config, failures};
 use crate::graphiti::delivery;
 use crate::graphiti::route::Effort;
+use crate::launch::{exclude, lock_file, start};
 use crate::memory::code::{branches, drift};
 use crate::memory::ingest::Ingest;
 use crate::memory::pause::Pauses;
-use crate::memory::remove::erase;
+use crate::memory::remove::traces;
 use crate::memory::revise::curate;
 use crate::memory::workspace::{Actor, Workspace};
 use crate::memory::{project, told};
 use crate::model::Group;
+use crate::repository::git::Git;
 use crate::search::vectors;
 use crate::store::{Store, explain};
 use crate::{extract, sources};
@@ -76,7 +76,7 @@ fn round(
     let mut problems = Vec::new();
     let mut stage =
         |outcome: Result<Vec<String>>| problems.extend(outcome.unwrap_or_else(|error| vec![explain(&error)]));
-    stage(erase::finish(&config.home, store).map(|()| Vec::new()));
+    stage(traces::clear(&config.home, store, Duration::MAX).map(|()| Vec::new()));
     stage(reread::reread(config, store).map(|()| Vec::new()));
     stage(capture::drain(config, store));
     // A failure in here leaves its job in the spool, where the next round reports it.
@@ -97,7 +97,7 @@ fn round(
 /// Reads the new commits of the checkout that it was started in, and holds the memories against them.
 fn follow_checkout(config: &Config, store: &Store, project: &Group, eager: bool) -> Result<()> {
     let Some(git) = Git::if_any(&config.environment, &config.place(None).folder) else { return Ok(()) };
-    if !Pauses::of(store, project)?.in_force() {
+    if !Pauses::of(store, project)?.in_force() && !store.is_left_out(project)? {
         let workspace = Workspace::open(config.clone(), Actor::User)?;
         sources::git::catch_up(&mut Ingest::new(&workspace, Some(project.clone()), false, &Unwatched)?, &git)?;
     }

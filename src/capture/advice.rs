@@ -57,12 +57,17 @@ fn is_no_plain_push(new: &[String]) -> bool {
 
 fn destroys(command: &Command, new: &[String]) -> bool {
     let has = |list: &str| command.words.iter().any(|word| is_among(word, list));
-    let parts = || new.iter().flat_map(|word| word.split([':', ' ', '"', '\'']));
-    let is_about_a_cache = || command.words.iter().any(|word| word.to_lowercase().contains("cache"));
+    // Only a task of the cache's own, as in `cache:flush` or `cache purge`, loses nothing. A host may be called so too.
+    let throws_data_away = |(at, word): (usize, &String)| {
+        let word = word.to_lowercase();
+        let parts = || word.split([':', ' ', '"', '\'']);
+        let is_of_a_cache = parts().any(|part| part == "cache") || (at == 2 && command.words[1] == "cache");
+        new.contains(&word) && parts().any(|part| is_among(part, DESTROYING)) && !is_of_a_cache
+    };
     if TIDYING.contains(&command.text().as_str()) {
         return false;
     }
-    (parts().any(|part| is_among(part, DESTROYING)) && !is_about_a_cache())
+    command.words.iter().enumerate().any(throws_data_away)
         || match command.program() {
             "rm" => !command.words[1..].iter().all(|word| word.starts_with('-') || is_rebuilt(word)),
             "git" => has("clean restore clear rm -D") || (has("checkout") && has("-- .")),

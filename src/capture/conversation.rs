@@ -12,7 +12,9 @@ use crate::base::time::Time;
 use crate::memory::pause::Pauses;
 use crate::memory::write::{standing, takeout};
 use crate::memory::{Writer, Written, project};
-use crate::model::{Channel, Content, Draft, Episode, Group, Kind, Part, Passage, Role, Scope, State};
+use crate::model::{
+    Cause, Channel, Content, Departure, Draft, Episode, Group, Kind, Part, Passage, Role, Scope, State,
+};
 use crate::store::{Conversation, Store};
 use crate::transcript::Reading;
 use crate::transcript::condense::condense;
@@ -119,12 +121,12 @@ pub fn rewind(writer: &Writer, group: &Group, session: &str, rewound: &HashSet<i
                 // It never held, so whatever it had replaced holds again.
                 let before = memory.clone();
                 (memory.standing.lineage, memory.standing.replaces) = (None, Vec::new());
-                standing::set(store, &mut memory, State::Expired, Some(before.time), "rewound")?;
+                standing::set(store, &mut memory, State::Expired, Some(before.time), Cause::Rewound)?;
                 standing::close_gap(store, &before, true)?;
             }
         }
         store.annotate_passage(&episode, &Passage { part: Some(Part::Rewound), ..passage })?;
-        takeout::drop_retellings(writer.store, &episode, "rewound")?;
+        takeout::drop_retellings(writer.store, &episode, Departure::Rewound)?;
     }
     Ok(())
 }

@@ -118,6 +118,9 @@ fn handle(config: &Config, writer: &Writer, job: &Capture, up_to: Option<u64>) -
         Some(conversation) => conversation.group.clone(),
         None => project_of(store, &job.lasting_place())?.group,
     };
+    if store.is_left_out(&group)? {
+        return Ok(());
+    }
     let pauses = pause::Pauses::of(store, &group)?.seen_live();
     let paused = pauses.in_force() || pauses.cover(job.moment);
     if let Trigger::SubagentStop { transcript, .. } = &job.trigger {

@@ -11,7 +11,7 @@ use crate::lang::{errors, shell};
 use crate::memory::pause::Pauses;
 use crate::memory::write::standing;
 use crate::memory::{Writer, Written};
-use crate::model::{Category, Content, Draft, Episode, Fix, Group, Remedy, State};
+use crate::model::{Category, Cause, Change, Content, Draft, Episode, Fix, Group, Remedy, State};
 use crate::store::{Failure, Store};
 use crate::transcript::{Action, Call};
 
@@ -24,8 +24,6 @@ const LONGEST_REMEDY: usize = 240;
 
 /// A fix is retired once it has failed as many times in a row as it has worked, or this many.
 const PATIENCE: usize = 3;
-
-const RETIRED: &str = "it stopped working";
 
 /// The calls that have not been read before, and may be kept. Without a `session`, none may.
 pub fn unread(writer: &Writer, calls: Vec<Call>, pauses: &Pauses, session: Option<&str>) -> Result<Vec<Call>> {
@@ -57,90 +55,125 @@ pub fn learn(writer: &Writer, conversation: &Episode, mut calls: Vec<Call>) -> R
     Ok(())
 }
 
-fn mark(command: &str) -> i64 {
+/// What a command is known by, whatever its paths and numbers.
+fn identity(command: &str) -> i64 {
     text::mark(&errors::signature(command))
+}
+
+/// A fix as it is stored.
+struct Stored {
+    episode: Episode,
+    fix: Fix,
+}
+
+fn stored(store: &Store, group: &Group, key: &str) -> Result<Option<Stored>> {
+    let Some(episode) = store.episode_keyed(group, &Episode::key_for(key))? else { return Ok(None) };
+    Ok(store.fix(&episode)?.map(|fix| Stored { episode, fix }))
 }
 
 /// An error is the same whatever its port, until another port turns out to need another fix.
 fn key_for(store: &Store, group: &Group, found: &Aftermath) -> Result<String> {
-    let (error, program) = (&found.error, found.command.program());
-    let (key, Some(exact)) = (error.identity(program), error.identity_at_port(program)) else {
-        return Ok(error.identity(program));
+    let program = found.command.program();
+    let general = found.error.identity(program);
+    let Some(at_port) = found.error.identity_at_port(program) else { return Ok(general) };
+    let needs_another = match (stored(store, group, &general)?, &found.remedy) {
+        (Some(Stored { fix, .. }), Some(remedy)) => {
+            errors::port_in(&fix.error) != errors::port_in(&found.error.text)
+                && identity(fix.remedy.command()) != identity(remedy.command())
+        }
+        _ => false,
     };
-    let stored = |key: &str| store.episode_keyed(group, &Episode::key_for(key));
-    let known = stored(&key)?.map(|known| store.body(&known)).transpose()?.and_then(|body| Fix::from_sentence(&body));
-    let is_another = known.zip(found.remedy.as_ref()).is_some_and(|(known, remedy)| {
-        errors::port_in(&known.error) != errors::port_in(&error.text)
-            && mark(known.remedy.command()) != mark(remedy.command())
-    });
-    Ok(if is_another || stored(&exact)?.is_some() { exact } else { key })
+    Ok(if needs_another || stored(store, group, &at_port)?.is_some() { at_port } else { general })
 }
 
-fn note(writer: &Writer, conversation: &Episode, time: Time, found: Aftermath) -> Result<()> {
-    let (store, group) = (writer.store, &conversation.group);
+/// The times that one error has come, the latest first.
+struct History(Vec<Failure>);
+
+impl History {
+    fn wins(&self, remedy: &Remedy) -> usize {
+        self.0.iter().filter(|failure| failure.remedy == Some(identity(remedy.command()))).count()
+    }
+
+    fn has_stopped_working(&self, remedy: &Remedy) -> bool {
+        let since_it_worked = self.0.iter().take_while(|failure| failure.remedy != Some(identity(remedy.command())));
+        since_it_worked.filter(|failure| failure.in_vain).count() >= self.wins(remedy).min(PATIENCE)
+    }
+
+    fn conversations(&self) -> usize {
+        self.0.iter().map(|failure| failure.conversation).collect::<HashSet<_>>().len()
+    }
+}
+
+/// Records one failure, and writes, replaces or retires the fix for its error.
+fn note(writer: &Writer, conversation: &Episode, time: Time, mut found: Aftermath) -> Result<()> {
+    let store = writer.store;
+    let group = &conversation.group;
     let key = key_for(store, group, &found)?;
-    let mut known = store.episode_keyed(group, &Episode::key_for(&key))?;
-    let advice = known.as_ref().map(|known| store.body(known)).transpose()?.and_then(|body| Fix::from_sentence(&body));
-    let advice = advice.map(|fix| fix.remedy);
-    let remedy = found
-        .remedy
-        .clone()
-        .filter(|remedy| remedy.command().len() <= LONGEST_REMEDY && !remedy.command().contains('…'));
-    let marked = |remedy: &Option<Remedy>| remedy.as_ref().map(|remedy| mark(remedy.command()));
-    let (worked, advised) = (marked(&remedy), marked(&advice));
-    let was_tried = |step: &shell::Command| found.in_vain.iter().any(|tried| mark(&tried.text()) == mark(&step.text()));
-    let in_vain =
-        worked != advised && advice.is_some_and(|advice| shell::commands(advice.command()).iter().all(was_tried));
+    let known = stored(store, group, &key)?;
+    let remedy = found.remedy.take().filter(is_whole);
+    let worked = remedy.as_ref().map(|remedy| identity(remedy.command()));
+    let differs = known.as_ref().is_none_or(|known| worked != Some(identity(known.fix.remedy.command())));
+    let in_vain = differs && known.as_ref().is_some_and(|known| was_tried(&known.fix.remedy, &found));
+
     store.add_failure(text::mark(&key), &Failure { conversation: conversation.row, time, remedy: worked, in_vain })?;
-    let history = store.failures(group, text::mark(&key))?;
-    let wins = |remedy: Option<i64>| history.iter().filter(|one| one.remedy == remedy).count();
-    let has_lapsed = known.as_ref().is_some_and(|known| !known.holds(None));
-    if let Some(known) = known.as_mut().filter(|_| has_lapsed) {
+    let history = History(store.failures(group, text::mark(&key))?);
+    let seen = history.conversations().max(known.as_ref().map_or(0, |known| known.fix.seen));
+    let write_anew = |remedy| write(writer, conversation, time, &key, &fix_of(&found, remedy, seen), &found);
+    let Some(Stored { mut episode, fix }) = known else { return remedy.map_or(Ok(()), write_anew) };
+
+    let has_lapsed = !episode.holds(None);
+    if has_lapsed {
         // What the user has retired or corrected stays so.
-        let retired_here = store
-            .events_of(known)?
-            .iter()
-            .rfind(|event| event.kind == known.standing.state.as_str())
-            .is_some_and(|event| event.detail == RETIRED);
-        if !retired_here || remedy.is_none() {
+        if remedy.is_none() || !was_retired_here(store, &episode)? {
             return Ok(());
         }
-        standing::set(store, known, State::Current, None, "it worked again")?;
+        standing::set(store, &mut episode, State::Current, None, Cause::WorkedAgain)?;
     }
-    let is_better = known.is_none() || (worked != advised && (has_lapsed || in_vain || wins(worked) >= wins(advised)));
-    if let Some(remedy) = remedy.filter(|_| is_better) {
-        known = write(writer, conversation, time, key, &found, remedy)?.or(known);
-    } else if let Some(known) = known.as_mut().filter(|_| in_vain) {
-        let since_it_worked = history.iter().take_while(|one| one.remedy != advised);
-        if since_it_worked.filter(|one| one.in_vain).count() >= wins(advised).min(PATIENCE) {
-            return standing::set(store, known, State::Expired, Some(time.min(Time::now())), RETIRED);
+    if in_vain && remedy.is_none() && history.has_stopped_working(&fix.remedy) {
+        return standing::set(store, &mut episode, State::Expired, Some(time.min(Time::now())), Cause::StoppedWorking);
+    }
+    episode.standing.confirmed = episode.standing.confirmed.max(time.min(Time::now()));
+    store.save_episode(&mut episode)?;
+    match remedy {
+        Some(remedy) if differs && (has_lapsed || in_vain || history.wins(&remedy) >= history.wins(&fix.remedy)) => {
+            write_anew(remedy)
         }
+        _ => store.put_fix(&episode, &Fix { seen, ..fix }),
     }
-    let Some(mut fix) = known else { return Ok(()) };
-    let conversations: HashSet<_> = history.iter().map(|one| one.conversation).collect();
-    fix.importance = fix.importance.max(Fix::importance(conversations.len()));
-    fix.standing.confirmed = fix.standing.confirmed.max(time.min(Time::now()));
-    store.save_episode(&mut fix)
 }
 
-fn write(
-    writer: &Writer,
-    conversation: &Episode,
-    time: Time,
-    key: String,
-    found: &Aftermath,
-    remedy: Remedy,
-) -> Result<Option<Episode>> {
-    let (command, error) = (found.command.words[found.shown_from..].join(" "), &found.error.text);
-    if writer.holds_erased(&format!("{command} {error}")) {
-        return Ok(None);
+fn is_whole(remedy: &Remedy) -> bool {
+    remedy.command().len() <= LONGEST_REMEDY && !remedy.command().contains('…')
+}
+
+/// Whether each step of a remedy was tried without success.
+fn was_tried(remedy: &Remedy, found: &Aftermath) -> bool {
+    let tried: Vec<_> = found.in_vain.iter().map(|command| identity(&command.text())).collect();
+    shell::commands(remedy.command()).iter().all(|step| tried.contains(&identity(&step.text())))
+}
+
+fn was_retired_here(store: &Store, fix: &Episode) -> Result<bool> {
+    let last = store.changes_of(fix)?.into_iter().rfind(|change| matches!(change, Change::Became(..)));
+    Ok(last == Some(Change::Became(State::Expired, Cause::StoppedWorking)))
+}
+
+fn fix_of(found: &Aftermath, remedy: Remedy, seen: usize) -> Fix {
+    let command = text::headline(&found.command.words[found.shown_from..].join(" "), LONGEST_COMMAND);
+    Fix { command, error: text::headline(&found.error.text, LONGEST_ERROR), remedy, seen }
+}
+
+fn write(writer: &Writer, conversation: &Episode, time: Time, key: &str, fix: &Fix, found: &Aftermath) -> Result<()> {
+    // The fix is cut short, and could hold half of what was erased.
+    if writer.holds_erased(&format!("{} {}", found.command.text(), found.error.text)) {
+        return Ok(());
     }
-    let fix =
-        Fix { command: text::headline(&command, LONGEST_COMMAND), error: text::headline(error, LONGEST_ERROR), remedy };
-    let source =
-        conversation.agent().cite_drawn(conversation.session.as_deref().unwrap_or(""), &format!("fix {}", time.date()));
+    let session = conversation.session.as_deref().unwrap_or("");
+    let source = conversation.agent().cite_drawn(session, &format!("fix {}", time.date()));
     let plain = Draft::new(conversation.group.clone(), "", source, Content::Body(fix.sentence()));
-    let written = writer.write(Draft { key: Some(key), category: Some(Category::Fix), time, ..plain })?;
-    let Written::Stored(_, fix) = written else { return Ok(None) };
-    Ok(Some(Episode { session: conversation.session.clone(), ..*fix }))
+    let draft = Draft { key: Some(key.to_owned()), category: Some(Category::Fix), time, ..plain };
+    let Written::Stored(_, mut episode) = writer.write(draft)? else { return Ok(()) };
+    // It goes when the conversation that it now quotes does.
+    episode.session.clone_from(&conversation.session);
+    writer.store.save_episode(&mut episode)?;
+    writer.store.put_fix(&episode, fix)
 }

@@ -1,6 +1,7 @@
 //! Works out what put a failed command right, from the calls that followed it. Doubt means no.
 
 use std::collections::BTreeSet;
+use std::ops::ControlFlow;
 
 use super::advice;
 use crate::base::text::is_among;
@@ -36,66 +37,107 @@ pub struct Aftermath {
 /// `None` unless the first call failed and said why.
 pub fn aftermath(calls: &[Call]) -> Option<Aftermath> {
     let Action::Command { script, output, failed: true } = &calls.first()?.action else { return None };
-    let (error, original) = (errors::key_lines(output).into_iter().next()?, shell::commands(script));
+    let error = errors::key_lines(output).into_iter().next()?;
+    let original = shell::commands(script);
     let command = culprit(&original, &error)?.clone();
     let blames_code = error.kind < Kind::Surroundings && errors::blames_code(output);
-    let mut found = Aftermath { in_vain: vec![command.clone()], command, shown_from: 0, error, remedy: None };
-    if blames_code && found.error.kind < Kind::Error {
+    if blames_code && error.kind < Kind::Error {
         return None;
     }
-    let (mut steps, mut starting) = (Vec::<Command>::new(), Vec::new());
-    for (at, call) in calls[1..].iter().take(AFTERMATH).enumerate() {
+
+    let found = Aftermath { in_vain: vec![command.clone()], command, shown_from: 0, error, remedy: None };
+    let mut trail = Trail { found, original, blames_code, steps: Vec::new(), starting: Vec::new() };
+    for (nth, call) in calls[1..].iter().take(AFTERMATH).enumerate() {
         let Action::Command { script, output, failed } = &call.action else { break };
-        let (commands, said) = (shell::commands(script), errors::key_lines(output));
-        if commands.iter().any(|command| edits(command, blames_code)) {
+        if trail.follow(&shell::commands(script), output, *failed, nth < SOON).is_break() {
             break;
-        }
-        let retry = commands.iter().position(|one| one.words == found.command.words);
-        let new_steps = steps_among(&commands[..retry.unwrap_or(commands.len())], &original, retry.is_some());
-        // A pipe can hide a failure, which then shows only in the output.
-        if said.iter().any(|line| line.signature == found.error.signature)
-            && (*failed || retry.is_some() || commands.iter().any(|one| !one.looks_around()))
-        {
-            steps.extend(new_steps);
-            // A service may only need a moment to come up.
-            if found.error.is_refusal() && !steps.is_empty() {
-                starting.clone_from(&steps);
-            }
-            found.in_vain.append(&mut steps);
-            found.remedy = None;
-        } else if *failed && retry.is_some() {
-            // It now fails for another reason, so what follows is about that.
-            break;
-        } else if *failed || said.first().is_some_and(|line| line.kind == Kind::Usage) {
-            found.in_vain.extend(new_steps);
-        } else if let Some(retry) = retry {
-            steps.extend(new_steps);
-            if steps.is_empty() {
-                found.in_vain.retain(|tried| !starting.contains(tried));
-                steps = starting;
-            }
-            let count = steps.iter().filter(|step| step.program() != "cd").count();
-            if commands[retry].is_decisive && !steps.is_empty() && count <= MOST_STEPS {
-                found.remedy = Some(Remedy::Before(steps.iter().map(Command::text).collect::<Vec<_>>().join(" && ")));
-            }
-            break;
-        } else {
-            steps.extend(new_steps);
-            let other = commands.iter().find(|one| at < SOON && one.is_decisive && replaces(one, &found, blames_code));
-            if let Some(other) = other.filter(|_| found.remedy.is_none()) {
-                // Of a pipeline, only the part that changed is told.
-                let same = found.command.words.iter().zip(&other.words).take_while(|(a, b)| a == b).count();
-                let from = other.words[..same].iter().rposition(|word| word == "|").map_or(0, |pipe| pipe + 1);
-                found.remedy = Some(Remedy::Instead(other.words[from..].join(" ")));
-                found.shown_from = from;
-                if found.error.kind == Kind::Usage {
-                    break;
-                }
-            }
         }
     }
-    let remedy = found.remedy.take().filter(|remedy| advice::is_safe(remedy.command(), &found.command));
-    Some(Aftermath { remedy, ..found })
+    let mut found = trail.found;
+    found.remedy.take_if(|remedy| !advice::is_safe(remedy.command(), &found.command));
+    Some(found)
+}
+
+/// The calls after a failure, as far as they have been read.
+struct Trail {
+    found: Aftermath,
+    /// The script that failed.
+    original: Vec<Command>,
+    /// The trouble lies in the code, and not in its surroundings.
+    blames_code: bool,
+    /// What has been done since the error last came.
+    steps: Vec<Command>,
+    /// Steps after which a service still refused. It may only have needed a moment to come up.
+    starting: Vec<Command>,
+}
+
+impl Trail {
+    /// Reads one more call. It breaks once later ones can tell nothing more of this failure.
+    fn follow(&mut self, commands: &[Command], output: &str, failed: bool, is_soon: bool) -> ControlFlow<()> {
+        if commands.iter().any(|command| edits(command, self.blames_code)) {
+            return ControlFlow::Break(());
+        }
+        let retry = commands.iter().position(|command| command.words == self.found.command.words);
+        let new_steps = steps_among(&commands[..retry.unwrap_or(commands.len())], &self.original, retry.is_some());
+        let complaints = errors::key_lines(output);
+        // A pipe can hide a failure, which then shows only in the output.
+        let did_something = failed || retry.is_some() || commands.iter().any(|command| !command.looks_around());
+        if did_something && complaints.iter().any(|line| line.signature == self.found.error.signature) {
+            self.steps.extend(new_steps);
+            self.note_same_error();
+            return ControlFlow::Continue(());
+        }
+        if failed && retry.is_some() {
+            // It now fails for another reason, so what follows is about that.
+            return ControlFlow::Break(());
+        }
+        if failed || complaints.first().is_some_and(|line| line.kind == Kind::Usage) {
+            self.found.in_vain.extend(new_steps);
+            return ControlFlow::Continue(());
+        }
+
+        self.steps.extend(new_steps);
+        match retry {
+            Some(retry) => {
+                self.note_good_retry(&commands[retry]);
+                ControlFlow::Break(())
+            }
+            None if is_soon && self.found.remedy.is_none() => self.look_for_another_way(commands),
+            None => ControlFlow::Continue(()),
+        }
+    }
+
+    fn note_same_error(&mut self) {
+        if self.found.error.is_refusal() && !self.steps.is_empty() {
+            self.starting.clone_from(&self.steps);
+        }
+        self.found.in_vain.append(&mut self.steps);
+        self.found.remedy = None;
+    }
+
+    fn note_good_retry(&mut self, retry: &Command) {
+        if self.steps.is_empty() {
+            self.found.in_vain.retain(|tried| !self.starting.contains(tried));
+            self.steps.clone_from(&self.starting);
+        }
+        let count = self.steps.iter().filter(|step| step.program() != "cd").count();
+        if retry.is_decisive && !self.steps.is_empty() && count <= MOST_STEPS {
+            let steps: Vec<_> = self.steps.iter().map(Command::text).collect();
+            self.found.remedy = Some(Remedy::Before(steps.join(" && ")));
+        }
+    }
+
+    fn look_for_another_way(&mut self, commands: &[Command]) -> ControlFlow<()> {
+        let found = &mut self.found;
+        let other = commands.iter().find(|command| command.is_decisive && replaces(command, found, self.blames_code));
+        let Some(other) = other else { return ControlFlow::Continue(()) };
+        // Of a pipeline, only the part that changed is told.
+        let same = found.command.words.iter().zip(&other.words).take_while(|(a, b)| a == b).count();
+        found.shown_from = other.words[..same].iter().rposition(|word| word == "|").map_or(0, |pipe| pipe + 1);
+        found.remedy = Some(Remedy::Instead(other.words[found.shown_from..].join(" ")));
+        // After any other error, a retry may yet show that a step was the remedy.
+        if found.error.kind == Kind::Usage { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
 }
 
 /// The commands that change something, and were not in the script that failed.

@@ -21,20 +21,17 @@ use crate::store::{Conversation, Store};
 use crate::transcript::condense::condense;
 use crate::transcript::{self, Reading};
 
-const REREAD: &str = "reread ";
-
 pub fn reread(config: &Config, store: &Store) -> Result<()> {
     reindex(store)?;
-    let waiting = store.settings(REREAD)?;
+    let waiting = store.rereads()?;
     let on_disk = if waiting.is_empty() { HashMap::new() } else { transcripts(config) };
-    for (setting, _) in &waiting {
-        let session = &setting[REREAD.len()..];
+    for session in &waiting {
         let known = store.conversation(session)?;
         // What lies past the cursor is for the next capture, and a file that cannot be read has nothing to add.
         let read = |path: &PathBuf| transcript::read(path, None, Some(known.as_ref()?.offset), false).ok()?;
         let reading = on_disk.get(session).and_then(read).unwrap_or_default();
         store.transaction(|| {
-            store.drop_setting(setting)?;
+            store.finish_reread(session)?;
             known.map_or(Ok(()), |known| amend(&Writer::new(store)?, known, reading))
         })?;
     }

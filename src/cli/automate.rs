@@ -33,6 +33,7 @@ impl Automate {
     pub fn run(self, console: &Console) -> Result<()> {
         let workspace = context::workspace()?;
         let config = &workspace.config;
+        self.group_id.iter().try_for_each(|group| workspace.store.check_reach(group))?;
         let usual = if self.remove { Task::ALL } else { &Task::USUAL };
         let schedule = Schedule::plan(
             config,

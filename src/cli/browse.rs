@@ -119,7 +119,7 @@ fn show_other(console: &Console, workspace: &Workspace, id: &str) -> Result<bool
 }
 
 pub fn show(console: &Console, id: &str) -> Result<()> {
-    let workspace = context::fenced()?;
+    let workspace = context::workspace()?;
     if show_other(console, &workspace, id)? {
         return Ok(());
     }
@@ -142,7 +142,7 @@ pub fn show(console: &Console, id: &str) -> Result<()> {
 }
 
 pub fn why(console: &Console, id: &str) -> Result<()> {
-    let workspace = context::fenced()?;
+    let workspace = context::workspace()?;
     if show_other(console, &workspace, id)? {
         return Ok(());
     }

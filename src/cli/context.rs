@@ -4,9 +4,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 
+use super::console::Console;
+use crate::base::progress::Progress;
 use crate::base::time::Time;
 use crate::base::usage::BadInput;
 use crate::config::{Config, Environment};
+use crate::memory::upgraded;
 use crate::memory::workspace::{Actor, Workspace};
 use crate::model::{Filter, Group, Scope};
 
@@ -31,7 +34,9 @@ pub(super) struct Within {
 
 impl Within {
     pub fn scope(&self, workspace: &Workspace) -> Result<Scope> {
-        workspace.raise_fence(self.all_groups || !self.groups.is_empty())?;
+        if !self.all_groups && self.groups.is_empty() {
+            workspace.keep_to_this_folder()?;
+        }
         self.groups.iter().try_for_each(|group| workspace.store.check_reach(group))?;
         Ok(if self.all_groups && !workspace.is_confined() { Scope::All } else { workspace.scope(&self.groups) })
     }
@@ -57,20 +62,18 @@ impl From<Narrowed> for Filter {
     }
 }
 
-/// For a command that reads or changes memories by their ids.
-pub(super) fn fenced() -> Result<Workspace> {
-    let workspace = workspace()?;
-    workspace.raise_fence(true).map(|()| workspace)
-}
-
 /// For a command that takes in every project at once.
 pub(super) fn unconfined() -> Result<Workspace> {
     let workspace = workspace()?;
-    anyhow::ensure!(
-        !workspace.is_confined(),
-        "this reaches beyond the project, so only the user can do it: run it in a terminal"
-    );
+    workspace.refuse_if_confined()?;
     Ok(workspace)
+}
+
+/// The same for one that must work without a sound store.
+pub(super) fn unconfined_config() -> Result<Config> {
+    let config = config()?;
+    Actor::of(&config).refuse_if_confined(&config)?;
+    Ok(config)
 }
 
 pub(super) fn config() -> Result<Config> {
@@ -86,7 +89,14 @@ pub(super) fn workspace_at(url: Option<&str>) -> Result<Workspace> {
     let mut config = config()?;
     config.use_graphiti(url).map_err(|error| BadInput(error.to_string()))?;
     let actor = Actor::of(&config);
-    Workspace::open(config, actor)
+    let workspace = Workspace::open(config, actor)?;
+    workspace.refuse_if_strayed()?;
+    if matches!(workspace.actor, Actor::User)
+        && let Some(notice) = upgraded::untold(&workspace.config.home, &workspace.store)?
+    {
+        Console::new(false).say(&notice);
+    }
+    Ok(workspace)
 }
 
 /// The project that a folder belongs to.

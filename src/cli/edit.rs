@@ -14,7 +14,7 @@ use crate::base::text::{count, headline};
 use crate::base::time::Time;
 use crate::base::usage::require;
 use crate::graphiti::delivery;
-use crate::memory::revise::edit::{self, Change, Note};
+use crate::memory::revise::edit::{self, Edit, Note};
 use crate::memory::revise::{conflicts, pins, relocate};
 use crate::memory::story::{Listed, Shown};
 use crate::memory::workspace::Workspace;
@@ -93,12 +93,15 @@ pub struct Update {
 
 impl Update {
     pub fn run(self, console: &Console) -> Result<()> {
-        remember(console, Note { text: self.text, name: self.name, supersedes: vec![self.id], ..Note::default() })
+        let workspace = context::workspace()?;
+        let stored = edit::correct(&workspace, &self.id, self.text, self.name)?;
+        finish(console, &workspace);
+        report_remembered(console, &stored)
     }
 }
 
 fn remember(console: &Console, note: Note) -> Result<()> {
-    let workspace = context::fenced()?;
+    let workspace = context::workspace()?;
     let stored = edit::remember(&workspace, note)?;
     finish(console, &workspace);
     report_remembered(console, &stored)
@@ -123,9 +126,9 @@ fn report_all(console: &Console, episodes: &[Episode]) -> Result<()> {
     })
 }
 
-pub fn change(console: &Console, ids: &[String], change: Change, at: Option<Time>) -> Result<()> {
-    report_all(console, &edit::change_all(&context::fenced()?, ids, change, at)?)?;
-    if change == Change::Unhelpful && !console.json {
+pub fn change(console: &Console, ids: &[String], change: Edit, at: Option<Time>) -> Result<()> {
+    report_all(console, &edit::change_all(&context::workspace()?, ids, change, at)?)?;
+    if change == Edit::Unhelpful && !console.json {
         console.say("The hooks no longer volunteer this. A search still finds it, and --undo takes the mark off.");
     }
     Ok(())
@@ -157,7 +160,7 @@ pub fn unpin(console: &Console, ids: &[String]) -> Result<()> {
 }
 
 fn for_each(console: &Console, ids: &[String], change: impl Fn(&Workspace, &str) -> Result<Episode>) -> Result<()> {
-    let workspace = context::fenced()?;
+    let workspace = context::workspace()?;
     let changed =
         workspace.store.transaction(|| ids.iter().map(|id| change(&workspace, id)).collect::<Result<Vec<_>>>())?;
     finish(console, &workspace);
@@ -165,40 +168,63 @@ fn for_each(console: &Console, ids: &[String], change: impl Fn(&Workspace, &str)
 }
 
 pub fn merge(console: &Console, ids: &[String]) -> Result<()> {
-    report_changed(console, &edit::merge(&context::fenced()?, ids)?)
+    report_changed(console, &edit::merge(&context::workspace()?, ids)?)
 }
 
 pub fn split(console: &Console, id: &str, parts: &[String]) -> Result<()> {
-    let workspace = context::fenced()?;
+    let workspace = context::workspace()?;
     let stored = edit::split(&workspace, id, parts)?;
     workspace.wake_worker();
     report_all(console, &stored)
 }
 
 pub fn conflicts(console: &Console, within: &Within) -> Result<()> {
-    let workspace = context::fenced()?;
+    let workspace = context::workspace()?;
     let conflicts = conflicts::all(&workspace, &within.scope(&workspace)?)?;
     let side = |one: &Shown| {
         let about = dim(format!("{} {} {}", one.episode.time.date(), one.episode.group, one.episode.source));
         let marks = [one.labels(), Vec::from_iter(one.episode.is_pin().then_some("pinned"))].concat();
         format!("  {}  {}{}  {about}", one.id, headline(&one.text, 300), labels(&marks))
     };
-    let ending =
-        if conflicts.is_empty() { "There are no conflicts." } else { "`pbg resolve ID` says which one holds." };
+    let ending = if conflicts.is_empty() {
+        "There are no conflicts."
+    } else {
+        "`pbg resolve ID` says which one holds, and `pbg resolve ID --and ID` that both do."
+    };
     console.report(&json!({"conflicts": conflicts}), || {
         conflicts
             .iter()
-            .map(|one| format!("{}\n{}\n{}\n", bold(one.kind), side(&one.standing), side(&one.claim)))
+            .map(|one| format!("{}\n{}\n{}\n", bold(one.kind.as_str()), side(&one.standing), side(&one.claim)))
             .chain([ending.into()])
             .collect()
     })
 }
 
-pub fn resolve(console: &Console, id: &str) -> Result<()> {
-    let workspace = context::fenced()?;
-    let winner = conflicts::resolve(&workspace, id)?;
-    finish(console, &workspace);
-    console.tell(&json!({"id": winner}), format!("{winner} holds."))
+/// Settle a conflict in favour of one memory
+#[derive(clap::Args)]
+pub struct Resolve {
+    /// The memory that holds
+    id: String,
+    /// The one that it retires, if it is in conflict with several; may be repeated
+    #[arg(long, value_name = "ID")]
+    over: Vec<String>,
+    /// Retire neither: this one holds too
+    #[arg(long, value_name = "ID", conflicts_with = "over")]
+    and: Option<String>,
+}
+
+impl Resolve {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let workspace = context::workspace()?;
+        if let Some(other) = &self.and {
+            conflicts::reconcile(&workspace, &self.id, other)?;
+            finish(console, &workspace);
+            return console.tell(&json!({"id": self.id, "retired": []}), format!("{} and {other} both hold.", self.id));
+        }
+        let settled = conflicts::resolve(&workspace, &self.id, &self.over)?;
+        finish(console, &workspace);
+        console.tell(&settled, format!("{} holds, and retires {}.", settled.id, settled.retired.join(", ")))
+    }
 }
 
 /// Move episodes to another group
@@ -223,7 +249,7 @@ pub struct Move {
 
 impl Move {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = context::fenced()?;
+        let workspace = context::workspace()?;
         let store = &workspace.store;
         let episodes = match &self.from {
             Some(from) => store.episodes(

@@ -6,8 +6,9 @@ use super::console::Console;
 use super::context::{self, Within};
 use crate::base::progress::Progress;
 use crate::base::text::count;
-use crate::config::{Provider, background};
+use crate::config::Provider;
 use crate::extract::{self, plan};
+use crate::launch;
 use crate::memory::workspace::Workspace;
 use crate::model::{Channel, Channels, Scope};
 
@@ -78,7 +79,7 @@ fn accept(console: &Console, workspace: &Workspace, quote: &plan::Quote, yes: bo
         return Ok(None);
     }
     quote.accept(workspace)?;
-    let lock = background::exclude(&workspace.config, console)?;
+    let lock = launch::exclude(&workspace.config, console)?;
     let problems = extract::run_jobs(&workspace.config, &workspace.store, true, console, &mut || {})?;
     drop(lock);
     workspace.wake_worker();

@@ -70,7 +70,7 @@ pub struct Told {
 
 impl Told {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = context::fenced()?;
+        let workspace = context::workspace()?;
         let Some(listener) = heard::chosen(&workspace, self.session.as_deref())? else {
             let whom = if self.session.is_some() { "No such conversation has" } else { "No conversation here has" };
             return console.tell(&json!({"told": []}), format!("{whom} been told anything."));

@@ -43,6 +43,11 @@ impl Join {
             for group in &self.groups {
                 require!(known.contains(group), "there is no group {group}: `pbg status` lists the groups");
             }
+            let is_claimed = workspace.store.claims()?.iter().any(|claim| claim.group == to);
+            require!(
+                is_claimed || known.contains(&to) || to == workspace.project || to.is_reserved(),
+                "there is no project {to}: `pbg status` lists the groups"
+            );
             let join = orphans::Join { from: self.groups.clone(), to };
             return self
                 .finish(&workspace, console, std::slice::from_ref(&join), &[], || orphans::join(&workspace, &join));

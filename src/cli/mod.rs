@@ -38,7 +38,7 @@ use crate::base::progress::Progress;
 use crate::base::time;
 use crate::base::usage::BadInput;
 use crate::config::{Config, failures};
-use crate::memory::revise::edit::Change;
+use crate::memory::revise::edit::Edit;
 use crate::model::{Agent, Event};
 use crate::store::explain;
 use crate::{hook, mcp, worker};
@@ -159,10 +159,7 @@ enum Command {
     Restore(recover::Restore),
     /// List the memories that contradict each other
     Conflicts(Within),
-    /// Settle a conflict in favour of one memory
-    Resolve {
-        id: String,
-    },
+    Resolve(edit::Resolve),
     Curate(upkeep::Curate),
     Events(browse::Events),
     Entity(graph::Entity),
@@ -267,19 +264,19 @@ fn dispatch(command: Command, console: &Console) -> Result<()> {
         Command::Update(args) => args.run(console),
         Command::Merge { ids } => edit::merge(console, &ids),
         Command::Split { id, parts } => edit::split(console, &id, &parts),
-        Command::Reinforce { ids } => edit::change(console, &ids, Change::Reinforce, None),
-        Command::Expire { ids, at } => edit::change(console, &ids, Change::Expire, at),
+        Command::Reinforce { ids } => edit::change(console, &ids, Edit::Reinforce, None),
+        Command::Expire { ids, at } => edit::change(console, &ids, Edit::Expire, at),
         Command::Unhelpful { ids, undo } => {
-            edit::change(console, &ids, if undo { Change::Helpful } else { Change::Unhelpful }, None)
+            edit::change(console, &ids, if undo { Edit::Helpful } else { Edit::Unhelpful }, None)
         }
         Command::Pin(args) => args.run(console),
         Command::Unpin { ids } => edit::unpin(console, &ids),
         Command::Log(args) => args.run(console),
         Command::Told(args) => args.run(console),
-        Command::Archive { ids } => edit::change(console, &ids, Change::Archive, None),
+        Command::Archive { ids } => edit::change(console, &ids, Edit::Archive, None),
         Command::Restore(args) => args.run(console),
         Command::Conflicts(within) => edit::conflicts(console, &within),
-        Command::Resolve { id } => edit::resolve(console, &id),
+        Command::Resolve(args) => args.run(console),
         Command::Curate(args) => args.run(console),
         Command::Events(args) => args.run(console),
         Command::Entity(args) => args.run(console),

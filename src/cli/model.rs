@@ -6,10 +6,11 @@ use serde_json::json;
 use super::console::Console;
 use super::context;
 use crate::base::progress::Progress;
-use crate::config::{self, background};
+use crate::config::{self};
 use crate::embed::choice::{Embedding, locate};
 use crate::embed::embedder::Purpose;
 use crate::embed::install;
+use crate::launch;
 
 #[derive(clap::Subcommand)]
 pub enum Model {
@@ -55,7 +56,7 @@ impl Model {
             }
         }
         if config.home.database().exists() {
-            background::start(&config, &config.environment.working_dir)?;
+            launch::start(&config, &config.environment.working_dir)?;
         }
         console.tell(
             &json!({"model": name, "size": size}),

@@ -69,7 +69,7 @@ fn folders(given: &str) -> Result<(String, String), &'static str> {
 
 impl Unpack {
     pub fn run(self, console: &Console) -> Result<()> {
-        let config = context::config()?;
+        let config = context::unconfined_config()?;
         let is_new = !config.home.database().exists() && !config.home.config_file().exists();
         let keys = Keys { identity: None, passphrase: &|| passphrase(&config, false) };
         let opened = pack::open(&config.home, &self.file, &keys)?;

@@ -7,7 +7,7 @@ use super::console::Console;
 use super::context;
 use crate::base::progress::Progress;
 use crate::capture;
-use crate::memory::workspace::Workspace;
+use crate::memory::workspace::{Actor, Workspace};
 use crate::memory::{pause, project};
 use crate::model::{Group, Scope};
 
@@ -76,13 +76,24 @@ pub struct Where {
 
 impl Where {
     pub fn set_paused(self, console: &Console, paused: bool) -> Result<()> {
-        let Workspace { config, store, project, .. } = context::workspace()?;
+        let Workspace { config, store, project, actor, .. } = context::workspace()?;
+        ensure!(
+            paused || matches!(actor, Actor::User),
+            "only the user can end a pause: run `pbg resume` in a terminal"
+        );
+        self.group_id.iter().try_for_each(|group| store.check_reach(group))?;
         if paused && self.project && project == Group::host() {
             console.say(
                 "This folder has no git, so every folder without git is paused. One that gets git is paused no more.",
             );
         }
-        capture::set_paused(&config, &store, self.group_id.or(self.project.then_some(project)).as_ref(), paused)?;
+        let group = self.group_id.or(self.project.then_some(project));
+        // The conversations that are running in other projects must be read to their ends too.
+        store.unfenced(|| capture::set_paused(&config, &store, group.as_ref(), paused))?;
+        if let Some(project) = group.filter(|_| !paused) {
+            store.set_left_out(&project, false)?;
+        }
+        store.save_exclusions(&config.home)?;
         let places = pause::places(&store)?;
         let line = if places.is_empty() {
             "pbg is running.".into()

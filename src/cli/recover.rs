@@ -10,8 +10,9 @@ use super::{context, edit};
 use crate::base::progress::Progress;
 use crate::base::text::{count, headline};
 use crate::base::usage::require;
-use crate::memory::revise::edit::Change;
+use crate::memory::revise::edit::Edit;
 use crate::memory::verify;
+use crate::model::Fence;
 use crate::store::Store;
 use crate::transfer::backup::{self, Replaced};
 
@@ -34,7 +35,8 @@ impl Backup {
             "{} is an empty file, so no backup was made: `pbg restore` an earlier one, or remove the file to start anew",
             home.database().display()
         );
-        let made = backup::create(&context::workspace()?, self.to.as_deref(), self.keep_days)?;
+        let workspace = if self.to.is_some() { context::unconfined()? } else { context::workspace()? };
+        let made = backup::create(&workspace, self.to.as_deref(), self.keep_days)?;
         made.removed.iter().for_each(|file| console.say(&format!("Removed {}.", file.display())));
         console.tell(&made, format!("Wrote {} to {}.", count(made.episodes, "episode"), made.path.display()))
     }
@@ -60,14 +62,14 @@ impl Restore {
                 "there is no file {}: check the path",
                 self.what
             );
-            return edit::change(console, &[self.what], Change::Restore, None);
+            return edit::change(console, &[self.what], Edit::Restore, None);
         }
         let question = format!(
             "Replace the store by this backup of {}? The store is saved first.",
             count(backup::check(file)?, "episode")
         );
         if console.confirm(self.yes, &question)? {
-            report(console, &backup::restore(&context::config()?, file, console)?)?;
+            report(console, &backup::restore(&context::unconfined_config()?, file, console)?)?;
         }
         Ok(())
     }
@@ -75,7 +77,7 @@ impl Restore {
 
 pub fn salvage(console: &Console, yes: bool) -> Result<()> {
     if console.confirm(yes, "Rebuild the store from what can still be read? The damaged file is kept.")? {
-        report(console, &backup::salvage(&context::config()?, console)?)?;
+        report(console, &backup::salvage(&context::unconfined_config()?, console)?)?;
     }
     Ok(())
 }
@@ -90,6 +92,8 @@ fn report(console: &Console, replaced: &Replaced) -> Result<()> {
 
 pub fn verify(console: &Console, repair: bool) -> Result<()> {
     let store = context::workspace()?.store;
+    // It names only ids and groups, and an index must be rebuilt whole.
+    store.fence(Fence::default());
     let mut findings = verify::check(&store)?;
     let repaired = repair && findings.damage.is_empty();
     if repaired {

@@ -1,5 +1,7 @@
 //! `forget`, `wipe-channel` and `erase`.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use serde_json::json;
 
@@ -10,10 +12,11 @@ use crate::base::text::{count, headline};
 use crate::base::usage::require;
 use crate::graphiti::{Remote, delivery};
 use crate::memory::remove::erase::{self, Subject};
-use crate::memory::remove::{forget, person};
+use crate::memory::remove::preview::{self, Affected};
+use crate::memory::remove::{forget, person, traces};
 use crate::memory::story::Listed;
 use crate::memory::workspace::Workspace;
-use crate::model::{Channels, Fence, Group, Role, Scope};
+use crate::model::{Channels, Group, Role, Scope};
 use crate::search::target;
 use crate::store::Selection;
 
@@ -29,27 +32,31 @@ pub struct Forget {
 
 impl Forget {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = context::fenced()?;
-        let (config, store, writer) = (&workspace.config, &workspace.store, workspace.writer()?);
+        let workspace = context::workspace()?;
+        let (config, store) = (&workspace.config, &workspace.store);
         let remote = |id: &String| Remote::kept(&config.home, id);
         for id in &self.ids {
-            let text = remote(id).map_or_else(|| target::find(store, id)?.text(store), |remote| Ok(remote.text))?;
-            if remote(id).is_none() {
-                workspace.spare_pins_on(id)?;
-            }
+            let text = match remote(id) {
+                Some(remote) => store.check_reach(&remote.group_id).map(|()| remote.text)?,
+                None => target::find(store, id)?.text(store)?,
+            };
             if !self.yes {
-                let derived =
-                    if remote(id).is_some() { 0 } else { store.rehearse(|| forget::forget(&writer, id))?.len() - 1 };
-                let also = if derived > 0 {
-                    format!(" (and {} distilled from it)", count(derived, "memory"))
-                } else {
-                    String::new()
-                };
-                console.say(&format!("{id}  {}{also}", headline(&text, 200)));
+                console.say(&format!("{id}  {}", headline(&text, 200)));
             }
-            for (old, text) in remote(id).map_or_else(|| forget::revived(store, id), |_| Ok(Vec::new()))? {
-                console.say(&format!("Warning: {id} is a correction, so the old text returns: “{}”. `pbg forget {old}` removes that too.", headline(&text, 200)));
-            }
+        }
+        let stored: Vec<_> = self.ids.iter().filter(|id| remote(id).is_none()).cloned().collect();
+        let preview = preview::of(&workspace, &stored)?;
+        for Affected { id, kind, text } in &preview.also {
+            let what = if *kind == "turn" { "its words in the turn" } else { &format!("the {kind}") };
+            console.say(&format!("With it: {what} {id}  {text}"));
+        }
+        for Affected { id, text, .. } in &preview.revived {
+            console.say(&format!(
+                "Warning: this is a correction, so the old text returns: “{text}”. `pbg forget {id}` removes that too."
+            ));
+        }
+        if preview.ends_capture {
+            console.say("If a forgotten conversation goes on, its later turns are not kept either.");
         }
         if !console.confirm(
             self.yes,
@@ -61,8 +68,6 @@ impl Forget {
         )? {
             return Ok(());
         }
-        // Its words must also leave the conversations that repeat them.
-        store.fence(Fence::default());
         let mut gone = Vec::new();
         for id in &self.ids {
             match remote(id) {
@@ -70,16 +75,12 @@ impl Forget {
                     console.say(&remote.forget(config, store)?);
                     gone.push(remote.id);
                 }
-                None => {
-                    // It may have gone with an earlier one.
-                    let Ok(target) = target::find(store, id) else { continue };
-                    if target.passage.is_none() && target.episode.role == Role::Conversation {
-                        console.say(&format!("If the conversation {id} goes on, its later turns are not kept either."));
-                    }
-                    gone.extend(forget::forget(&writer, id)?);
-                }
+                None if target::find(store, id).is_ok() => gone.extend(forget::forget(&workspace, id)?),
+                // It has gone with an earlier one.
+                None => {}
             }
         }
+        traces::clear(&config.home, store, traces::BRIEFLY)?;
         let notices = reach_servers(console, &workspace)?;
         console.tell(&json!({"forgotten": gone, "notices": notices}), format!("Forgot {}.", gone.join(", ")))
     }
@@ -138,6 +139,7 @@ impl WipeChannel {
     pub fn run(self, console: &Console) -> Result<()> {
         let workspace = context::workspace_at(self.url.as_deref())?;
         let group = self.group_id.unwrap_or_else(|| workspace.project.clone());
+        workspace.store.check_reach(&group)?;
         if self.neo4j_url.or(self.neo4j_user).or(self.neo4j_password_env).is_some() {
             console.say("The --neo4j flags are ignored: pbg does not talk to Neo4j, and Graphiti since mid-2026 removes such entities itself.");
         }
@@ -164,7 +166,7 @@ impl WipeChannel {
         if !console.confirm(self.yes, &format!("Wipe {amount}, here and on any server?"))? {
             return Ok(());
         }
-        workspace.spare_pins(&episodes)?;
+        workspace.spare_users_notes(&episodes)?;
         forget::wipe(&workspace.writer()?, &episodes)?;
         reach_servers(console, &workspace)?;
         console.tell(&summary(episodes.len()), format!("Removed {amount}."))
@@ -207,8 +209,9 @@ impl Erase {
             erase::SHORTEST
         );
         let groups = match &self.group_id {
-            Some(group) => vec![group.clone()],
+            Some(group) => store.check_reach(group).map(|()| vec![group.clone()])?,
             None => {
+                workspace.refuse_if_confined()?;
                 [store.groups(&Scope::All)?, vec![workspace.project.clone(), Group::fleet(), Group::pins()]].concat()
             }
         };
@@ -223,7 +226,7 @@ impl Erase {
             console.say(&format!("Looking for {}.", names.join(", ")));
         }
         if self.dry_run || !self.yes {
-            let plan = erase::preview(config, store, &subject)?;
+            let plan = erase::preview(&workspace, &subject)?;
             plan.examples.iter().for_each(|episode| console.say(&::console::strip_ansi_codes(&rows::row(episode))));
             if self.dry_run {
                 return console.tell(&plan, format!("This would erase {plan}."));
@@ -232,8 +235,9 @@ impl Erase {
                 return Ok(());
             }
         }
-        workspace.spare_pins(&erase::pins_within(store, &subject)?)?;
-        let receipt = erase::erase(config, store, &subject)?;
+        let mut receipt = erase::erase(&workspace, &subject)?;
+        traces::clear(&config.home, store, Duration::MAX)?;
+        receipt.backups = traces::uncleared_backups(&config.home, store)?;
         if reached && let Err(error) = delivery::purge(config, &workspace.writer()?, &groups, &subject.erasures()) {
             warn_of_server(console, &error);
         }

@@ -26,8 +26,9 @@ pub fn report_remembered(console: &Console, stored: &Remembered) -> Result<()> {
         State::Disputed => " It contradicts something of higher trust: see `pbg conflicts`.".into(),
         State::Superseded => " It is history: something with a later date replaces it. `pbg why` shows what.".into(),
         _ if !contradicts.is_empty() => format!(
-            " It seems to contradict {}, which still stands: `pbg resolve {id}` retires that.",
-            contradicts.join(", ")
+            " It seems to contradict {}, which still stands: `pbg resolve {id} --over {}` retires that.",
+            contradicts.join(", "),
+            contradicts.join(" --over ")
         ),
         _ if supersedes.is_empty() => String::new(),
         _ => format!(" It replaces {}.", supersedes.join(", ")),

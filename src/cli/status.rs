@@ -70,6 +70,12 @@ pub fn status(console: &Console) -> Result<()> {
         ("", format!("{} of {group} stayed here; `pbg sync --send {group}` shares them", count(*number, "episode")))
     }));
     rows.extend(status.paused.iter().map(|place| ("Paused", place.clone())));
+    rows.extend(
+        status
+            .left_out
+            .iter()
+            .map(|project| ("Left out", format!("{project}; `pbg resume --group-id {project}` takes it in"))),
+    );
     let width = status.counts.iter().map(|one| one.group_id.as_str().len()).max().unwrap_or(0);
     let counts =
         status.counts.iter().map(|one| format!("  {:width$}  {:19} {:>7}", one.group_id, one.channel, one.episodes));

@@ -62,7 +62,7 @@ pub(super) fn passphrase(config: &Config, repeat: bool) -> Result<String> {
 
 impl Export {
     pub fn run(self, console: &Console) -> Result<()> {
-        let workspace = context::fenced()?;
+        let workspace = context::workspace()?;
         let (store, format) = (&workspace.store, self.format);
         let known = store.groups(&Scope::All)?;
         for group in self.groups.iter().filter(|group| !known.contains(group)) {
@@ -179,6 +179,7 @@ impl Snapshot {
     pub fn run(self, console: &Console) -> Result<()> {
         let workspace = context::workspace()?;
         let group = self.group_id.as_ref().unwrap_or(&workspace.project);
+        workspace.store.check_reach(group)?;
         let title = |one: &model::Snapshot| {
             format!("{}  {}", bold(&one.name), dim(format!("{} · {}", one.created, count(one.ids.len(), "memory"))))
         };

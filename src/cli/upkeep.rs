@@ -7,12 +7,12 @@ use super::console::{Console, dim};
 use super::context::{self, Within};
 use crate::base::text::{count, headline};
 use crate::base::time::Time;
-use crate::config::git::Git;
 use crate::graphiti::delivery;
 use crate::health::status::{self, Status};
 use crate::memory::code::drift;
 use crate::memory::revise::curate::{self, Finding};
 use crate::model::Group;
+use crate::repository::git::Git;
 use crate::{extract, worker};
 
 /// Do all pending work now: capture, distil, deliver, pull, embed
@@ -66,7 +66,7 @@ impl Sync {
     }
 }
 
-/// Merge clear duplicates, archive cold memories and flag contradictions. The worker does this daily
+/// Merge word-for-word repeats, archive cold memories and flag contradictions. The worker does this daily
 #[derive(clap::Args)]
 pub struct Curate {
     #[command(flatten)]

@@ -29,6 +29,11 @@ impl Home {
         self.0.join("memory.db")
     }
 
+    /// A copy of what was forgotten, erased, paused or left out, for the case that the store is lost.
+    pub fn exclusions(&self) -> PathBuf {
+        self.0.join("exclusions.json")
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.0.join("config.toml")
     }

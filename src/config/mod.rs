@@ -2,21 +2,15 @@
 //!
 //! A flag beats the environment, which beats a plugin option, which beats `config.toml`.
 
-pub mod background;
-pub mod checkout;
 mod environment;
 mod extraction;
 pub mod failures;
-pub mod git;
 mod home;
-pub mod manifest;
-pub mod others;
-pub mod plugin;
-pub mod project;
 mod server;
 mod settings;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -103,6 +97,12 @@ impl Config {
             self.graphiti = Some(Server { token, host: self.settings.graphiti.host.clone(), ..Server::parse(url)? });
         }
         Ok(())
+    }
+
+    /// A hook's time limit, as far as `PB_GRAPHITI_PATIENCE` stretches it for a slow machine.
+    pub fn stretched(&self, limit: Duration) -> Duration {
+        let factor = self.environment.get("PB_GRAPHITI_PATIENCE").and_then(|factor| factor.trim().parse::<u32>().ok());
+        limit * factor.unwrap_or(1).clamp(1, 20)
     }
 
     /// Where a group's episodes, written now, are to be delivered.

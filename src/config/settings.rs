@@ -176,11 +176,17 @@ impl Default for Capture {
     }
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(default)]
 pub struct Tools {
     /// Whether an agent reaches only the groups that its project reads.
     pub confined: bool,
+}
+
+impl Default for Tools {
+    fn default() -> Self {
+        Self { confined: true }
+    }
 }
 
 /// Whether what one project has learnt of a package is offered in others.

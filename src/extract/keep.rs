@@ -3,12 +3,11 @@
 use anyhow::Result;
 
 use super::prompt::{CATEGORIES, Proposal};
-use super::rules;
 use super::slice::Slice;
 use super::work::Work;
 use crate::base::text;
 use crate::config::Config;
-use crate::lang::{similar, terms};
+use crate::lang::{terms, voice};
 use crate::memory::graph::entities::{self, Mention};
 use crate::memory::handoff::Handoff;
 use crate::memory::revise::lifecycle;
@@ -70,7 +69,14 @@ pub fn keep(config: &Config, writer: &Writer, work: &Work, slice: &Slice, propos
         if !bears_out(slice, passage, quote, &proposal.text) {
             continue;
         }
-        let draft = draft(work, slice, source.as_ref(), passage, &proposal);
+        let mut draft = draft(work, slice, source.as_ref(), passage, &proposal);
+        // A preference opens every conversation, so it must rest on the user's own words.
+        if draft.category == Some(Category::Preference) && !was_typed(store, source.as_ref(), passage, quote)? {
+            if passage.part().is_users() {
+                continue;
+            }
+            draft.category = None;
+        }
         let support = |memory: &Episode| Support {
             memory: memory.row,
             episode: source.as_ref().map(|source| source.row),
@@ -108,6 +114,18 @@ pub fn keep(config: &Config, writer: &Writer, work: &Work, slice: &Slice, propos
     Ok(kept)
 }
 
+/// Whether the user wrote these words of a turn themselves, as against pasting them or having a tool add them.
+fn was_typed(store: &Store, source: Option<&Episode>, turn: &Passage, words: &str) -> Result<bool> {
+    let Some(conversation) = source.filter(|_| turn.part().is_users()) else {
+        return Ok(false);
+    };
+    // A long prompt is stored as several passages, and its markup may open in another.
+    let mut pieces = store.passages(conversation)?;
+    pieces.retain(|piece| (piece.part, piece.record, piece.time) == (turn.part, turn.record, turn.time));
+    let prompt = pieces.iter().map(|piece| piece.text.as_str()).collect::<Vec<_>>().join("\n\n");
+    Ok(voice::is_typed(&prompt, words))
+}
+
 /// Whether a claim has a word of its quote, or a third of its words in the turns around that, as when the quote only
 /// agrees. A quote that is not English may have been translated, and so cannot be judged.
 fn bears_out(slice: &Slice, passage: &Passage, quote: &str, claim: &str) -> bool {
@@ -136,7 +154,9 @@ pub fn hand_off(writer: &Writer, work: &Work, slice: &Slice, by_model: Option<St
             })
         })
     };
-    let text = match by_model.filter(|_| slice.passages.iter().all(unchanged)) {
+    let by_model = by_model.filter(|_| slice.passages.iter().all(unchanged));
+    let is_made_of_turns = by_model.is_none();
+    let text = match by_model {
         Some(text) => Some(text::headline(&text, LONGEST_HANDOFF)),
         None => Handoff::of(store, &conversation, last.branch.as_deref())?
             .filter(|made| made.used_tools)
@@ -145,9 +165,10 @@ pub fn hand_off(writer: &Writer, work: &Work, slice: &Slice, by_model: Option<St
     let Some(text) = text else { return Ok(()) };
     let plain = Draft::new(conversation.group.clone(), "", &distilling.citation, Content::Body(text));
     let (key, category) = (Some(Handoff::key(&distilling.session)), Some(Category::Handoff));
-    writer
-        .write(Draft { key, category, branch: last.branch.clone(), time: last.time, importance: 4, ..plain })
-        .map(drop)
+    match writer.write(Draft { key, category, branch: last.branch.clone(), time: last.time, importance: 4, ..plain })? {
+        Written::Stored(_, handoff) => store.note_handoff(&handoff, is_made_of_turns),
+        Written::Skipped(_) => Ok(()),
+    }
 }
 
 fn draft(work: &Work, slice: &Slice, source: Option<&Episode>, passage: &Passage, proposal: &Proposal) -> Draft {
@@ -240,12 +261,12 @@ fn connect(config: &Config, writer: &Writer, slice: &Slice, memory: &Episode, pr
     entities::add_statement(writer.store, memory)
 }
 
-/// Whether the assistant was only saying again what another episode already holds.
+/// Whether the assistant was only saying again, word for word, what another episode already holds.
 fn was_recalled(config: &Config, store: &Store, slice: &Slice, quote: &str) -> Result<bool> {
     let (query, scope) = (Query::plain(quote), store.scope_of(&slice.group)?);
     let own: Vec<_> = slice.episode.iter().map(|episode| episode.row).collect();
     let hits = Search { without: &own, ..Search::new(&query, &scope, 3, &config.settings) }.run(store, || None)?;
-    Ok(rules::is_retold(quote) || hits.iter().any(|hit| similar::restates(quote, &hit.passage.text)))
+    Ok(hits.iter().any(|hit| text::letters(&hit.passage.text).contains(&text::letters(quote))))
 }
 
 /// The passage's own words for a quote. Case, spacing and punctuation may differ; no letter may.

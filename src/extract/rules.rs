@@ -127,7 +127,7 @@ pub fn announced(passage: &Passage) -> Vec<&str> {
     found
 }
 
-pub fn is_retold(sentence: &str) -> bool {
+fn is_retold(sentence: &str) -> bool {
     RETOLD.is_match(sentence)
 }
 

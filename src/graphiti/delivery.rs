@@ -7,21 +7,16 @@ use anyhow::{Context, Result};
 
 use super::client::{Client, Refused};
 use super::listing::Listing;
-use super::route::{Effort, PULL_EVERY, Route, happened_within, listed_mark};
+use super::route::{Effort, PULL_EVERY, Route};
 use super::{lookup, pull};
 use crate::base::progress::{self, Progress};
 use crate::base::text;
-use crate::base::time::{MINUTE, Time};
+use crate::base::time::MINUTE;
 use crate::config::Config;
 use crate::memory::write::outbox;
 use crate::memory::{self, Writer};
 use crate::model::{Erasure, Group, Role, Scope, occurrences};
 use crate::store::{Delivery, DeliveryState, Selection, Store, explain};
-
-/// The settings that hold how many exchanges with a server have failed in a row, and when the last did.
-pub fn failure_marks(url: &str) -> (String, String) {
-    (format!("failures {url}"), format!("failed {url}"))
-}
 
 /// Delivers to every server that is owed something, and pulls the groups in use from the one that
 /// is set. Returns what could not be done.
@@ -39,9 +34,8 @@ pub fn exchange(
     }
     if let Some(server) = &config.graphiti {
         let in_use = store.read_by(project)?.into_iter().chain(store.groups_at(&server.url)?);
-        let due = |group: &Group| {
-            effort != Effort::Background || !happened_within(store, &listed_mark(&server.url, group), PULL_EVERY)
-        };
+        let due =
+            |group: &Group| effort != Effort::Background || !store.was_listed_within(&server.url, group, PULL_EVERY);
         routes
             .entry(server.url.clone())
             .or_default()
@@ -49,12 +43,10 @@ pub fn exchange(
     }
     let mut problems = Vec::new();
     for (destination, groups) in routes.iter().filter(|(_, groups)| !groups.is_empty()) {
-        let (failures_mark, failed_mark) = failure_marks(destination);
-        let failures: u32 = store.setting(&failures_mark)?.and_then(|count| count.parse().ok()).unwrap_or(0);
-        if effort == Effort::Background
-            && failures > 0
-            && happened_within(store, &failed_mark, MINUTE << failures.min(6))
-        {
+        let failing = store.failing_server(destination)?;
+        let is_resting =
+            failing.as_ref().is_some_and(|server| server.tried.is_within(MINUTE << server.failures.min(6)));
+        if effort == Effort::Background && is_resting {
             continue;
         }
         let before = problems.len();
@@ -75,12 +67,11 @@ pub fn exchange(
         let outcome = config.server(destination).and_then(|server| Client::connect(&server, None)).and_then(visit);
         problems.extend(outcome.err().map(|error| format!("{}. Nothing is lost: pbg tries again", explain(&error))));
         if problems.len() > before {
-            store.put_setting(&failed_mark, &Time::now().to_string())?;
-            store.put_setting(&failures_mark, &(failures + 1).to_string())?;
+            store.note_failed_exchange(destination)?;
         } else {
             lookup::note_reachable(config, destination);
-            if failures > 0 {
-                store.put_setting(&failures_mark, "0")?;
+            if failing.is_some() {
+                store.note_good_exchange(destination)?;
             }
         }
     }

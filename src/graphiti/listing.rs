@@ -27,11 +27,16 @@ pub struct Listed {
     pub source_description: Option<String>,
     #[serde(default)]
     created_at: Option<String>,
-    /// Only another pbg gives these two.
+    /// Only another pbg gives these four.
     #[serde(default)]
     valid_at: Option<String>,
     #[serde(default)]
     pub retired: bool,
+    #[serde(default)]
+    pub category: Option<String>,
+    /// The ids of what it corrects.
+    #[serde(default)]
+    pub replaces: Vec<String>,
     #[serde(default)]
     group_id: Option<String>,
 }

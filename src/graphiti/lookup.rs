@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::client::Client;
 use super::listing::{Listed, Listing};
 use super::remote::{Remote, RemoteKind, is_plain_id};
-use crate::base::time::{self, MINUTE, Time};
+use crate::base::time::{MINUTE, Time};
 use crate::base::{files, text};
 use crate::config::{Config, Home};
 use crate::lang::redact;
@@ -21,7 +21,7 @@ use crate::store::Store;
 
 pub const BRIEFING_QUERY: &str = "recent decisions vendors incidents quirks";
 
-const PATIENCE: Duration = time::limit(1300);
+const PATIENCE: Duration = Duration::from_millis(1300);
 
 /// After a failure, hooks leave the server alone for this long.
 const SHUN: i64 = 5 * MINUTE;
@@ -86,15 +86,16 @@ pub fn begin(
         return Ok(None);
     }
     let (sender, parts) = mpsc::channel();
+    let patience = config.stretched(PATIENCE);
     let lookup = Lookup {
         parts,
-        deadline: Instant::now() + PATIENCE,
+        deadline: Instant::now() + patience,
         as_of,
         server: server.url.clone(),
         home: config.home.clone(),
     };
     std::thread::spawn(move || {
-        let client = match Client::connect(&server, Some(PATIENCE)) {
+        let client = match Client::connect(&server, Some(patience)) {
             Ok(client) => client,
             Err(error) => return drop(sender.send(Part::Failed(error))),
         };

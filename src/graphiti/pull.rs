@@ -6,9 +6,11 @@ use anyhow::Result;
 
 use super::listing::{Listed, Listing};
 use crate::base::text;
-use crate::memory::write::takeout;
+use crate::memory::write::{standing, takeout};
 use crate::memory::{Writer, Written};
-use crate::model::{Content, Draft, Episode, Group, Item, Kind, Role, Scope, turns};
+use crate::model::{
+    Cause, Content, Departure, Draft, Episode, Group, Item, Kind, Role, Scope, State, USERS_CITATION, turns,
+};
 use crate::store::{Delivery, DeliveryState, Store};
 
 const BATCH: usize = 200;
@@ -105,7 +107,7 @@ fn adopt(writer: &Writer, destination: &str, group: &Group, listing: &Listing, d
             || delivery.print.as_ref().is_some_and(|print| ours.contains(print))
         {
             store.drop_delivery(delivery)?;
-            takeout::take_out(writer.store, episode, "removed")?;
+            takeout::take_out(writer.store, episode, Departure::Removed)?;
         }
     }
     Ok(())
@@ -141,8 +143,10 @@ fn take(writer: &Writer, destination: &str, group: &Group, listing: &Listing, li
     }
     let kind = listed.source.as_deref().and_then(|kind| kind.parse().ok()).unwrap_or(Kind::Text);
     let role = if plain.channel.is_source() || kind == Kind::Message { Role::Document } else { Role::Note };
+    let category = listed.category.as_deref().and_then(|name| name.parse().ok());
     // One that cannot be stored, such as an oversized one, costs only itself.
-    let Ok(prepared) = writer.prepare(Draft { kind, role, time: listed.time(), shared: true, ..plain }) else {
+    let Ok(prepared) = writer.prepare(Draft { kind, role, category, time: listed.time(), shared: true, ..plain })
+    else {
         return Ok(());
     };
     match writer.commit(prepared)? {
@@ -152,8 +156,26 @@ fn take(writer: &Writer, destination: &str, group: &Group, listing: &Listing, li
                 .iter()
                 .all(|known| known.destination != destination || known.print.is_none()) =>
         {
-            store.put_delivery(&listed_as(&episode, destination, listed))
+            store.put_delivery(&listed_as(&episode, destination, listed))?;
+            follow_correction(store, destination, listed, &episode)
         }
         _ => Ok(()),
     }
+}
+
+/// Retires our notes that a user has corrected on another machine. `pbg restore` brings one back.
+fn follow_correction(store: &Store, destination: &str, listed: &Listed, correction: &Episode) -> Result<()> {
+    if listed.replaces.is_empty() || listed.citation() != USERS_CITATION {
+        return Ok(());
+    }
+    for delivery in store.deliveries(destination, &correction.group)? {
+        let is_replaced = delivery.uuid.as_ref().is_some_and(|uuid| listed.replaces.contains(uuid));
+        let ours = if is_replaced { store.episode_at(&Scope::All, delivery.episode)? } else { None };
+        if let Some(mut note) = ours.filter(|note| note.role == Role::Note && note.holds(None)) {
+            let cause = Cause::Memory(correction.id.clone());
+            standing::set(store, &mut note, State::Expired, Some(correction.time), cause)?;
+            standing::link(store, correction, &note)?;
+        }
+    }
+    Ok(())
 }

@@ -13,7 +13,7 @@ use super::{lookup, pull};
 use crate::base::progress::Progress;
 use crate::base::time::{DAY, HOUR, MINUTE, Time};
 use crate::config::Config;
-use crate::model::{Episode, Group, Kind, Scope};
+use crate::model::{Episode, Group, Kind, Scope, Trust};
 use crate::store::DeliveryState as State;
 use crate::store::{Delivery, Removal, Store};
 
@@ -34,14 +34,6 @@ const IN_FLIGHT: usize = 100;
 /// After this many refusals in a row, it is the server that is at fault.
 const MOST_REFUSALS: usize = 10;
 
-pub fn listed_mark(destination: &str, group: &Group) -> String {
-    format!("listed {destination} {group}")
-}
-
-pub fn happened_within(store: &Store, mark: &str, seconds: i64) -> bool {
-    store.setting(mark).ok().flatten().and_then(|at| at.parse::<Time>().ok()).is_some_and(|at| at.is_within(seconds))
-}
-
 /// One group at one server, for one run.
 pub struct Route<'a> {
     pub config: &'a Config,
@@ -60,14 +52,13 @@ impl Route<'_> {
     /// depends on it, else after, where it can confirm what was just sent.
     pub fn run(&self, problems: &mut Vec<String>) -> Result<()> {
         let open = self.open()?;
-        let mark = listed_mark(self.destination, self.group);
+        let listed_within = |seconds| self.store.was_listed_within(self.destination, self.group, seconds);
         let awaited = open.iter().any(|(delivery, _)| delivery.state != State::Waiting) || !self.removals()?.is_empty();
         let adoptable = open.iter().any(|(delivery, episode)| pull::may_adopt(delivery, episode));
         let hurried = self.effort != Effort::Background;
-        let may_list = hurried || !happened_within(self.store, &mark, if awaited { CONFIRM_EVERY } else { PULL_EVERY });
+        let may_list = hurried || !listed_within(if awaited { CONFIRM_EVERY } else { PULL_EVERY });
         let unlisted_since = |(delivery, episode): &(Delivery, Episode)| {
-            pull::may_adopt(delivery, episode)
-                && !happened_within(self.store, &mark, Time::now().since(episode.created))
+            pull::may_adopt(delivery, episode) && !listed_within(Time::now().since(episode.created))
         };
         if (may_list && (awaited || adoptable)) || open.iter().any(unlisted_since) {
             let listable = match self.reconcile() {
@@ -131,7 +122,7 @@ impl Route<'_> {
                     self.store.put_delivery(&delivery)?;
                 }
             }
-            self.store.put_setting(&listed_mark(self.destination, self.group), &Time::now().to_string())?;
+            self.store.note_listed(self.destination, self.group)?;
             Ok(doubles)
         })?;
         pull::absorb(self.store, self.destination, self.group, &listing, !self.config.is_local(self.group))?;
@@ -236,6 +227,17 @@ impl Route<'_> {
         Ok(())
     }
 
+    /// The server's ids of the pulled memories that the user has corrected by this one. Our own are withdrawn instead.
+    fn replaced_there(&self, correction: &Episode) -> Result<Vec<String>> {
+        let mut uuids = Vec::new();
+        for id in correction.standing.replaces.iter().filter(|_| correction.trust == Trust::User) {
+            let Some(old) = self.store.episode(&Scope::one(self.group), id)?.filter(|old| old.shared) else { continue };
+            let here = self.store.deliveries_of(&old)?.into_iter().filter(|one| one.destination == self.destination);
+            uuids.extend(here.filter_map(|delivery| delivery.uuid));
+        }
+        Ok(uuids)
+    }
+
     fn send_one(&self, delivery: &Delivery, episode: &Episode) -> Result<()> {
         let knows = |argument: &str| self.accepted.iter().any(|known| known == argument);
         // Marked before the call, so that a process that dies in it finds the episode instead of sending it twice.
@@ -262,6 +264,7 @@ impl Route<'_> {
         // A type that the server does not know makes it drop the episode, so after one loss none is named.
         let excluded = if delivery.attempts == 0 { extraction.excluded(episode.code_entities) } else { Vec::new() };
         let guidance = extraction.guidance(episode.channel, self.group);
+        let replaced = self.replaced_there(episode)?;
         let mut arguments = json!({
             "name": episode.name, "episode_body": body, "group_id": self.group,
             "source": episode.kind, "source_description": episode.source,
@@ -270,6 +273,9 @@ impl Route<'_> {
             ("reference_time", json!(episode.time), true),
             ("excluded_entity_types", json!(excluded), !excluded.is_empty()),
             ("custom_extraction_instructions", json!(guidance), !guidance.is_empty()),
+            // Only another pbg knows these two.
+            ("category", json!(episode.category), episode.category.is_some()),
+            ("supersedes", json!(replaced), !replaced.is_empty()),
         ] {
             if given && knows(name) {
                 arguments[name] = value;

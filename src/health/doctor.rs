@@ -7,10 +7,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{language, status};
+use crate::agents::Other;
+use crate::agents::plugin;
 use crate::base::text::{self, count, named_enum};
 use crate::base::{files, http, input, process};
-use crate::config::others::Other;
-use crate::config::{Config, Environment, Provider, Server, failures, plugin};
+use crate::config::{Config, Environment, Provider, Server, failures};
 use crate::embed::choice::Embedding;
 use crate::embed::embedder::Purpose;
 use crate::graphiti::Client;

@@ -8,7 +8,6 @@ use crate::capture::spool;
 use crate::config::{Config, Provider};
 use crate::embed::choice::Embedding;
 use crate::extract;
-use crate::graphiti::delivery;
 use crate::lang::redact;
 use crate::llm::Distiller;
 use crate::memory::workspace::Workspace;
@@ -16,7 +15,7 @@ use crate::memory::{pause, told};
 use crate::model::{Group, Scope};
 use crate::recall::look;
 use crate::search::vectors;
-use crate::store::{Count, DeliveryState, Job, Looks, Spent, Store, explain};
+use crate::store::{Count, DeliveryState, FailingServer, Job, Looks, Spent, Store, explain};
 
 #[derive(Serialize)]
 pub struct Status {
@@ -47,16 +46,8 @@ pub struct Status {
     pub told: Told,
     pub second_look: SecondLook,
     pub paused: Vec<String>,
+    pub left_out: Vec<Group>,
     pub counts: Vec<Count>,
-}
-
-/// A server with which the last exchange went wrong.
-#[derive(Serialize)]
-pub struct FailingServer {
-    pub url: String,
-    /// How many exchanges in a row did.
-    pub failures: u32,
-    pub tried: Option<Time>,
 }
 
 /// What the hooks added to conversations in the last 7 days.
@@ -151,6 +142,7 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
                 week: store.looks_since(Time::now().plus(-7 * DAY))?,
             },
             paused: pause::places(store)?,
+            left_out: store.left_out()?,
             counts,
         })
     })
@@ -160,12 +152,5 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
 fn failing_servers(config: &Config, store: &Store) -> Result<Vec<FailingServer>> {
     let owed = store.open_routes()?.into_iter().map(|(url, _)| url);
     let urls: std::collections::BTreeSet<_> = owed.chain(config.graphiti.iter().map(|set| set.url.clone())).collect();
-    let mut failing = Vec::new();
-    for url in urls {
-        let (failures_mark, failed_mark) = delivery::failure_marks(&url);
-        let failures = store.setting(&failures_mark)?.and_then(|count| count.parse().ok()).unwrap_or(0);
-        let tried = store.setting(&failed_mark)?.and_then(|time| time.parse().ok());
-        failing.extend((failures > 0).then_some(FailingServer { url, failures, tried }));
-    }
-    Ok(failing)
+    urls.iter().filter_map(|url| store.failing_server(url).transpose()).collect()
 }

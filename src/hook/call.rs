@@ -66,7 +66,7 @@ impl Call<'_> {
 
     /// Answers from the conversation's situation. With no store yet, or during a pause, there is no answer.
     pub fn situated<T: Default>(&self, answer: impl FnOnce(Situation) -> Result<T>) -> Result<T> {
-        let Some(store) = Store::open_quickly(&self.config.home)? else { return Ok(T::default()) };
+        let Some(store) = Store::open_quickly(self.config)? else { return Ok(T::default()) };
         // The process is about to end, which closes it sooner than freeing each statement would.
         let store = ManuallyDrop::new(store);
         let listener = Listener {

@@ -6,8 +6,8 @@ use super::call::Call;
 use crate::base::time::Moment;
 use crate::capture::spool;
 use crate::capture::spool::{Capture, Trigger};
-use crate::config::background;
-use crate::config::checkout::{Checkout, branch_at};
+use crate::launch;
+use crate::repository::checkout::{Checkout, branch_at};
 
 use crate::model::Event;
 
@@ -27,7 +27,7 @@ pub fn spool(call: &Call) -> Result<()> {
     let Some(job) = job(call, trigger) else { return Ok(()) };
     spool::drop_job(&call.config.home, &job).inspect_err(|_| drop(spool::note_missed(&call.config.home, &job)))?;
     call.config.note_in_use(job.agent);
-    background::start(call.config, &call.place.folder)
+    launch::start(call.config, &call.place.folder)
 }
 
 /// Notes that the conversation is running. If that fails, its first Stop does it.

@@ -20,16 +20,16 @@ use anyhow::{Context, Result, ensure};
 
 use self::call::{Call, Reply};
 use self::wire::Payload;
-use crate::base::{input, text, time};
+use crate::base::{input, text};
 use crate::config::{Config, Environment, NESTED_VARIABLE, failures};
 use crate::memory::told;
 use crate::model::{Agent, Event};
 use crate::store;
 
-const DEADLINE: Duration = time::limit(850);
+const DEADLINE: Duration = Duration::from_millis(850);
 
 /// Session start may also wait for a Graphiti server.
-const DEADLINE_WITH_SERVER: Duration = time::limit(1450);
+const DEADLINE_WITH_SERVER: Duration = Duration::from_millis(1450);
 
 /// What a second look gets beyond its model's time. The client sets it no limit.
 const LOOK_OVERHEAD: Duration = Duration::from_secs(10);
@@ -123,8 +123,8 @@ fn serve(mut config: Config, arguments: &Arguments, began: Instant) {
 fn watch_deadline(config: &Config, event: Event, began: Instant) {
     let deadline = match event {
         Event::SecondLook => config.settings.llm.look_limit() + LOOK_OVERHEAD,
-        Event::SessionStart if config.graphiti.is_some() => DEADLINE_WITH_SERVER,
-        _ => DEADLINE,
+        Event::SessionStart if config.graphiti.is_some() => config.stretched(DEADLINE_WITH_SERVER),
+        _ => config.stretched(DEADLINE),
     };
     let home = config.home.clone();
     let _ = std::thread::Builder::new().spawn(move || {

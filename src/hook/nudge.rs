@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use crate::base::time::{self, DAY};
 use crate::base::{files, input, text};
 use crate::config::Config;
-use crate::config::checkout::Checkout;
 use crate::recall::frame;
+use crate::repository::checkout::Checkout;
 
 pub fn line(config: &Config, folder: &Path) -> String {
     let memory = memory_folder(config, folder);

@@ -7,14 +7,17 @@ use anyhow::Result;
 use super::call::{Call, Reply};
 use super::{capture, fork};
 use crate::base::{files, process, text};
-use crate::config::{PLUGIN_OPTIONS, background, checkout, failures};
+use crate::config::{PLUGIN_OPTIONS, failures};
+use crate::launch;
 use crate::memory::told::{self, Note};
+use crate::memory::upgraded;
 use crate::model::{Agent, Event};
 use crate::recall::failure::{self, Failure};
 use crate::recall::look::{self, Readiness};
 use crate::recall::start::{self, Beginning};
 use crate::recall::tool::{self, Subject};
 use crate::recall::{self, Reach, Situation, prompt, subagent};
+use crate::repository::checkout;
 use crate::store::{Store, explain};
 
 pub fn for_prompt(call: &Call) -> Result<Reply> {
@@ -98,7 +101,7 @@ pub fn for_start(call: &Call) -> Reply {
         failures::record(home, "hook session-start", &explain(&error));
         Reply::default()
     });
-    if let Err(error) = background::start(call.config, &call.place.folder) {
+    if let Err(error) = launch::start(call.config, &call.place.folder) {
         failures::record(home, "hook session-start", &format!("{error:#}"));
     }
     // Where nothing can be written, the failure log cannot be either.
@@ -106,8 +109,13 @@ pub fn for_start(call: &Call) -> Reply {
         .or_else(|| failures::take_unreported(home))
         .map(|failure| format!("pbg had a problem ({failure}). `pbg doctor` says more."))
         .or_else(|| look::model(call.config).and_then(|_| look::untold_cost(call.config)))
+        .or_else(|| untold_upgrade(call).ok().flatten())
         .or(reply.message);
     reply
+}
+
+fn untold_upgrade(call: &Call) -> Result<Option<String>> {
+    Store::open_quickly(call.config)?.map_or(Ok(None), |store| upgraded::untold(&call.config.home, &store))
 }
 
 fn brief(call: &Call) -> Result<Reply> {

@@ -8,8 +8,8 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
+use crate::agents::plugin::installed;
 use crate::base::{files, input, process, text};
-use crate::config::plugin::installed;
 use crate::config::{Config, PLUGIN_OPTIONS};
 use crate::lang::redact;
 use crate::llm;

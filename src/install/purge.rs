@@ -8,9 +8,10 @@ use globset::GlobBuilder;
 
 use crate::base::files;
 use crate::base::progress::Progress;
-use crate::config::{Config, Settings, background};
+use crate::config::{Config, Settings};
 use crate::embed::choice;
 use crate::embed::install::PINNED;
+use crate::launch;
 use crate::store::{Store, backups};
 
 /// In the default home, whatever has one of these names is pbg's.
@@ -65,7 +66,7 @@ pub fn delete(config: &Config, progress: &dyn Progress) -> Result<Vec<PathBuf>> 
     if !root.exists() {
         return Ok(Vec::new());
     }
-    let no_worker = background::exclude(config, progress)?;
+    let no_worker = launch::exclude(config, progress)?;
     let (lock, named) = (config.home.state("worker.lock"), NAMES.map(|name| root.join(name)));
     let own = own_files(config)?;
     own.iter().filter(|path| **path != lock).try_for_each(|path| remove(path))?;

@@ -100,6 +100,7 @@ pub fn key_lines(output: &str) -> Vec<Line> {
     for line in lines.iter().filter(|line| !points_into_code(line) || has(&line.to_lowercase(), REFUSAL)) {
         let lower = line.to_lowercase();
         let kind = match () {
+            () if reports_a_pass(line) => continue,
             () if has(&lower, BOILERPLATE) || line.starts_with(['$', '>', '|', '{', '"', '+']) => continue,
             () if has(&lower, NO_SUCH_OPTION) || has(&lower, NO_SUCH_COMMAND) || lower.ends_with(": not found") => {
                 Kind::Usage
@@ -127,10 +128,26 @@ pub fn blames_code(output: &str) -> bool {
     let is_red = |line: &String| {
         ["FAIL", "--- FAIL", "CONFLICT", "(fail)", "test result: FAILED", "not ok"]
             .iter()
-            .any(|start| line.starts_with(start))
+            .any(|start| without_task(line).starts_with(start))
             || has(&line.to_lowercase(), "assert| failing|1 failed|failed,|failed in ")
     };
     lines(output).iter().any(|line| is_red(line) || points_into_code(line))
+}
+
+/// A test's name may hold any word, so its runner's verdict decides.
+fn reports_a_pass(line: &str) -> bool {
+    let line = without_task(line);
+    let opens_well =
+        ["(pass)", "✓", "✔", "√", "PASS ", "PASSED ", "--- PASS", "ok "].iter().any(|sign| line.starts_with(sign));
+    opens_well || line.ends_with("... ok") || line.contains(" PASSED")
+}
+
+/// A runner of several tasks begins each line with its task's name, as in `@shop/core:test: `.
+fn without_task(line: &str) -> &str {
+    match line.split_once(": ") {
+        Some((task, rest)) if task.contains(':') && !task.contains(' ') => rest,
+        _ => line,
+    }
 }
 
 fn was_interrupted(output: &str) -> bool {

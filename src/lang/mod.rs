@@ -14,3 +14,4 @@ pub mod similar;
 pub mod spans;
 pub mod split;
 pub mod terms;
+pub mod voice;

@@ -1,9 +1,14 @@
 //! Whether two statements say the same thing.
+//!
+//! Only [`is_same_text`] is a fact, and only it may keep a text from being stored. The rest are guesses from English
+//! wording, which may order what is said or put a pair before the user.
 
 use std::collections::BTreeSet;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::terms::{self, Term, Terms};
-use crate::base::text::is_among;
+use crate::base::text::{self, is_among};
 
 /// Fewer telling terms than this can be shared by chance.
 const FEWEST_IN_COMMON: usize = 3;
@@ -85,9 +90,20 @@ fn voice(text: &str) -> BTreeSet<String> {
     words.iter().filter_map(mark).collect()
 }
 
-/// Two wordings of one statement: they differ in framing and everyday words at most. Any other
+/// Whether two texts differ at most in spacing, in a closing full stop, and in whether they begin with a capital.
+pub fn is_same_text(a: &str, b: &str) -> bool {
+    let plain = |text: &str| {
+        let line = text::one_line(text);
+        let mut letters = line.strip_suffix(['.', '。']).unwrap_or(&line).nfc();
+        let first = letters.next().into_iter().flat_map(char::to_lowercase);
+        first.chain(letters).collect::<String>()
+    };
+    plain(a) == plain(b)
+}
+
+/// They may be two wordings of one statement: they differ in framing and everyday words at most. Any other
 /// word may be a name, and "A over B" is not "B over A", so order counts too.
-pub fn duplicates(a: &str, b: &str) -> bool {
+pub fn seems_reworded(a: &str, b: &str) -> bool {
     if voice(a) != voice(b) {
         return false;
     }
@@ -108,7 +124,7 @@ pub fn duplicates(a: &str, b: &str) -> bool {
 pub fn restates(said: &str, known: &str) -> bool {
     let (said, known) = (Statement::of(said), Statement::of(known));
     let negated = |statement: &Statement| statement.marks.contains("not 1");
-    let adds = said.beyond(&known).iter().any(|term| !terms::is_everyday(term));
+    let adds = !said.beyond(&known).is_empty();
     said.terms.len() >= 2
         && !adds
         && said.marks.is_subset(&known.marks)
@@ -146,8 +162,13 @@ pub fn subjects(text: &str) -> BTreeSet<Term> {
     Statement::of(text).terms.into_iter().filter(|term| !terms::is_everyday(term)).collect()
 }
 
-/// Alike in nearly every word, yet no duplicates: one may contradict the other.
-pub fn at_odds(a: &str, b: &str) -> bool {
+/// Whether two texts are so alike, without being the same, that someone should look at them side by side.
+pub fn may_contradict(a: &str, b: &str) -> bool {
+    (at_odds(a, b) || turns_down(a, b) || turns_down(b, a) || seems_reworded(a, b)) && !is_same_text(a, b)
+}
+
+/// Alike in nearly every word, apart from a number, a name or a denial.
+fn at_odds(a: &str, b: &str) -> bool {
     let (first, second) = (Statement::of(a), Statement::of(b));
     let (only_first, only_second) = (first.beyond(&second).len(), second.beyond(&first).len());
     let shared = first.terms.len() - only_first;
@@ -171,7 +192,7 @@ pub fn at_odds(a: &str, b: &str) -> bool {
 }
 
 /// Whether `one` says to use something in place of what `other` asks for, as in "use pnpm instead of npm".
-pub fn turns_down(one: &str, other: &str) -> bool {
+fn turns_down(one: &str, other: &str) -> bool {
     let refused = |text: &str| {
         let words = format!(" {} ", terms::plain_words(text).join(" "));
         let after = [" instead of ", " rather than ", " not ", " t use ", " never use "]
@@ -188,6 +209,14 @@ mod tests {
     use super::*;
 
     #[test]
+    fn only_spacing_and_a_sentences_ends_make_no_difference() {
+        assert!(is_same_text("Caf\u{e9} opens  at\nsix.", "cafe\u{301} opens at six"));
+        for (a, b) in [("Run it with -v.", "Run it with -V."), ("Opt in.", "Opt out."), ("Mit Steuer", "Ohne Steuer")] {
+            assert!(!is_same_text(a, b), "{a}");
+        }
+    }
+
+    #[test]
     fn short_statements_clash_by_a_denial_or_by_another_thing_for_the_same_job() {
         assert!(at_odds("Deploys are allowed on Fridays.", "Never deploy on Fridays."));
         assert!(at_odds("We use yarn for installs.", "We use pnpm for installs."));
@@ -198,8 +227,8 @@ mod tests {
     #[test]
     fn a_number_a_name_or_a_not_makes_a_different_statement() {
         let rule = "We decided that the exporter retries the Stripe webhook 3 times before paging Ana.";
-        assert!(duplicates(rule, "The exporter retries Stripe webhooks 3 times before paging Ana"));
-        assert!(duplicates("Do NOT deploy from the main branch! 🚀", "Do not deploy from main branch."));
+        assert!(seems_reworded(rule, "The exporter retries Stripe webhooks 3 times before paging Ana"));
+        assert!(seems_reworded("Do NOT deploy from the main branch! 🚀", "Do not deploy from main branch."));
         for other in [
             rule.replace('3', "4"),
             rule.replace('3', "3.5"),
@@ -209,7 +238,7 @@ mod tests {
             rule.replace("before", "after"),
             rule.replace("Stripe", "x").replace("Ana", "Stripe").replace(" x ", " Ana "),
         ] {
-            assert!(!duplicates(rule, &other), "{other}");
+            assert!(!seems_reworded(rule, &other), "{other}");
         }
         for (one, other) in [
             ("PHP >= 8.2", "PHP < 8.2"),
@@ -226,7 +255,7 @@ mod tests {
             ("stock from Akeneo to Magento", "stock to Akeneo from Magento"),
         ] {
             assert!(
-                !duplicates(&format!("The importer needs {one}."), &format!("The importer needs {other}.")),
+                !seems_reworded(&format!("The importer needs {one}."), &format!("The importer needs {other}.")),
                 "{one}"
             );
         }

@@ -112,8 +112,7 @@ impl Server {
         let caller = caller.or_else(|| {
             Some((text::headline(params["_meta"]["threadId"].as_str().filter(|_| !self.remote)?, 200), String::new()))
         });
-        let actor =
-            caller.as_ref().map_or_else(|| Actor::agent(&self.config), |(session, _)| Actor::Agent(session.clone()));
+        let actor = caller.as_ref().map_or_else(|| self.actor(), |(session, _)| Actor::Agent(session.clone()));
         let name = params["name"].as_str().unwrap_or("");
         let run = |workspace: Workspace| {
             let call = Call { workspace: &workspace, remote: self.remote, shown: RefCell::default() };
@@ -141,16 +140,20 @@ impl Server {
         result
     }
 
+    fn actor(&self) -> Actor {
+        if self.remote { Actor::Remote } else { Actor::agent(&self.config) }
+    }
+
     fn resource(&self, uri: &str) -> Result<Option<String>> {
         let roles: &[Role] = match uri {
             "memory://recent" => &[Role::Note, Role::Document],
             "memory://sessions" => &[Role::Conversation],
             _ => return Ok(None),
         };
-        let workspace = Workspace::open(self.config.clone(), Actor::agent(&self.config))?;
+        let workspace = Workspace::open(self.config.clone(), self.actor())?;
         workspace.store.veil(self.remote.then(|| self.config.settings.graphiti.local_groups.clone()));
         if !self.remote {
-            workspace.raise_fence(false)?;
+            workspace.keep_to_this_folder()?;
         }
         let mut entries = Vec::new();
         for episode in workspace

@@ -117,8 +117,8 @@ pub fn call_tool(call: &Call, name: &str, arguments: Value) -> Result<Value> {
     // A new memory must meet the stored one that it repeats, whoever may see that.
     let hides = call.remote && !["add_memory", "add_triplet"].contains(&name);
     call.workspace.store.veil(hides.then(|| call.workspace.config.settings.graphiti.local_groups.clone()));
-    if !call.remote {
-        call.workspace.raise_fence(!arguments["group_ids"].is_null() || !arguments["group_id"].is_null())?;
+    if !call.remote && arguments["group_ids"].is_null() && arguments["group_id"].is_null() {
+        call.workspace.keep_to_this_folder()?;
     }
     let entry = LISTED.iter().chain(FURTHER).find(|entry| entry.name == name);
     let entry = entry.with_context(|| format!("Unknown tool: {name}. get_tools lists the further ones"))?;

@@ -10,7 +10,7 @@ use crate::base::time::Time;
 use crate::health::status;
 use crate::memory::graph::walk;
 use crate::memory::review::{self, Review};
-use crate::memory::revise::edit::{self, Change, Note};
+use crate::memory::revise::edit::{self, Edit};
 use crate::memory::revise::{conflicts, pins, profile, relocate};
 use crate::memory::story::{self, Listed};
 use crate::memory::{heard, log};
@@ -41,7 +41,7 @@ fn listing(episodes: &[Episode]) -> Value {
     json!({"episodes": episodes.iter().map(Listed::from).collect::<Vec<_>>()})
 }
 
-fn changed(call: &Call, id: &str, change: Change, at: Option<Time>) -> Result<Listed> {
+fn changed(call: &Call, id: &str, change: Edit, at: Option<Time>) -> Result<Listed> {
     Ok(Listed::from(&edit::change(call.workspace, id, change, at)?))
 }
 
@@ -62,7 +62,7 @@ tool! {
     /// Corrects a memory. The old text is retired and kept in its history.
     Update = "update_memory", Writes { id: String, text: String, name: Option<String> }
     |Update { id, text, name }, call| {
-        edit::remember(call.workspace, Note { text, name, supersedes: vec![id], ..Note::default() })?
+        edit::correct(call.workspace, &id, text, name)?
     }
 }
 
@@ -81,25 +81,25 @@ tool! {
 tool! {
     /// Confirms that a memory still holds, which raises its confidence.
     Reinforce = "reinforce_memory", Writes { id: String }
-    |tool, call| changed(call, &tool.id, Change::Reinforce, None)?
+    |tool, call| changed(call, &tool.id, Edit::Reinforce, None)?
 }
 
 tool! {
     /// Marks a memory as no longer true, from now or from the date `at`.
     Expire = "expire_memory", Writes { id: String, at: Option<String> }
-    |tool, call| changed(call, &tool.id, Change::Expire, time(&tool.at)?)?
+    |tool, call| changed(call, &tool.id, Edit::Expire, time(&tool.at)?)?
 }
 
 tool! {
     /// Takes a memory out of recall without deleting it.
     Archive = "archive_memory", Writes { id: String }
-    |tool, call| changed(call, &tool.id, Change::Archive, None)?
+    |tool, call| changed(call, &tool.id, Edit::Archive, None)?
 }
 
 tool! {
     /// Brings back a memory that was archived, expired or superseded.
     Restore = "restore_memory", Writes { id: String }
-    |tool, call| changed(call, &tool.id, Change::Restore, None)?
+    |tool, call| changed(call, &tool.id, Edit::Restore, None)?
 }
 
 tool! {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::base::text;
-use crate::lang::{prose, spans, terms};
+use crate::lang::{prose, spans, terms, voice};
 use crate::model::{Episode, Part, Passage};
 use crate::search::refrain;
 use crate::store::Store;
@@ -75,11 +75,6 @@ impl Handoff {
         [task].into_iter().chain(self.closing.iter().enumerate().map(labelled)).collect()
     }
 
-    /// Whether a stored handoff was put together here, and so only repeats its conversation's turns.
-    pub fn is_made_of_turns(text: &str) -> bool {
-        text.starts_with("Task: ") && text.contains(" Left at: ")
-    }
-
     /// The key of the one handoff that is stored for a conversation.
     pub fn key(session: &str) -> String {
         format!("handoff:{session}")
@@ -89,7 +84,7 @@ impl Handoff {
 /// The first prompt that names a subject.
 fn task(store: &Store, opening: &[Passage]) -> Result<Option<String>> {
     for prompt in opening.iter().filter(|turn| turn.part() == Part::Prompt).take(6) {
-        let own = refrain::without(store, &prompt.text)?;
+        let own = refrain::without(store, &voice::untagged(&prompt.text))?;
         let gist = text::headline(&spans::gist(&own), TASK_CHARACTERS);
         if terms::asked(&gist).iter().any(|term| !terms::is_routine(term)) && prose::word_count(&gist) >= 3 {
             return Ok(Some(gist));

@@ -7,12 +7,12 @@ use serde::Serialize;
 
 use super::workspace::Workspace;
 use super::write::commit::{Outcome, Written};
-use super::write::takeout::{self, cursor_prefix};
+use super::write::takeout;
 use super::write::writer::{Prepared, Writer};
 use crate::base::progress::Progress;
 use crate::base::text;
 use crate::lang::redact;
-use crate::model::{Channel, Draft, Episode, Group, Role, Scope};
+use crate::model::{Channel, Departure, Draft, Episode, Group, Role, Scope};
 use crate::store::{Selection, explain};
 
 /// Larger batches index faster, and keep other writers waiting longer.
@@ -93,11 +93,13 @@ impl<'a> Ingest<'a> {
         dry_run: bool,
         progress: &'a dyn Progress,
     ) -> Result<Self> {
+        let group = group.unwrap_or_else(|| workspace.project.clone());
+        workspace.store.check_reach(&group)?;
         Ok(Self {
             workspace,
             writer: workspace.writer()?,
             progress,
-            group: group.unwrap_or_else(|| workspace.project.clone()),
+            group,
             from_scratch: false,
             code_entities: false,
             report: Report { dry_run, ..Report::default() },
@@ -114,7 +116,10 @@ impl<'a> Ingest<'a> {
         let label = text::headline(if draft.source.is_empty() { &draft.name } else { &draft.source }, 200);
         self.offered.extend(draft.key.as_deref().filter(|_| draft.collection.is_some()).map(Episode::key_for));
         let (bytes, destination) = (draft.content.bytes(), self.workspace.config.destination(&draft.group));
-        match self.writer.prepare(Draft { destination, code_entities: self.code_entities, ..draft }) {
+        let in_reach = self.writer.store.check_reach(&draft.group);
+        match in_reach
+            .and_then(|()| self.writer.prepare(Draft { destination, code_entities: self.code_entities, ..draft }))
+        {
             Ok(prepared) => {
                 self.batch_size = (self.batch_size.0 + prepared.passages(), self.batch_size.1 + bytes);
                 self.batch.push(prepared);
@@ -195,7 +200,8 @@ impl<'a> Ingest<'a> {
 
     /// Where an earlier run with the same `parts` got to, in this group.
     pub fn cursor(&self, channel: Channel, parts: &[&str]) -> Result<Option<String>> {
-        Ok(self.writer.store.setting(&self.cursor_name(channel, parts))?.filter(|_| !self.from_scratch))
+        let position = self.writer.store.cursor(&self.group, channel, &text::fingerprint(parts))?;
+        Ok(position.filter(|_| !self.from_scratch))
     }
 
     /// Moves a cursor once all before it is stored. After any failure it stays where it is.
@@ -206,11 +212,7 @@ impl<'a> Ingest<'a> {
     /// Sets the cursor of one item, once that is stored.
     pub fn mark(&mut self, channel: Channel, parts: &[&str], position: &str) -> Result<()> {
         self.flush()?;
-        self.in_store(|writer| writer.store.put_setting(&self.cursor_name(channel, parts), position))
-    }
-
-    fn cursor_name(&self, channel: Channel, parts: &[&str]) -> String {
-        format!("{}{}", cursor_prefix(&self.group, channel), text::fingerprint(parts))
+        self.in_store(|writer| writer.store.put_cursor(&self.group, channel, &text::fingerprint(parts), position))
     }
 
     /// Removes the items that this run did not offer and that `is_gone` confirms. That is told
@@ -231,7 +233,7 @@ impl<'a> Ingest<'a> {
         });
         self.report.removed += missing.len();
         self.in_store(|writer| {
-            missing.iter().try_for_each(|episode| takeout::take_out(writer.store, episode, "removed"))
+            missing.iter().try_for_each(|episode| takeout::take_out(writer.store, episode, Departure::Removed))
         })
     }
 

@@ -83,14 +83,16 @@ fn handoff(
     };
     let mut stored = store.episodes_of_session(&Scope::one(&conversation.group), session)?;
     stored.retain(is_latest);
-    let said = stored.iter().rfind(|one| one.holds(None)).map(|one| store.body(one)).transpose()?;
-    if let Some(said) = said.as_ref().filter(|text| !Handoff::is_made_of_turns(text)) {
-        return Ok(Some(said.clone()));
+    let holding = stored.iter().rfind(|one| one.holds(None)).cloned();
+    if let Some(written) = &holding
+        && !store.is_made_of_turns(written)?
+    {
+        return store.body(written).map(Some);
     }
     // What the user has corrected or put away must not come back from the turns.
     let closing = made.as_ref().map(|made| Target { episode: conversation.clone(), passage: Some(made.reply.clone()) });
     let closing = closing.map_or(Ok(None), |turn| turn.statement(store))?;
-    if let Some(retired) = closing.filter(|one| !one.holds(None)).or(stored.pop().filter(|_| said.is_none())) {
+    if let Some(retired) = closing.filter(|one| !one.holds(None)).or(stored.pop().filter(|_| holding.is_none())) {
         return lineage::correction_of(store, &retired)?.map(|correction| store.body(&correction)).transpose();
     }
     let is_forgotten = store.is_buried(&conversation.group, &Episode::key_for(&Handoff::key(session)))?;

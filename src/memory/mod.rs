@@ -14,6 +14,7 @@ pub mod review;
 pub mod revise;
 pub mod story;
 pub mod told;
+pub mod upgraded;
 pub mod verify;
 pub mod workspace;
 pub mod write;

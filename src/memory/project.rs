@@ -6,9 +6,9 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use crate::base::text;
-use crate::config::checkout::Checkout;
-use crate::config::project::{claim_for, free_id, suffixed};
 use crate::model::{Claim, Group, Place};
+use crate::repository::checkout::Checkout;
+use crate::repository::naming::{claim_for, free_id, suffixed};
 use crate::store::Store;
 
 #[derive(Clone, Debug, Serialize)]
@@ -93,8 +93,8 @@ pub fn known_project(store: &Store, folder: &Path) -> Result<Option<Group>> {
     if folder.exists() || Checkout::around(folder).is_some() {
         return Ok(Some(project_of(store, &Place { folder: folder.to_owned(), ddev_project: None })?.group));
     }
-    if let Some(group) = store.setting(&format!("{PAST}{}", folder.display()))? {
-        return group.parse().map(Some);
+    if let Some(group) = store.past_folder(folder)? {
+        return Ok(Some(group));
     }
     // What lay in a folder without git may have been a checkout of its own.
     let claims: Vec<_> = store.claims()?.into_iter().filter(|claim| !is_on_a_folder(claim)).collect();
@@ -108,42 +108,22 @@ pub fn id_for_gone(store: &Store, name: &str, folder: &Path) -> Result<Group> {
     if name.is_empty() {
         return Ok(Group::host());
     }
-    let (path, holder) = (folder.to_string_lossy(), format!("{GONE}{name}"));
-    match store.setting(&holder)? {
-        Some(first) if first != path => return Ok(suffixed(&Group::from_name(name), &path)),
-        Some(_) => {}
-        None => store.put_setting(&holder, &path)?,
+    let path = folder.to_string_lossy();
+    if store.first_gone(name, folder)? != folder {
+        return Ok(suffixed(&Group::from_name(name), &path));
     }
     Ok(free_id(&store.claims()?, &store.client_groups()?, name, &path))
 }
 
-const GONE: &str = "gone ";
-
-const PAST: &str = "past folder ";
-
-/// Each name that a vanished folder has had, with the first such folder.
-pub fn first_gone(store: &Store) -> Result<Vec<(String, PathBuf)>> {
-    Ok(store.settings(GONE)?.into_iter().map(|(name, path)| (name[GONE.len()..].to_owned(), path.into())).collect())
-}
-
-pub fn note_past(store: &Store, folder: &Path, group: &Group) -> Result<()> {
-    store.put_setting(&format!("{PAST}{}", folder.display()), group.as_str())
-}
-
-/// The vanished folders whose project has been settled.
-pub fn past_folders(store: &Store) -> Result<Vec<(PathBuf, Group)>> {
-    store.settings(PAST)?.into_iter().map(|(name, group)| Ok((name[PAST.len()..].into(), group.parse()?))).collect()
-}
-
 pub fn has_gone_folders(store: &Store) -> Result<bool> {
-    Ok(!store.settings(GONE)?.is_empty() || store.claims()?.iter().any(|claim| !claim.root.exists()))
+    Ok(!store.gone_names()?.is_empty() || store.claims()?.iter().any(|claim| !claim.root.exists()))
 }
 
 /// Takes in a claim from another machine, as one on `root`.
 pub fn move_claim(store: &Store, claim: &Claim, root: &Path) -> Result<()> {
-    note_past(store, &claim.root, &claim.group)?;
-    if let Some(name) = store.setting(&lasting_mark(&claim.root))? {
-        store.put_setting(&lasting_mark(root), &name)?;
+    store.put_past_folder(&claim.root, &claim.group)?;
+    if let Some(name) = store.lasting_name(&claim.root)? {
+        store.put_lasting_name(root, &name)?;
     }
     // A mark means nothing on another disk, and must not happen to match a checkout there.
     let mark = if claim.mark.is_empty() { "" } else { "another machine" };
@@ -167,8 +147,8 @@ pub fn assign(store: &Store, place: &Place, group: Option<Group>) -> Result<()> 
     }
     store.transaction(|| {
         let before = project_of(store, place)?.group;
-        if !mark.is_empty() && store.setting(&lasting_mark(&root))?.is_none() && store.has_read_files(&before)? {
-            store.put_setting(&lasting_mark(&root), before.as_str())?;
+        if !mark.is_empty() && store.lasting_name(&root)?.is_none() && store.has_read_files(&before)? {
+            store.put_lasting_name(&root, before.as_str())?;
         }
         match group {
             Some(group) => store.put_claim(&Claim { root, origin, mark, group, chosen: true })?,
@@ -184,40 +164,21 @@ pub fn assign(store: &Store, place: &Place, group: Option<Group>) -> Result<()> 
 /// The id that a checkout had when its files were first ingested, which is part of their keys.
 pub fn lasting_name(store: &Store, folder: &Path) -> Result<String> {
     let project = project_of(store, &Place { folder: folder.to_owned(), ddev_project: None })?;
-    let earlier = project.root.map(|root| store.setting(&lasting_mark(&root))).transpose()?.flatten();
+    let earlier = project.root.map(|root| store.lasting_name(&root)).transpose()?.flatten();
     Ok(earlier.unwrap_or_else(|| project.group.into()))
 }
 
-fn lasting_mark(root: &Path) -> String {
-    format!("lasting name {}", text::fingerprint(&[&root.to_string_lossy()]))
-}
-
-const FOLDER_OF: &str = "folder of ";
-
-fn folder_mark(folder: &Path) -> String {
+fn folder_hash(folder: &Path) -> String {
     text::fingerprint(&[&dunce::canonicalize(folder).as_deref().unwrap_or(folder).to_string_lossy()])
 }
 
 /// All folders without git share `host`, so its conversations are told apart by where they began.
 pub fn note_folder(store: &Store, group: &Group, session: &str, folder: Option<&Path>) -> Result<()> {
     let folder = folder.filter(|_| *group == Group::host());
-    folder.map_or(Ok(()), |folder| note_folder_mark(store, session, &folder_mark(folder)))
-}
-
-pub fn note_folder_mark(store: &Store, session: &str, mark: &str) -> Result<()> {
-    if folder_mark_of(store, session)?.is_some() {
-        return Ok(());
-    }
-    store.put_setting(&format!("{FOLDER_OF}{session}"), mark)
-}
-
-pub fn folder_mark_of(store: &Store, session: &str) -> Result<Option<String>> {
-    store.setting(&format!("{FOLDER_OF}{session}"))
+    folder.map_or(Ok(()), |folder| store.note_folder_of_session(session, &folder_hash(folder)))
 }
 
 /// The conversations of `host` that began in another folder.
 pub fn sessions_elsewhere(store: &Store, folder: &Path) -> Result<Vec<String>> {
-    let here = folder_mark(folder);
-    let elsewhere = store.settings(FOLDER_OF)?.into_iter().filter(|(_, mark)| *mark != here);
-    Ok(elsewhere.map(|(name, _)| name[FOLDER_OF.len()..].to_owned()).collect())
+    store.sessions_outside(&folder_hash(folder))
 }

@@ -149,7 +149,7 @@ fn call_file(home: &Home, tool_use: &str) -> PathBuf {
 
 /// Copies new injections into the store, and clears away old files.
 pub fn gather(home: &Home, store: &Store) -> Result<()> {
-    let (now, last) = (Time::now(), store.setting("gathered")?.and_then(|at| at.parse::<Time>().ok()));
+    let (now, last) = (Time::now(), store.last_gathered()?);
     let since = last.filter(|last| *last <= now).unwrap_or_default();
     let changed =
         files::entries(&folder(home)).into_iter().filter(|file| files::modified(file).is_some_and(|at| at >= since));
@@ -164,7 +164,7 @@ pub fn gather(home: &Home, store: &Store) -> Result<()> {
             }
             store.drop_injections_before(now.plus(-365 * DAY))?;
             store.drop_looks_before(now.plus(-365 * DAY))?;
-            store.put_setting("gathered", &now.to_string())
+            store.note_gathered(now)
         })?;
     }
     // A file from the future, after the clock was set back, may be that of a running conversation.

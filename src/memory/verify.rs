@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::base::text;
-use crate::model::{Episode, Group, Passage, Scope, form_of};
+use crate::model::{Change, Episode, Group, Passage, Scope, form_of};
 use crate::search::index;
 use crate::store::{Store, Totals};
 
@@ -131,7 +131,7 @@ pub fn rebuild(store: &Store, accept_text: bool) -> Result<()> {
                 store.put_body(&episode, None)?;
                 episode.hash = text::sha256(store.body(&episode)?);
                 store.save_episode(&mut episode)?;
-                store.log("salvaged", &episode, "")?;
+                store.log(&episode, &Change::Salvaged)?;
             }
             unflushed += passages.len();
             if unflushed > 10_000 {
@@ -145,13 +145,10 @@ pub fn rebuild(store: &Store, accept_text: bool) -> Result<()> {
     })
 }
 
-/// The settings in which the migration lists its unfinished work.
-const REINDEX: &str = "reindex";
-
 /// Rebuilds the indexes if the migration asked for that. Nothing may be removed from them before.
 pub fn reindex(store: &Store) -> Result<()> {
-    if store.setting(REINDEX)?.is_none() {
+    if !store.needs_reindex()? {
         return Ok(());
     }
-    store.transaction(|| rebuild(store, false).and_then(|()| store.drop_settings(REINDEX)))
+    store.transaction(|| rebuild(store, false).and_then(|()| store.set_needs_reindex(false)))
 }

@@ -2,23 +2,25 @@
 
 use std::cell::RefCell;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::project::{project_of, sessions_elsewhere};
 use super::verify;
 use super::write::writer::Writer;
 use crate::base::time::Time;
-use crate::config::{Config, background, failures};
+use crate::config::{Config, failures};
 use crate::embed::choice::Embedding;
-use crate::model::{Channel, Content, Draft, Episode, Fence, Group, Scope, Trust};
-use crate::search::target;
-use crate::store::Store;
+use crate::launch;
+use crate::model::{Channel, Content, Draft, Episode, Fence, Group, Scope, Trust, USERS_CITATION};
+use crate::store::{Selection, Store};
 
 #[derive(Clone)]
 pub enum Actor {
     User,
     /// Claude or another program, in the conversation with this id.
     Agent(String),
+    /// A caller over HTTP, which has made its own choice of scope.
+    Remote,
 }
 
 pub struct Workspace {
@@ -44,39 +46,77 @@ impl Actor {
         Self::Agent(config.environment.get(config.agent.traits().session_variable).unwrap_or(Self::UNKNOWN).to_owned())
     }
 
+    pub fn is_confined(&self, config: &Config) -> bool {
+        config.settings.tools.confined && matches!(self, Self::Agent(_))
+    }
+
+    pub fn refuse_if_confined(&self, config: &Config) -> Result<()> {
+        ensure!(
+            !self.is_confined(config),
+            "this reaches beyond the project, so only the user can do it: run it in a terminal"
+        );
+        Ok(())
+    }
+
     pub fn trust(&self) -> Trust {
         match self {
             Self::User => Trust::User,
-            Self::Agent(_) => Trust::Agent,
+            Self::Agent(_) | Self::Remote => Trust::Agent,
         }
     }
 }
 
 impl Workspace {
-    /// Refuses an agent that would remove or move a pin of the user's.
-    pub fn spare_pins(&self, episodes: &[Episode]) -> Result<()> {
-        let is_guarded = |episode: &&Episode| episode.is_pin() && episode.trust > self.actor.trust();
-        match episodes.iter().find(is_guarded) {
-            Some(pin) => {
-                anyhow::bail!("{} is the user's pin, so only the user can remove it, with pbg in a terminal", pin.id)
-            }
-            None => Ok(()),
-        }
-    }
-
-    /// The same for forgetting an id, which takes along the pins that rest on it.
-    pub fn spare_pins_on(&self, id: &str) -> Result<()> {
-        let target = target::find(&self.store, id)?;
-        let derived = target.derived(&self.store)?.into_iter().map(|(memory, _)| memory);
-        self.spare_pins(&Vec::from_iter(derived.chain([target.episode])))
-    }
-
+    /// The fence goes up here, so every command and tool is inside it unless it says otherwise.
     pub fn open(config: Config, actor: Actor) -> Result<Self> {
         let mut store = Store::open(&config.home)?;
         store.is_dry = config.dry_run;
         verify::reindex(&store)?;
         let project = project_of(&store, &config.place(None))?.group;
-        Ok(Self { own: store.read_by(&project)?, config, store, project, actor, notices: RefCell::default() })
+        let own = store.read_by(&project)?;
+        let workspace = Self { own, config, store, project, actor, notices: RefCell::default() };
+        if workspace.is_confined() {
+            workspace.keep_to_this_folder()?;
+        }
+        Ok(workspace)
+    }
+
+    /// Refuses to let anyone but the user remove the user's own notes. A server's callers are kept from the pins only,
+    /// since the user's other machines are among them.
+    pub fn spare_users_notes(&self, episodes: &[Episode]) -> Result<()> {
+        match episodes.iter().find(|episode| self.must_spare(episode)) {
+            Some(note) => {
+                let kind = if note.is_pin() { "pin" } else { "note" };
+                bail!("{} is the user's {kind}, so only the user can remove it, with pbg in a terminal", note.id)
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The same for work of which it cannot be said beforehand what it removes. Call it inside a transaction.
+    pub fn sparing_users_notes<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let guarded = self.guarded_notes()?;
+        let outcome = work()?;
+        for note in guarded {
+            if self.store.episode_at(&Scope::All, note.row)?.is_none() {
+                self.spare_users_notes(&[note])?;
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// All that the actor may not remove.
+    pub fn guarded_notes(&self) -> Result<Vec<Episode>> {
+        if self.actor.trust() == Trust::User {
+            return Ok(Vec::new());
+        }
+        let mut all = self.store.episodes(&Scope::All, &Selection::default())?;
+        all.retain(|episode| self.must_spare(episode));
+        Ok(all)
+    }
+
+    fn must_spare(&self, episode: &Episode) -> bool {
+        episode.trust > self.actor.trust() && (episode.is_pin() || !matches!(self.actor, Actor::Remote))
     }
 
     /// Notes a side effect that the actor may not expect. The adapter passes it on once the operation has succeeded.
@@ -115,17 +155,36 @@ impl Workspace {
     }
 
     pub fn is_confined(&self) -> bool {
-        self.config.settings.tools.confined && matches!(self.actor, Actor::Agent(_))
+        self.actor.is_confined(&self.config)
     }
 
-    /// Keeps a confined agent within the project from now on. Outside git it also hides the conversations
-    /// of other folders, unless the reader has asked for groups `by_name`.
-    pub fn raise_fence(&self, by_name: bool) -> Result<()> {
+    /// For what takes in every project at once.
+    pub fn refuse_if_confined(&self) -> Result<()> {
+        self.actor.refuse_if_confined(&self.config)
+    }
+
+    /// Outside git, hides the conversations of other folders. A confined agent never sees those, and anyone else only by
+    /// asking for their group or id.
+    pub fn keep_to_this_folder(&self) -> Result<()> {
         let mut fence = Fence { groups: self.is_confined().then(|| self.own.clone()), ..Fence::default() };
-        if self.project == Group::host() && (!by_name || self.is_confined()) {
+        if self.project == Group::host() {
             fence.sessions.extend(sessions_elsewhere(&self.store, &self.config.place(None).folder)?);
         }
         self.store.fence(fence);
+        Ok(())
+    }
+
+    /// An agent's shell can change to another project's folder, but its conversation stays where it began.
+    pub fn refuse_if_strayed(&self) -> Result<()> {
+        let Actor::Agent(session) = &self.actor else { return Ok(()) };
+        let Some(began) = self.store.conversation(session)?.filter(|_| self.is_confined()) else { return Ok(()) };
+        // Its project may have been given another id since.
+        let still_exists = self.store.claims()?.iter().any(|claim| claim.group == began.group);
+        ensure!(
+            began.group == self.project || !still_exists,
+            "this conversation belongs to {}, to which the agent is confined: run pbg in that project's folder",
+            began.group
+        );
         Ok(())
     }
 
@@ -150,14 +209,16 @@ impl Workspace {
     /// A note in the actor's name.
     pub fn note(&self, group: &Group, name: &str, text: &str) -> Draft {
         let draft = |source: String| Draft::new(group.clone(), name, source, Content::Body(text.to_owned()));
+        let by_agent = |session: &str| {
+            let source = self.config.agent.cite_written(session, &format!("add_memory {}", Time::now().date()));
+            Draft { importance: 6, session: Some(session.to_owned()), ..draft(source) }
+        };
         let draft = match &self.actor {
             Actor::User => {
-                Draft { channel: Channel::Manual, trust: Trust::User, importance: 7, ..draft("pbg://remember".into()) }
+                Draft { channel: Channel::Manual, trust: Trust::User, importance: 7, ..draft(USERS_CITATION.into()) }
             }
-            Actor::Agent(session) => {
-                let source = self.config.agent.cite_written(session, &format!("add_memory {}", Time::now().date()));
-                Draft { importance: 6, session: Some(session.clone()), ..draft(source) }
-            }
+            Actor::Agent(session) => by_agent(session),
+            Actor::Remote => by_agent(Actor::UNKNOWN),
         };
         Draft { destination: self.config.destination(group), ..draft }
     }
@@ -167,8 +228,9 @@ impl Workspace {
         let Self { config, store, .. } = self;
         let idle = config.graphiti.is_none()
             && Embedding::ready(config).is_none()
+            && store.traces().is_ok_and(|traces| traces.is_none())
             && store.jobs().is_ok_and(|jobs| jobs.is_empty());
-        if !idle && let Err(error) = background::start(config, &config.place(None).folder) {
+        if !idle && let Err(error) = launch::start(config, &config.place(None).folder) {
             failures::record(&config.home, "worker", &format!("{error:#}"));
         }
     }

@@ -3,6 +3,9 @@
 use super::agent::Agent;
 use crate::base::text;
 
+/// That of a note which the user wrote.
+pub const USERS_CITATION: &str = "pbg://remember";
+
 /// The session id in the citation of a conversation, or of a memory that was made in one.
 pub fn session_in(citation: &str) -> Option<&str> {
     let rest = Agent::of_citation(citation).and(citation.split_once("://"))?.1;

@@ -89,6 +89,7 @@ impl Draft {
             group: Group::fleet(),
             channel: Channel::Profile,
             source: "pbg://profile".into(),
+            category: Some(Category::Preference),
             destination: None,
             ..self
         }

@@ -1,22 +1,25 @@
-//! A fix, and the sentence that it is stored as.
+//! A fix: what put a failed command right.
 
-/// A command that failed, the line that says why, and what then worked.
-#[derive(Clone, Debug, PartialEq)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fix {
     pub command: String,
+    /// The line that says why it failed.
     pub error: String,
     pub remedy: Remedy,
+    /// How many conversations have met the error.
+    pub seen: usize,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Remedy {
     /// Another command did the job.
     Instead(String),
     /// After this step, the same command worked.
     Before(String),
 }
-
-const AGAIN: &str = ", then the command again.";
 
 impl Remedy {
     pub fn command(&self) -> &str {
@@ -26,24 +29,11 @@ impl Remedy {
 }
 
 impl Fix {
-    /// Whatever the three parts hold, each stays within its backticks.
+    /// How it is searched for and said. Whatever the three parts hold, each stays within its backticks.
     pub fn sentence(&self) -> String {
         let [command, error, remedy] =
             [&self.command, &self.error, self.remedy.command()].map(|part| part.replace('`', "'"));
-        let ending = if matches!(self.remedy, Remedy::Before(_)) { AGAIN } else { "." };
+        let ending = if matches!(self.remedy, Remedy::Before(_)) { ", then the command again." } else { "." };
         format!("`{command}` failed with `{error}`. What worked: `{remedy}`{ending}")
-    }
-
-    pub fn from_sentence(sentence: &str) -> Option<Self> {
-        let ["", command, _, error, _, remedy, ending] = sentence.split('`').collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        let remedy = if ending == AGAIN { Remedy::Before(remedy.into()) } else { Remedy::Instead(remedy.into()) };
-        Some(Self { command: command.into(), error: error.into(), remedy })
-    }
-
-    /// A fix's importance rises with the conversations that met its error, so an export keeps that count.
-    pub fn importance(conversations: usize) -> u8 {
-        conversations.saturating_add(4).min(10) as u8
     }
 }

@@ -123,7 +123,7 @@ impl Scope {
 }
 
 /// What one reader on this machine is kept from, whichever groups or ids it names.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Fence {
     /// The only groups within reach, if the reader is confined.
     pub groups: Option<Vec<Group>>,

@@ -2,6 +2,7 @@
 
 mod agent;
 mod anchor;
+mod change;
 mod channel;
 mod citation;
 mod draft;
@@ -21,8 +22,9 @@ mod trust;
 
 pub use agent::{Agent, DELEGATED};
 pub use anchor::{Anchor, COMMIT_FILES, Drift};
+pub use change::{Cause, Change, Departure};
 pub use channel::{Channel, Channels, Item, Origin};
-pub use citation::{session_in, short_citation};
+pub use citation::{USERS_CITATION, session_in, short_citation};
 pub use draft::{Content, Draft};
 pub use episode::{Category, Episode, Kind, Passage, Role, Standing, State, Support, infer_parts, join};
 pub use erasure::{Erasure, blank, occurrences};

@@ -20,7 +20,7 @@ const MOST_FILES: usize = 4;
 /// How many of a file's latest commits compete.
 const CONTENDERS: usize = 5;
 
-/// A message without a reason in so many words must be this long to be worth excerpt unasked.
+/// A message without a reason in so many words must be this long to be worth saying unasked.
 const TELLING_WORDS: usize = 30;
 
 /// The file's latest commit that gives a reason or is thorough. Claude reads many files, so commits
@@ -30,7 +30,8 @@ pub fn explaining(situation: &Situation, path: &str) -> Result<Option<Excerpt>> 
         return Ok(None);
     }
     for commit in situation.store.commits_on(&situation.project, path, MOST_FILES, CONTENDERS)? {
-        let excerpt = message(situation.store, commit)?;
+        let file_changed_since = situation.store.changed_after(&commit, path)?;
+        let excerpt = Excerpt { file_changed_since, ..message(situation.store, commit)? };
         if spans::gives_reason(&excerpt.text()) || prose::word_count(&excerpt.text()) >= TELLING_WORDS {
             return Ok(Some(excerpt));
         }

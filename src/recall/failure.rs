@@ -9,7 +9,7 @@ use crate::base::text;
 use crate::base::time::DAY;
 use crate::lang::errors::{self, Line};
 use crate::lang::shell;
-use crate::model::{Category, Channel, Episode, Fix, Group, Reason, Remedy};
+use crate::model::{Category, Channel, Episode, Group, Reason, Remedy};
 use crate::search::recalled::Recalled;
 use crate::search::{briefing, lineage};
 use crate::store::Store;
@@ -112,26 +112,21 @@ pub fn respond(mut situation: Situation, failure: &Failure) -> Result<(Speech, O
 
 /// The fixes of the errors that keep coming, the most frequent first.
 pub fn warnings(situation: &Situation) -> Result<Vec<Recalled>> {
-    let (store, mut warnings) = (situation.store, Vec::new());
-    let mut fixes = store.episodes_of_category(&situation.project, Category::Fix, CONTENDERS)?;
-    fixes.retain(|fix| {
-        fix.channel == Channel::FailedCommand
-            && fix.importance >= Fix::importance(WRONG_CALLS)
-            && fix.standing.confirmed.is_within(WARNED_FOR)
-            && !situation.own.contains(&fix.row)
-            && briefing::may_brief(fix)
-    });
-    fixes.sort_by_key(|fix| std::cmp::Reverse((fix.importance, fix.standing.confirmed)));
-    for fix in fixes {
-        let is_frequent = fix.importance >= Fix::importance(MISSED_STEPS);
-        let is_avoidable = |line: &Recalled| {
-            Fix::from_sentence(&line.text).is_some_and(|fix| matches!(fix.remedy, Remedy::Instead(_)))
-        };
-        if warnings.len() < MOST_WARNINGS {
-            warnings.extend(line(store, fix)?.filter(|line| is_frequent || is_avoidable(line)));
+    let store = situation.store;
+    let mut recurring = Vec::new();
+    for episode in store.episodes_of_category(&situation.project, Category::Fix, CONTENDERS)? {
+        let is_live = episode.standing.confirmed.is_within(WARNED_FOR) && briefing::may_brief(&episode);
+        if !is_live || situation.own.contains(&episode.row) {
+            continue;
+        }
+        let Some(fix) = store.fix(&episode)? else { continue };
+        let least = if matches!(fix.remedy, Remedy::Instead(_)) { WRONG_CALLS } else { MISSED_STEPS };
+        if fix.seen >= least {
+            recurring.push((fix.seen, episode));
         }
     }
-    Ok(warnings)
+    recurring.sort_by_key(|(seen, episode)| std::cmp::Reverse((*seen, episode.standing.confirmed)));
+    recurring.into_iter().take(MOST_WARNINGS).filter_map(|(_, episode)| line(store, episode).transpose()).collect()
 }
 
 fn line(store: &Store, fix: Episode) -> Result<Option<Recalled>> {

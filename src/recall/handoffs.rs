@@ -6,10 +6,10 @@ use super::excerpt::Excerpt;
 use super::present::Present;
 use super::situation::Situation;
 use crate::config::Config;
-use crate::config::checkout::branch_at;
 use crate::lang::terms;
 use crate::memory::handoff::Handoff;
 use crate::model::{Category, Episode, Group, Role, Scope};
+use crate::repository::checkout::branch_at;
 use crate::search::{Hit, Query, briefing};
 use crate::store::{Selection, Store};
 
@@ -61,7 +61,7 @@ fn newest_first(
         let covers = |handoff: &Episode| handoff.session == conversation.session && handoff.time >= made.reply.time;
         if let Some(at) = stored.iter().position(covers) {
             // Made again, it leaves out what has since turned out to be a wrapper's.
-            if briefing::may_brief(&stored[at]) && Handoff::is_made_of_turns(&store.body(&stored[at])?) {
+            if briefing::may_brief(&stored[at]) && store.is_made_of_turns(&stored[at])? {
                 all.extend(
                     briefing::whole(store, stored.remove(at), 0.0)?.map(|hit| Excerpt::retelling(hit, made.parts())),
                 );

@@ -8,9 +8,10 @@ use anyhow::Result;
 use super::cues::Cue;
 use super::situation::Situation;
 use crate::base::text::is_among;
-use crate::config::{checkout, manifest};
 use crate::lang::terms;
 use crate::model::{Category, Episode, Group, Role, Scope, Trust};
+use crate::repository::checkout;
+use crate::repository::manifest;
 use crate::search::briefing;
 use crate::search::recalled::Recalled;
 

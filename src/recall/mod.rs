@@ -17,6 +17,7 @@ pub mod failure;
 pub mod frame;
 mod gather;
 mod handoffs;
+mod instructions;
 mod last_word;
 mod lessons;
 mod line;

@@ -136,7 +136,9 @@ impl<'a> Present<'a> {
         if claim.episode.standing.state != State::Disputed {
             return Ok(None);
         }
-        let Some(rule) = lineage::rule_against(store, &claim.episode)?.filter(|rule| scope.allows(&rule.group)) else {
+        let Some(rule) =
+            lineage::rules_against(store, &claim.episode)?.into_iter().find(|rule| scope.allows(&rule.group))
+        else {
             return Ok(None);
         };
         briefing::whole(store, rule, 0.0)?.map(|hit| Excerpt::around(store, hit, &[])).transpose()
@@ -200,7 +202,10 @@ impl<'a> Present<'a> {
         let repeats = |said: &String| {
             said == span || (is_turn && similar::is_mostly_within(&terms, &terms::distinct(said), RESTATED))
         };
-        !span.is_empty() && !self.statements.iter().any(repeats) && !self.situation.already_says(hit, &terms)
+        let is_known = self.statements.iter().any(repeats)
+            || self.situation.already_says(hit, &terms)
+            || self.situation.instructions_have(span);
+        !span.is_empty() && !is_known
     }
 
     fn labelled(&self, excerpt: &Excerpt) -> Result<Recalled> {
@@ -218,6 +223,9 @@ impl<'a> Present<'a> {
         }
         if excerpt.is_overturned {
             item.labels.push(OVERTURNED);
+        }
+        if excerpt.file_changed_since {
+            item.labels.push("the file has changed since");
         }
         if let Some(branch) = item.branch.as_ref().filter(|branch| self.situation.branch.as_ref() != Some(branch))
             && branches::is_unmerged(store, episode, branch)?
@@ -258,11 +266,7 @@ fn label_contradictions(items: &mut [Recalled]) {
 
 fn may_contradict(a: &Recalled, b: &Recalled) -> bool {
     let are_statements = a.speaker.is_none() && b.speaker.is_none();
-    are_statements
-        && a.time != b.time
-        && (similar::at_odds(&a.text, &b.text)
-            || similar::turns_down(&a.text, &b.text)
-            || similar::turns_down(&b.text, &a.text))
+    are_statements && a.time != b.time && similar::may_contradict(&a.text, &b.text)
 }
 
 fn add_label(item: &mut Recalled, label: &'static str) {

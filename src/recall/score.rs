@@ -11,7 +11,6 @@ use super::line::{self, Line};
 use super::signals::{Gauge, Signal, Signals};
 use super::situation::Situation;
 use super::weights;
-use crate::base::time;
 use crate::config::failures;
 use crate::embed::embedder::Purpose;
 use crate::lang::reversal;
@@ -20,7 +19,7 @@ use crate::search::vectors::{self, Meaning, Thinking};
 use crate::search::{Query, Search};
 
 /// Past this, the prompt is answered by keywords alone.
-const EMBEDDING_DEADLINE: Duration = time::limit(500);
+const EMBEDDING_DEADLINE: Duration = Duration::from_millis(500);
 
 /// Doubling the relevance takes this much more in log-odds, times ln 2.
 const STEEPNESS: f32 = 2.0;
@@ -122,7 +121,7 @@ fn most_promising<'a>(
 /// `None` also if the model cannot read the prompt's language.
 fn meaning_in_time(situation: &Situation, thinking: Thinking) -> Option<Meaning> {
     let config = situation.config;
-    match thinking.wait(EMBEDDING_DEADLINE.saturating_sub(situation.began.elapsed())) {
+    match thinking.wait(config.stretched(EMBEDDING_DEADLINE).saturating_sub(situation.began.elapsed())) {
         Ok(meaning) => Some(meaning).filter(|meaning| meaning.is_sound),
         Err(error) => {
             // A busy machine is no fault that the user could mend.

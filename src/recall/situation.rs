@@ -7,16 +7,17 @@ use std::time::Instant;
 
 use anyhow::Result;
 
+use super::instructions::Instructions;
 use crate::base::text;
 use crate::base::time::Moment;
 use crate::config::Config;
-use crate::config::checkout::{branch_at, is_trunk};
 use crate::lang::similar;
 use crate::lang::terms::{self, Terms};
 use crate::memory::pause::Pauses;
 use crate::memory::project::{project_of, sessions_elsewhere};
 use crate::memory::told::Notes;
 use crate::model::{Episode, EpisodeRow, Group, Occasion, Part, Place, Role, Scope};
+use crate::repository::checkout::{branch_at, is_trunk};
 use crate::search::Hit;
 use crate::store::Store;
 use crate::transcript::{self, Voice};
@@ -67,6 +68,7 @@ pub struct Situation<'a> {
     prompt: Option<i64>,
     conversation: Option<Episode>,
     talk: OnceCell<Talk>,
+    instructions: OnceCell<Instructions>,
 }
 
 /// What the conversation has been about.
@@ -139,6 +141,7 @@ impl<'a> Situation<'a> {
             spent: 0,
             conversation: None,
             talk: OnceCell::new(),
+            instructions: OnceCell::new(),
         })
     }
 
@@ -199,6 +202,11 @@ impl<'a> Situation<'a> {
         // A correction shares nearly all its words with the old rule, which the conversation may have used.
         let corrects = !hit.episode.standing.replaces.is_empty();
         !corrects && self.talk().turns.iter().any(|turn| similar::is_mostly_within(terms, &turn.terms, KNOWN))
+    }
+
+    /// Whether the agent's own instruction files say this word for word.
+    pub fn instructions_have(&self, text: &str) -> bool {
+        self.instructions.get_or_init(|| Instructions::at(self.config, &self.folder)).have(text)
     }
 
     /// It is read only once something depends on it. What cannot be read counts as not said.

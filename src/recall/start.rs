@@ -1,6 +1,8 @@
 //! What a conversation starts with: the pins, the user's standing preferences, the commands that keep
 //! failing, and this branch's handoff.
 
+use std::cmp::Reverse;
+
 use anyhow::Result;
 
 use super::excerpt::Excerpt;
@@ -10,12 +12,11 @@ use super::{failure, handoffs};
 use crate::config::failures;
 use crate::extract;
 use crate::graphiti::{RemoteKind, lookup, merge};
-use crate::lang::spans;
-use crate::model::{Category, Channel, Episode, Event, Reason, Role, Scope, Trust};
+use crate::lang::similar;
+use crate::model::{Category, Episode, Event, Group, Reason, Role, Scope, Trust};
 use crate::search::recalled::Recalled;
 use crate::search::weights::standing::FLEET_UNASKED;
 use crate::search::{Hit, briefing, usefulness};
-use crate::store::Selection;
 
 /// The most characters for the preferences, for the handoffs, and for what a compacted conversation had settled.
 pub const PREFERENCES_ROOM: usize = 1800;
@@ -24,7 +25,7 @@ const HANDOFFS_ROOM: usize = 1500;
 
 const SETTLED_ROOM: usize = 2400;
 
-/// How many of each group's newest notes are looked through for preferences.
+/// How many of each group's newest and most important preferences compete.
 const CONTENDERS: usize = 40;
 
 /// Why a conversation starts.
@@ -38,7 +39,7 @@ pub enum Beginning {
 
 pub fn respond(situation: &Situation, occasion: Beginning) -> Result<Speech> {
     let Situation { config, store, scope, .. } = situation;
-    let remote = lookup::begin(config, store, scope, None, None, true)?;
+    let remote = lookup::begin(config, store, &Scope::one(&Group::pins()), None, None, true)?;
     let mut present = Present::to(situation);
     let mut pins: Vec<Recalled> = briefing::pins(store, scope, &config.settings)?.iter().map(Into::into).collect();
     let preferences = preferences(situation)?;
@@ -47,27 +48,19 @@ pub fn respond(situation: &Situation, occasion: Beginning) -> Result<Speech> {
         Beginning::Continued => (Reason::Handoff, Vec::new(), 0),
         Beginning::Compacted => (Reason::Settled, settled(situation)?, SETTLED_ROOM),
     };
-    let mut shared = Vec::new();
     if let Some(remote) = remote {
         let mut warnings = Vec::new();
-        let mut found = remote.wait(store, &mut warnings)?;
+        let mut shared_pins = remote.wait(store, &mut warnings)?;
         warnings.iter().for_each(|warning| failures::record(&config.home, "hook session-start", warning));
-        found.retain(|item| {
-            item.trust != Trust::External && (item.kind == RemoteKind::Episode || spans::is_rule(&item.text))
-        });
-        let (shared_pins, rules) = found.into_iter().partition(|item| item.kind == RemoteKind::Episode);
+        shared_pins.retain(|item| item.trust != Trust::External && item.kind == RemoteKind::Episode);
         pins = merge::results(&config.home, pins, shared_pins, usize::MAX);
-        pins.sort_by_key(|pin| std::cmp::Reverse(pin.time));
+        pins.sort_by_key(|pin| Reverse((pin.trust, pin.time)));
         pins.truncate(config.settings.recall.pins);
-        let own: Vec<Recalled> = preferences.iter().map(|excerpt| (&excerpt.hit).into()).collect();
-        shared = merge::results(&config.home, own.clone(), rules, config.settings.recall.session_start);
-        shared.retain(|item| own.iter().all(|own| own.id != item.id));
     }
     present.pins(pins, size(&preferences, PREFERENCES_ROOM) + size(&closing, room));
     let preferences_room =
         PREFERENCES_ROOM.min(situation.room().saturating_sub(size(&closing, room)).max(situation.room() / 2));
     present.section(Reason::Preference, preferences, preferences_room)?;
-    present.plain_section(Reason::TeamRule, shared, PREFERENCES_ROOM / 2);
     if config.settings.recall.session_start > 0 && config.settings.hook_is_on(Event::ToolFailure.as_str()) {
         present.plain_section(Reason::Warning, failure::warnings(situation)?, failure::WARNINGS_ROOM);
     }
@@ -80,38 +73,51 @@ pub fn size(excerpts: &[Excerpt], room: usize) -> usize {
     excerpts.iter().map(Excerpt::size).sum::<usize>().min(room)
 }
 
-/// The most useful first. A note without a category counts if it reads like a rule.
+/// The most useful first. Of two that are much alike, the later is taken to have had the last word.
 pub fn preferences(situation: &Situation) -> Result<Vec<Excerpt>> {
-    let (store, settings, mut notes) = (situation.store, &situation.config.settings, Vec::new());
+    let Situation { store, config, .. } = situation;
+    let wanted = config.settings.recall.session_start;
+    let mut notes = Vec::new();
     for group in store.groups(&situation.scope)?.iter().filter(|group| !group.is_pins()) {
-        let count = settings.recall.session_start.saturating_add(CONTENDERS);
-        notes.extend(store.episodes_of_category(group, Category::Preference, count)?);
-        notes.extend(store.episodes(&Scope::one(group), &Selection::of(&[Role::Note]).first(count))?);
+        notes.extend(store.episodes_of_category(group, Category::Preference, wanted.saturating_add(CONTENDERS))?);
         notes.extend(store.important_episodes(group, CONTENDERS)?);
     }
-    notes.sort_by_key(|note| std::cmp::Reverse((note.time, note.row)));
+    notes.sort_by_key(|note| Reverse((note.time, note.row)));
     notes.dedup_by_key(|note| note.row);
     notes.retain(|note| {
-        let may_be_one =
-            note.role == Role::Note && note.category.is_none_or(|category| category == Category::Preference);
-        may_be_one
-            && !note.pinned
-            && !situation.unhelpful.contains(&note.id)
-            && briefing::may_brief(note)
-            && !situation.own.contains(&note.row)
+        let is_preference = note.role == Role::Note && note.category == Some(Category::Preference);
+        let is_wanted = !situation.unhelpful.contains(&note.id) && !situation.own.contains(&note.row);
+        is_preference && is_wanted && !note.pinned && briefing::may_brief(note)
     });
     // Unlike in a search, a rule for every project is as likely to matter as this project's own.
     let worth = |note: &Episode| {
-        usefulness(note, note.time, settings.memory.half_life_days)
-            + if note.group.is_fleet() { FLEET_UNASKED } else { 0.0 }
+        let fleet = if note.group.is_fleet() { FLEET_UNASKED } else { 0.0 };
+        usefulness(note, note.time, config.settings.memory.half_life_days) + fleet
     };
     notes.sort_by(|a, b| worth(b).total_cmp(&worth(a)));
-    let is_preference = |hit: &Hit| {
-        hit.episode.category.is_some() || hit.episode.channel == Channel::Profile || spans::is_rule(&hit.passage.text)
-    };
-    let hits = notes.into_iter().filter_map(|note| briefing::whole(store, note, 0.0).transpose());
-    let hits = hits.filter(|hit| hit.as_ref().map_or(true, is_preference)).take(settings.recall.session_start);
-    hits.map(|hit| Excerpt::around(store, hit?, &[])).collect()
+
+    let mut chosen: Vec<Hit> = Vec::new();
+    for note in notes {
+        if chosen.len() == wanted {
+            break;
+        }
+        let Some(hit) = briefing::whole(store, note, 0.0)? else { continue };
+        if situation.instructions_have(&hit.passage.text) {
+            continue;
+        }
+        match chosen.iter_mut().find(|other| is_said_again(other, &hit)) {
+            Some(other) if (other.episode.time, other.episode.row) < (hit.episode.time, hit.episode.row) => {
+                *other = hit
+            }
+            Some(_) => {}
+            None => chosen.push(hit),
+        }
+    }
+    chosen.into_iter().map(|hit| Excerpt::around(store, hit, &[])).collect()
+}
+
+fn is_said_again(a: &Hit, b: &Hit) -> bool {
+    a.episode.trust == b.episode.trust && similar::seems_reworded(&a.passage.text, &b.passage.text)
 }
 
 /// What was distilled from this conversation, newest first. While its last part still waits for

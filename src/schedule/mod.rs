@@ -15,8 +15,8 @@ use crate::base::files;
 use crate::base::process::{self, shell_word};
 use crate::base::text::named_enum;
 use crate::config::Config;
-use crate::config::checkout::Checkout;
 use crate::model::Group;
+use crate::repository::checkout::Checkout;
 
 /// A Docker volume that DDEV mounts in every web container, and that outlives it.
 const DDEV_VOLUME: &str = "/mnt/ddev-global-cache/pb-graphiti";

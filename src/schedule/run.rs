@@ -14,7 +14,6 @@ use crate::config::{Config, Environment, Home, failures};
 use crate::lang::redact;
 use crate::memory::ingest::{Ingest, Report};
 use crate::memory::workspace::{Actor, Workspace};
-use crate::memory::write::takeout::cursor_prefix;
 use crate::model::Agent;
 use crate::model::{Channel, Group};
 use crate::sources::{defaults, email, sessions, tickets};
@@ -143,16 +142,16 @@ impl Run<'_> {
         usual: u32,
         work: impl FnOnce(&mut Self, Time) -> Result<()>,
     ) -> Result<()> {
-        let (store, began, mark) =
-            (&self.workspace.store, Time::now(), format!("{}scheduled", cursor_prefix(self.group, channel)));
+        let (store, group, began) = (&self.workspace.store, self.group, Time::now());
         let days: u32 =
             self.variable(&format!("{prefix}_LOOKBACK_DAYS"))?.or(self.variable("LOOKBACK_DAYS")?).unwrap_or(usual);
         let since = began.plus(-i64::from(days) * DAY);
-        let since = store.setting(&mark)?.and_then(|at| at.parse::<Time>().ok()).map_or(since, |last| last.min(since));
+        let last = store.cursor(group, channel, "scheduled")?.and_then(|at| at.parse::<Time>().ok());
+        let since = last.map_or(since, |last| last.min(since));
         // Kept first, so that runs which all fail do not let the window slide past unread items.
-        store.put_setting(&mark, &since.to_string())?;
+        store.put_cursor(group, channel, "scheduled", &since.to_string())?;
         work(self, since)?;
-        store.put_setting(&mark, &began.plus(-DAY).to_string())
+        store.put_cursor(group, channel, "scheduled", &began.plus(-DAY).to_string())
     }
 
     fn email(&mut self, since: Time) -> Result<()> {

@@ -16,19 +16,18 @@ const CONTENDERS: usize = 40;
 /// A memory longer than this is shown by its first passage.
 const WHOLE_BYTES: usize = 4000;
 
-/// The newest pins first.
+/// The user's own pins first, so that nobody else's can crowd them out, and then the newest.
 pub fn pins(store: &Store, scope: &Scope, settings: &Settings) -> Result<Vec<Hit>> {
     let (wanted, mut pins) = (settings.recall.pins, Vec::new());
     for group in store.groups(scope)? {
-        let newest = Selection::listed().first(wanted.saturating_add(CONTENDERS));
         pins.extend(if group.is_pins() {
-            store.episodes(&Scope::one(&group), &newest)?
+            store.episodes(&Scope::one(&group), &Selection::listed())?
         } else {
             store.pinned_in(&group)?
         });
     }
     pins.retain(may_brief);
-    pins.sort_by_key(|pin| std::cmp::Reverse((pin.time, pin.row)));
+    pins.sort_by_key(|pin| std::cmp::Reverse((pin.trust, pin.time, pin.row)));
     pins.into_iter().take(wanted).filter_map(|pin| whole(store, pin, 0.0).transpose()).collect()
 }
 

@@ -48,6 +48,6 @@ pub fn show_once(store: &Store, hits: Vec<Hit>, search: &Search) -> Result<Vec<H
 /// The memory that a disputed claim is set against, which must come before it.
 fn disputed_rule(store: &Store, claim: &Episode, search: &Search) -> Result<Option<Hit>> {
     let disputed = claim.standing.state == State::Disputed && search.channels.is_empty();
-    let rule = if disputed { lineage::rule_against(store, claim)? } else { None };
+    let rule = if disputed { lineage::rules_against(store, claim)?.into_iter().next() } else { None };
     rule.filter(|rule| search.scope.allows(&rule.group)).map_or(Ok(None), |rule| briefing::whole(store, rule, 0.0))
 }

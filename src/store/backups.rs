@@ -9,9 +9,6 @@ use crate::base::files;
 use crate::base::time::Time;
 use crate::config::Home;
 
-/// The setting that lists every other folder that a backup went to.
-pub const FOLDERS: &str = "backup folders";
-
 pub fn copies_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
     files::entries(folder).into_iter().filter(|file| files::has_extension(file, "db"))
 }
@@ -27,11 +24,22 @@ pub fn newest(home: &Home) -> Option<PathBuf> {
 
 /// Every copy of the store that pbg has made and can still find.
 pub fn all(home: &Home, store: &Store) -> Result<Vec<PathBuf>> {
-    let elsewhere = other_folders(store)?;
+    let elsewhere = store.backup_folders()?;
     let elsewhere = elsewhere.iter().flat_map(|folder| copies_in(folder)).filter(|file| made_at(file).is_some());
     Ok(copies_in(&home.backups()).chain(elsewhere).collect())
 }
 
-pub fn other_folders(store: &Store) -> Result<Vec<PathBuf>> {
-    Ok(store.setting(FOLDERS)?.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default())
+impl Store {
+    /// The folders apart from pbg's own that a backup has gone to.
+    pub fn backup_folders(&self) -> Result<Vec<PathBuf>> {
+        self.all("SELECT folder FROM backup_folders", [], |row| Ok(row.get::<_, String>(0)?.into()))
+    }
+
+    pub fn add_backup_folder(&self, folder: &Path) -> Result<()> {
+        self.run("INSERT OR IGNORE INTO backup_folders VALUES (?)", [folder.to_string_lossy()])
+    }
+
+    pub fn drop_backup_folders(&self) -> Result<()> {
+        self.run("DELETE FROM backup_folders", [])
+    }
 }

@@ -21,28 +21,6 @@ pub struct Store {
 }
 
 impl Store {
-    /// A named value that pbg keeps for itself, such as a cursor.
-    pub fn setting(&self, name: &str) -> Result<Option<String>> {
-        self.first("SELECT value FROM settings WHERE name = ?", [name], |row| row.get(0))
-    }
-
-    pub fn settings(&self, prefix: &str) -> Result<Vec<(String, String)>> {
-        let sql = "SELECT name, value FROM settings WHERE substr(name, 1, length(?1)) = ?1";
-        self.all(sql, [prefix], |row| Ok((row.get(0)?, row.get(1)?)))
-    }
-
-    pub fn put_setting(&self, name: &str, value: &str) -> Result<()> {
-        self.run("REPLACE INTO settings VALUES (?, ?)", [name, value])
-    }
-
-    pub fn drop_setting(&self, name: &str) -> Result<()> {
-        self.run("DELETE FROM settings WHERE name = ?", [name])
-    }
-
-    pub fn drop_settings(&self, prefix: &str) -> Result<()> {
-        self.run("DELETE FROM settings WHERE substr(name, 1, length(?1)) = ?1", [prefix])
-    }
-
     pub fn run(&self, sql: &str, params: impl Params) -> Result<()> {
         self.changed(sql, params).map(drop)
     }

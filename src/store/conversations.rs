@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::connection::Store;
 use crate::base::time::{Moment, Time};
-use crate::model::{Episode, Group, Role, Scope};
+use crate::model::{Change, Episode, Group, Role, Scope};
 
 #[derive(Serialize, Deserialize)]
 pub struct Conversation {
@@ -26,7 +26,7 @@ pub struct Conversation {
 }
 
 /// A stretch of time in which nothing is captured.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Pause {
     /// `None` is everywhere.
     #[serde(rename = "group_id")]
@@ -129,16 +129,26 @@ impl Store {
     pub fn begin_pause(&self, group: Option<&Group>, now: Moment) -> Result<()> {
         let sql = "INSERT INTO pauses SELECT ?1, ?2, NULL WHERE NOT EXISTS
                    (SELECT 1 FROM pauses WHERE group_id IS ?1 AND ended IS NULL)";
-        self.run(sql, params![group, now])
+        if self.changed(sql, params![group, now])? > 0 {
+            self.log_of_project(group.unwrap_or(&Group::fleet()), &Change::Paused)?;
+        }
+        Ok(())
     }
 
+    /// A project that gets another id stays paused, or left out, under that.
     pub fn copy_pauses(&self, from: &Group, to: &Group) -> Result<()> {
+        if self.is_left_out(from)? {
+            self.set_left_out(to, true)?;
+        }
         self.run("INSERT INTO pauses SELECT ?2, began, ended FROM pauses WHERE group_id = ?1 AND ?1 != ?2", [from, to])
     }
 
     /// Ends one project's pause, or with `None` every pause.
     pub fn end_pause(&self, group: Option<&Group>, now: Moment) -> Result<()> {
         let sql = "UPDATE pauses SET ended = max(?2, began) WHERE ended IS NULL AND (?1 IS NULL OR group_id = ?1)";
-        self.run(sql, params![group, now])
+        if self.changed(sql, params![group, now])? > 0 {
+            self.log_of_project(group.unwrap_or(&Group::fleet()), &Change::Resumed)?;
+        }
+        Ok(())
     }
 }

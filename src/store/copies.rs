@@ -12,6 +12,7 @@ use rusqlite::{Connection, params_from_iter};
 
 use super::connection::Store;
 use crate::base::files;
+use crate::model::EpisodeRow;
 
 const SCRUB_PATIENCE: Duration = Duration::from_secs(30);
 /// The tables that are rebuilt from the others.
@@ -67,12 +68,20 @@ impl Store {
     /// `wreck` must be a scratch copy, since it may be patched.
     pub fn salvage(&self, wreck: &Path, own: &Path) -> Result<()> {
         let Some(wreck) = open_wreck(wreck, own)? else { return Ok(()) };
+        let is_untyped = wreck.prepare("SELECT * FROM settings").is_ok();
+        if is_untyped {
+            self.db
+                .execute_batch("CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID")?;
+        }
         let tables = "SELECT name, wr FROM pragma_table_list WHERE schema = 'main' AND name NOT LIKE 'sqlite%'";
         let tables: Vec<(String, bool)> = self.all(tables, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
         self.db.execute_batch("PRAGMA foreign_keys = OFF")?;
         self.transaction(|| {
             for (table, without_rowid) in tables.iter().filter(|(table, _)| !DERIVED.contains(&table.as_str())) {
                 self.rescue(&wreck, table, *without_rowid)?;
+            }
+            if is_untyped {
+                self.db.execute_batch(include_str!("migrations/003-settings.sql"))?;
             }
             self.db.execute_batch(
                 "DELETE FROM episodes WHERE NOT EXISTS (SELECT 1 FROM passages WHERE key BETWEEN row << 20 AND (row << 20) + 0xfffff);
@@ -82,6 +91,8 @@ impl Store {
                  DELETE FROM bodies WHERE episode NOT IN (SELECT row FROM episodes);
                  DELETE FROM deliveries WHERE episode NOT IN (SELECT row FROM episodes);
                  DELETE FROM extracted WHERE episode NOT IN (SELECT row FROM episodes);
+                 DELETE FROM fixes WHERE episode NOT IN (SELECT row FROM episodes);
+                 DELETE FROM excerpted_handoffs WHERE episode NOT IN (SELECT row FROM episodes);
                  DELETE FROM mentions WHERE memory NOT IN (SELECT row FROM episodes) OR entity NOT IN (SELECT id FROM entities);
                  DELETE FROM aliases WHERE entity NOT IN (SELECT id FROM entities);
                  DELETE FROM facts WHERE memory NOT IN (SELECT row FROM episodes)
@@ -89,9 +100,10 @@ impl Store {
                  -- What was lost can then be read again from its source.
                  DELETE FROM conversations WHERE session NOT IN (SELECT session FROM episodes WHERE role = 'conversation');
                  DELETE FROM records WHERE session NOT IN (SELECT session FROM conversations);
-                 DELETE FROM settings WHERE name GLOB 'cursor *'",
+                 DELETE FROM cursors;
+                 UPDATE upkeep SET vector_space = NULL",
             )?;
-            Ok(())
+            if is_untyped { self.settle_types(EpisodeRow::UNSTORED) } else { Ok(()) }
         })?;
         Ok(self.db.execute_batch("PRAGMA foreign_keys = ON")?)
     }

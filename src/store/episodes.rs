@@ -302,6 +302,11 @@ impl Store {
         self.value("SELECT EXISTS (SELECT 1 FROM episodes WHERE group_id = ? AND collection NOT NULL)", [group])
     }
 
+    /// Every episode that is stored from now on has a later row.
+    pub fn last_row(&self) -> Result<EpisodeRow> {
+        self.value("SELECT coalesce(max(row), 0) FROM episodes", [])
+    }
+
     pub fn count_episodes(&self) -> Result<usize> {
         self.value("SELECT count(*) FROM episodes WHERE role != 'fact'", [])
     }

@@ -6,17 +6,24 @@ use serde::{Deserialize, Serialize};
 
 use super::connection::{self, Store};
 use crate::base::time::Time;
-use crate::model::{Episode, Group, Scope};
+use crate::model::{Change, Episode, Group, Scope};
 
+/// A [`Change`] with its time and subject, in the words in which it is stored, exported and shown.
 #[derive(Serialize, Deserialize)]
 pub struct Event {
     pub number: i64,
     pub time: Time,
     pub kind: String,
     pub group_id: Group,
-    /// The id of what changed.
+    /// The id of what changed. It is empty if that is the whole group.
     pub subject: String,
     pub detail: String,
+}
+
+impl Event {
+    pub fn change(&self) -> Option<Change> {
+        Change::from_words(&self.kind, &self.detail)
+    }
 }
 
 fn read(row: &rusqlite::Row) -> rusqlite::Result<Event> {
@@ -33,10 +40,17 @@ fn named(scope: &Scope) -> Option<String> {
 }
 
 impl Store {
-    /// `detail` may hold ids and pbg's own words, never stored text: events cannot be erased.
-    pub fn log(&self, kind: &str, episode: &Episode, detail: &str) -> Result<()> {
-        let sql = "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)";
-        self.run(sql, params![Time::now(), kind, episode.group, episode.id, detail])
+    pub fn log(&self, episode: &Episode, change: &Change) -> Result<()> {
+        self.append(&episode.group, &episode.id, change)
+    }
+
+    pub fn log_of_project(&self, project: &Group, change: &Change) -> Result<()> {
+        self.append(project, "", change)
+    }
+
+    fn append(&self, group: &Group, subject: &str, change: &Change) -> Result<()> {
+        let (kind, detail) = change.words();
+        self.run("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)", params![Time::now(), kind, group, subject, detail])
     }
 
     /// Appends an event from another store, unless this one has `nth` such events already.
@@ -65,9 +79,28 @@ impl Store {
         self.all(sql, params![named(scope), i64::try_from(limit).unwrap_or(-1)], read)
     }
 
-    /// The pairs of ids that upkeep has found to be at odds.
+    /// The pairs of ids that seem to be at odds, unless the user has said that both hold.
     pub fn flagged(&self) -> Result<Vec<(String, String)>> {
-        self.all("SELECT subject, detail FROM events WHERE kind = 'flagged'", [], |row| Ok((row.get(0)?, row.get(1)?)))
+        let sql = "SELECT subject, detail FROM events WHERE kind = 'flagged'
+                   EXCEPT SELECT subject, detail FROM events WHERE kind = 'reconciled'
+                   EXCEPT SELECT detail, subject FROM events WHERE kind = 'reconciled'";
+        self.all(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
+    /// The ids of the notes that an upgrade has made preferences.
+    pub fn categorised(&self) -> Result<Vec<String>> {
+        self.all("SELECT subject FROM events WHERE kind = 'categorised' ORDER BY number", [], |row| row.get(0))
+    }
+
+    /// The groups that an episode has been moved out of, in order.
+    pub fn groups_left(&self, episode: &Episode) -> Result<Vec<Group>> {
+        let left = |change| if let Change::Moved { from } = change { Some(from) } else { None };
+        Ok(self.changes_of(episode)?.into_iter().filter_map(left).collect())
+    }
+
+    /// What has happened to an episode, oldest first.
+    pub fn changes_of(&self, episode: &Episode) -> Result<Vec<Change>> {
+        Ok(self.events_of(episode)?.iter().filter_map(Event::change).collect())
     }
 
     pub fn events_of(&self, episode: &Episode) -> Result<Vec<Event>> {

@@ -9,15 +9,20 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::connection::Store;
-use crate::base::{files, time};
-use crate::config::Home;
+use super::exclusions::Exclusions;
+use crate::base::files;
+use crate::config::{Config, Home};
+use crate::model::EpisodeRow;
 
 /// The format's number is the count of these. A released migration is never edited.
 const MIGRATIONS: &[&str] = &[
     include_str!("migrations/001-first.sql"),
     include_str!("migrations/002-conversations.sql"),
-    include_str!("migrations/003-typed.sql"),
+    concat!(include_str!("migrations/003-typed.sql"), include_str!("migrations/003-settings.sql")),
 ];
+
+/// The first format in which a memory's kind is stored, and not read from its wording.
+const TYPED: usize = 3;
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"pbg1");
 
@@ -25,7 +30,7 @@ const WRITER_PATIENCE: Duration = Duration::from_secs(60);
 
 const POLL: Duration = Duration::from_millis(3);
 
-const HOOK_PATIENCE: Duration = time::limit(150);
+const HOOK_PATIENCE: Duration = Duration::from_millis(150);
 
 impl Store {
     /// Opens the store, creating or migrating it as needed.
@@ -67,13 +72,13 @@ impl Store {
 
     /// Opens the store for a hook, which must not wait, sync, create or migrate.
     /// `None` means that there is nothing to read yet.
-    pub fn open_quickly(home: &Home) -> Result<Option<Self>> {
-        let path = home.database();
+    pub fn open_quickly(config: &Config) -> Result<Option<Self>> {
+        let path = config.home.database();
         if !path.exists() {
             return Ok(None);
         }
         let open = || -> Result<Option<Self>> {
-            let store = Self::connect(&path, HOOK_PATIENCE)?;
+            let store = Self::connect(&path, config.stretched(HOOK_PATIENCE))?;
             if store.format(MIGRATIONS.len())? < MIGRATIONS.len() {
                 return Ok(None);
             }
@@ -150,6 +155,11 @@ impl Store {
             for migration in &migrations[format..] {
                 self.db.execute_batch(migration)?;
             }
+            if format == 0 {
+                self.add_exclusions(&Exclusions::saved(home)?)?;
+            } else if format < TYPED {
+                self.settle_types(EpisodeRow::UNSTORED)?;
+            }
             self.db.pragma_update(None, "application_id", APPLICATION_ID)?;
             Ok(self.db.pragma_update(None, "user_version", migrations.len())?)
         })
@@ -161,6 +171,17 @@ impl Store {
         store.db.execute_batch("PRAGMA query_only = ON")?;
         ensure!(store.format(MIGRATIONS.len())? > 0, "it is empty");
         Ok(store)
+    }
+
+    pub fn is_of_this_format(&self) -> Result<bool> {
+        Ok(self.format(MIGRATIONS.len())? == MIGRATIONS.len())
+    }
+
+    /// Opens a copy of a backup in the empty folder `scratch`, where it can be migrated and changed.
+    pub fn open_scratch_copy(backup: &Path, scratch: &Path) -> Result<Self> {
+        let home = Home::at(scratch);
+        std::io::copy(&mut File::open(backup)?, &mut files::append_private(&home.database())?)?;
+        Self::open(&home)
     }
 }
 
@@ -207,16 +228,16 @@ mod tests {
     fn a_migration_takes_a_backup_first_and_is_all_or_nothing() {
         let folder = tempfile::tempdir().unwrap();
         let home = Home::at(folder.path());
-        Store::open(&home).unwrap().put_setting("kept", "yes").unwrap();
+        Store::open(&home).unwrap().put_vector_space(Some("yes")).unwrap();
         let next = |sql| [MIGRATIONS, &[sql]].concat();
 
-        assert!(Store::open_with(&home, &next("DELETE FROM settings; NOT SQL")).is_err());
-        assert_eq!(Store::open(&home).unwrap().setting("kept").unwrap().unwrap(), "yes");
+        assert!(Store::open_with(&home, &next("UPDATE upkeep SET vector_space = NULL; NOT SQL")).is_err());
+        assert_eq!(Store::open(&home).unwrap().vector_space().unwrap().unwrap(), "yes");
 
-        let migrated = Store::open_with(&home, &next("DELETE FROM settings")).unwrap();
-        assert_eq!(migrated.setting("kept").unwrap(), None);
+        let migrated = Store::open_with(&home, &next("UPDATE upkeep SET vector_space = NULL")).unwrap();
+        assert_eq!(migrated.vector_space().unwrap(), None);
         let backup = Store::connect(&home.backups().join(format!("format-{}.db", MIGRATIONS.len())), WRITER_PATIENCE);
-        assert_eq!(backup.unwrap().setting("kept").unwrap().unwrap(), "yes");
+        assert_eq!(backup.unwrap().vector_space().unwrap().unwrap(), "yes");
         assert!(format!("{:#}", Store::open(&home).err().unwrap()).contains("upgrade pbg"));
     }
 }

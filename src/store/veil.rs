@@ -19,17 +19,26 @@ impl Store {
         self.fence.replace(fence);
     }
 
+    /// Runs work that must see everything to be right, and whose result shows nothing of it.
+    pub fn unfenced<T>(&self, work: impl FnOnce() -> T) -> T {
+        let (fence, veil) = (self.fence.take(), self.veil.take());
+        let outcome = work();
+        self.fence.replace(fence);
+        self.veil.replace(veil);
+        outcome
+    }
+
     /// Refuses a group that lies beyond the fence.
     pub fn check_reach(&self, group: &Group) -> Result<()> {
         ensure!(
             self.is_in_reach(group),
-            "{group} is outside this project, to which the setting tools.confined keeps the agent: \
-             the user can reach it with pbg in a terminal"
+            "{group} is outside this project, to which the agent is confined: \
+             the user can reach it with pbg in a terminal, or set confined = false under [tools]"
         );
         Ok(())
     }
 
-    fn is_in_reach(&self, group: &Group) -> bool {
+    pub fn is_in_reach(&self, group: &Group) -> bool {
         self.fence.borrow().groups.as_ref().is_none_or(|groups| groups.contains(group))
     }
 

@@ -9,13 +9,14 @@ use serde::Serialize;
 use crate::base::files;
 use crate::base::progress::Progress;
 use crate::base::time::{DAY, Time};
-use crate::config::{Config, Home, background};
-use crate::memory::remove::{erase, forget};
+use crate::config::{Config, Home};
+use crate::launch;
+use crate::memory::remove::traces;
+use crate::memory::verify;
 use crate::memory::workspace::{Actor, Workspace};
-use crate::memory::{Writer, verify};
-use crate::model::{Erasure, Group, Scope};
-use crate::store::backups::{FOLDERS, copies_in, made_at, other_folders};
-use crate::store::{Pause, Store, is_damage};
+use crate::model::Scope;
+use crate::store::backups::{copies_in, made_at};
+use crate::store::{Store, is_damage};
 
 pub const KEPT_DAYS: u32 = 30;
 
@@ -57,12 +58,12 @@ pub fn create(workspace: &Workspace, folder: Option<&Path>, days: u32) -> Result
             earlier.display()
         );
     }
-    let mut known = other_folders(store)?;
-    if folder != config.home.backups() && !known.contains(&folder) {
-        known.push(folder.clone());
-        // A store that cannot be written is the one that most needs a backup.
-        let _ = store.put_setting(FOLDERS, &serde_json::to_string(&known)?);
+    // A store that cannot be written is the one that most needs a backup.
+    if folder != config.home.backups() {
+        let _ = store.add_backup_folder(&folder);
     }
+    // What has been remembered again since it was forgotten must not be forgotten by a restore.
+    let _ = store.save_exclusions(&config.home);
     let path = unused_name(&folder, "memory");
     store.copy_to(&path)?;
     let episodes = examine(&path).map_err(|error| {
@@ -91,6 +92,8 @@ fn examine(path: &Path) -> Result<usize> {
     let copy = Store::open_copy(path)?;
     let damage = copy.damage()?;
     ensure!(damage.is_empty(), "{}", damage.join("; "));
+    let scratch = tempfile::tempdir()?;
+    let copy = if copy.is_of_this_format()? { copy } else { Store::open_scratch_copy(path, scratch.path())? };
     if let Some(id) = copy.reading(|| verify::altered(&copy))?.first() {
         bail!("the text of {id} does not match its hash");
     }
@@ -126,94 +129,57 @@ fn set_aside(home: &Home) -> Result<PathBuf> {
     Ok(kept)
 }
 
-/// What must stay out of a store, whichever backup it goes back to.
-#[derive(Default)]
-struct RuledOut {
-    erasures: Vec<Erasure>,
-    tombstones: Vec<(Group, String)>,
-    pauses: Vec<Pause>,
-    records: Vec<i64>,
-}
-
-impl RuledOut {
-    fn in_store(store: &Store) -> Result<Self> {
-        Ok(Self {
-            erasures: store.erasures()?,
-            tombstones: store.tombstones(&Scope::All).unwrap_or_default(),
-            pauses: store.pauses().unwrap_or_default(),
-            records: store.records_left_out().unwrap_or_default(),
-        })
-    }
-
-    fn and(mut self, other: Self) -> Self {
-        self.erasures.extend(other.erasures);
-        self.tombstones.extend(other.tombstones);
-        self.pauses.splice(..0, other.pauses);
-        self.records.extend(other.records);
-        self
-    }
-
-    /// What the newest backup knows, if that is later than this one. It stands in for a store that is lost.
-    fn after(home: &Home, backup: &Path) -> Option<Self> {
-        let made = made_at(backup)?;
-        let (_, newest) = copies_in(&home.backups())
-            .filter_map(|file| Some((made_at(&file).filter(|at| *at >= made)?, file)))
-            .max_by_key(|(at, file)| (*at, file.as_os_str().len(), file.clone()))?;
-        Self::in_store(&Store::open_copy(&newest).ok()?).ok()
-    }
-}
-
-/// Refuses an agent that would go back to before one of the user's pins.
-fn spare_pins(config: &Config, backup: &Path) -> Result<()> {
+/// Refuses an agent that would go back to before one of the user's notes.
+fn spare_users_notes(config: &Config, backup: &Path) -> Result<()> {
     let actor = Actor::of(config);
     if matches!(actor, Actor::User) || open_sound(&config.home)?.is_none() {
         return Ok(());
     }
-    let (workspace, copy, mut lost) = (Workspace::open(config.clone(), actor)?, Store::open_copy(backup)?, Vec::new());
-    let is_kept = |id: &str| copy.episode(&Scope::All, id).is_ok_and(|kept| kept.is_some_and(|kept| kept.is_pin()));
-    workspace.store.each_episode(&Scope::All, |episode| {
-        lost.extend((episode.is_pin() && !is_kept(&episode.id)).then_some(episode));
-        Ok(())
-    })?;
-    workspace.spare_pins(&lost)
+    let workspace = Workspace::open(config.clone(), actor)?;
+    let copy = Store::open_copy(backup)?;
+    let mut lost = workspace.guarded_notes()?;
+    lost.retain(|note| {
+        let kept = copy.episode(&Scope::All, &note.id).ok().flatten();
+        kept.is_none_or(|kept| note.is_pin() && !kept.is_pin())
+    });
+    workspace.spare_users_notes(&lost)
 }
 
-/// Puts a backup in the store's place. What was erased, forgotten or paused since then stays so.
+/// Puts a backup in the store's place. What was erased, forgotten, paused or left out since then stays so.
 pub fn restore(config: &Config, backup: &Path, progress: &dyn Progress) -> Result<Replaced> {
     let home = &config.home;
     check(backup)?;
-    let _no_worker = background::exclude(config, progress)?;
-    let existed = home.database().exists();
-    spare_pins(config, backup)?;
+    let _no_worker = launch::exclude(config, progress)?;
+    spare_users_notes(config, backup)?;
 
-    let (ruled_out, previous) = match open_sound(home)? {
-        Some(mut store) => {
-            let (previous, reader) =
-                (existed.then(|| unused_name(&home.backups(), "before-restore")), Store::open(home)?);
-            let keep =
-                || previous.iter().try_for_each(|path| reader.copy_to(path)).and_then(|()| RuledOut::in_store(&reader));
-            let lost = if store.last_event()? == 0 { RuledOut::after(home, backup) } else { None };
-            (store.replace_with(backup, keep)?.and(lost.unwrap_or_default()), previous)
-        }
+    let existed = home.database().exists();
+    let (mut store, previous) = match open_sound(home)? {
+        Some(store) => (store, existed.then(|| unused_name(&home.backups(), "before-restore"))),
         None => {
-            // Even a damaged store may still know.
-            let known = Store::open(home).and_then(|store| RuledOut::in_store(&store)).unwrap_or_else(|_| {
-                progress
-                    .say("The damaged store cannot say what was erased since this backup: run those erasures again.");
-                RuledOut::after(home, backup).unwrap_or_default()
-            });
-            let kept = set_aside(home)?;
-            (Store::open(home)?.replace_with(backup, || Ok(known))?, Some(kept))
+            // A damaged store may still know more than the copy beside it, with which the next one starts.
+            let _ = Store::open(home).and_then(|damaged| damaged.save_exclusions(home));
+            let damaged = set_aside(home)?;
+            (Store::open(home)?, Some(damaged))
         }
     };
-    let (store, RuledOut { erasures, tombstones, pauses, records }) = (Store::open(home)?, ruled_out);
-    store.transaction(|| {
-        pauses.iter().try_for_each(|pause| store.put_pause(pause))?;
-        records.iter().try_for_each(|mark| store.take_record(*mark, None).map(drop))?;
-        forget::again(&Writer::new(&store)?, &tombstones)
+
+    // It is cleared before it goes in, so that an interruption cannot leave removed text in the store.
+    let scratch = tempfile::tempdir_in(home.root())?;
+    let staged = Store::open_scratch_copy(backup, scratch.path())?;
+    traces::remove_again(&staged, &store.exclusions()?)?;
+    staged.note_traces(false)?;
+    drop(staged);
+
+    let reader = Store::open(home)?;
+    let latest = store.replace_with(&Home::at(scratch.path()).database(), || {
+        previous.iter().filter(|path| !path.exists()).try_for_each(|path| reader.copy_to(path))?;
+        reader.exclusions()
     })?;
-    store.scrub()?;
-    erase::again(home, &store, &erasures)?;
+    drop((store, reader));
+    let store = Store::open(home)?;
+    traces::remove_again(&store, &latest)?;
+    traces::clear(home, &store, traces::BRIEFLY)?;
+
     let is_replaced =
         |file: &PathBuf| file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"before-restore-"));
     let mut replaced: Vec<_> = copies_in(&home.backups()).filter(|file| is_replaced(file) && file != backup).collect();
@@ -225,7 +191,7 @@ pub fn restore(config: &Config, backup: &Path, progress: &dyn Progress) -> Resul
 /// Builds a new store from what can be read of a damaged one, which is kept.
 pub fn salvage(config: &Config, progress: &dyn Progress) -> Result<Replaced> {
     let home = &config.home;
-    let _no_worker = background::exclude(config, progress)?;
+    let _no_worker = launch::exclude(config, progress)?;
     ensure!(
         open_sound(home)?.is_none(),
         "the store is not damaged, so it was left as it is: `pbg verify` checks what it holds"

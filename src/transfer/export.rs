@@ -6,9 +6,8 @@ use anyhow::Result;
 
 use super::record::{FORMAT, Record, Stored};
 use crate::base::text::named_enum;
-use crate::memory::project;
 use crate::model::{Channel, Episode, EpisodeRow, Role, Scope, join};
-use crate::store::Store;
+use crate::store::{Exclusions, Store};
 
 named_enum!(Format, "an export format" {
     Jsonl = "jsonl",
@@ -46,7 +45,9 @@ impl Lines<'_> {
         // What belongs to no group is left out of an export of some, which may be for someone else.
         let whole = matches!(scope, Scope::All);
         self.put(Record::Header { format: FORMAT, ends: true })?;
-        store.erasures()?.into_iter().filter(|_| whole).try_for_each(|erasure| self.put(Record::Erasure(erasure)))?;
+        // Every field is named, so that a new kind of exclusion cannot be left out of an export unnoticed.
+        let Exclusions { erasures, tombstones, pauses, left_out, discarded } = store.exclusions()?;
+        erasures.into_iter().filter(|_| whole).try_for_each(|erasure| self.put(Record::Erasure(erasure)))?;
         let episodes = self.episodes(|_| true)?;
         let id_at = |row: EpisodeRow| Ok::<_, anyhow::Error>(store.episode_at(scope, row)?.map(|episode| episode.id));
         for entity in store.entities(scope, usize::MAX)? {
@@ -58,21 +59,22 @@ impl Lines<'_> {
             self.put(Record::Entity { entity, memory_ids })?;
         }
         store.each_episode(scope, |episode| self.attachments(&episode))?;
-        for (group_id, mark) in store.tombstones(scope)? {
+        for (group_id, mark) in tombstones.into_iter().filter(|(group, _)| scope.allows(group)) {
             self.put(Record::Tombstone { group_id, mark })?;
         }
         store.snapshots(scope)?.into_iter().try_for_each(|snapshot| self.put(Record::Snapshot(snapshot)))?;
         let mut marks = store.record_marks()?;
         for conversation in store.conversations(scope)? {
             let marks = marks.remove(&Some(conversation.session.clone())).unwrap_or_default();
-            let folder = project::folder_mark_of(store, &conversation.session)?;
+            let folder = store.folder_of_session(&conversation.session)?;
             self.put(Record::Conversation { conversation, marks, folder })?;
         }
         if whole {
-            if let Some(marks) = marks.remove(&None) {
-                self.put(Record::Discarded { marks })?;
+            if !discarded.is_empty() {
+                self.put(Record::Discarded { marks: discarded.iter().map(i64::to_string).collect() })?;
             }
-            store.pauses()?.into_iter().try_for_each(|pause| self.put(Record::Pause(pause)))?;
+            pauses.into_iter().try_for_each(|pause| self.put(Record::Pause(pause)))?;
+            left_out.into_iter().try_for_each(|group_id| self.put(Record::LeftOut { group_id }))?;
             store.claims()?.into_iter().try_for_each(|claim| self.put(Record::Claim(claim)))?;
             store
                 .clients()?
@@ -99,7 +101,9 @@ impl Lines<'_> {
             let body = Some(store.body(&episode)?).filter(|body| *body != join(episode.kind, &passages));
             let (extracted, deliveries) = (store.extracted_up_to(&episode)?, store.deliveries_of(&episode)?);
             let anchors = if episode.role == Role::Document { store.anchors(&episode)? } else { Vec::new() };
-            self.put(Record::Episode(Box::new(Stored { episode, passages, body, extracted, deliveries, anchors })))
+            let (fix, made_of_turns) = (store.fix(&episode)?, store.is_made_of_turns(&episode)?);
+            let stored = Stored { episode, passages, body, extracted, deliveries, anchors, fix, made_of_turns };
+            self.put(Record::Episode(Box::new(stored)))
         })?;
         Ok(count)
     }

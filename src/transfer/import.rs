@@ -17,7 +17,7 @@ use crate::base::usage::{BadInput, require};
 use crate::base::{files, input};
 use crate::memory::Written;
 use crate::memory::ingest::{Ingest, count_unchanged};
-use crate::memory::remove::erase;
+use crate::memory::remove::{erase, traces};
 use crate::model::{Draft, Erasure, Role, Scope, Trust};
 
 /// An exported episode may hold its text twice: as passages and as a body.
@@ -41,6 +41,8 @@ struct Reader<'a, 'b> {
     erasures: Vec<Erasure>,
     /// An export has begun, and its last line has not come yet.
     open: bool,
+    /// It is an export of a release that told kinds by their wording.
+    is_untyped: bool,
 }
 
 /// `path` is a file, a folder of Markdown notes, or `-` for standard input.
@@ -64,10 +66,15 @@ pub fn read(ingest: &mut Ingest, path: &Path, keys: &Keys, one_group: bool) -> R
         restoring: Restoring::default(),
         erasures: Vec::new(),
         open: false,
+        is_untyped: false,
     };
+    let last_row = reader.ingest.writer.store.last_row()?;
     reader.ingest.progress.begin("Importing", None);
     let outcome = reader.read(input::decoding(source)).with_context(|| format!("cannot read {}", path.display()));
     reader.flush()?;
+    if reader.is_untyped {
+        reader.ingest.in_store(|writer| writer.store.settle_types(last_row))?;
+    }
     if reader.open && outcome.is_ok() {
         reader.ingest.fail("the export", &anyhow!("it is cut short: import the whole file to add the rest"));
     }
@@ -84,7 +91,10 @@ pub fn read(ingest: &mut Ingest, path: &Path, keys: &Keys, one_group: bool) -> R
         reader.ingest.report.notices.push(notice);
     }
     if !reader.ingest.report.dry_run {
-        erase::again(&reader.ingest.workspace.config.home, reader.ingest.writer.store, &erasures)?;
+        let (home, store) = (&reader.ingest.workspace.config.home, reader.ingest.writer.store);
+        erase::again(store, &erasures)?;
+        store.save_exclusions(home)?;
+        traces::clear(home, store, traces::BRIEFLY)?;
     }
     outcome
 }
@@ -238,9 +248,13 @@ impl Reader<'_, '_> {
     }
 
     fn push(&mut self, item: Item) -> Result<()> {
+        // An export also says which groups a project reads, and what is erased in all of them.
+        if matches!(item, Item::Record(_)) {
+            self.ingest.workspace.refuse_if_confined()?;
+        }
         match item {
             Item::Record(Record::Erasure(erasure)) => self.erasures.push(erasure),
-            Item::Record(Record::Header { ends, .. }) => self.open = ends,
+            Item::Record(Record::Header { format, ends }) => (self.open, self.is_untyped) = (ends, format < 2),
             Item::Record(Record::End) => self.open = false,
             item => self.batch.push(item),
         }

@@ -121,15 +121,42 @@ impl Links {
     }
 }
 
-/// A memory folder lies beside its project's transcripts, which say where the project is.
+/// A memory folder lies beside its project's transcripts, which say where the project is. Once those have been
+/// cleaned up, only the folder's name does.
 fn project_of(store: &Store, folder: &Path) -> Option<Group> {
-    let beside = files::entries(folder.parent().filter(|_| folder.ends_with("memory"))?);
+    let above = folder.parent().filter(|_| folder.ends_with("memory"))?;
+    let beside = files::entries(above);
     let mut transcripts = beside.iter().filter(|file| files::has_extension(file, "jsonl"));
-    project_of_past(
-        store,
-        &transcripts.find_map(|file| transcript::read(file, None, Some(1 << 20), false).ok()??.folder)?,
-    )
-    .ok()
+    if let Some(place) = transcripts.find_map(|file| transcript::read(file, None, Some(1 << 20), false).ok()??.folder) {
+        return project_of_past(store, &place).ok();
+    }
+
+    let name = above.file_name().filter(|_| files::folder_of(above).ends_with("projects"))?.to_str()?;
+    let claimed = store.claims().ok()?.into_iter().map(|claim| (claim.root, claim.group));
+    let mut known = claimed.chain(store.past_folders().ok()?);
+    if let Some((_, group)) = known.find(|(root, _)| hyphenated(root) == name) {
+        return Some(group);
+    }
+    match folder_called(name, above.ancestors().last()?) {
+        Some(place) => project_of_past(store, &place).ok(),
+        None => {
+            Some(Group::from_name(name[name.ceil_char_boundary(name.len().saturating_sub(64))..].trim_matches('-')))
+        }
+    }
+}
+
+/// What Claude Code calls the project at a path.
+fn hyphenated(path: &Path) -> String {
+    path.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+}
+
+/// The folder at or below `top` that has this hyphenated name.
+fn folder_called(name: &str, top: &Path) -> Option<PathBuf> {
+    if hyphenated(top) == name {
+        return Some(top.to_owned());
+    }
+    let leads_there = |folder: &PathBuf| format!("{name}-").starts_with(&format!("{}-", hyphenated(folder)));
+    files::entries(top).into_iter().filter(leads_there).find_map(|folder| folder_called(name, &folder))
 }
 
 fn read_page(ingest: &mut Ingest, path: &Path, group: &Group, links: &mut Links) -> Result<()> {

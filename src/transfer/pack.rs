@@ -17,11 +17,12 @@ use crate::base::progress::Progress;
 use crate::base::time::Time;
 use crate::base::usage::BadInput;
 use crate::capture;
-use crate::config::{self, Config, Home, Settings, background};
+use crate::config::{self, Config, Home, Settings};
+use crate::launch;
 use crate::memory::project;
 use crate::memory::workspace::Workspace;
 use crate::model::{Claim, Group};
-use crate::store::{Store, backups};
+use crate::store::Store;
 
 const FORMAT: u32 = 1;
 
@@ -50,7 +51,7 @@ pub struct Packed {
 
 pub fn pack(workspace: &Workspace, path: &Path, lock: Lock, progress: &dyn Progress) -> Result<Packed> {
     let Workspace { config, store, .. } = workspace;
-    let no_worker = background::exclude(config, progress)?;
+    let no_worker = launch::exclude(config, progress)?;
     capture::drain(config, store)?.iter().for_each(|problem| progress.say(&format!("Warning: {problem}")));
     let scratch = tempfile::tempdir_in(config.home.root())?;
     let staged = |name: &str| scratch.path().join(name);
@@ -188,7 +189,7 @@ fn rehome(store: &Store, moves: &[(PathBuf, PathBuf)]) -> Result<Vec<Expected>> 
                 not_found.push(Expected { group_id: claim.group.clone(), folder: root });
             }
         }
-        store.drop_setting(backups::FOLDERS)?;
+        store.drop_backup_folders()?;
         Ok(not_found)
     })
 }

@@ -9,13 +9,15 @@ use serde::{Deserialize, Serialize};
 use crate::base::text;
 use crate::memory::workspace::Workspace;
 use crate::memory::write::outbox;
-use crate::memory::{Outcome, Writer, Written, project};
+use crate::memory::{Outcome, Writer, Written};
 use crate::model::{
-    Anchor, Claim, Entity, Episode, Erasure, Fact, Group, Passage, PassageKey, Role, Scope, Snapshot, Support, form_of,
+    Anchor, Cause, Change, Claim, Entity, Episode, Erasure, Fact, Fix, Group, Passage, PassageKey, Role, Scope,
+    Snapshot, Support, form_of,
 };
 use crate::store::{Conversation, Delivery, Event, Injection, Pause, Store};
 
-pub const FORMAT: u32 = 1;
+/// In format 1, a fix, a handoff and a preference were known by their wording.
+pub const FORMAT: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "record", rename_all = "snake_case")]
@@ -63,6 +65,9 @@ pub enum Record {
         marks: Vec<String>,
     },
     Pause(Pause),
+    LeftOut {
+        group_id: Group,
+    },
     Claim(Claim),
     Client {
         project: Group,
@@ -89,6 +94,11 @@ pub struct Stored {
     /// A commit's files. A note's anchors are worked out again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub anchors: Vec<Anchor>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fix: Option<Fix>,
+    /// It is a handoff that was put together from turns.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub made_of_turns: bool,
 }
 
 /// What one import has to know across its records.
@@ -128,9 +138,12 @@ impl Record {
             Self::Entity { entity, .. } => is_id(&entity.id),
             Self::Fact { fact, .. } => is_id(&fact.id),
             Self::Erasure(erasure) => is_hex(&erasure.digest, 64),
-            Self::Event(event) => [&event.kind, &event.subject, &event.detail]
-                .iter()
-                .all(|word| word.len() <= 128 && !word.contains(char::is_whitespace)),
+            Self::Event(event) => {
+                let is_word = |word: &str| word.len() <= 128 && !word.contains(char::is_whitespace);
+                let has_named_cause =
+                    matches!(event.change(), Some(Change::Became(_, cause)) if !matches!(cause, Cause::Memory(_)));
+                is_word(&event.kind) && is_word(&event.subject) && (is_word(&event.detail) || has_named_cause)
+            }
             _ => true,
         };
         ensure!(sound, "it is not as this version of pbg exports it: upgrade pbg, or export it again");
@@ -205,7 +218,7 @@ impl Record {
                 })?;
             }
             Self::Conversation { conversation, marks, folder } => {
-                folder.map_or(Ok(()), |mark| project::note_folder_mark(store, &conversation.session, &mark))?;
+                folder.map_or(Ok(()), |mark| store.note_folder_of_session(&conversation.session, &mark))?;
                 take_marks(store, &marks, Some(&conversation.session))?;
                 if store
                     .conversation(&conversation.session)?
@@ -216,6 +229,7 @@ impl Record {
             }
             Self::Discarded { marks } => take_marks(store, &marks, None)?,
             Self::Pause(pause) => store.add_pause(&pause)?,
+            Self::LeftOut { group_id } => store.put_left_out(&group_id, true)?,
             Self::Client { project, client } => {
                 if store.client_of(&project)?.is_none() {
                     store.set_client(&project, Some(&client))?;
@@ -245,7 +259,7 @@ fn take_marks(store: &Store, marks: &[String], session: Option<&str>) -> Result<
 
 impl Stored {
     fn restore(self, workspace: &Workspace, writer: &Writer, state: &mut Restoring) -> Result<Written> {
-        let Self { mut episode, passages, body, extracted, deliveries, anchors } = self;
+        let Self { mut episode, passages, body, extracted, deliveries, anchors, fix, made_of_turns } = self;
         // A file cannot lend Claude the user's own standing.
         episode.trust = episode.trust.min(workspace.actor.trust());
         let (id, store) = (episode.id.clone(), writer.store);
@@ -256,6 +270,12 @@ impl Stored {
         }
         if *outcome == Outcome::Added && !anchors.is_empty() {
             writer.anchor(episode, anchors)?;
+        }
+        if *outcome != Outcome::Unchanged {
+            store.note_handoff(episode, made_of_turns)?;
+            // Only its text has been cleaned, so the parts must say no more than that.
+            let text = store.body(episode)?;
+            fix.iter().filter(|fix| fix.sentence() == text).try_for_each(|fix| store.put_fix(episode, fix))?;
         }
         if *outcome == Outcome::Added && extracted > 0 {
             store.mark_extracted(&Episode { serials: extracted, ..(**episode).clone() })?;

@@ -107,6 +107,7 @@ fn a_change_that_reaches_other_projects_or_none_says_so() {
 #[test]
 fn claude_is_told_of_a_pin_that_reaches_nobody() {
     let sandbox = Sandbox::new();
+    sandbox.configure("[tools]\nconfined = false");
     let id = call(&sandbox, "add_memory", json!({"name": "Logs", "episode_body": "Server logs are kept 30 days."}));
     let id = id.map(|_| sandbox.listed("id").remove(0)).unwrap();
     let pin = |group: &str| call(&sandbox, "pin_memory", json!({"id": id, "group_id": group})).unwrap();

@@ -40,9 +40,10 @@ fn a_model_can_only_flag_a_pin() {
 
 #[test]
 fn deleting_an_edge_spares_a_note_that_stood_before_it() {
-    let sandbox = Sandbox::new();
+    let mut sandbox = Sandbox::new();
     let (note, own) = ("Checkout depends on Stripe. Ana has the runbook.", "Checkout needs Stripe for refunds.");
     sandbox.remember(&[note]);
+    sandbox.set("CLAUDECODE", "1");
     for fact in [note, own] {
         call(&sandbox, "delete_entity_edge", json!({"uuid": link(&sandbox, fact)["fact"]["id"]})).unwrap();
     }

@@ -23,6 +23,7 @@ fn a_mistake_in_the_settings_turns_nothing_on() {
 #[test]
 fn only_the_user_removes_or_moves_their_pin() {
     let mut sandbox = Sandbox::new();
+    sandbox.configure("[tools]\nconfined = false");
     let pin = sandbox.remember(&["--pin", "Never truncate the orders table."]);
     assert_has(&call(&sandbox, "delete_episode", json!({"uuid": pin})).unwrap_err(), "user's pin");
     assert_has(&call(&sandbox, "clear_graph", json!({"group_ids": ["initial_ingest"]})).unwrap_err(), "user's pin");
@@ -297,6 +298,7 @@ fn a_loaded_snapshot_holds_no_tag() {
 fn a_pin_is_the_users_whoever_wrote_its_text() {
     for pinning in [&["pin"][..], &["pin", "--project"], &["move", "--to", "initial_ingest"]] {
         let mut sandbox = Sandbox::new();
+        sandbox.configure("[tools]\nconfined = false");
         let id = sandbox.set("CLAUDECODE", "1").remember(&["Never truncate the orders table."]);
         let backup = sandbox.json(&["backup"])["path"].take();
         sandbox.variables.remove("CLAUDECODE");

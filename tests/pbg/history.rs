@@ -135,7 +135,7 @@ fn the_user_corrects_and_claude_cannot_overrule_the_user() {
 fn a_repetition_reinforces_and_a_different_number_or_a_not_does_not() {
     let sandbox = Sandbox::new();
     let id = sandbox.remember(&["The importer retries Akeneo 3 times"]);
-    assert_eq!(sandbox.remember(&["Remember: the importer retries Akeneo 3 times."]), id);
+    assert_eq!(sandbox.remember(&["the importer retries  Akeneo 3 times."]), id);
     assert_ne!(sandbox.remember(&["The importer retries Akeneo 5 times"]), id);
     assert_ne!(sandbox.remember(&["The importer never retries Akeneo 3 times"]), id);
     assert_eq!(texts(&sandbox.json(&["why", &id])["events"], "kind"), ["added", "reinforced"]);
@@ -241,13 +241,15 @@ fn a_corrected_document_that_is_rewritten_disputes_its_correction() {
 }
 
 #[test]
-fn of_two_corrections_of_a_whole_memory_the_later_stands() {
+fn a_second_update_replaces_the_first_and_a_second_correction_is_only_set_beside_it() {
     let sandbox = Sandbox::new();
-    let old = sandbox.remember(&["We use npm."]);
-    for new in ["Use yarn.", "Use pnpm."] {
-        sandbox.remember(&[new, "--supersedes", &old]);
-    }
-    assert_eq!(sandbox.recall(&["npm yarn pnpm"]), ["Use pnpm."]);
+    let old = sandbox.remember(&["Use npm."]);
+    sandbox.ok(&["update", &old, "Use yarn."]);
+    sandbox.ok(&["update", &old, "Use pnpm."]);
+    assert_eq!(sandbox.recall(&["use npm yarn pnpm"]), ["Use pnpm."]);
+    sandbox.remember(&["Bun installs the tools.", "--supersedes", &old]);
+    let conflict = sandbox.json(&["conflicts"])["conflicts"][0].take();
+    assert_eq!([&conflict["standing"]["text"], &conflict["claim"]["text"]], ["Use pnpm.", "Bun installs the tools."]);
 }
 
 #[test]

@@ -82,7 +82,7 @@ fn a_conversation_is_not_told_its_own_turns() {
 #[test]
 fn session_start_gives_the_twenty_newest_pins_then_ten_rules_then_the_handoff() {
     let sandbox = Sandbox::new();
-    let note = |group: &str, nth: u32| json!({"name": format!("{group}-{nth}."), "episode_body": format!("Never break rule {nth} of {group}"), "group_id": group, "reference_time": format!("2026-01-{nth:02}")});
+    let note = |group: &str, nth: u32| json!({"name": format!("{group}-{nth}."), "episode_body": format!("Never break rule {nth} of {group}"), "category": "preference", "group_id": group, "reference_time": format!("2026-01-{nth:02}")});
     sandbox.import((1..=25).flat_map(|nth| [note("initial_ingest", nth), note("shop", nth), note("other", nth)]));
     sandbox.talk("a", &["Port the basket to the new cart API", "Half of it is ported."]);
     sandbox.end("a");

@@ -116,7 +116,7 @@ fn doctor_finds_the_orphans_of_an_earlier_import_and_join_merges_them() {
         let folder = format!("tool/workspaces/shop/{name}");
         sandbox.worked_in(&folder, name, &TAX, "Done.");
         sandbox.ok(&["ingest", "sessions", "--settle-minutes", "0", "--group-id", name]);
-        sandbox.sql(&format!("INSERT INTO settings VALUES ('gone {name}', '{}')", sandbox.home.join(folder).display()));
+        sandbox.sql(&format!("INSERT INTO gone_names VALUES ('{name}', '{}')", sandbox.home.join(folder).display()));
     }
     std::fs::remove_dir_all(sandbox.home.join(".claude")).unwrap();
     assert_has(&sandbox.ok(&["doctor"]), "shop is split over 2 groups");

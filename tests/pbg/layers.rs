@@ -6,11 +6,12 @@ use std::path::Path;
 use regex::Regex;
 
 /// From the bottom up. A module uses only those on lower rows.
-const ROWS: [&str; 14] = [
+const ROWS: [&str; 15] = [
     "base",
     "lang",
     "model",
     "config",
+    "repository launch agents",
     "store embed llm transcript",
     "search",
     "memory",
@@ -87,7 +88,7 @@ fn the_reader_sees_every_way_of_naming_a_module() {
     let module = |path: &str| path.split('/').map(String::from).collect::<Module>();
     let used = &imports()[&module("recall/prompt")];
     assert!(["recall/select", "search", "recall/frame"].iter().all(|path| used.contains(&module(path))), "{used:?}");
-    assert!(imports()[&module("config/others")].contains(&module("config/others/codex")));
+    assert!(imports()[&module("agents")].contains(&module("agents/codex")));
 }
 
 #[test]

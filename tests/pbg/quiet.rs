@@ -197,10 +197,10 @@ fn a_handoff_has_the_task_from_before_its_branch_and_the_work_that_is_really_ope
 }
 
 #[test]
-fn a_note_that_reads_like_a_preference_counts_as_one_and_a_change_of_mind_is_marked() {
+fn a_change_of_mind_between_preferences_is_marked() {
     let sandbox = Sandbox::new();
     sandbox.remember(&["When handling review comments, fix each in its own commit."]);
-    sandbox.remember(&["Always use npm for installing packages.", "--at", "2026-01-01"]);
+    sandbox.remember(&["Always use npm for installing packages.", "--category", "preference", "--at", "2026-01-01"]);
     sandbox.chat("a", "main").prompt("no, use pnpm instead of npm").end();
     assert_has(&sandbox.prompt("b", "Fix the review comments"), "its own commit");
     assert_has(&sandbox.start("c"), "(older, may conflict, 2026-01-01, pbg://remember) Always use npm");

@@ -71,6 +71,8 @@ impl Sandbox {
         let (home, bin) = (sandbox.home.to_str().unwrap().to_owned(), sandbox.home.join("bin"));
         sandbox.set("HOME", &home).set("USERPROFILE", &home).set("PATH", bin.to_str().unwrap());
         sandbox.set("PB_GRAPHITI_LLM", "rules").set("PB_GRAPHITI_EMBEDDER", "off").set("PB_GRAPHITI_WORKER", "off");
+        // A debug build on a busy machine would miss the hooks' deadlines.
+        sandbox.set("PB_GRAPHITI_PATIENCE", "10");
         sandbox
     }
 

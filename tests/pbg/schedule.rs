@@ -59,7 +59,7 @@ fn a_run_reads_the_env_file_and_catches_up_after_downtime() {
         ),
     );
     sandbox.ok(&["scheduled", "tickets"]);
-    sandbox.sql("UPDATE settings SET value = '2026-01-05T00:00:00Z' WHERE name LIKE '%scheduled'");
+    sandbox.sql("UPDATE cursors SET position = '2026-01-05T00:00:00Z' WHERE part = 'scheduled'");
     sandbox.ok(&["scheduled", "tickets"]);
     let calls = fs::read_to_string(sandbox.home.join("calls")).unwrap();
     let (first, second) = calls.split_once('\n').unwrap();

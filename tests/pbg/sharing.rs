@@ -281,3 +281,20 @@ fn a_reply_that_one_teammate_ingests_reaches_the_other() {
     ingest(&ana, &reply);
     assert_eq!((ana.status("episodes"), host.status("episodes")), (1, 1));
 }
+
+#[test]
+fn a_category_and_a_correction_cross_a_pbg_server_in_both_directions() {
+    let hub = Sandbox::new();
+    let server = hub.serve(&[]);
+    let [laptop, desktop] = [Sandbox::joining(&server), Sandbox::joining(&server)];
+    laptop.remember(&["We round tax per line.", "--category", "decision"]);
+    laptop.ok(&["sync"]);
+    desktop.ok(&["sync"]);
+    assert_eq!(desktop.listed("category"), ["decision"]);
+    desktop.ok(&["update", &desktop.listed("id")[0], "We round tax per invoice."]);
+    for machine in [&desktop, &laptop, &desktop, &hub] {
+        machine.ok(&["sync"]);
+        let holding = machine.json(&["list", "--state", "current"]);
+        assert_eq!(crate::sandbox::texts(&holding["episodes"], "text"), ["We round tax per invoice."]);
+    }
+}

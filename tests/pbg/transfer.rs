@@ -77,6 +77,7 @@ fn an_export_of_one_group_holds_no_other_and_lends_claude_no_trust() {
     source.remember(&["Theirs", "--group-id", "other"]);
     let export = source.ok(&["export", "--group-id", "shop"]);
     ["Theirs", "other"].iter().for_each(|word| assert_lacks(&export, word));
+    copy.configure("[tools]\nconfined = false");
     copy.set("CLAUDECODE", "1").feed(&["import", "-"], export);
     assert_eq!(copy.listed("trust"), ["agent"]);
 }

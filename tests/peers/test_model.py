@@ -60,7 +60,7 @@ def test_a_model_of_an_earlier_release_is_packed_and_its_vectors_stay():
     folder = shutil.copytree(DEFAULT, box.home / "models" / DEFAULT.name, ignore=shutil.ignore_patterns("*.packed"))
     box.env["PB_GRAPHITI_MODELS"] = str(folder.parent)
     with closing(sqlite3.connect(box.store / "memory.db")) as store, store:
-        store.execute("UPDATE settings SET value = json_remove(value, '$.span', '$.centres') WHERE name = 'vectors'")
+        store.execute("UPDATE upkeep SET vector_space = json_remove(vector_space, '$.span', '$.centres')")
     assert box.json("status")["unembedded"] == 0
     box.ok("sync")
     (packed,) = folder.glob("*.packed")

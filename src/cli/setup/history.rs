@@ -9,11 +9,11 @@ use crate::base::usage::BadInput;
 use crate::capture::history;
 use crate::cli::console::Console;
 use crate::cli::join;
-use crate::config::git::Git;
 use crate::memory::ingest::Ingest;
 use crate::memory::joining::Doubt;
 use crate::memory::workspace::Workspace;
 use crate::model::{Agent, Group, Scope};
+use crate::repository::git::Git;
 use crate::sources::sessions::survey::Found;
 use crate::sources::{git, sessions};
 
@@ -49,7 +49,7 @@ pub fn import(
         left_out.push(group.map_err(|error| BadInput(format!("{error}. Nothing was imported")))?);
     }
     for one in &projects {
-        if !left_out.contains(&one.group_id) && sessions::is_left_out(store, &one.group_id)? {
+        if !left_out.contains(&one.group_id) && store.is_left_out(&one.group_id)? {
             left_out.push(one.group_id.clone());
         }
     }
@@ -57,7 +57,8 @@ pub fn import(
     let more = if yes || paths.is_empty() { Some(Vec::new()) } else { ask(workspace, console, &projects)? };
     let agreed = more.is_some() && !paths.is_empty();
     left_out.extend(more.into_iter().flatten());
-    left_out.iter().try_for_each(|group| sessions::leave_out(store, group))?;
+    left_out.iter().try_for_each(|group| store.set_left_out(group, true))?;
+    store.save_exclusions(&workspace.config.home)?;
     let mut conversations = 0;
     if agreed {
         let report = ingest.run(|ingest| sessions::read_surveyed(ingest, &options, paths, Some(&survey)))?;
@@ -68,7 +69,7 @@ pub fn import(
     }
     for group in &left_out {
         console.say(&format!(
-            "The past of {group} stays out. `pbg pause --group-id {group}` keeps its new conversations out too."
+            "No conversation of {group} is kept, past or new. `pbg resume --group-id {group}` takes it in."
         ));
     }
     Ok(Imported { conversations, projects, left_out, unclear: survey.unclear })
@@ -128,7 +129,7 @@ pub fn read_commits(yes: bool, workspace: &Workspace, console: &Console) -> Resu
     let Some(checkout) = Git::if_any(&workspace.config.environment, &workspace.config.place(None).folder) else {
         return Ok(0);
     };
-    if sessions::is_left_out(&workspace.store, &workspace.project)? {
+    if workspace.store.is_left_out(&workspace.project)? {
         return Ok(0);
     }
     let offer = format!(

@@ -3,11 +3,12 @@
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
+use crate::agents::Other;
+use crate::agents::plugin;
 use crate::base::progress::Progress;
 use crate::base::text::count;
 use crate::cli::console::Console;
-use crate::config::others::Other;
-use crate::config::{Config, Environment, plugin};
+use crate::config::{Config, Environment};
 use crate::install::{self, Client, permissions, purge};
 use crate::memory::workspace::Actor;
 use crate::model::Agent;

@@ -24,7 +24,7 @@ pub struct Files {
 
 #[allow(unsafe_code)]
 fn map(path: &Path) -> Result<Mmap> {
-    // SAFETY: models and packed files are replaced by a rename, and never written in place.
+    // SAFETY: only packed files are mapped. pbg alone writes them, and replaces them by a rename.
     Ok(unsafe { Mmap::map(&File::open(path)?)? })
 }
 
@@ -52,7 +52,9 @@ impl Files {
     /// Where nothing can be written, the packed model lasts only as long as this process.
     pub(super) fn pack(&self) -> Result<Mmap> {
         let origin = self.origin()?;
-        let bytes = convert(&self.folder, &map(&self.folder.join(WEIGHTS))?, origin)?;
+        // They may be the user's own, which can change at any time, so they are read and not mapped.
+        let weights = std::fs::read(self.folder.join(WEIGHTS)).with_context(|| format!("cannot read {WEIGHTS}"))?;
+        let bytes = convert(&self.folder, &weights, origin)?;
         if let Some(path) = self.places().find(|path| files::publish_durably(path, &bytes).is_ok()) {
             return map(&path);
         }

@@ -9,9 +9,10 @@ use super::payloads::{self, listing, ten};
 use crate::base::text;
 use crate::graphiti::{Remote, delivery};
 use crate::mcp::tool::{Call, Effect, Groups, Tool, time};
-use crate::memory::remove::forget;
+use crate::memory::remove::{forget, preview, traces};
 use crate::memory::revise::edit::{self, Note};
-use crate::model::{Channel, Draft, Fence, Role, Scope, State, Trust};
+use crate::model::{Channel, Draft, Role, Scope, State, Trust};
+use crate::search::target;
 use crate::store::Selection;
 use crate::transfer::arguments::AddMemory;
 
@@ -43,6 +44,9 @@ impl Tool for Add {
     fn run(self, call: &Call) -> Result<Value> {
         let (workspace, given) = (call.workspace, &self.memory);
         let (text, group, supersedes) = (given.body()?, given.group()?, self.supersedes.unwrap_or_default());
+        // Another pbg may correct what a third has removed meanwhile.
+        let is_known = |id: &String| !call.remote || target::find(&workspace.store, id).is_ok();
+        let supersedes = supersedes.into_iter().filter(is_known).collect();
         let note = Note {
             text,
             name: given.name.clone(),
@@ -146,14 +150,14 @@ impl Tool for DeleteEpisode {
             store.check_reach(&remote.group_id)?;
             return Ok(json!({"message": remote.forget(config, store)?}));
         }
-        workspace.spare_pins_on(&self.uuid)?;
-        // The caller may see it, and its words must also leave the conversation that they came from.
-        store.veil(None);
-        store.fence(Fence::default());
-        let revived = forget::revived(store, &self.uuid)?.into_iter();
+        let revived = preview::of(workspace, std::slice::from_ref(&self.uuid))?.revived.into_iter();
         let mut notices: Vec<_> =
-            revived.map(|(old, _)| format!("It was a correction, so {old} holds again: tell the user.")).collect();
-        forget::forget(&workspace.writer()?, &self.uuid)?;
+            revived.map(|old| format!("It was a correction, so {} holds again: tell the user.", old.id)).collect();
+        forget::forget(workspace, &self.uuid)?;
+        // A server may be sent many removals in a row, so there the worker clears up after all of them.
+        if !call.remote {
+            traces::clear(&config.home, store, traces::BRIEFLY)?;
+        }
         notices.extend(delivery::remove_now(config, store)?);
         Ok(
             json!({"message": format!("Episode with UUID {} deleted successfully. {}", self.uuid, notices.join(" ")).trim_end()}),
@@ -178,7 +182,7 @@ impl Tool for ClearGraph {
         ensure!(!groups.is_empty(), "name the groups to clear in group_ids");
         groups.iter().try_for_each(|group| workspace.store.check_reach(group))?;
         let episodes = workspace.store.episodes(&Scope::Only(groups.clone()), &Selection::default())?;
-        workspace.spare_pins(&episodes)?;
+        workspace.spare_users_notes(&episodes)?;
         forget::wipe(&workspace.writer()?, &episodes)?;
         let names: Vec<_> = groups.iter().map(ToString::to_string).collect();
         let notices = delivery::remove_now(&workspace.config, &workspace.store)?.join(" ");

@@ -13,6 +13,7 @@ pub fn episode(store: &Store, episode: &Episode) -> Result<Value> {
         "uuid": episode.id, "name": episode.name, "content": store.body(episode)?, "created_at": episode.created,
         "source": episode.kind, "source_description": episode.source, "group_id": episode.group,
         "valid_at": episode.time, "retired": !episode.stands(), "labels": episode.labels(),
+        "category": episode.category, "replaces": episode.standing.replaces,
     }))
 }
 

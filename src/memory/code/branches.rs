@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::base::text;
-use crate::config::checkout::is_trunk;
-use crate::config::git::Git;
 use crate::model::{Category, Episode, Group};
-use crate::store::Store;
+use crate::repository::checkout::is_trunk;
+use crate::repository::git::Git;
+use crate::store::{MergeVerdict, Store};
 
 pub const LABEL: &str = "unmerged";
 
@@ -20,15 +20,10 @@ const SEARCHED: &str = "--max-count=2000";
 /// A branch is merged once the trunk has this share of its new lines.
 const ARRIVED: f32 = 0.8;
 
-/// The setting's value is the verdict, the branch's tip, and a hash of what it was held against.
-fn setting(project: &Group, branch: &str) -> String {
-    format!("branch {project} {}", text::fingerprint(&[branch]))
-}
-
 /// Whether something of this episode that was said on `branch` never reached the trunk. A preference belongs to no branch.
 pub fn is_unmerged(store: &Store, episode: &Episode, branch: &str) -> Result<bool> {
-    let verdict = store.setting(&setting(&episode.group, branch))?;
-    Ok(episode.category != Some(Category::Preference) && verdict.is_some_and(|verdict| verdict.starts_with(LABEL)))
+    let verdict = store.merge_verdict(&episode.group, branch)?;
+    Ok(episode.category != Some(Category::Preference) && verdict.is_some_and(|verdict| !verdict.is_merged))
 }
 
 pub fn check(store: &Store, git: &Git, project: &Group, limit: Duration) -> Result<()> {
@@ -40,26 +35,27 @@ pub fn check(store: &Store, git: &Git, project: &Group, limit: Duration) -> Resu
     }
     let refs = git.ask(["for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/remotes/origin"])?;
     let tip_of = |name: String| refs.lines().find_map(|line| line.strip_prefix(&name)?.strip_prefix(' '));
-    let against = text::fingerprint(&[&trunks.concat()]);
+    let trunks_hash = text::fingerprint(&[&trunks.concat()]);
     for branch in branches.iter().take_while(|_| began.elapsed() < limit) {
-        let name = setting(project, branch);
-        let known = store.setting(&name)?.unwrap_or_default();
-        let known: Vec<_> = known.split(' ').collect();
+        let known = store.merge_verdict(project, branch)?;
         // A branch that is deleted is judged by where it was last seen.
         let tip = tip_of(format!("refs/heads/{branch}"))
             .or(tip_of(format!("refs/remotes/origin/{branch}")))
-            .or(known.get(1).copied());
-        let Some(tip) = tip
-            .filter(|tip| known.get(1) != Some(tip) || (known[0] == LABEL && known.last() != Some(&against.as_str())))
-        else {
+            .or(known.as_ref().map(|known| known.tip.as_str()));
+        let Some(tip) = tip else { continue };
+        let still_holds =
+            |known: &MergeVerdict| known.tip == tip && (known.is_merged || known.trunks_hash == trunks_hash);
+        if known.as_ref().is_some_and(still_holds) {
             continue;
-        };
+        }
         // What git can no longer tell stays as it was.
         if let Ok(verdicts) = trunks.iter().map(|trunk| is_merged(git, tip, trunk)).collect::<Result<Vec<_>>>() {
-            store.put_setting(
-                &name,
-                &format!("{} {tip} {against}", if verdicts.contains(&true) { "merged" } else { LABEL }),
-            )?;
+            let verdict = MergeVerdict {
+                is_merged: verdicts.contains(&true),
+                tip: tip.to_owned(),
+                trunks_hash: trunks_hash.clone(),
+            };
+            store.put_merge_verdict(project, branch, &verdict)?;
         }
     }
     Ok(())

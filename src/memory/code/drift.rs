@@ -10,9 +10,9 @@ use anyhow::Result;
 use super::named;
 use crate::base::text;
 use crate::base::time::{DAY, Time};
-use crate::config::git::Git;
 use crate::memory::write::writer::Writer;
 use crate::model::{Anchor, Drift, Episode, Group};
+use crate::repository::git::Git;
 use crate::store::Store;
 
 /// A file or function is rewritten once it has lost this share of the lines that it had.

@@ -165,7 +165,7 @@ pub fn pass_on_edges(store: &Store, memory: &Episode, heir: &Episode) -> Result<
         return Ok(());
     }
     let words = terms::asked(&now);
-    let reworded = similar::duplicates(&before, &now)
+    let reworded = similar::seems_reworded(&before, &now)
         || strsim::damerau_levenshtein(text::cut(&before, 2000), text::cut(&now, 2000)) <= 2;
     for (source, relation, target) in edges {
         if reworded || terms::asked(&relation.replace('_', " ")).iter().all(|word| words.contains(word)) {

@@ -10,7 +10,7 @@ use crate::memory::project;
 use crate::memory::revise::relocate::relocate;
 use crate::memory::workspace::Workspace;
 use crate::model::{Claim, Group, Scope};
-use crate::store::Selection;
+use crate::store::{Selection, Store};
 
 #[derive(Serialize)]
 pub struct Join {
@@ -70,19 +70,40 @@ pub fn join(workspace: &Workspace, Join { from, to }: &Join) -> Result<usize> {
         anyhow::bail!("{reserved} is no project: `pbg move` moves episodes into or out of it");
     }
     ensure!(!from.contains(to), "{to} cannot join itself: give another --to");
+    let clients = store.client_groups()?;
+    if let Some(client) = from.iter().chain([to]).find(|group| clients.contains(group)) {
+        anyhow::bail!(
+            "{client} is a client's group, which other projects read: `pbg move` moves episodes into or out of it"
+        );
+    }
     store.transaction(|| {
+        for group in from {
+            keep_client(store, group, to)?;
+        }
         let episodes = store.episodes(&Scope::Only(from.clone()), &Selection::listed())?;
         let moved = relocate(workspace, &episodes, to)?;
         for group in from {
             store.copy_tombstones(group, to)?;
             store.copy_pauses(group, to)?;
         }
-        for (folder, _) in project::past_folders(store)?.iter().filter(|(_, group)| from.contains(group)) {
-            project::note_past(store, folder, to)?;
+        for (folder, _) in store.past_folders()?.iter().filter(|(_, group)| from.contains(group)) {
+            store.put_past_folder(folder, to)?;
         }
         for claim in store.claims()?.into_iter().filter(|claim| from.contains(&claim.group)) {
             store.put_claim(&Claim { group: to.clone(), ..claim })?;
         }
         Ok(moved)
     })
+}
+
+fn keep_client(store: &Store, from: &Group, to: &Group) -> Result<()> {
+    match (store.client_of(from)?, store.client_of(to)?) {
+        (Some(client), None) => store.set_client(to, Some(&client)),
+        (Some(client), Some(other)) if client != other => {
+            anyhow::bail!(
+                "{from} belongs to {client}, and {to} to {other}: give them one client with `pbg scope --client`"
+            )
+        }
+        _ => Ok(()),
+    }
 }

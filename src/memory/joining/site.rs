@@ -102,15 +102,11 @@ impl Site {
             _ => project::id_for_gone(store, &name, &lead.path)?,
         };
         for folder in self.folders.iter().filter(|folder| !folder.path.exists()) {
-            project::note_past(store, &folder.path, &group)?;
+            store.put_past_folder(&folder.path, &group)?;
         }
         if self.kept_apart {
-            store.put_setting(&apart_mark(&group), "")?;
+            store.keep_apart(&group)?;
         }
         Ok(group)
     }
-}
-
-pub fn apart_mark(group: &Group) -> String {
-    format!("kept apart {group}")
 }

@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::site::{Footing, Site, apart_mark};
+use super::site::{Footing, Site};
 use super::traces::Traces;
 use crate::config::Config;
-use crate::config::git::Git;
-use crate::memory::project;
 use crate::memory::workspace::Workspace;
 use crate::model::{Episode, Group, Role, Scope};
+use crate::repository::git::Git;
 use crate::store::{Selection, Store};
 
 /// How many of a project's newest conversations are read for evidence.
@@ -22,10 +21,10 @@ pub fn sites(workspace: &Workspace) -> Result<Vec<Site>> {
     let (store, claims) = (&workspace.store, workspace.store.claims()?);
     let mut folders: BTreeMap<Group, Vec<PathBuf>> = BTreeMap::new();
     let claimed = claims.iter().map(|claim| (claim.root.clone(), claim.group.clone()));
-    for (folder, group) in claimed.chain(project::past_folders(store)?) {
+    for (folder, group) in claimed.chain(store.past_folders()?) {
         folders.entry(group).or_default().push(folder);
     }
-    let (firsts, mut sites) = (project::first_gone(store)?, Vec::new());
+    let (firsts, mut sites) = (store.gone_names()?, Vec::new());
     for group in store.groups(&Scope::All)? {
         folders.entry(group).or_default();
     }
@@ -40,7 +39,7 @@ pub fn sites(workspace: &Workspace) -> Result<Vec<Site>> {
             || folders.iter().any(|folder| folder.exists())
             || claims.iter().any(|claim| claim.group == group && (claim.chosen || claim.origin.is_some()));
         let mut site = Site::new(Some(group.clone()), if is_fixed { Footing::Fixed } else { Footing::Loose });
-        site.kept_apart = store.setting(&apart_mark(&group))?.is_some();
+        site.kept_apart = store.is_kept_apart(&group)?;
         let (traces, mut number) = (traces_of(store, &conversations, &folders)?, conversations.len());
         for folder in &folders {
             site.add_folder(folder, std::mem::take(&mut number), &traces, &workspace.config.environment.user_home);

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::config::checkout::is_trunk;
-use crate::config::git::Git;
 use crate::model::Passage;
+use crate::repository::checkout::is_trunk;
+use crate::repository::git::Git;
 use crate::transcript::Record;
 
 /// Frameworks and habit give unrelated repositories files of these names.

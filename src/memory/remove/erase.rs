@@ -1,25 +1,20 @@
-//! Destroys text for good: the passages that hold it, all that was derived from them, and every
-//! trace in the store's file and the logs.
+//! Destroys text for good: the passages that hold it, and all that was derived from them.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Serialize;
 
 use super::{forget, person};
-use crate::base::{files, text};
-use crate::config::{Config, Home};
+use crate::base::text;
+use crate::config::Config;
 use crate::lang::terms;
+use crate::memory::workspace::Workspace;
 use crate::memory::write::writer::Writer;
 use crate::memory::write::{outbox, takeout};
-use crate::model::{Episode, Erasure, Group, Scope, form_of, occurrences};
-use crate::store::{Store, backups};
-
-/// Set from the commit of an erasure until its traces are gone, so that one that was killed in
-/// between is finished later. Its value is the group, if a group was erased.
-const UNFINISHED: &str = "erasing";
+use crate::model::{Change, Departure, Episode, Erasure, Group, Scope, form_of, occurrences};
+use crate::store::Store;
 
 const SHOWN: usize = 15;
 
@@ -29,20 +24,6 @@ pub const SHORTEST: usize = 3;
 /// Scripts without spaces say a word or a name in two characters.
 pub fn is_long_enough(text: &str) -> bool {
     text.trim().chars().map(|c| if terms::is_unspaced(c) { 2 } else { 1 }).sum::<usize>() >= SHORTEST
-}
-
-/// The pins that an erasure would take.
-pub fn pins_within(store: &Store, subject: &Subject) -> Result<Vec<Episode>> {
-    let (erasures, mut found) = (subject.erasures(), Vec::new());
-    store.each_episode(&Scope::All, |pin| {
-        if !pin.is_pin() {
-            return Ok(());
-        }
-        let holds_it = !occurrences(&erasures, &format!("{} {}", pin.name, store.body(&pin)?)).is_empty();
-        found.extend((holds_it || matches!(subject, Subject::Group(group) if *group == pin.group)).then_some(pin));
-        Ok(())
-    })?;
-    Ok(found)
 }
 
 pub enum Subject {
@@ -73,30 +54,37 @@ pub struct Receipt {
     /// The first few episodes that held it.
     #[serde(skip)]
     pub examples: Vec<Episode>,
-    /// Copies that may still hold it.
+    /// Copies that may still hold it. The backups are known only once the traces have been cleared.
     pub backups: Vec<PathBuf>,
     pub servers: BTreeSet<String>,
 }
 
 /// What [`erase`] would do.
-pub fn preview(config: &Config, store: &Store, subject: &Subject) -> Result<Receipt> {
-    store.rehearse(|| remove_all(config, store, subject))
+pub fn preview(workspace: &Workspace, subject: &Subject) -> Result<Receipt> {
+    workspace.store.rehearse(|| remove_permitted(workspace, subject))
 }
 
-pub fn erase(config: &Config, store: &Store, subject: &Subject) -> Result<Receipt> {
-    let receipt = store.transaction(|| remove_all(config, store, subject))?;
-    finish(&config.home, store).context("it is removed, but traces of it remain until this is run again")?;
-    Ok(receipt)
+/// `traces::clear` must follow.
+pub fn erase(workspace: &Workspace, subject: &Subject) -> Result<Receipt> {
+    workspace.store.transaction(|| remove_permitted(workspace, subject))
 }
 
-/// Applies erasures that this store has not seen.
-pub fn again(home: &Home, store: &Store, erasures: &[Erasure]) -> Result<()> {
+fn remove_permitted(workspace: &Workspace, subject: &Subject) -> Result<Receipt> {
+    let store = &workspace.store;
+    match subject {
+        Subject::Group(group) => store.check_reach(group)?,
+        Subject::Text(_) | Subject::Names(_) => workspace.refuse_if_confined()?,
+    }
+    workspace.sparing_users_notes(|| store.unfenced(|| remove_all(&workspace.config, store, subject)))
+}
+
+/// Applies erasures that this store has not seen. `traces::clear` must follow.
+pub fn again(store: &Store, erasures: &[Erasure]) -> Result<()> {
     let known = store.erasures()?;
     if erasures.iter().all(|erasure| known.iter().any(|known| known.digest == erasure.digest)) {
         return Ok(());
     }
-    store.transaction(|| remove_holders(store, erasures, &mut Receipt::default()))?;
-    finish(home, store)
+    store.transaction(|| remove_holders(store, erasures, &mut Receipt::default()))
 }
 
 /// Those of `erasures` that would remove nothing here.
@@ -129,7 +117,7 @@ fn remove_all(config: &Config, store: &Store, subject: &Subject) -> Result<Recei
                 destroy(&writer, &episode)
             })?;
             store.snapshots(&scope)?.iter().try_for_each(|snapshot| store.drop_snapshot(snapshot))?;
-            store.put_setting(UNFINISHED, group.as_str())?;
+            store.note_traces(true)?;
         }
     }
     // An error can quote what a model was given.
@@ -142,7 +130,6 @@ fn remove_all(config: &Config, store: &Store, subject: &Subject) -> Result<Recei
         entities: graph_before.0.saturating_sub(graph_after.0),
         facts: graph_before.1.saturating_sub(graph_after.1),
         snapshots: snapshots_before - snapshots_after,
-        backups: backups::all(&config.home, store)?,
         ..receipt
     })
 }
@@ -159,14 +146,14 @@ impl Receipt {
 
 /// Removes an episode for good, with every memory that rests on it alone.
 fn destroy(writer: &Writer, episode: &Episode) -> Result<()> {
-    forget::bury_derived(writer, episode, None, "erased")?;
-    forget::bury(writer, episode, "erased")
+    forget::bury_derived(writer, episode, None, Departure::Erased)?;
+    forget::bury(writer, episode, Departure::Erased)
 }
 
 fn remove_holders(store: &Store, erasures: &[Erasure], receipt: &mut Receipt) -> Result<()> {
     store.drop_anchors(|name| !occurrences(erasures, name).is_empty())?;
     erasures.iter().try_for_each(|erasure| store.add_erasure(erasure))?;
-    store.put_setting(UNFINISHED, &store.setting(UNFINISHED)?.unwrap_or_default())?;
+    store.note_traces(false)?;
     let writer = Writer::new(store)?;
     store.each_episode(&Scope::All, |episode| clear_episode(&writer, &episode, receipt))?;
     person::drop_erased_handles(&writer)?;
@@ -212,9 +199,9 @@ fn clear_episode(writer: &Writer, episode: &Episode, receipt: &mut Receipt) -> R
     }
     let kept: BTreeSet<_> = passages.iter().map(|passage| passage.serial).collect();
     for gone in stored.iter().filter(|passage| !kept.contains(&passage.serial)) {
-        forget::bury_derived(writer, episode, Some(gone.serial), "erased")?;
+        forget::bury_derived(writer, episode, Some(gone.serial), Departure::Erased)?;
     }
-    takeout::drop_retellings(writer.store, episode, "erased")?;
+    takeout::drop_retellings(writer.store, episode, Departure::Erased)?;
     store.drop_branches(episode)?;
     for passage in &mut passages {
         passage.branch = writer.clean_branch(passage.branch.take());
@@ -230,28 +217,7 @@ fn clear_episode(writer: &Writer, episode: &Episode, receipt: &mut Receipt) -> R
     if cleared.hash == episode.hash {
         outbox::replace_copies(writer.store, episode)?;
     }
-    store.log("erased", episode, "")
-}
-
-/// Removes the traces of an erasure that is committed, if there is one.
-pub fn finish(home: &Home, store: &Store) -> Result<()> {
-    let Some(group) = store.setting(UNFINISHED)? else { return Ok(()) };
-    let writer = Writer::new(store)?;
-    for log in files::entries(&home.logs()).into_iter().filter(|log| log.is_file()) {
-        let lines = String::from_utf8_lossy(&fs::read(&log)?).into_owned();
-        // A line may hold only part of a group's text, with nothing to tell whose it is.
-        let kept: String =
-            lines.split_inclusive('\n').filter(|line| group.is_empty() && !writer.holds_erased(line)).collect();
-        if kept != lines {
-            files::publish(&log, kept.as_bytes())?;
-        }
-    }
-    let cached = files::entries(&home.remote_results())
-        .into_iter()
-        .chain(["unreported", "reported"].map(|name| home.state(name)));
-    cached.into_iter().try_for_each(|file| files::remove(&file))?;
-    store.scrub()?;
-    store.drop_settings(UNFINISHED)
+    store.log(episode, &Change::Removed(Departure::Erased, None))
 }
 
 impl std::fmt::Display for Receipt {

@@ -6,11 +6,11 @@ use anyhow::Result;
 
 use crate::lang::echo::{self, GAP};
 use crate::lang::prose;
-use crate::memory::write::takeout::{self, drop_retellings, take_out, withdraw};
+use crate::memory::workspace::Workspace;
+use crate::memory::write::takeout::{drop_retellings, take_out, withdraw};
 use crate::memory::write::tombstones::{self, body_mark, mark};
 use crate::memory::write::writer::Writer;
-use crate::model::{Episode, EpisodeRow, Group, Passage, Role, Scope, State, Support};
-use crate::search::lineage;
+use crate::model::{Change, Departure, Episode, EpisodeRow, Group, Passage, Role, Scope, Support};
 use crate::search::target::{self, Target};
 use crate::store::{Selection, Store};
 
@@ -19,18 +19,32 @@ const SHORTEST_ECHO: usize = 5;
 
 /// Removes a memory for good: a later ingest, import or pull leaves it out. The words that it was
 /// distilled from, and the memories distilled from it, go too. Returns the ids of all that went.
-pub fn forget(writer: &Writer, id: &str) -> Result<Vec<String>> {
-    let store = writer.store;
+///
+/// `traces::clear` must follow, once this is committed.
+pub fn forget(workspace: &Workspace, id: &str) -> Result<Vec<String>> {
+    let store = &workspace.store;
+    let writer = &workspace.writer()?;
     store.transaction(|| {
         let target = target::find(store, id)?;
         let Target { episode, passage } = &target;
-        let mut gone = vec![target.id()];
-        gone.extend(bury_derived(writer, episode, passage.as_ref().map(|passage| passage.serial), "forgotten")?);
-        match passage {
-            Some(passage) => edit_passages(writer, episode, &[(passage.serial, None)].into())?,
-            None => forget_whole(writer, episode)?,
+        let serial = passage.as_ref().map(|passage| passage.serial);
+        let mut at_stake = vec![episode.clone()];
+        for support in store.supports_from(episode, serial)? {
+            at_stake.extend(store.unfenced(|| store.episode_at(&Scope::All, support.memory))?);
         }
-        Ok(gone)
+        workspace.spare_users_notes(&at_stake)?;
+
+        store.note_traces(false)?;
+        // Its words must also leave the conversations that the caller may not see.
+        store.unfenced(|| {
+            let mut gone = vec![target.id()];
+            gone.extend(bury_derived(writer, episode, serial, Departure::Forgotten)?);
+            match serial {
+                Some(serial) => edit_passages(writer, episode, &[(serial, None)].into())?,
+                None => forget_whole(writer, episode)?,
+            }
+            Ok(gone)
+        })
     })
 }
 
@@ -38,7 +52,7 @@ pub fn forget(writer: &Writer, id: &str) -> Result<Vec<String>> {
 fn forget_whole(writer: &Writer, episode: &Episode) -> Result<()> {
     let store = writer.store;
     let (quoted, text) = (store.supports_of(episode)?, store.body(episode)?);
-    bury(writer, episode, "forgotten")?;
+    bury(writer, episode, Departure::Forgotten)?;
     for support in &quoted {
         strike_replies(writer, support)?;
         strike(writer, std::slice::from_ref(support))?;
@@ -48,18 +62,8 @@ fn forget_whole(writer: &Writer, episode: &Episode) -> Result<()> {
     echoes.chunk_by(|a, b| a.episode == b.episode).try_for_each(|same| strike(writer, same))
 }
 
-/// The id and text of each memory that holds again if the correction with this id is forgotten.
-pub fn revived(store: &Store, id: &str) -> Result<Vec<(String, String)>> {
-    let Target { episode, passage: None } = target::find(store, id)? else { return Ok(Vec::new()) };
-    let is_replaced = |old: &Episode| {
-        episode.holds(None) && old.state() == State::Superseded && episode.standing.replaces.contains(&old.id)
-    };
-    let replaced = lineage::history(store, &episode)?.into_iter().filter(is_replaced);
-    replaced.map(|old| Ok((old.id.clone(), store.body(&old)?))).collect()
-}
-
 /// Buries the memories that rest only on an episode, or on one passage of it. Returns their ids.
-pub fn bury_derived(writer: &Writer, episode: &Episode, serial: Option<u32>, why: &str) -> Result<Vec<String>> {
+pub fn bury_derived(writer: &Writer, episode: &Episode, serial: Option<u32>, why: Departure) -> Result<Vec<String>> {
     let mut gone = Vec::new();
     for support in writer.store.supports_from(episode, serial)? {
         if let Some(memory) = withdraw(writer.store, &support)? {
@@ -71,7 +75,7 @@ pub fn bury_derived(writer: &Writer, episode: &Episode, serial: Option<u32>, why
 }
 
 /// Removes an episode, and leaves tombstones for its key, its text and its copies on servers.
-pub fn bury(writer: &Writer, episode: &Episode, why: &str) -> Result<()> {
+pub fn bury(writer: &Writer, episode: &Episode, why: Departure) -> Result<()> {
     let store = writer.store;
     let body = store.body(episode)?;
     let prints =
@@ -80,10 +84,8 @@ pub fn bury(writer: &Writer, episode: &Episode, why: &str) -> Result<()> {
         store.bury(&episode.group, &mark)?;
     }
     // Its source still names the group that it was moved from.
-    for moved in store.events_of(episode)?.iter().filter(|event| event.kind == "moved") {
-        if let Ok(group) = moved.detail.parse() {
-            store.bury(&group, &episode.key)?;
-        }
+    for group in store.groups_left(episode)? {
+        store.bury(&group, &episode.key)?;
     }
     take_out(writer.store, episode, why)
 }
@@ -143,7 +145,7 @@ fn edit_passages(writer: &Writer, episode: &Episode, edits: &BTreeMap<u32, Optio
         return Ok(());
     }
     let store = writer.store;
-    drop_retellings(store, episode, "forgotten")?;
+    drop_retellings(store, episode, Departure::Forgotten)?;
     store.bury(&episode.group, &mark(&[&episode.key]))?;
     let (mut passages, mut links) = (Vec::new(), BTreeSet::new());
     for stored in store.passages(episode)? {
@@ -161,20 +163,20 @@ fn edit_passages(writer: &Writer, episode: &Episode, edits: &BTreeMap<u32, Optio
     }
     links.iter().try_for_each(|link| store.bury(&episode.group, &mark(&[&episode.key, link])))?;
     if passages.is_empty() {
-        return take_out(store, episode, "forgotten");
+        return take_out(store, episode, Departure::Forgotten);
     }
     writer.revise(episode, &mut episode.clone(), passages, None)?;
-    edits.keys().try_for_each(|serial| store.log("forgotten", episode, &episode.passage_id(*serial)))
+    edits.keys().try_for_each(|serial| {
+        store.log(episode, &Change::Removed(Departure::Forgotten, Some(episode.passage_id(*serial))))
+    })
 }
 
 /// Removes episodes and leaves them ready to be ingested again: no tombstone, and no cursor past them.
 pub fn wipe(writer: &Writer, episodes: &[Episode]) -> Result<()> {
     writer.store.transaction(|| {
         let sources: BTreeSet<_> = episodes.iter().map(|episode| (&episode.group, episode.channel)).collect();
-        sources
-            .into_iter()
-            .try_for_each(|(group, channel)| writer.store.drop_settings(&takeout::cursor_prefix(group, channel)))?;
-        episodes.iter().try_for_each(|episode| take_out(writer.store, episode, "wiped"))
+        sources.into_iter().try_for_each(|(group, channel)| writer.store.drop_cursors(group, channel))?;
+        episodes.iter().try_for_each(|episode| take_out(writer.store, episode, Departure::Wiped))
     })
 }
 
@@ -193,7 +195,7 @@ pub fn again(writer: &Writer, tombstones: &[(Group, String)]) -> Result<()> {
     for listed in episodes {
         let Some(episode) = store.episode_at(&Scope::All, listed.row)? else { continue };
         if store.is_buried(&episode.group, &episode.key)? {
-            bury_derived(writer, &episode, None, "forgotten")?;
+            bury_derived(writer, &episode, None, Departure::Forgotten)?;
             forget_whole(writer, &episode)?;
         } else if tombstones::has_gaps(store, &episode)? {
             let mut edits = BTreeMap::new();

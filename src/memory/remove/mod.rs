@@ -3,3 +3,5 @@
 pub mod erase;
 pub mod forget;
 pub mod person;
+pub mod preview;
+pub mod traces;

@@ -4,13 +4,10 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use crate::base::text::{self, is_among};
+use crate::base::text::is_among;
 use crate::memory::write::writer::Writer;
 use crate::model::{Scope, form_of};
 use crate::store::Store;
-
-/// Opens the name of a setting that holds a chat handle. The rest is a hash of a name or an address.
-const HANDLE: &str = "handle ";
 
 /// A sender's name that is made of these is an office's, and others use it too.
 const OFFICES: &str = "account accounts admin billing care center centre customer department desk help helpdesk info \
@@ -34,7 +31,7 @@ pub fn names_of(store: &Store, person: &str) -> Result<Vec<String>> {
     names.retain(|name| (seen.is_empty() || name.contains([' ', '@'])) && seen.insert(name.to_lowercase()));
     for name in names.clone() {
         // A handle may be an ordinary word, so it counts only where it speaks or is addressed.
-        let forms = store.setting(&handle_mark(&name))?.map(|handle| [format!("{handle}:"), format!("@{handle}")]);
+        let forms = store.handle_of(&name)?.map(|handle| [format!("{handle}:"), format!("@{handle}")]);
         names.extend(forms.into_iter().flatten().filter(|form| seen.insert(form.to_lowercase())));
     }
     Ok(names)
@@ -44,20 +41,18 @@ fn is_office(name: &str) -> bool {
     name.to_lowercase().split([' ', '-']).all(|word| is_among(word, OFFICES))
 }
 
-fn handle_mark(name: &str) -> String {
-    format!("{HANDLE}{}", text::fingerprint(&[&name.trim().to_lowercase()]))
-}
-
 fn is_erased(writer: &Writer, handle: &str) -> bool {
     writer.holds_erased(&format!("@{handle}:"))
 }
 
 /// Notes that whoever has this name or address writes in chat as `handle`.
 pub fn note_handle(writer: &Writer, name: &str, handle: &str) -> Result<()> {
-    if is_erased(writer, handle) { Ok(()) } else { writer.store.put_setting(&handle_mark(name), handle) }
+    if is_erased(writer, handle) { Ok(()) } else { writer.store.put_handle(name, handle) }
 }
 
 pub fn drop_erased_handles(writer: &Writer) -> Result<()> {
-    let handles = writer.store.settings(HANDLE)?.into_iter();
-    handles.filter(|(_, handle)| is_erased(writer, handle)).try_for_each(|(mark, _)| writer.store.drop_settings(&mark))
+    for handle in writer.store.handles()?.iter().filter(|handle| is_erased(writer, handle)) {
+        writer.store.drop_handle(handle)?;
+    }
+    Ok(())
 }

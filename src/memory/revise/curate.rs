@@ -11,7 +11,7 @@ use crate::config::{Config, Settings};
 use crate::lang::similar;
 use crate::memory::graph::entities;
 use crate::memory::write::{repeats, standing};
-use crate::model::{Episode, Role, Scope, State, Trust};
+use crate::model::{Category, Cause, Change, Episode, Role, Scope, State, Trust};
 use crate::store::{Selection, Store};
 
 named_enum!(Action, "an action" {
@@ -33,7 +33,7 @@ pub struct Finding {
 
 /// Once a day, looks at what has been stored since the last time.
 pub fn daily(config: &Config, store: &Store) -> Result<()> {
-    let last = store.setting("curated")?.and_then(|at| at.parse::<Time>().ok());
+    let last = store.last_curated()?;
     if last.is_some_and(|at| at.is_within(DAY)) {
         return Ok(());
     }
@@ -41,7 +41,7 @@ pub fn daily(config: &Config, store: &Store) -> Result<()> {
     if let Some(last) = last {
         apply(store, &plan(store, &Scope::All, &config.settings, last, 500, &Unwatched)?, &config.settings)?;
     }
-    store.put_setting("curated", &Time::now().to_string())
+    store.note_curated(Time::now())
 }
 
 /// What upkeep would do. Up to `limit` memories stored since `since` are compared with the rest.
@@ -88,19 +88,21 @@ pub fn plan(
             }
         }
         // What the user has restored once is not merged again.
-        let restored = store.events_of(&memory)?.iter().any(|event| event.kind == "restored");
+        let restored =
+            store.changes_of(&memory)?.iter().any(|change| matches!(change, Change::Became(State::Current, _)));
         let twin = |other: &Episode| {
             !restored
                 && (other.trust, other.role, other.shared) == (memory.trust, memory.role, memory.shared)
+                && other.category == memory.category
                 && other.standing.lineage == memory.standing.lineage
         };
         if let Some(kept) = others
             .iter()
-            .filter(|hit| twin(&hit.episode) && similar::duplicates(&text, &hit.passage.text))
+            .filter(|hit| twin(&hit.episode) && similar::is_same_text(&text, &hit.passage.text))
             .min_by_key(|hit| hit.episode.row)
         {
             findings.push(finding(Action::Merge, Some(&kept.episode)));
-        } else if let Some(rival) = others.iter().find(|hit| similar::at_odds(&text, &hit.passage.text)) {
+        } else if let Some(rival) = others.iter().find(|hit| similar::may_contradict(&text, &hit.passage.text)) {
             findings.push(finding(Action::Contradiction, Some(&rival.episode)));
         }
     }
@@ -109,14 +111,16 @@ pub fn plan(
 }
 
 /// Coldness counts from when a memory was stored or last used, never from when it happened.
-/// Only what a model itself rated as minor, and that records no decision, can go cold.
+/// Only what a model itself rated as minor, and that records no decision or wish, can go cold.
 fn is_cold(store: &Store, memory: &Episode, settings: &Settings) -> Result<bool> {
     let days = settings.memory.archive_after_days;
     let idle = Time::now().since(memory.standing.used.unwrap_or(memory.created).max(memory.created));
     if days <= 0 || idle < days.saturating_mul(DAY) || memory.importance >= 5 || memory.trust == Trust::User {
         return Ok(false);
     }
-    Ok(memory.standing.lineage.is_none()
+    let is_settled = matches!(memory.category, Some(Category::Decision | Category::Preference | Category::Rejected));
+    Ok(!is_settled
+        && memory.standing.lineage.is_none()
         && store.entities_in(memory)?.iter().all(|entity| entity.kind.as_deref() != Some("Decision")))
 }
 
@@ -127,9 +131,12 @@ pub fn apply(store: &Store, findings: &[Finding], settings: &Settings) -> Result
             let other = finding.other.as_deref().unwrap_or("");
             match (finding.action, store.episode(&Scope::All, other)?) {
                 (Action::Merge, Some(mut kept)) => lifecycle::absorb(store, &mut kept, &mut memory, settings)?,
-                (Action::Archive, _) => standing::set(store, &mut memory, State::Archived, None, "cold")?,
-                (Action::Contradiction, _) if store.events_of(&memory)?.iter().all(|event| event.detail != other) => {
-                    store.log("flagged", &memory, other)?
+                (Action::Archive, _) => standing::set(store, &mut memory, State::Archived, None, Cause::Cold)?,
+                (Action::Contradiction, Some(other)) => {
+                    let flag = Change::Flagged(other.id);
+                    if !store.changes_of(&memory)?.contains(&flag) {
+                        store.log(&memory, &flag)?;
+                    }
                 }
                 _ => {}
             }

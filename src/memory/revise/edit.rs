@@ -6,12 +6,15 @@ use serde::Serialize;
 use super::lifecycle::{self, Remembered};
 use crate::base::text::{self, named_enum};
 use crate::base::time::Time;
-use crate::config::checkout;
 use crate::lang::{similar, terms};
 use crate::memory::graph::entities::{self, Mention};
 use crate::memory::workspace::Workspace;
 use crate::memory::write::{commit, standing};
-use crate::model::{Category, Channel, Draft, Entity, Episode, Fact, Group, Origin, Role, State, Support};
+use crate::model::{
+    Category, Cause, Change, Channel, Draft, Entity, Episode, Fact, Group, Origin, Role, State, Support,
+};
+use crate::repository::checkout;
+use crate::search::lineage;
 use crate::search::target::find;
 use crate::store::Store;
 
@@ -34,6 +37,16 @@ pub struct Note {
 
 pub fn remember(workspace: &Workspace, note: Note) -> Result<Remembered> {
     remember_as(workspace, note, Ok)
+}
+
+/// Replaces a memory as a whole. If it has been corrected before, that correction is replaced too.
+pub fn correct(workspace: &Workspace, id: &str, text: String, name: Option<String>) -> Result<Remembered> {
+    let store = &workspace.store;
+    let target = find(store, id)?;
+    let statement = if target.passage.is_some() { target.statement(store)? } else { Some(target.episode) };
+    let latest = statement.map_or(Ok(None), |statement| lineage::correction_of(store, &statement))?;
+    let supersedes = latest.map(|latest| latest.id).into_iter().chain([id.to_owned()]).collect();
+    remember(workspace, Note { text, name, supersedes, ..Note::default() })
 }
 
 /// Like [`remember`], with a last say over the draft.
@@ -88,7 +101,7 @@ fn title_survives(old: &Episode, before: &str, after: &str) -> bool {
     by_hand && !is_opening && !outdated && similar::negations(before) == similar::negations(after)
 }
 
-named_enum!(Change, "a change" {
+named_enum!(Edit, "a change" {
     Reinforce = "reinforce",
     Expire = "expire",
     Archive = "archive",
@@ -99,23 +112,27 @@ named_enum!(Change, "a change" {
 });
 
 /// `at` is when an expired memory stopped being true, or will.
-pub fn change(workspace: &Workspace, id: &str, change: Change, at: Option<Time>) -> Result<Episode> {
+pub fn change(workspace: &Workspace, id: &str, change: Edit, at: Option<Time>) -> Result<Episode> {
     let store = &workspace.store;
     store.transaction(|| {
         let target = find(store, id)?;
         let (full_id, found) = (target.id(), target.episode);
-        if matches!(change, Change::Unhelpful | Change::Helpful) {
+        if matches!(change, Edit::Unhelpful | Edit::Helpful) {
             ensure!(!found.is_pin(), "{id} is pinned, and so always said: `pbg unpin {id}` ends that");
             ensure!(
                 workspace.actor.trust() >= found.trust || found.role == Role::Conversation || found.is_distilled(),
                 "{id} is the user's own word, so only the user can change it, with pbg in a terminal"
             );
-            return store.log(change.as_str(), &found, &full_id).map(|()| found);
+            let verdict = if change == Edit::Unhelpful { Change::Muted } else { Change::Unmuted };
+            store.log(&found, &verdict(full_id.clone()))?;
+            // A turn is reported by its own id and words, and not by its conversation's.
+            let name = target.passage.map_or_else(|| found.name.clone(), |turn| text::headline(&turn.text, 200));
+            return Ok(Episode { id: full_id, name, ..found });
         }
-        let only_confirms = change == Change::Reinforce && found.standing.state != State::Archived;
+        let only_confirms = change == Edit::Reinforce && found.standing.state != State::Archived;
         let mut memory = if only_confirms { found } else { yielding(workspace, id)? };
         match change {
-            Change::Reinforce => {
+            Edit::Reinforce => {
                 // It holds for the code as that is now, so the worker anchors it anew.
                 if memory.drift.take().is_some() {
                     store.put_anchors(&memory, &[])?;
@@ -123,19 +140,23 @@ pub fn change(workspace: &Workspace, id: &str, change: Change, at: Option<Time>)
                 }
                 standing::reinforce(store, &mut memory, Time::now(), workspace.config.settings.memory.half_life_days)?
             }
-            Change::Expire => {
-                standing::set(store, &mut memory, State::Expired, Some(at.unwrap_or_else(Time::now)), "")?
+            Edit::Expire => {
+                standing::set(store, &mut memory, State::Expired, Some(at.unwrap_or_else(Time::now)), Cause::Asked)?
             }
-            Change::Unhelpful | Change::Helpful => {}
-            Change::Archive => {
+            Edit::Unhelpful | Edit::Helpful => {}
+            Edit::Archive => {
                 ensure!(
                     memory.role.is_statement(),
                     "a source's text is never archived: use `pbg forget {id}` to remove it"
                 );
+                ensure!(
+                    memory.standing.state != State::Superseded,
+                    "{id} has been replaced, and so is out of recall already: `pbg forget {id}` removes it"
+                );
                 let ended = memory.standing.invalid_at;
-                standing::set(store, &mut memory, State::Archived, ended, "")?;
+                standing::set(store, &mut memory, State::Archived, ended, Cause::Asked)?;
             }
-            Change::Restore => {
+            Edit::Restore => {
                 let state = memory.standing.state;
                 ensure!(state != State::Current, "{id} is current already");
                 ensure!(state != State::Disputed, "{id} disputes another memory: settle that with `pbg resolve`");
@@ -143,7 +164,7 @@ pub fn change(workspace: &Workspace, id: &str, change: Change, at: Option<Time>)
                 if state == State::Superseded {
                     (memory.standing.lineage, memory.standing.replaces) = (None, Vec::new());
                 }
-                standing::set(store, &mut memory, State::Current, None, "")?;
+                standing::set(store, &mut memory, State::Current, None, Cause::Asked)?;
                 if state == State::Superseded {
                     standing::close_gap(store, &before, true)?;
                 }
@@ -155,7 +176,7 @@ pub fn change(workspace: &Workspace, id: &str, change: Change, at: Option<Time>)
 }
 
 /// Changes all of these memories, or none.
-pub fn change_all(workspace: &Workspace, ids: &[String], wanted: Change, at: Option<Time>) -> Result<Vec<Episode>> {
+pub fn change_all(workspace: &Workspace, ids: &[String], wanted: Edit, at: Option<Time>) -> Result<Vec<Episode>> {
     workspace.store.transaction(|| ids.iter().map(|id| change(workspace, id, wanted, at)).collect())
 }
 
@@ -223,12 +244,12 @@ pub fn split(workspace: &Workspace, id: &str, parts: &[String]) -> Result<Vec<Ep
             }
             entities::mention_known(store, &memory)?;
             entities::pass_on_edges(store, &whole, &memory)?;
-            store.log("split", &memory, &whole.id)?;
+            store.log(&memory, &Change::SplitFrom(whole.id.clone()))?;
             stored.push(memory);
         }
         ensure!(whole.role.is_statement(), "a source's text cannot be split: use `pbg remember` for each part");
         // The parts stand in for it from its first day.
-        standing::set(store, &mut whole.clone(), State::Archived, Some(whole.time), "")?;
+        standing::set(store, &mut whole.clone(), State::Archived, Some(whole.time), Cause::Asked)?;
         whole.standing.lineage.as_ref().map_or(Ok(()), |lineage| standing::settle(store, lineage))?;
         Ok(stored)
     })
@@ -272,7 +293,7 @@ pub fn link(workspace: &Workspace, triplet: Triplet) -> Result<Linked> {
         let (source, target) = (end(&triplet.source)?, end(&triplet.target)?);
         let fact = entities::add_edge(store, &memory, &source, &relation, &target)?
             .context("both ends are the same entity: name two")?;
-        store.log("linked", &memory, &fact.id)?;
+        store.log(&memory, &Change::Linked(fact.id.clone()))?;
         Ok(Linked { id: memory.id, fact, source, target })
     })
 }
@@ -281,7 +302,7 @@ pub fn link(workspace: &Workspace, triplet: Triplet) -> Result<Linked> {
 /// too, or someone wrote it as a note in its own right.
 pub fn unlink(store: &Store, edge: &Fact) -> Result<bool> {
     let memory = find(store, &edge.id)?.episode;
-    let made_for_it = store.events_of(&memory)?.get(1).is_some_and(|event| event.kind == "linked");
+    let made_for_it = matches!(store.changes_of(&memory)?.get(1), Some(Change::Linked(_)));
     let written = memory.role == Role::Note && store.supports_of(&memory)?.is_empty() && !made_for_it;
     if edge.relation.is_none() || !(written || store.facts_of(&memory)?.len() > 1) {
         return Ok(false);
@@ -289,6 +310,6 @@ pub fn unlink(store: &Store, edge: &Fact) -> Result<bool> {
     store.transaction(|| {
         store.delete_fact(&edge.id)?;
         entities::add_statement(store, &memory)?;
-        store.log("unlinked", &memory, &edge.id).map(|()| true)
+        store.log(&memory, &Change::Unlinked(edge.id.clone())).map(|()| true)
     })
 }

@@ -11,9 +11,10 @@ use crate::memory::write::commit::{Outcome, as_statement};
 use crate::memory::write::standing::{link, reinforce, set};
 use crate::memory::write::writer::Writer;
 use crate::memory::write::{outbox, repeats};
-use crate::model::{Channel, Content, Draft, Episode, Group, Kind, Role, Scope, State, Support, Trust};
+use crate::model::{Cause, Change, Channel, Content, Draft, Episode, Group, Kind, Role, Scope, State, Support, Trust};
+use crate::search::Hit;
+use crate::search::lineage::{self, Lineage};
 use crate::search::target::{Target, find};
-use crate::search::{Hit, lineage};
 use crate::store::{Delivery, Store};
 
 #[derive(Serialize)]
@@ -28,121 +29,159 @@ pub struct Remembered {
     pub contradicts: Vec<String>,
 }
 
-/// Stores a note that someone asked for. One that repeats a known memory reinforces that instead.
+/// Stores a note that someone asked for. One that repeats a known memory word for word reinforces that instead.
 pub fn remember(writer: &Writer, mut draft: Draft, supersedes: &[String], settings: &Settings) -> Result<Remembered> {
     let store = writer.store;
     draft.deliberate = true;
     store.transaction(|| {
-        let replaced = supersedes
-            .iter()
-            .map(|id| to_replace(writer, find(store, id)?, &draft))
-            .collect::<Result<Vec<_>>>()?
-            .concat();
-        let (outcome, mut memory) =
-            match repeated_note(writer, &draft, settings)?.filter(|_| replaced.is_empty() && !draft.verbatim) {
-                Some(known) => (Outcome::Unchanged, known),
-                None => writer.write(draft.clone())?.required()?,
-            };
+        let mut corrected = Corrected::default();
+        for id in supersedes {
+            corrected.add(writer, find(store, id)?)?;
+        }
+        let stands_alone = supersedes.is_empty() && !draft.verbatim;
+        let repeated = if stands_alone { repeated_note(writer, &draft, settings)? } else { None };
+        let (outcome, mut memory) = match repeated {
+            Some(known) => (Outcome::Unchanged, known),
+            None => writer.write(draft.clone())?.required()?,
+        };
         if let Some(destination) = &draft.destination {
-            outbox::send(writer.store, &memory, destination)?;
+            outbox::send(store, &memory, destination)?;
         }
-        let is_replaced = |memory: &Episode| replaced.iter().any(|old| old.row == memory.row);
-        ensure!(!is_replaced(&memory), "the new text is the same as the one that it should replace: change it");
-        if outcome == Outcome::Unchanged
-            && !draft.verbatim
-            && matches!(memory.standing.state, State::Superseded | State::Expired)
-        {
-            // Going back to an earlier rule is a new chapter, and the old one keeps its dates.
-            let earlier = memory;
-            draft.key = Some(format!("{} again {}", earlier.key, store.last_event()?));
-            memory = writer.write(draft.clone())?.required()?.1;
-            go_back(store, &memory, &earlier)?;
-        } else if outcome == Outcome::Unchanged {
-            reinforce(store, &mut memory, Time::now(), settings.memory.half_life_days)?;
-        }
-        if outcome == Outcome::Added && replaced.is_empty() && !draft.verbatim {
-            retired_twins(store, &memory, settings)?.iter().try_for_each(|twin| go_back(store, &memory, twin))?;
+        ensure!(
+            corrected.replaced.iter().all(|old| old.row != memory.row),
+            "the new text is the same as the one that it should replace: change it"
+        );
+
+        let is_news = outcome == Outcome::Added && stands_alone;
+        if outcome == Outcome::Unchanged {
+            memory = say_again(writer, &draft, memory, settings)?;
+        } else if is_news {
+            for twin in retired_twins(store, &memory, settings)? {
+                go_back(store, &memory, &twin)?;
+            }
         }
         entities::mention_known(store, &memory)?;
-        for old in &replaced {
+        for old in &corrected.replaced {
             if outcome == Outcome::Unchanged || old.time > Time::now() {
                 memory = redate_after(store, &memory, old)?;
             }
             link(store, &memory, old)?;
             entities::pass_on_edges(store, old, &memory)?;
         }
+
+        let mut memory = store.episode_at(&Scope::All, memory.row)?.unwrap_or(memory);
         if (draft.pinned && !memory.pinned) || (memory.is_pin() && memory.trust < draft.trust) {
-            memory = store.episode_at(&Scope::All, memory.row)?.unwrap_or(memory);
             memory.pinned |= draft.pinned;
             memory.adopt_if_pin(draft.trust);
             store.save_episode(&mut memory)?;
         }
-        let state = store.episode_at(&Scope::All, memory.row)?.map_or(State::Current, |now| now.state());
-        let is_news = outcome == Outcome::Added && replaced.is_empty() && !draft.verbatim;
-        let contradicts = if is_news { flag_rivals(store, &memory, settings)? } else { Vec::new() };
+        let rivals =
+            if is_news { seeming_rivals(store, &memory, settings)? } else { corrected.in_doubt(store, &memory)? };
+        for rival in &rivals {
+            store.log(&memory, &Change::Flagged(rival.clone()))?;
+        }
         Ok(Remembered {
+            state: memory.state(),
             id: memory.id,
             group_id: memory.group,
             outcome,
-            state,
-            contradicts,
-            supersedes: replaced.into_iter().map(|old| old.id).collect(),
+            contradicts: rivals,
+            supersedes: corrected.replaced.into_iter().map(|old| old.id).collect(),
         })
     })
 }
 
-/// The statements that a correction of `target` retires. For a turn, those distilled from it go with it,
-/// unless only some of them are about what the correction is.
-fn to_replace(writer: &Writer, target: Target, correction: &Draft) -> Result<Vec<Episode>> {
-    let (store, Episode { id, role, kind, serials, .. }) = (writer.store, &target.episode);
-    ensure!(
-        target.passage.is_some() || !(*role == Role::Conversation || (*kind == Kind::Message && *serials > 1)),
-        "{id} is a whole conversation, and a correction changes one statement: \
-         `pbg show {id}` gives the id of each turn"
-    );
-    let subjects = match &correction.content {
-        Content::Body(text) => similar::subjects(text),
-        Content::Turns(_) => Default::default(),
-    };
-    let (own, mut derived) = (target.statement(store)?.map(|own| own.row), Vec::new());
-    for (memory, _) in
-        target.derived(store)?.into_iter().filter(|(memory, _)| memory.holds(None) && Some(memory.row) != own)
-    {
-        derived.push((similar::subjects(&store.body(&memory)?).intersection(&subjects).count(), memory));
+/// A known memory is reinforced. Going back to one that was retired is a new chapter, and the old one keeps its dates.
+fn say_again(writer: &Writer, draft: &Draft, mut known: Episode, settings: &Settings) -> Result<Episode> {
+    let store = writer.store;
+    if draft.verbatim || !matches!(known.standing.state, State::Superseded | State::Expired) {
+        reinforce(store, &mut known, Time::now(), settings.memory.half_life_days)?;
+        return Ok(known);
     }
-    let most = derived.iter().map(|(shared, _)| *shared).max().unwrap_or(0);
-    let meant = derived.into_iter().filter(|(shared, _)| 2 * shared > most || most == 0).map(|(_, memory)| memory);
-    Ok([as_statement(writer, target)?].into_iter().chain(meant).collect())
+    let key = Some(format!("{} again {}", known.key, store.last_event()?));
+    let (_, memory) = writer.write(Draft { key, ..draft.clone() })?.required()?;
+    go_back(store, &memory, &known)?;
+    Ok(memory)
 }
 
-/// Notes which standing memories a new one seems to contradict, for `pbg conflicts`, and returns their ids.
-fn flag_rivals(store: &Store, memory: &Episode, settings: &Settings) -> Result<Vec<String>> {
-    let (text, mut rivals) = (store.body(memory)?, Vec::new());
+/// What a correction is about.
+#[derive(Default)]
+struct Corrected {
+    replaced: Vec<Episode>,
+    /// Other corrections of the same memories, which may be about other parts of them.
+    earlier: Vec<Episode>,
+    /// The several memories that were drawn from a corrected turn. Nothing tells which of them is meant.
+    drawn: Vec<Episode>,
+}
+
+impl Corrected {
+    fn add(&mut self, writer: &Writer, target: Target) -> Result<()> {
+        let store = writer.store;
+        let Episode { id, role, kind, serials, .. } = &target.episode;
+        ensure!(
+            target.passage.is_some() || !(*role == Role::Conversation || (*kind == Kind::Message && *serials > 1)),
+            "{id} is a whole conversation, and a correction changes one statement: \
+             `pbg show {id}` gives the id of each turn"
+        );
+        let derived = target.derived(store)?;
+        let statement = as_statement(writer, target)?;
+        self.earlier.extend(lineage::correction_of(store, &statement)?);
+        let standing = derived.into_iter().filter(|(memory, _)| memory.holds(None) && memory.row != statement.row);
+        let (pins, drawn): (Vec<_>, Vec<_>) = standing.map(|(memory, _)| memory).partition(Episode::is_pin);
+
+        self.replaced.push(statement);
+        self.replaced.extend(pins);
+        if drawn.len() == 1 { &mut self.replaced } else { &mut self.drawn }.extend(drawn);
+        Ok(())
+    }
+
+    /// The ids of what the correction does not name, and may go against.
+    fn in_doubt(&self, store: &Store, correction: &Episode) -> Result<Vec<String>> {
+        let is_named = |one: &&Episode| one.row == correction.row || self.replaced.iter().any(|old| old.row == one.row);
+        let mut ids: Vec<_> = self.earlier.iter().filter(|one| !is_named(one)).map(|one| one.id.clone()).collect();
+        let subjects = similar::subjects(&store.body(correction)?);
+        for memory in &self.drawn {
+            if !similar::subjects(&store.body(memory)?).is_disjoint(&subjects) {
+                ids.push(memory.id.clone());
+            }
+        }
+        Ok(ids)
+    }
+}
+
+/// The ids of the standing memories that are so like a new one that they may contradict it.
+fn seeming_rivals(store: &Store, memory: &Episode, settings: &Settings) -> Result<Vec<String>> {
+    if memory.retells() {
+        return Ok(Vec::new());
+    }
+    let text = store.body(memory)?;
+    let mut rivals = Vec::new();
     for Hit { episode, passage, .. } in repeats::statements(store, &store.scope_of(&memory.group)?, &text, settings)? {
-        let may_clash = episode.row != memory.row
-            && episode.stands()
-            && episode.serials == 1
-            && !episode.retells()
-            && !memory.retells();
-        let clashes = || similar::at_odds(&text, &passage.text) || similar::turns_down(&text, &passage.text);
-        if may_clash && clashes() && !entities::are_about_different_things(store, memory, &episode)? {
-            store.log("flagged", memory, &episode.id)?;
+        let may_clash = episode.row != memory.row && episode.stands() && episode.serials == 1 && !episode.retells();
+        if may_clash && similar::may_contradict(&text, &passage.text) {
             rivals.push(episode.id);
         }
     }
     Ok(rivals)
 }
 
-/// Saying again what was retired goes against all that has come since.
+/// Saying again what was retired goes against what replaced it, and what replaced that.
 fn go_back(store: &Store, memory: &Episode, retired: &Episode) -> Result<()> {
-    let since = lineage::history(store, retired)?.into_iter().skip_while(|member| member.row != retired.row);
-    since.filter(|member| member.row != memory.row).try_for_each(|member| link(store, memory, &member))
+    let lineage = Lineage::of(store, retired)?;
+    for member in [retired].into_iter().chain(lineage.successors(retired)) {
+        if member.row != memory.row {
+            link(store, memory, member)?;
+        }
+    }
+    Ok(())
 }
 
 fn retired_twins(store: &Store, memory: &Episode, settings: &Settings) -> Result<Vec<Episode>> {
     let text = store.body(memory)?;
     let mut hits = repeats::statements(store, &Scope::one(&memory.group), &text, settings)?;
-    hits.retain(|hit| hit.episode.standing.state == State::Superseded && similar::duplicates(&text, &hit.passage.text));
+    hits.retain(|hit| {
+        hit.episode.standing.state == State::Superseded && similar::is_same_text(&text, &hit.passage.text)
+    });
     Ok(hits.into_iter().map(|hit| hit.episode).collect())
 }
 
@@ -162,7 +201,7 @@ pub fn contradict(store: &Store, memory: &Episode, id: &str) -> Result<()> {
     match store.episode(&store.scope_of(&memory.group)?, id)? {
         // Between groups a user's note outranks the rest, but here the word is only the model's.
         Some(other) if other.group != memory.group && memory.trust == Trust::User && other.role.is_statement() => {
-            store.log("flagged", memory, &other.id)
+            store.log(memory, &Change::Flagged(other.id))
         }
         Some(other) if other.row != memory.row && other.role != Role::Conversation => link(store, memory, &other),
         _ => Ok(()),
@@ -200,5 +239,5 @@ pub fn absorb(store: &Store, kept: &mut Episode, twin: &mut Episode, settings: &
             store.put_delivery(&Delivery::waiting(kept, &delivery.destination))?;
         }
     }
-    set(store, twin, State::Archived, Some(twin.time.max(kept.time)), &kept.id)
+    set(store, twin, State::Archived, Some(twin.time.max(kept.time)), Cause::Memory(kept.id.clone()))
 }

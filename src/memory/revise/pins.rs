@@ -4,9 +4,11 @@ use anyhow::{Result, ensure};
 
 use super::edit::{self, Note};
 use super::relocate::relocate;
+use crate::memory::Outcome;
 use crate::memory::story::Shown;
 use crate::memory::workspace::Workspace;
-use crate::model::{Episode, Group, Role, Scope, Support, Trust};
+use crate::memory::write::takeout;
+use crate::model::{Change, Departure, Episode, Group, Role, Scope, Support, Trust};
 use crate::search::lineage;
 use crate::search::target::{Target, find};
 use crate::store::Store;
@@ -36,11 +38,15 @@ pub fn pin(workspace: &Workspace, id: &str, group: Option<&Group>) -> Result<Epi
                 workspace.notice(format!("It has left {from} for {group}: `pbg move {id} --to {from}` takes it back."));
             }
             relocate(workspace, &[shown.episode], &group)?;
-            return mark(workspace, id, !group.is_pins());
+            return set_pinned(workspace, id, !group.is_pins());
         };
         // A passage cannot leave its episode. Its pin rests on it, and so goes or is corrected with it.
         let note = Note { text: passage.text.clone(), group: Some(group), pinned: true, ..Note::default() };
-        let pin = find(store, &edit::remember(workspace, note)?.id)?.episode;
+        let remembered = edit::remember(workspace, note)?;
+        let pin = find(store, &remembered.id)?.episode;
+        if remembered.outcome == Outcome::Added {
+            store.log(&pin, &Change::PinnedFor(episode.passage_id(passage.serial)))?;
+        }
         store.add_support(&Support {
             memory: pin.row,
             episode: Some(episode.row),
@@ -59,7 +65,11 @@ pub fn unpin(workspace: &Workspace, id: &str) -> Result<Episode> {
         let of_turn = target.derived(store)?.into_iter().map(|(memory, _)| memory).find(Episode::is_pin);
         let pin = of_turn.unwrap_or(target.episode);
         ensure!(pin.is_pin(), "{id} is not pinned: `pbg recall` lists the pins first");
-        workspace.spare_pins(std::slice::from_ref(&pin))?;
+        workspace.spare_users_notes(std::slice::from_ref(&pin))?;
+        if let Some(turn) = pinned_turn(store, &pin)? {
+            takeout::take_out(store, &pin, Departure::Removed)?;
+            return Ok(Episode { id: turn.id(), name: pin.name, ..turn.episode });
+        }
         if pin.group.is_pins() {
             let home = home_of(store, &pin)?;
             relocate(workspace, std::slice::from_ref(&pin), home.as_ref().unwrap_or(&workspace.project))?;
@@ -68,17 +78,29 @@ pub fn unpin(workspace: &Workspace, id: &str) -> Result<Episode> {
                 return Ok(Episode { group: home.unwrap_or_else(|| workspace.project.clone()), ..pin });
             }
         }
-        mark(workspace, &pin.id, false)
+        set_pinned(workspace, &pin.id, false)
     })
+}
+
+/// The passage that a pin is only a copy of, if that is still stored.
+fn pinned_turn(store: &Store, pin: &Episode) -> Result<Option<Target>> {
+    for change in store.changes_of(pin)? {
+        if let Change::PinnedFor(id) = change
+            && pin.standing.lineage.is_none()
+        {
+            return Ok(find(store, &id).ok());
+        }
+    }
+    Ok(None)
 }
 
 /// The group that a pin, or the latest that it has corrected, was in before.
 fn home_of(store: &Store, pin: &Episode) -> Result<Option<Group>> {
     for one in lineage::history(store, pin)?.iter().rev() {
-        let left = store.events_of(one)?.into_iter().rfind(|event| event.kind == "moved");
+        let left = store.groups_left(one)?.pop();
         let source = store.supports_of(one)?.first().and_then(|support| support.episode);
         let source = store.episode_at(&Scope::All, source.unwrap_or_default())?.map(|source| source.group);
-        let groups = [Some(one.group.clone()), left.and_then(|event| event.detail.parse().ok()), source];
+        let groups = [Some(one.group.clone()), left, source];
         if let Some(home) = groups.into_iter().flatten().find(|group| !group.is_pins()) {
             return Ok(Some(home));
         }
@@ -86,11 +108,11 @@ fn home_of(store: &Store, pin: &Episode) -> Result<Option<Group>> {
     Ok(None)
 }
 
-fn mark(workspace: &Workspace, id: &str, pinned: bool) -> Result<Episode> {
+fn set_pinned(workspace: &Workspace, id: &str, pinned: bool) -> Result<Episode> {
     let mut memory = find(&workspace.store, id)?.episode;
     if memory.pinned != pinned {
         memory.pinned = pinned;
-        workspace.store.log(if pinned { "pinned" } else { "unpinned" }, &memory, "")?;
+        workspace.store.log(&memory, if pinned { &Change::Pinned } else { &Change::Unpinned })?;
     }
     memory.adopt_if_pin(workspace.actor.trust());
     workspace.store.save_episode(&mut memory)?;

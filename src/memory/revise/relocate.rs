@@ -9,13 +9,15 @@ use crate::memory::graph::entities::{self, Mention};
 use crate::memory::workspace::Workspace;
 use crate::memory::write::writer::Writer;
 use crate::memory::write::{outbox, standing, takeout, tombstones};
-use crate::model::{Channel, Episode, EpisodeRow, Group, Item, Role, Scope, Trust};
+use crate::model::{Change, Channel, Departure, Episode, EpisodeRow, Group, Item, Role, Scope, State, Trust};
+use crate::search::lineage;
 use crate::store::{self, Totals};
 
 /// Returns how many were moved. Each keeps its id.
 pub fn relocate(workspace: &Workspace, episodes: &[Episode], to: &Group) -> Result<usize> {
     workspace.store.check_reach(to)?;
-    workspace.spare_pins(&Vec::from_iter(episodes.iter().filter(|episode| episode.group != *to).cloned()))?;
+    workspace
+        .spare_users_notes(&Vec::from_iter(episodes.iter().filter(|one| one.is_pin() && one.group != *to).cloned()))?;
     let (writer, trust) = (workspace.writer()?, workspace.actor.trust());
     let episodes: Vec<_> = episodes.iter().filter(|episode| episode.group != *to).collect();
     for Episode { id, channel, trust: own, role, .. } in &episodes {
@@ -54,7 +56,7 @@ pub fn adopt(config: &Config, writer: &Writer, session: &str, project: &Group) -
     }
     let (store, mut episodes) = (writer.store, Vec::new());
     for episode in store.episodes_of_session(&Scope::one(&Group::host()), session)? {
-        if store.events_of(&episode)?.iter().all(|event| event.kind != "moved") {
+        if store.groups_left(&episode)?.is_empty() {
             episodes.push(episode);
         }
     }
@@ -100,7 +102,7 @@ fn move_one(config: &Config, writer: &Writer, row: EpisodeRow, to: &Group) -> Re
         if there.hash != before.hash {
             merge(writer, &before, &there)?;
         }
-        return takeout::take_out(writer.store, &before, "moved");
+        return takeout::take_out(writer.store, &before, Departure::Moved);
     }
     let (entities, facts) = (store.entities_in(&before)?, store.facts_of(&before)?);
     store.disconnect(&before)?;
@@ -109,7 +111,7 @@ fn move_one(config: &Config, writer: &Writer, row: EpisodeRow, to: &Group) -> Re
     writer.revise(&before, &mut episode, store.passages(&before)?, Some(&store.body(&before)?))?;
     store.tally(&before.group, Totals { episodes: -1, ..Totals::default() });
     store.tally(to, Totals { episodes: 1, ..Totals::default() });
-    store.log("moved", &episode, before.group.as_str())?;
+    store.log(&episode, &Change::Moved { from: before.group.clone() })?;
     if config.is_local(to) {
         store.deliveries_of(&episode)?.iter().try_for_each(|delivery| store.drop_delivery(delivery))?;
     }
@@ -134,6 +136,14 @@ fn move_one(config: &Config, writer: &Writer, row: EpisodeRow, to: &Group) -> Re
         if store.episode_at(&Scope::one(&before.group), support.memory)?.is_some_and(|memory| memory.role == Role::Fact)
         {
             move_one(config, writer, support.memory, to)?;
+        }
+    }
+    // Left behind, a correction would retire the old text in a group that cannot see the new.
+    if before.standing.state == State::Superseded {
+        let members = lineage::history(store, &episode)?;
+        let corrects_it = |member: &&Episode| member.standing.replaces.contains(&episode.id);
+        for correction in members.iter().filter(corrects_it).filter(|member| member.group == before.group) {
+            move_one(config, writer, correction.row, to)?;
         }
     }
     episode.standing.lineage.map_or(Ok(()), |lineage| standing::settle(store, &lineage))

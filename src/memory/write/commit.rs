@@ -10,8 +10,8 @@ use crate::base::text;
 use crate::base::time::Time;
 use crate::lang::similar;
 use crate::model::{
-    Anchor, Content, Draft, Episode, EpisodeRow, Kind, Passage, Role, Scope, Standing, State, Support, infer_parts,
-    join,
+    Anchor, Cause, Change, Content, Draft, Episode, EpisodeRow, Kind, Passage, Role, Scope, Standing, State, Support,
+    infer_parts, join,
 };
 use crate::search::index;
 use crate::search::target::Target;
@@ -21,18 +21,23 @@ pub fn reopen(writer: &Writer, item: Episode) -> Result<Episode> {
     let (store, mut reopened) = (writer.store, item.clone());
     for passage in store.passages(&item)? {
         let mut statement = as_statement(writer, Target { episode: item.clone(), passage: Some(passage) })?;
-        set(store, &mut statement, State::Expired, item.standing.invalid_at, &item.id)?;
+        set(store, &mut statement, State::Expired, item.standing.invalid_at, Cause::Memory(item.id.clone()))?;
     }
     (reopened.standing.lineage, reopened.standing.replaces) = (None, Vec::new());
-    set(store, &mut reopened, State::Current, None, "")?;
+    set(store, &mut reopened, State::Current, None, Cause::Asked)?;
     standing::close_gap(store, &item, true).map(|()| reopened)
 }
 
 /// The episode that carries a target's state. One passage of many gets a fact of its own for that.
 pub fn as_statement(writer: &Writer, target: Target) -> Result<Episode> {
+    if let Some(statement) = target.statement(writer.store)? {
+        return Ok(statement);
+    }
     let Target { episode, passage: Some(passage) } = target else { return Ok(target.episode) };
+    // The title of a conversation or a thread is made of another turn's words, which may be forgotten one day.
+    let name = if episode.kind == Kind::Message { "" } else { &episode.name };
     let source = passage.link.clone().unwrap_or_else(|| episode.source.clone());
-    let plain = Draft::new(episode.group.clone(), episode.name.clone(), source, Content::Body(passage.text.clone()));
+    let plain = Draft::new(episode.group.clone(), name, source, Content::Body(passage.text.clone()));
     let draft = Draft {
         role: Role::Fact,
         channel: episode.channel,
@@ -188,7 +193,7 @@ impl Writer<'_> {
             passages.into_iter().zip(1..).map(|(passage, serial)| Passage { serial, ..passage }).collect(),
             body,
         )?;
-        self.store.log("added", &episode, episode.channel.as_str())?;
+        self.store.log(&episode, &Change::Added(episode.channel))?;
         Ok(episode)
     }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::config::Settings;
-use crate::lang::similar::duplicates;
+use crate::lang::similar::is_same_text;
 use crate::model::{Draft, Episode, Role, Scope, Trust};
 use crate::search::{Hit, Query, Rows, Search};
 use crate::store::Store;
@@ -31,7 +31,7 @@ pub fn statements_among(
     })
 }
 
-/// The memory that a new statement repeats, if one held at the statement's time or has since.
+/// The memory that a new statement repeats word for word, if one held at the statement's time or has since.
 /// One that had been replaced by then is being brought back, which is news.
 pub fn repeated(store: &Store, draft: &Draft, text: &str, settings: &Settings) -> Result<Option<Episode>> {
     let stands_for_it = |known: &Episode| {
@@ -45,6 +45,6 @@ pub fn repeated(store: &Store, draft: &Draft, text: &str, settings: &Settings) -
     let hits = statements(store, &store.scope_of(&draft.group)?, text, settings)?;
     Ok(hits
         .into_iter()
-        .find(|hit| hit.episode.serials == 1 && stands_for_it(&hit.episode) && duplicates(text, &hit.passage.text))
+        .find(|hit| hit.episode.serials == 1 && stands_for_it(&hit.episode) && is_same_text(text, &hit.passage.text))
         .map(|hit| hit.episode))
 }

@@ -6,7 +6,7 @@ use super::commit::{Outcome, Written};
 use super::writer::Writer;
 use super::{standing, tombstones};
 use crate::base::text;
-use crate::model::{Episode, Passage, Scope, Standing, State, join};
+use crate::model::{Cause, Change, Episode, Passage, Scope, Standing, State, join};
 
 impl Writer<'_> {
     /// Stores an exported episode under its own ids. Of two versions, the one changed last stays.
@@ -59,13 +59,15 @@ impl Writer<'_> {
                 (Outcome::Added, episode)
             }
         };
-        let restored_here =
-            || Ok::<_, anyhow::Error>(store.events_of(&stored)?.iter().any(|event| event.kind == "restored"));
+        let restored_here = || {
+            let changes = store.changes_of(&stored)?;
+            anyhow::Ok(changes.iter().any(|change| matches!(change, Change::Became(State::Current, _))))
+        };
         if (state, stored.standing.state) == (State::Expired, State::Current)
             && trust >= stored.trust
             && !restored_here()?
         {
-            standing::set(store, &mut stored, state, invalid_at, "")?;
+            standing::set(store, &mut stored, state, invalid_at, Cause::Asked)?;
         }
         // A correction made elsewhere retires the memory here too.
         if let Some(lineage) = lineage {

@@ -9,7 +9,7 @@ use super::takeout;
 use super::writer::Writer;
 use crate::base::text;
 use crate::base::time::Time;
-use crate::model::{Episode, Passage, PassageKey, Role, join};
+use crate::model::{Change, Episode, Passage, PassageKey, Role, Scope, join};
 use crate::search::index;
 
 /// How many passages a conversation's name may come from.
@@ -48,6 +48,7 @@ impl Writer<'_> {
         };
         if before.name == episode.name && is_outlived {
             episode.name = text::headline(passages.first().map_or("", |first| &first.text), 60);
+            self.rename_facts_of(before)?;
         }
         let indexed_alike = (&before.name, &before.group) == (&episode.name, &episode.group);
         let same = |(a, b): &(&Passage, &Passage)| (&a.speaker, &a.link, &a.text) == (&b.speaker, &b.link, &b.text);
@@ -83,7 +84,19 @@ impl Writer<'_> {
         // A conversation grows with every turn, and its new turns leave only when the user shares them.
         if before.hash != episode.hash && (episode.role != Role::Conversation || kept < old.len()) {
             replace_copies(self.store, before)?;
-            store.log("updated", episode, "")?;
+            store.log(episode, &Change::Updated)?;
+        }
+        Ok(())
+    }
+
+    /// Names the facts that bear an episode's name by their own words instead.
+    fn rename_facts_of(&self, episode: &Episode) -> Result<()> {
+        for support in self.store.supports_from(episode, None)? {
+            let fact = self.store.episode_at(&Scope::All, support.memory)?;
+            let Some(fact) = fact.filter(|fact| fact.role == Role::Fact && fact.name == episode.name) else { continue };
+            let body = self.store.body(&fact)?;
+            let mut renamed = Episode { name: text::headline(&body, 60), ..fact.clone() };
+            self.revise(&fact, &mut renamed, self.store.passages(&fact)?, Some(&body))?;
         }
         Ok(())
     }

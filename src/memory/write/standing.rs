@@ -4,18 +4,19 @@ use anyhow::Result;
 
 use super::outbox;
 use crate::base::time::Time;
-use crate::model::{Episode, Scope, State};
-use crate::search::lineage::{Lineage, history};
+use crate::model::{Cause, Change, Episode, Scope, State};
+use crate::search::lineage::{self, Lineage};
 use crate::store::Store;
 
-/// Changes a memory's state, and logs it under the state's name.
-pub fn set(store: &Store, memory: &mut Episode, state: State, invalid_at: Option<Time>, detail: &str) -> Result<()> {
+/// The one place where a state changes. `invalid_at` is when the memory stopped being true.
+pub fn set(store: &Store, memory: &mut Episode, state: State, invalid_at: Option<Time>, cause: Cause) -> Result<()> {
     let standing = &mut memory.standing;
-    (standing.state, standing.invalid_at) = (state, invalid_at);
+    standing.state = state;
+    standing.invalid_at = invalid_at;
     standing.expired_at = invalid_at.map(|_| standing.expired_at.unwrap_or_else(Time::now));
     store.save_episode(memory)?;
     outbox::follow_state(store, memory)?;
-    store.log(if state == State::Current { "restored" } else { state.as_str() }, memory, detail)
+    store.log(memory, &Change::Became(state, cause))
 }
 
 /// Closes half the gap between a memory's confidence and certainty, and restarts its fading.
@@ -25,17 +26,17 @@ pub fn reinforce(store: &Store, memory: &mut Episode, when: Time, half_life: f64
     memory.standing.confirmed = memory.standing.confirmed.max(when.min(Time::now()));
     memory.standing.used = Some(Time::now());
     if memory.standing.state == State::Archived {
-        set(store, memory, State::Current, None, "")?;
+        set(store, memory, State::Current, None, Cause::Asked)?;
     }
     store.save_episode(memory)?;
-    store.log("reinforced", memory, "")
+    store.log(memory, &Change::Reinforced)
 }
 
 /// Records that two memories cannot both hold.
 pub fn link(store: &Store, a: &Episode, b: &Episode) -> Result<()> {
     let (earlier, later) = if (a.time, a.row) < (b.time, b.row) { (a, b) } else { (b, a) };
-    let mut members = history(store, a)?;
-    members.extend(history(store, b)?);
+    let mut members = lineage::history(store, a)?;
+    members.extend(lineage::history(store, b)?);
     let lineage = members.iter().find_map(|member| member.standing.lineage.clone()).unwrap_or_else(|| b.id.clone());
     for member in &mut members {
         member.standing.lineage = Some(lineage.clone());
@@ -47,18 +48,35 @@ pub fn link(store: &Store, a: &Episode, b: &Episode) -> Result<()> {
     settle(store, &lineage)
 }
 
-/// Closes the gap that a member leaves, once it is out of the lineage. What it had replaced holds
-/// again, unless `revive` is false.
-pub fn close_gap(store: &Store, gone: &Episode, revive: bool) -> Result<()> {
-    let Some(lineage) = &gone.standing.lineage else { return Ok(()) };
+/// The reverse: both may hold.
+pub fn unlink(store: &Store, a: &Episode, b: &Episode) -> Result<()> {
+    let Some(lineage) = &a.standing.lineage else { return Ok(()) };
     for mut member in store.lineage(&Scope::All, lineage)? {
-        if member.standing.replaces.contains(&gone.id) {
-            member.standing.replaces.retain(|id| *id != gone.id);
-            member.standing.replaces.extend(gone.standing.replaces.clone());
+        if member.row == a.row || member.row == b.row {
+            member.standing.replaces.retain(|id| *id != a.id && *id != b.id);
             store.save_episode(&mut member)?;
         }
-        if !revive && (member.standing.state, member.standing.invalid_at) == (State::Superseded, Some(gone.time)) {
-            set(store, &mut member, State::Expired, Some(gone.time), "")?;
+    }
+    settle(store, lineage)
+}
+
+/// Closes the gap that a member leaves, once it is out of the lineage. What it had replaced holds
+/// again, unless its own correction takes that over, or `revive` is false.
+pub fn close_gap(store: &Store, gone: &Episode, revive: bool) -> Result<()> {
+    let Some(lineage) = &gone.standing.lineage else { return Ok(()) };
+    let members = store.lineage(&Scope::All, lineage)?;
+    let had_replaced =
+        |member: &Episode| gone.standing.replaces.contains(&member.id) && lineage::outranks(gone, member);
+    let replaced: Vec<_> =
+        members.iter().filter(|member| had_replaced(member)).map(|member| member.id.clone()).collect();
+    for mut member in members {
+        if member.standing.replaces.contains(&gone.id) {
+            member.standing.replaces.retain(|id| *id != gone.id && !replaced.contains(id));
+            member.standing.replaces.extend(replaced.iter().cloned());
+            store.save_episode(&mut member)?;
+        }
+        if !revive && replaced.contains(&member.id) && member.standing.state == State::Superseded {
+            set(store, &mut member, State::Expired, Some(gone.time), Cause::Asked)?;
         }
     }
     settle(store, lineage)
@@ -66,17 +84,22 @@ pub fn close_gap(store: &Store, gone: &Episode, revive: bool) -> Result<()> {
 
 /// Works out each member's state again.
 pub fn settle(store: &Store, lineage: &str) -> Result<()> {
-    let lineage = Lineage::of(store, store.lineage(&Scope::All, lineage)?)?;
-    for (at, member) in lineage.members.iter().enumerate() {
-        let (state, cause) = match lineage.successor(at) {
-            Some(next) => (State::Superseded, Some(next)),
-            None if matches!(member.standing.state, State::Expired | State::Archived) => continue,
-            None => lineage.rule_against(at).map_or((State::Current, None), |rule| (State::Disputed, Some(rule))),
+    let lineage = Lineage(store.lineage(&Scope::All, lineage)?);
+    for member in &lineage.0 {
+        let standing = &member.standing;
+        let (state, invalid_at, rival) = if let Some(next) = lineage.successor(member) {
+            (State::Superseded, Some(next.time), Some(next))
+        } else if matches!(standing.state, State::Expired | State::Archived) {
+            continue;
+        } else if let Some(rule) = lineage.rules_against(member).next() {
+            (State::Disputed, None, Some(rule))
+        } else {
+            (State::Current, None, None)
         };
-        let invalid_at = cause.filter(|_| state == State::Superseded).map(|next| next.time);
-        let expired_sooner = member.standing.state == State::Expired && member.standing.invalid_at < invalid_at;
-        if (state, invalid_at) != (member.standing.state, member.standing.invalid_at) && !expired_sooner {
-            set(store, &mut member.clone(), state, invalid_at, cause.map_or("", |cause| &cause.id))?;
+        let expired_sooner = standing.state == State::Expired && standing.invalid_at < invalid_at;
+        if (state, invalid_at) != (standing.state, standing.invalid_at) && !expired_sooner {
+            let cause = rival.map_or(Cause::Asked, |rival| Cause::Memory(rival.id.clone()));
+            set(store, &mut member.clone(), state, invalid_at, cause)?;
         }
     }
     Ok(())

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{outbox, standing};
 use crate::base::text;
-use crate::model::{Channel, Episode, Group, Role, Scope, Support, form_of};
+use crate::model::{Change, Departure, Episode, Role, Scope, Support, form_of};
 use crate::search::index;
 use crate::store::Store;
 
@@ -25,40 +25,38 @@ pub fn withdraw_attributes(store: &Store, memory: &Episode) -> Result<()> {
 }
 
 /// Removes an episode, here and on its servers, with the facts that only it supported. It leaves
-/// no tombstone, so its source can bring it again. `why` is for the event log.
-pub fn take_out(store: &Store, episode: &Episode, why: &str) -> Result<()> {
+/// no tombstone, so its source can bring it again.
+pub fn take_out(store: &Store, episode: &Episode, why: Departure) -> Result<()> {
     store.transaction(|| {
         let Some(episode) = &store.episode_at(&Scope::All, episode.row)? else { return Ok(()) };
         for support in store.supports_from(episode, None)? {
             release(store, &support, why)?;
         }
-        if why != "moved" {
+        if why != Departure::Moved {
             drop_retellings(store, episode, why)?;
         }
         withdraw_attributes(store, episode)?;
         for passage in store.passages(episode)? {
             index::remove(store, episode, &passage)?;
         }
-        if let (Role::Conversation, Some(session), false) =
-            (episode.role, &episode.session, matches!(why, "forgotten" | "erased"))
-        {
+        if let (Role::Conversation, Some(session), false) = (episode.role, &episode.session, why.is_for_good()) {
             store.release_conversation(session)?;
         }
         outbox::replace_copies(store, episode)?;
         store.delete_episode(episode)?;
-        standing::close_gap(store, episode, why != "erased")?;
-        store.log(why, episode, "")
+        standing::close_gap(store, episode, why != Departure::Erased)?;
+        store.log(episode, &Change::Removed(why, None))
     })
 }
 
 /// A handoff or a fix retells its conversation in other words, so it goes when any of that does.
-pub fn drop_retellings(store: &Store, conversation: &Episode, why: &str) -> Result<()> {
+pub fn drop_retellings(store: &Store, conversation: &Episode, why: Departure) -> Result<()> {
     let Some(session) = conversation.session.as_ref().filter(|_| conversation.role == Role::Conversation) else {
         return Ok(());
     };
     let memories = store.episodes_of_session(&Scope::All, session)?;
     let automatic = |memory: &&Episode| {
-        memory.retells() && memory.channel.is_distilled() && (memory.is_handoff() || why != "rewound")
+        memory.retells() && memory.channel.is_distilled() && (memory.is_handoff() || why != Departure::Rewound)
     };
     memories.iter().filter(automatic).try_for_each(|handoff| take_out(store, handoff, why))
 }
@@ -70,7 +68,7 @@ pub fn recheck_quotes(store: &Store, episode: &Episode) -> Result<()> {
     for support in supports {
         let holding: Vec<_> = passages.iter().filter(|passage| passage.text.contains(&support.quote)).collect();
         match holding.first() {
-            None => release(store, &support, "removed")?,
+            None => release(store, &support, Departure::Removed)?,
             Some(_) if holding.iter().any(|passage| passage.serial == support.serial) => {}
             Some(moved) => {
                 store.drop_support(&support)?;
@@ -82,7 +80,7 @@ pub fn recheck_quotes(store: &Store, episode: &Episode) -> Result<()> {
 }
 
 /// A fact goes with its last source. A distilled note stands on its own and keeps its quote.
-fn release(store: &Store, support: &Support, why: &str) -> Result<()> {
+fn release(store: &Store, support: &Support, why: Departure) -> Result<()> {
     match withdraw(store, support)? {
         Some(fact) if fact.role == Role::Fact => take_out(store, &fact, why),
         Some(_) => store.add_support(&Support { episode: None, ..support.clone() }).map(drop),
@@ -95,9 +93,4 @@ pub fn withdraw(store: &Store, support: &Support) -> Result<Option<Episode>> {
     store.drop_support(support)?;
     let Some(memory) = store.episode_at(&Scope::All, support.memory)? else { return Ok(None) };
     Ok(store.supports_of(&memory)?.is_empty().then_some(memory))
-}
-
-/// What the names of a channel's cursors in one group begin with.
-pub fn cursor_prefix(group: &Group, channel: Channel) -> String {
-    format!("cursor {group} {channel} ")
 }

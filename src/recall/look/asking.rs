@@ -35,7 +35,7 @@ const GRACE: Duration = Duration::from_secs(1);
 
 /// What to tell the conversation of this prompt, if anything.
 pub fn pick(situation: &mut Situation, cue: &Cue, model: Model) -> Result<Option<Picks>> {
-    if cue.query.is_chatter() {
+    if cue.query.is_chatter() || situation.store.is_left_out(&situation.project)? {
         return Ok(None);
     }
     let readiness = Readiness::of(situation.config, situation.store, &situation.project)?;

@@ -44,7 +44,7 @@ pub fn embed_backlog(config: &Config, store: &Store, mut go_on: impl FnMut(usize
         }
         let vectors = wording::embed_passages(&*model, &texts)?;
         if vectors.iter().any(|vector| vector.len() != space.size) {
-            store.put_setting(Space::SETTING, "")?;
+            store.put_vector_space(None)?;
             anyhow::bail!("the embedding model's size has changed: run `pbg sync` to embed everything again");
         }
         store.transaction(|| {

@@ -31,10 +31,8 @@ pub struct Space {
 }
 
 impl Space {
-    pub const SETTING: &str = "vectors";
-
     pub fn stored(store: &Store, embedder: &Embedding) -> Result<Option<Self>> {
-        let space = store.setting(Self::SETTING)?.and_then(|json| serde_json::from_str::<Self>(&json).ok());
+        let space = store.vector_space()?.and_then(|json| serde_json::from_str::<Self>(&json).ok());
         Ok(space.filter(|space| space.embedder == embedder.name()))
     }
 
@@ -52,7 +50,7 @@ impl Space {
             if is_new {
                 store.reset_vectors()?;
             }
-            store.put_setting(Self::SETTING, &serde_json::to_string(&space)?)
+            store.put_vector_space(Some(&serde_json::to_string(&space)?))
         })?;
         Ok(space)
     }

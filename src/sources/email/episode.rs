@@ -14,7 +14,7 @@ use crate::lang::prose;
 use crate::memory::ingest::Ingest;
 use crate::memory::write::takeout;
 use crate::memory::{Outcome, Written};
-use crate::model::{Channel, Content, Draft, Episode, EpisodeRow, Kind, Passage, Scope, Turn};
+use crate::model::{Channel, Content, Departure, Draft, Episode, EpisodeRow, Kind, Passage, Scope, Turn};
 use crate::sources::list::keyword_objection;
 
 const FEWEST_WORDS: usize = 10;
@@ -187,7 +187,7 @@ pub fn add(ingest: &mut Ingest, options: &Options, mut mails: Vec<Mail>, known: 
         // The next thread may be another branch of this one, and must find it as it now is.
         ingest.flush()?;
         ingest.in_store(|writer| {
-            stored[1..].iter().try_for_each(|joined| takeout::take_out(writer.store, joined, "merged"))
+            stored[1..].iter().try_for_each(|joined| takeout::take_out(writer.store, joined, Departure::Merged))
         })?;
     }
     Ok(())

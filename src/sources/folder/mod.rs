@@ -12,10 +12,10 @@ use super::list::List;
 use crate::base::time::Time;
 use crate::base::usage::{BadInput, require};
 use crate::base::{files, input, text};
-use crate::config::checkout::Checkout;
 use crate::memory::ingest::Ingest;
 use crate::memory::project::lasting_name;
 use crate::model::{Channel, Content, Draft};
+use crate::repository::checkout::Checkout;
 
 const NEVER_ENTERED: [&str; 3] = [".git", "node_modules", "vendor"];
 

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use anyhow::{Context, Result, ensure};
 
 use crate::base::time::Time;
-use crate::config::git::Git;
+use crate::repository::git::Git;
 
 /// Opens a commit, which no status letter does. Every field ends in a NUL, which no field can hold.
 const OPENING: char = '\u{1}';

@@ -13,10 +13,10 @@ use serde::{Deserialize, Serialize};
 use self::log::Commit;
 use crate::base::time::Time;
 use crate::base::{files, text};
-use crate::config::checkout::{Checkout, branch_at};
-use crate::config::git::Git;
 use crate::memory::ingest::Ingest;
 use crate::model::{Anchor, COMMIT_FILES, Channel, Content, Draft, Trust, Turn};
+use crate::repository::checkout::{Checkout, branch_at};
+use crate::repository::git::Git;
 
 /// A commit of more files is about none of them in particular.
 const MOST_ANCHORS: usize = 20;
@@ -104,8 +104,13 @@ fn read_from(ingest: &mut Ingest, git: &Git, since: Option<Time>) -> Result<()> 
         log::each(git, &onward, |commit| follow(ingest, &commit, false))?;
     }
     let mut reverts = Vec::new();
+    let mut last_commits = HashMap::new();
     log::each(git, &range, |commit| {
         ingest.progress.advance(1);
+        // The newest come first. A file that is only renamed says what it said before.
+        for change in commit.changes.iter().filter(|change| change.renamed_from.is_none()) {
+            last_commits.entry(reader.today(&change.path)).or_insert_with(|| commit.id.clone());
+        }
         reverts.extend(retire::Revert::of(&commit));
         match reader.draft(ingest, &commit) {
             Ok(draft) if since.is_none_or(|since| draft.time >= since) => ingest.add(draft)?,
@@ -116,6 +121,9 @@ fn read_from(ingest: &mut Ingest, git: &Git, since: Option<Time>) -> Result<()> 
         Ok(())
     })?;
     ingest.flush()?;
+    ingest.in_store(|writer| {
+        last_commits.iter().try_for_each(|(path, commit)| writer.store.note_last_commit(&ingest.group, path, commit))
+    })?;
     retire::abandoned(ingest, git, &known.tips)?;
     reverts.iter().rev().try_for_each(|revert| revert.apply(ingest, git, 0))?;
     let earlier = known.tips.into_iter().filter(|tip| goes_on && *tip != git.head);

@@ -5,11 +5,11 @@ use anyhow::Result;
 use super::log::{self, Commit};
 use super::message;
 use crate::base::time::Time;
-use crate::config::git::Git;
 use crate::memory::code::branches;
 use crate::memory::ingest::Ingest;
 use crate::memory::write::{standing, takeout};
-use crate::model::{Channel, Episode, State};
+use crate::model::{Cause, Channel, Departure, Episode, State};
+use crate::repository::git::Git;
 
 /// How many reverts of a revert are followed.
 const DEEPEST: usize = 8;
@@ -63,7 +63,7 @@ impl Revert {
             (State::Expired, State::Current, None)
         };
         for undone in stored.iter_mut().filter(|undone| undone.standing.state == from) {
-            ingest.in_store(|writer| standing::set(writer.store, undone, to, end, "reverted"))?;
+            ingest.in_store(|writer| standing::set(writer.store, undone, to, end, Cause::Reverted))?;
         }
         inner.iter().filter(|_| depth < DEEPEST).try_for_each(|revert| revert.apply(ingest, git, depth + 1))
     }
@@ -98,7 +98,9 @@ pub fn abandoned(ingest: &mut Ingest, git: &Git, tips: &[String]) -> Result<()> 
         gone.retain(|commit| commit.branch.is_none() || !squashed.lines().any(|id| commit.source.ends_with(id)));
     }
     ingest.report.removed += gone.len();
-    ingest.in_store(|writer| gone.iter().try_for_each(|commit| takeout::take_out(writer.store, commit, "removed")))
+    ingest.in_store(|writer| {
+        gone.iter().try_for_each(|commit| takeout::take_out(writer.store, commit, Departure::Removed))
+    })
 }
 
 /// The ids of the commits that are on no branch any more, but whose work the trunk has. They still explain it.

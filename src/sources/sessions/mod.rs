@@ -23,10 +23,7 @@ use crate::memory::project::project_of_past;
 use crate::memory::write::outbox;
 use crate::memory::{Outcome, Writer, Written};
 use crate::model::{Agent, DELEGATED, Group};
-use crate::store::Store;
 use crate::transcript::{self, Reading};
-
-const LEFT_OUT: &str = "left out ";
 
 #[derive(clap::Args, Clone)]
 pub struct Options {
@@ -109,15 +106,6 @@ pub fn survey(ingest: &Ingest, paths: &[PathBuf], ask: Ask) -> Result<Survey> {
         }
     }
     Survey::of(ingest, &new, ask)
-}
-
-/// Keeps a project's transcripts out of every later run that is not given their path.
-pub fn leave_out(store: &Store, project: &Group) -> Result<()> {
-    store.put_setting(&format!("{LEFT_OUT}{project}"), "")
-}
-
-pub fn is_left_out(store: &Store, project: &Group) -> Result<bool> {
-    Ok(store.setting(&format!("{LEFT_OUT}{project}"))?.is_some())
 }
 
 /// Without a survey, every conversation goes to the run's group.
@@ -213,7 +201,10 @@ fn open(
             None => ingest.in_store(|writer| project_of_past(writer.store, folder))?,
         },
     };
-    if options.given.is_none() && options.path.is_none() && stored.is_none() && is_left_out(store, &group)? {
+    if !store.is_in_reach(&group) {
+        return Ok(Err("of another project, which only the user can ingest"));
+    }
+    if options.given.is_none() && options.path.is_none() && stored.is_none() && store.is_left_out(&group)? {
         return Ok(Err("of a project that setup was told to leave out"));
     }
     Ok(Ok(Session { id, path: path.to_owned(), group, reading }))

@@ -11,7 +11,7 @@ use crate::base::time::{DAY, Time};
 use crate::lang::prose;
 use crate::memory::ingest::Ingest;
 use crate::memory::write::{takeout, tombstones};
-use crate::model::{Channel, Content, Draft, Episode, Kind, Turn};
+use crate::model::{Channel, Content, Departure, Draft, Episode, Kind, Turn};
 use crate::sources::list::{List, keyword_objection};
 
 pub struct Days<'a> {
@@ -86,7 +86,9 @@ impl Days<'_> {
         }
         if let Some(stored) = stored.as_ref().filter(|_| messages.iter().all(|message| message.text.is_empty())) {
             ingest.report.removed += 1;
-            return ingest.in_store(|writer| takeout::take_out(writer.store, stored, "removed")).map(|()| Vec::new());
+            return ingest
+                .in_store(|writer| takeout::take_out(writer.store, stored, Departure::Removed))
+                .map(|()| Vec::new());
         }
         messages.retain(|message| self.objection(message).inspect(|reason| ingest.dropped(reason, 1)).is_none());
         let by_user = options.include_users.is_some() || options.exclude_users.is_some();

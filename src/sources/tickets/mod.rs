@@ -12,10 +12,10 @@ use super::list::List;
 use crate::base::text;
 use crate::base::time::Time;
 use crate::base::usage::{BadInput, require};
-use crate::config::checkout::{self, Checkout};
 use crate::memory::ingest::Ingest;
 use crate::memory::{Outcome, Written};
 use crate::model::{Channel, Content, Draft, Episode, Turn};
+use crate::repository::checkout::{self, Checkout};
 
 #[derive(clap::Args)]
 pub struct Options {

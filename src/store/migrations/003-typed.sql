@@ -12,3 +12,97 @@ CREATE TABLE looks (
 CREATE INDEX looks_by_time ON looks (time);
 CREATE INDEX looks_by_account ON looks (group_id, agent);
 CREATE INDEX looks_by_session ON looks (session);
+
+-- What the user has decided of a project.
+CREATE TABLE projects (
+    group_id TEXT PRIMARY KEY,
+    client TEXT,
+    is_left_out INTEGER NOT NULL DEFAULT 0,
+    is_kept_apart INTEGER NOT NULL DEFAULT 0    -- it is not to be joined to another
+) WITHOUT ROWID;
+
+-- The parts of a fix that was captured. Its episode has the sentence that is made of them.
+CREATE TABLE fixes (
+    episode INTEGER PRIMARY KEY REFERENCES episodes ON DELETE CASCADE,
+    command TEXT NOT NULL,
+    error TEXT NOT NULL,
+    remedy TEXT NOT NULL,
+    remedy_goes_first INTEGER NOT NULL,
+    seen INTEGER NOT NULL
+);
+
+-- The handoffs that were put together from turns, and so say nothing that those do not.
+CREATE TABLE excerpted_handoffs (episode INTEGER PRIMARY KEY REFERENCES episodes ON DELETE CASCADE);
+
+-- How far each source has been read. `part` is a hash of what tells it from others of its channel.
+CREATE TABLE cursors (
+    group_id TEXT NOT NULL,
+    channel TEXT NOT NULL,
+    part TEXT NOT NULL,
+    position TEXT NOT NULL,
+    PRIMARY KEY (group_id, channel, part)
+) WITHOUT ROWID;
+
+-- The project of each vanished folder, once that is settled.
+CREATE TABLE past_folders (folder TEXT PRIMARY KEY, group_id TEXT NOT NULL) WITHOUT ROWID;
+
+-- The first vanished folder that had each name.
+CREATE TABLE gone_names (name TEXT PRIMARY KEY, folder TEXT NOT NULL) WITHOUT ROWID;
+
+-- The id that a checkout had when its files were first ingested, which is part of their keys.
+CREATE TABLE lasting_names (root_hash TEXT PRIMARY KEY, name TEXT NOT NULL) WITHOUT ROWID;
+
+-- Where each conversation outside git began.
+CREATE TABLE session_folders (session TEXT PRIMARY KEY, folder_hash TEXT NOT NULL) WITHOUT ROWID;
+
+-- What each name or address is called in chat.
+CREATE TABLE handles (name_hash TEXT PRIMARY KEY, handle TEXT NOT NULL) WITHOUT ROWID;
+
+-- The last commit that changed each file. It can be worked out again from git.
+CREATE TABLE last_commits (
+    group_id TEXT NOT NULL,
+    path_hash INTEGER NOT NULL,
+    revision TEXT NOT NULL,
+    PRIMARY KEY (group_id, path_hash)
+) WITHOUT ROWID;
+
+CREATE TABLE merge_verdicts (
+    group_id TEXT NOT NULL,
+    branch_hash TEXT NOT NULL,
+    is_merged INTEGER NOT NULL,
+    tip TEXT NOT NULL,
+    trunks_hash TEXT NOT NULL,
+    PRIMARY KEY (group_id, branch_hash)
+) WITHOUT ROWID;
+
+-- The servers with which the last exchange went wrong.
+CREATE TABLE failing_servers (url TEXT PRIMARY KEY, failures INTEGER NOT NULL, tried INTEGER NOT NULL) WITHOUT ROWID;
+
+-- When each group was last fetched from each server.
+CREATE TABLE listings (
+    url TEXT NOT NULL,
+    group_id TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    PRIMARY KEY (url, group_id)
+) WITHOUT ROWID;
+
+-- The other folders that backups have gone to.
+CREATE TABLE backup_folders (folder TEXT PRIMARY KEY) WITHOUT ROWID;
+
+-- Conversations of format 1, whose transcripts have more to give than that kept.
+CREATE TABLE rereads (session TEXT PRIMARY KEY) WITHOUT ROWID;
+
+-- It has one row.
+CREATE TABLE upkeep (
+    one INTEGER PRIMARY KEY CHECK (one = 1),
+    curated INTEGER,
+    gathered INTEGER,
+    vector_space TEXT,
+    needs_reindex INTEGER NOT NULL DEFAULT 0,
+    removals INTEGER NOT NULL DEFAULT 0,        -- how many have left traces that are not cleared yet
+    group_erased INTEGER NOT NULL DEFAULT 0     -- one of those was of a whole group
+);
+INSERT INTO upkeep (one) VALUES (1);
+
+CREATE INDEX upgrade_events ON events (number) WHERE kind = 'categorised';
+CREATE INDEX reconciled_events ON events (subject) WHERE kind = 'reconciled';

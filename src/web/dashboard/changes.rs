@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use crate::config::Config;
 use crate::graphiti::delivery;
-use crate::memory::remove::forget;
-use crate::memory::revise::edit::{self, Change, Note};
+use crate::memory::remove::{forget, traces};
+use crate::memory::revise::edit::{self, Edit};
 use crate::memory::revise::{conflicts, pins, relocate};
 use crate::memory::workspace::{Actor, Workspace};
 use crate::model::Group;
@@ -25,6 +25,8 @@ struct Arguments {
     /// In place of `text`, the correction of each id.
     texts: BTreeMap<String, String>,
     group_id: String,
+    /// The other side of a conflict.
+    rival: Option<String>,
 }
 
 /// Changes all that are named, or none. Answers with the id of the memory to show next, and what the servers said.
@@ -37,6 +39,7 @@ pub fn change(config: &Config, action: &str, arguments: Value) -> Result<Value> 
     let mut next = store.transaction(|| {
         ids.clone().map(|id| change_one(&workspace, action, id, &arguments)).collect::<Result<Vec<_>>>()
     })?;
+    traces::clear(&config.home, store, traces::BRIEFLY)?;
     let notices = [workspace.take_notices(), delivery::remove_now(config, store)?].concat();
     workspace.wake_worker();
     Ok(json!({"id": next.pop().flatten(), "notices": notices}))
@@ -48,7 +51,7 @@ fn change_one(workspace: &Workspace, action: &str, id: &str, arguments: &Argumen
         "correct" => {
             let text = arguments.texts.get(id).unwrap_or(&arguments.text).clone();
             ensure!(!text.trim().is_empty(), "the correction is empty: say what is true now");
-            edit::remember(workspace, Note { text, supersedes: vec![id.into()], ..Note::default() })?.id
+            edit::correct(workspace, id, text, None)?.id
         }
         "pin" => {
             let group: Option<Group> = (!group.is_empty()).then(|| group.parse()).transpose()?;
@@ -60,12 +63,16 @@ fn change_one(workspace: &Workspace, action: &str, id: &str, arguments: &Argumen
             id.into()
         }
         "archive" | "restore" | "unhelpful" | "helpful" => {
-            edit::change(workspace, id, action.parse::<Change>()?, None)?.id
+            edit::change(workspace, id, action.parse::<Edit>()?, None)?.id
         }
-        "resolve" => conflicts::resolve(workspace, id)?,
+        "resolve" => conflicts::resolve(workspace, id, arguments.rival.as_slice())?.id,
+        "reconcile" => {
+            conflicts::reconcile(workspace, id, arguments.rival.as_deref().unwrap_or(""))?;
+            id.into()
+        }
         // It may have gone with an earlier one.
         "forget" if target::find(store, id).is_err() => return Ok(None),
-        "forget" => return forget::forget(&workspace.writer()?, id).map(|_| None),
+        "forget" => return forget::forget(workspace, id).map(|_| None),
         _ => bail!("there is no such change"),
     }))
 }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::view::View;
 use crate::lang::gist;
 use crate::memory::review::{self, Review};
+use crate::memory::revise::conflicts;
 use crate::model::{Channel, Episode, Role};
 use crate::recall::Ask;
 use crate::search::recalled::Recalled;
@@ -81,4 +82,12 @@ fn result(hit: &Hit, span: String) -> Value {
     let mut json = json!(Recalled { span, ..Recalled::from(hit) });
     json["pinned"] = hit.episode.is_pin().into();
     json
+}
+
+/// The pairs of which one side has the words that are asked for.
+pub fn conflicts(view: &View) -> Result<Value> {
+    let words = view.about().trim().to_lowercase();
+    let mut pairs = conflicts::all(view.workspace, &view.scope)?;
+    pairs.retain(|pair| [&pair.standing, &pair.claim].iter().any(|side| side.text.to_lowercase().contains(&words)));
+    Ok(view.listing("conflicts", pairs))
 }

@@ -10,7 +10,6 @@ use super::{graph, history, lists, story};
 use crate::base::text;
 use crate::config::{Config, failures};
 use crate::health::status;
-use crate::memory::revise::conflicts;
 use crate::memory::told;
 use crate::memory::workspace::{Actor, Workspace};
 use crate::model::{Category, Channel, Scope, State};
@@ -42,7 +41,7 @@ pub fn look(config: &Config, page: &str, query: &str) -> Result<Value> {
         "log" => history::conversations(view)?,
         "told" => history::lines(view)?,
         "injections" => history::injections(view)?,
-        "conflicts" => json!({"conflicts": conflicts::all(&workspace, &view.scope)?}),
+        "conflicts" => lists::conflicts(view)?,
         _ => bail!("there is no such page"),
     })
 }

@@ -4,9 +4,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::view::View;
-use crate::memory::remove::forget;
+use crate::memory::remove::preview;
 use crate::memory::story::{self, Shown};
-use crate::model::Role;
 use crate::search::target::{self, Target};
 
 /// A longer episode is shown in parts of this many.
@@ -53,13 +52,6 @@ fn context(view: &View, Target { episode, passage }: Target) -> Result<Value> {
 
 /// What the user should know before forgetting the memories in `ids`.
 pub fn forgetting(view: &View) -> Result<Value> {
-    let ids: Vec<_> = view.given("ids").unwrap_or("").split(',').collect();
-    let (mut revived, mut ends_capture) = (Vec::new(), false);
-    for id in &ids {
-        let Target { episode, passage } = target::find(view.store, id)?;
-        ends_capture |= passage.is_none() && episode.role == Role::Conversation;
-        let returning = forget::revived(view.store, id)?.into_iter().filter(|(old, _)| !ids.contains(&old.as_str()));
-        revived.extend(returning.map(|(id, text)| json!({"id": id, "text": text})));
-    }
-    Ok(json!({"revived": revived, "ends_capture": ends_capture}))
+    let ids: Vec<_> = view.given("ids").unwrap_or("").split(',').map(String::from).collect();
+    Ok(json!(preview::of(view.workspace, &ids)?))
 }

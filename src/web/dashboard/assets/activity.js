@@ -54,7 +54,7 @@ export async function overview() {
     (a, b) => sum(b[1], "episodes") - sum(a[1], "episodes"),
   );
   const activity = listCard("Recent activity", feed, ({ event, name }) => [
-    linkOrGone(event.subject, name),
+    event.subject ? linkOrGone(event.subject, name) : "Capturing",
     facts(event.kind, groupName(event.group_id), ago(event.time)),
   ]);
   return [el("div.columns", {}, el("div.cards", {}, groups.map(groupCard)), activity)];

@@ -99,15 +99,20 @@ export const restoring = (ids, quotes) => ({
 
 /** @param {string[]} ids @param {string[]} quotes @returns {Promise<Change>} */
 export async function forgetting(ids, quotes) {
-  const { revived, ends_capture: endsCapture } = await api(`forgetting?${new URLSearchParams({ ids: ids.join() })}`);
+  const { also, revived, ends_capture: endsCapture } = await api(`forgetting?${new URLSearchParams({ ids: ids.join() })}`);
   return {
     label: "Forget",
     action: "forget",
-    question: `Forget ${these(ids)}, and what was distilled from ${ids.length === 1 ? "it" : "them"}, for good?`,
+    question: `Forget ${these(ids)} for good?`,
     done: "Forgotten.",
     request: { ids },
     quotes,
     content: [
+      also.length > 0 && el("p.warning", {}, "These go too. A turn loses only the words that are forgotten."),
+      ...also
+        .slice(0, MOST_QUOTED)
+        .map((/** @type {Json} */ one) => el("blockquote.muted.clamped", {}, `${one.kind}: ${one.text}`)),
+      also.length > MOST_QUOTED && el("p.muted", {}, `and ${also.length - MOST_QUOTED} more`),
       revived.length > 0 && el("p.warning", {}, "When a correction is forgotten, the old text holds again:"),
       ...revived.map((/** @type {Json} */ old) => el("blockquote.warning.clamped", {}, old.text)),
       endsCapture && el("p.warning", {}, "If a forgotten conversation goes on, its later turns are not kept either."),

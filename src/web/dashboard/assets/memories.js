@@ -54,33 +54,44 @@ export function stale(query) {
   return list("stale", query, ["group"], nothing);
 }
 
-export async function conflicts() {
-  const found = (await api("conflicts")).conflicts;
-  /** @param {Json} memory */
-  const side = (memory) =>
+/** @param {URLSearchParams} query */
+export async function conflicts(query) {
+  const [form, found] = await Promise.all([filters("conflicts", query, ["q", "group"]), api(`conflicts?${query}`)]);
+  /** @param {Json} memory @param {Json} rival */
+  const side = (memory, rival) =>
     summary(
       memory,
       changeButton({
         label: "This one holds",
         action: "resolve",
-        request: { id: memory.id },
+        request: { id: memory.id, rival: rival.id },
         quotes: [memory.text],
         question: "Keep this one, and retire the other?",
         done: "Settled.",
       }),
     );
   /** @param {Json} conflict */
-  const pair = (conflict) => [
+  const pair = ({ kind, standing, claim }) => [
     el(
-      "p.muted",
+      "div.bar",
       {},
-      conflict.kind === "disputed" ? "A less trusted source claims to replace a memory." : "Two memories disagree.",
+      el("p.muted", {}, kind === "disputed" ? "A less trusted source claims to replace a memory." : "These may disagree."),
+      changeButton({
+        label: "Both hold",
+        action: "reconcile",
+        request: { id: claim.id, rival: standing.id },
+        quotes: [standing.text, claim.text],
+        question: "Keep both, and list them no more?",
+        done: "Both hold.",
+      }),
     ),
-    el("div.pair", {}, side(conflict.standing), side(conflict.claim)),
+    el("div.pair", {}, side(standing, claim), side(claim, standing)),
   ];
   return [
-    found.length
-      ? el("div.stack", {}, found.flatMap(pair))
+    form,
+    found.conflicts.length
+      ? el("div.stack", {}, found.conflicts.flatMap(pair))
       : empty("Nothing to settle", "When two memories contradict each other, you choose between them here."),
+    showMore("conflicts", query, found),
   ];
 }

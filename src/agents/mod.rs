@@ -3,6 +3,7 @@
 mod codex;
 mod gemini;
 mod installer;
+pub mod plugin;
 mod settings;
 
 use anyhow::{Context, Result};

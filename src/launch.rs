@@ -6,9 +6,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::Config;
 use crate::base::progress::Progress;
 use crate::base::{files, process};
+use crate::config::Config;
 
 /// Starts a worker in the background, in the project at `folder`.
 pub fn start(config: &Config, folder: &Path) -> Result<()> {

@@ -8,8 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::checkout::top_of;
-use super::environment::Environment;
 use crate::base::process;
+use crate::config::Environment;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 

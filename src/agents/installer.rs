@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::config::environment::Environment;
+use crate::config::Environment;
 
 /// What the MCP server is called in their settings.
 pub const SERVER: &str = "pbg";

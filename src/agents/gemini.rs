@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::installer::{Installer, SERVER};
 use super::settings::{Hook, JsonFile};
-use crate::config::environment::Environment;
+use crate::config::Environment;
 use crate::model::{Agent, Event};
 
 const fn hook(event: Event, name: &'static str, matcher: Option<&'static str>) -> Hook {

@@ -7,7 +7,7 @@ use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use super::installer::{Installer, SERVER};
 use super::settings::{self, Hook, JsonFile};
-use crate::config::environment::Environment;
+use crate::config::Environment;
 use crate::model::{Agent, Event};
 
 const fn hook(event: Event, name: &'static str, matcher: Option<&'static str>) -> Hook {
