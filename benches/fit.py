@@ -20,7 +20,15 @@ REAL = ("rules", "distilled")
 # No log has enough of these to fit them.
 BY_HAND = {"exact": 1.0, "answer": 3.5, "stale": -0.8, "fleet": -0.5}
 # How much one prompt of each kind of log counts. The invented sets keep small memories and notes in order.
-WORTH = {"rules": 1.0, "distilled": 0.5, "decisions": 0.3, "notes": 0.3, "chats": 0.03, "few-notes": 0.3, "few-chats": 0.1}
+WORTH = {
+    "rules": 1.0,
+    "distilled": 0.5,
+    "decisions": 0.3,
+    "notes": 0.3,
+    "chats": 0.03,
+    "few-notes": 0.3,
+    "few-chats": 0.1,
+}
 # How hard each weight is pulled towards 0, for a signal of unit variance.
 SHRINKAGE = 6.0
 # The most noise in %, by column: on real histories without a language model, and on the sets of notes.
@@ -110,7 +118,9 @@ def report(logs: list[Log], names: list[str], column: str, bar: float) -> None:
             if log.name == history:
                 rescore(log, weights)
     for kind in REAL:
-        print(f"  {kind}, each history left out of its fit", outcomes(of_kind(logs, kind), bar_for(logs, NOISE[column])))
+        print(
+            f"  {kind}, each history left out of its fit", outcomes(of_kind(logs, kind), bar_for(logs, NOISE[column]))
+        )
 
 
 def source(names: list[str], fitted: list[tuple[Vector, float]]) -> str:

@@ -104,7 +104,9 @@ def select(ranking: Ranking, told: set[str], bar: float, room: int) -> list[int]
         if score < min(bar, ranking.scores[order[0]] - (COMPANY if is_new else COMPANY_IN_PASSAGE)):
             continue
         words = words_of(line["text"])
-        is_copy = is_turn and any(len(words & words_of(ranking.lines[o]["text"])) > NEAR_COPY * len(words) for o in taken)
+        is_copy = is_turn and any(
+            len(words & words_of(ranking.lines[o]["text"])) > NEAR_COPY * len(words) for o in taken
+        )
         size = len(line["text"]) + (CITATION if is_new else 3)
         is_full = is_new and len(each) == (PASSAGES if told or is_turn else MOST_NOTES)
         if size <= room and each[line["id"]] < LINES_EACH and not is_copy and not is_full:

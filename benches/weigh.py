@@ -56,7 +56,9 @@ if __name__ == "__main__":
     args = parser.parse_args()
     args.logs.mkdir(parents=True, exist_ok=True)
     missing = {
-        name: run for name, run in sets(args.binary, args.evaluation).items() if not (args.logs / f"{name}.jsonl").exists()
+        name: run
+        for name, run in sets(args.binary, args.evaluation).items()
+        if not (args.logs / f"{name}.jsonl").exists()
     }
     with ThreadPoolExecutor(2) as pool:
         for name, calls in zip(missing, pool.map(lambda run: run(), missing.values()), strict=True):

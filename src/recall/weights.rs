@@ -20,7 +20,7 @@ pub const fn of(signal: Signal) -> [f32; 2] {
         Signal::Preference => [1.30, 1.21],
         Signal::Stale => [-0.80, -0.80],
         Signal::Fleet => [-0.50, -0.50],
-        Signal::Note => [-4.99, -3.07],
+        Signal::Note => [-5.24, -3.07],
         Signal::NoteLikeness => [26.19, 0.00],
         Signal::NoteKeywords => [-0.35, 4.66],
         Signal::NoteKeywordsBeyondChance => [8.05, 6.88],

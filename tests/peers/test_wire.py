@@ -189,4 +189,10 @@ def test_pbg_serve_answers_the_recorded_requests_in_the_same_shape(box):
             assert payload(ours), ours
             compared |= {(tool, name) for name, value in payload(ours).items() if value}
     assert {("search_nodes", "nodes"), ("search_memory_facts", "facts"), ("get_episodes", "episodes")} <= compared
-    assert {tool for tool, _ in compared} == tools.keys() - {"recall", "read_around", "get_tools", "use_tool", "read_tool"}
+    assert {tool for tool, _ in compared} == tools.keys() - {
+        "recall",
+        "read_around",
+        "get_tools",
+        "use_tool",
+        "read_tool",
+    }

@@ -83,7 +83,8 @@ export async function conversations(query) {
 const nameOf = (listener) => listener.name ?? "A conversation that is not stored yet";
 
 /** @param {Json} listener */
-const looks = ({ looks: { calls, picks } }) => calls > 0 && `${count(calls, "second look")} with ${count(picks, "pick")}`;
+const looks = ({ looks: { calls, picks } }) =>
+  calls > 0 && `${count(calls, "second look")} with ${count(picks, "pick")}`;
 
 /** @param {Json} line */
 function lineRow({ id, text, reason, labels, pinned }) {
@@ -139,7 +140,10 @@ export async function injected(query) {
   );
   const lines = chosen
     ? [
-        card(chosen.id ? memoryLink(chosen.id, nameOf(chosen)) : nameOf(chosen), facts(size(chosen), looks(chosen), chosen.session)),
+        card(
+          chosen.id ? memoryLink(chosen.id, nameOf(chosen)) : nameOf(chosen),
+          facts(size(chosen), looks(chosen), chosen.session),
+        ),
         ...[...occasions.values()].map(occasionCard),
       ]
     : empty("That conversation was told nothing", "Choose another from the list.");

@@ -75,7 +75,11 @@ export async function conflicts(query) {
     el(
       "div.bar",
       {},
-      el("p.muted", {}, kind === "disputed" ? "A less trusted source claims to replace a memory." : "These may disagree."),
+      el(
+        "p.muted",
+        {},
+        kind === "disputed" ? "A less trusted source claims to replace a memory." : "These may disagree.",
+      ),
       changeButton({
         label: "Both hold",
         action: "reconcile",
