@@ -55,7 +55,7 @@ def learn(box: Box, data: Path, tasks: list[Json]) -> None:
 def trials(binary: Path, data: Path, *, model: bool) -> Iterator[tuple[Box, Json, bool]]:
     """Each task twice, with a memory that holds its rule and with one that does not."""
     box = Box(binary, "boltons", model=model)
-    for day, chat in enumerate(read_lines(data / "decoys.jsonl")):
+    for day, chat in enumerate(map(json.loads, (data / "decoys.jsonl").read_text().splitlines())):
         write_chat(box.home, box.project, START + timedelta(days=day), [turn["text"] for turn in chat])
     learn(box, data, [])
     changing = [box.store, box.home / ".claude"]

@@ -4,8 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from box import Box, Json
-from coding import read
+from box import Box, Json, read_lines
 
 PAIRS = [("en", "en"), ("de", "en"), ("zh", "en"), ("en", "de"), ("en", "zh"), ("de", "de"), ("zh", "zh")]
 MULTILINGUAL = "paraphrase-multilingual-MiniLM-L12-v2"
@@ -16,7 +15,7 @@ def share(outcomes: list[bool]) -> int:
 
 
 def score(binary: Path, embedder: str, asked_in: str, written_in: str) -> Json:
-    cases = read(Path(__file__).parent / "data/languages/cases.jsonl")
+    cases = read_lines(Path(__file__).parent / "data/languages/cases.jsonl")
     box = Box(binary, model=embedder)
     notes = {case["prompt"][asked_in]: case["note"][written_in] for case in cases if "note" in case}
     for note in notes.values():
