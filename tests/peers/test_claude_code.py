@@ -122,7 +122,7 @@ def test_a_second_look_delays_nothing_and_reaches_a_later_request_of_the_same_tu
     box.ok("remember", fact)
     assert "second look" in box.run("setup", "--yes").stderr
     # This is how the terminal presents itself to hooks. A script gets no second look.
-    box.env["CLAUDE_CODE_ENTRYPOINT"] = "claude-vscode"
+    box.env |= {"CLAUDE_CODE_ENTRYPOINT": "claude-vscode", "ANTHROPIC_AUTH_TOKEN": "made-up"}
     at_work = threading.Event()
 
     def model(request):

@@ -34,7 +34,7 @@ def test_two_homes_share_a_decision(server):
 
     [found] = bo.recall("Avalara invoice")
     assert (found["kind"], found["labels"]) == ("fact", ["shared"])
-    assert "Avalara" in bo.hook("session-start", source="startup")
+    assert bo.hook("session-start", source="startup") == ""
     bo.ok("sync")
     assert [one["kind"] for one in bo.recall("Avalara invoice")] == ["passage"]
     del bo.env["GRAPHITI_URL"]

@@ -46,6 +46,7 @@ async def graphiti_tools(call):
 
 async def steering_tools(call, is_remote):
     note = (await call("add_memory", name="Gate", episode_body="Pallets leave from gate nine."))["id"]
+    assert "gate nine" in str(await call("read_around", id=note))
     assert (await call("pin_memory", id=note, group_id="shop"))["pinned"]
     assert not (await call("unpin_memory", id=note))["pinned"]
     assert note in json.dumps(await call("review_memories", since="7d"))
