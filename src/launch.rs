@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use crate::base::progress::Progress;
 use crate::base::{files, process};
-use crate::config::Config;
+use crate::config::{Config, SERVER_VARIABLES};
 
 /// Starts a worker in the background, in the project at `folder`.
 pub fn start(config: &Config, folder: &Path) -> Result<()> {
@@ -17,6 +17,9 @@ pub fn start(config: &Config, folder: &Path) -> Result<()> {
     }
     let mut command = Command::new(std::env::current_exe()?);
     command.arg("worker").env("PB_GRAPHITI_HOME", config.home.root());
+    for name in SERVER_VARIABLES.iter().filter(|name| config.environment.get(name).is_none()) {
+        command.env_remove(name);
+    }
     if folder.is_dir() {
         command.current_dir(folder);
     }
@@ -37,4 +40,9 @@ pub fn exclude(config: &Config, progress: &dyn Progress) -> Result<File> {
     }
     files::remove(&config.home.state("awaited"))?;
     Ok(lock)
+}
+
+/// Whether a command waits for the worker to end.
+pub fn is_awaited(config: &Config) -> bool {
+    config.home.state("awaited").exists()
 }

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::base::progress::{Progress, Unwatched};
-use crate::base::{files, process};
+use crate::base::{files, process, scratch};
 use crate::capture::{self, reread, spool};
 use crate::config::{Config, failures};
 use crate::graphiti::delivery;
 use crate::graphiti::route::Effort;
-use crate::launch::{exclude, lock_file, start};
+use crate::launch::{exclude, is_awaited, lock_file, start};
 use crate::memory::code::{branches, drift};
 use crate::memory::ingest::Ingest;
 use crate::memory::pause::Pauses;
@@ -20,6 +20,7 @@ use crate::memory::revise::curate;
 use crate::memory::workspace::{Actor, Workspace};
 use crate::memory::{project, told};
 use crate::model::Group;
+use crate::repository::checkout::Checkout;
 use crate::repository::git::Git;
 use crate::search::vectors;
 use crate::store::{Store, explain};
@@ -44,10 +45,15 @@ pub fn run(config: &Config) -> Result<()> {
             outcome => outcome?,
         }
         files::remove(&wanted)?;
+        // Whoever waited has had their turn, or was interrupted.
+        files::remove(&config.home.state("awaited"))?;
         for problem in round(config, Effort::Background, &mut embedding_left, &Unwatched)? {
             failures::record(&config.home, "worker", &problem);
         }
         lock.unlock()?;
+        if is_awaited(config) {
+            break;
+        }
     }
     Ok(())
 }
@@ -76,6 +82,7 @@ fn round(
     let mut problems = Vec::new();
     let mut stage =
         |outcome: Result<Vec<String>>| problems.extend(outcome.unwrap_or_else(|error| vec![explain(&error)]));
+    stage(scratch::sweep(&config.home.scratch()).map(|()| Vec::new()));
     stage(traces::clear(&config.home, store, Duration::MAX).map(|()| Vec::new()));
     stage(reread::reread(config, store).map(|()| Vec::new()));
     stage(capture::drain(config, store));
@@ -96,10 +103,20 @@ fn round(
 
 /// Reads the new commits of the checkout that it was started in, and holds the memories against them.
 fn follow_checkout(config: &Config, store: &Store, project: &Group, eager: bool) -> Result<()> {
-    let Some(git) = Git::if_any(&config.environment, &config.place(None).folder) else { return Ok(()) };
+    let folder = config.place(None).folder;
+    if Checkout::around(&folder).is_none() || config.environment.find_program("git").is_none() {
+        return Ok(());
+    }
+    let workspace = Workspace::open(config.clone(), Actor::User)?;
+    let mut ingest = Ingest::new(&workspace, Some(project.clone()), false, &Unwatched)?;
+    let git = match Git::at(&config.environment, &folder) {
+        Ok(git) if !git.head.is_empty() => git,
+        // The user counts on its commits arriving.
+        Err(refusal) if sources::git::is_followed(&ingest, &folder)? => return Err(refusal),
+        _ => return Ok(()),
+    };
     if !Pauses::of(store, project)?.in_force() && !store.is_left_out(project)? {
-        let workspace = Workspace::open(config.clone(), Actor::User)?;
-        sources::git::catch_up(&mut Ingest::new(&workspace, Some(project.clone()), false, &Unwatched)?, &git)?;
+        sources::git::catch_up(&mut ingest, &git)?;
     }
     let limit = if eager { Duration::MAX } else { CHECKING_PER_ROUND };
     drift::check(store, &git, project, limit)?;
@@ -108,7 +125,7 @@ fn follow_checkout(config: &Config, store: &Store, project: &Group, eager: bool)
 
 fn embed_some(config: &Config, store: &Store, eager: bool, left: &mut Duration, progress: &dyn Progress) -> Result<()> {
     let began = Instant::now();
-    let others_wait = || config.home.state("wanted").exists() || config.home.state("awaited").exists();
+    let others_wait = || config.home.state("wanted").exists() || is_awaited(config);
     progress.begin("Embedding", Some(vectors::pending(config, store)? as u64));
     let outcome = vectors::embed_backlog(config, store, |done| {
         progress.advance(done as u64);

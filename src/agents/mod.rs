@@ -46,7 +46,7 @@ impl<'a> Other<'a> {
 
     /// Returns what is left for the user to do.
     pub fn install(&self) -> Result<&'static str> {
-        self.installer.install(&self.folder(), &binary()?)?;
+        self.installer.install(&self.folder(), &binary(self.config)?)?;
         self.config.note_in_use(self.agent);
         Ok(self.installer.next_step())
     }
@@ -63,11 +63,11 @@ impl<'a> Other<'a> {
     }
 
     pub fn problem(&self) -> Result<Option<String>> {
-        self.installer.problem(&self.folder(), &binary()?, &self.config.environment)
+        self.installer.problem(&self.folder(), &binary(self.config)?, &self.config.environment)
     }
 }
 
-fn binary() -> Result<String> {
-    let path = std::env::current_exe()?.into_os_string().into_string().ok();
+fn binary(config: &Config) -> Result<String> {
+    let path = config.environment.own_program()?.into_os_string().into_string().ok();
     path.context("the path of pbg is not valid Unicode: move the binary")
 }

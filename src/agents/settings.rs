@@ -12,6 +12,8 @@ use crate::base::process::shell_word;
 use crate::base::{files, input};
 use crate::model::{Agent, Event};
 
+const CONTEXT_LIMIT: &str = "additionalContextLimit";
+
 /// One of pbg's hooks, as an agent's settings name it.
 pub struct Hook {
     pub event: Event,
@@ -27,8 +29,19 @@ impl Hook {
     }
 
     fn group(&self, agent: Agent, binary: &str) -> Value {
-        let hooks =
-            json!([{"type": "command", "command": shell_word(binary) + &self.ending(agent), "timeout": self.timeout}]);
+        // A hook whose program is gone would nag in Codex, and refuse every prompt in Gemini CLI.
+        let command = if cfg!(windows) {
+            let program = format!("'{}'", binary.replace('\'', "''"));
+            format!("if (-not (Test-Path -LiteralPath {program})) {{ exit 0 }}; & {program}{}", self.ending(agent))
+        } else {
+            format!("test -x {0} || exit 0; {0}{1}", shell_word(binary), self.ending(agent))
+        };
+        let mut hooks = json!([{"type": "command", "command": command, "timeout": self.timeout}]);
+        let speaks = !matches!(self.event, Event::Stop | Event::Precompact | Event::SubagentStop | Event::SessionEnd);
+        if agent == Agent::Codex && speaks {
+            // pbg keeps to a limit of its own. Codex's counts bytes, and would cut other scripts short.
+            hooks[0][CONTEXT_LIMIT] = 0.into();
+        }
         self.matcher.map_or_else(|| json!({"hooks": hooks}), |matcher| json!({"matcher": matcher, "hooks": hooks}))
     }
 
@@ -111,14 +124,19 @@ impl JsonFile {
     /// One that is there already keeps its place, and whatever the user has changed but its command.
     pub fn add_hook(&self, hook: &Hook, agent: Agent, binary: &str) -> Result<()> {
         let group = hook.group(agent, binary);
-        match hook.place(agent, &self.value()).and_then(|place| self.node(hook, place)?.0.as_object()?.get("command")) {
-            Some(command) => command.set_value(input_of(&group["hooks"][0]["command"])),
-            None => drop(
-                self.object("hooks")?
-                    .array_value_or_create(hook.name)
-                    .with_context(|| self.wrong(hook.name))?
-                    .append(input_of(&group)),
-            ),
+        let entry = hook.place(agent, &self.value()).and_then(|place| self.node(hook, place)?.0.as_object());
+        let Some(entry) = entry else {
+            let groups =
+                self.object("hooks")?.array_value_or_create(hook.name).with_context(|| self.wrong(hook.name))?;
+            groups.append(input_of(&group));
+            return Ok(());
+        };
+        let wanted = &group["hooks"][0];
+        if let Some(command) = entry.get("command") {
+            command.set_value(input_of(&wanted["command"]));
+        }
+        if let Some(limit) = wanted.get(CONTEXT_LIMIT).filter(|_| entry.get(CONTEXT_LIMIT).is_none()) {
+            entry.append(CONTEXT_LIMIT, input_of(limit));
         }
         Ok(())
     }

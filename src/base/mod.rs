@@ -5,6 +5,7 @@ pub mod http;
 pub mod input;
 pub mod process;
 pub mod progress;
+pub mod scratch;
 pub mod text;
 pub mod time;
 pub mod usage;

@@ -107,6 +107,17 @@ pub fn take(writer: &Writer, taking: &Taking, reading: Reading) -> Result<Option
     Ok(Some(written))
 }
 
+/// Lets a conversation go on in the project at `folder`, as an episode of its own there. Returns that project.
+pub fn move_to(store: &Store, session: &str, folder: &Path) -> Result<Group> {
+    let group = project::project_of_past(store, folder)?;
+    if let Some(known) = store.conversation(session)?.filter(|known| known.group != group) {
+        let earlier_visit = store.episode_keyed(&group, &Episode::key_for(&key(session)))?;
+        let distilled = earlier_visit.map_or(0, |episode| episode.serials);
+        store.put_conversation(&Conversation { group: group.clone(), distilled, history: 0, prompts: 0, ..known })?;
+    }
+    Ok(group)
+}
+
 /// Marks the turns that the user rewound or edited away, and retires what rested on them alone.
 pub fn rewind(writer: &Writer, group: &Group, session: &str, rewound: &HashSet<i64>) -> Result<()> {
     let store = writer.store;

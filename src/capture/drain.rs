@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::conversation::{Taking, conversation_of, take};
+use super::conversation::{Taking, conversation_of, move_to, take};
 use super::spool::{self, Capture, Trigger};
 use crate::base::files;
 use crate::base::time::{DAY, MINUTE, Moment};
@@ -14,7 +14,7 @@ use crate::extract::{self, Work};
 use crate::memory::project::project_of;
 use crate::memory::revise::relocate;
 use crate::memory::{Writer, pause};
-use crate::model::{Channel, Group, Place};
+use crate::model::{Channel, Group, Part, Place, SCRIPT};
 use crate::store::{Store, explain};
 use crate::transcript::{self, Reading};
 
@@ -100,6 +100,7 @@ fn recover_missed(config: &Config) -> Result<()> {
                 checkout: None,
                 agent,
                 branch: None,
+                account: None,
             };
             spool::drop_job(&config.home, &job)?;
         }
@@ -136,32 +137,43 @@ fn handle(config: &Config, writer: &Writer, job: &Capture, up_to: Option<u64>) -
         reading.records.iter_mut().for_each(|record| record.branch.clone_from(&job.branch));
     }
     reading.folder.get_or_insert_with(|| job.place.folder.clone());
+    let after_moves = reading.split_off_moves();
     store.transaction(|| {
-        let taking = Taking {
-            session: &job.session,
-            transcript: &job.transcript,
-            group: &group,
-            discard: paused,
-            live: true,
-            code_entities: false,
-        };
-        take(writer, &taking, reading)?;
-        let (Some(mut conversation), Some(episode)) =
-            (store.conversation(&job.session)?, conversation_of(store, &group, &job.session)?)
-        else {
-            return Ok(());
-        };
+        let mut group = group;
+        let mut after_moves = after_moves.into_iter().peekable();
+        loop {
+            let taking = Taking {
+                session: &job.session,
+                transcript: &job.transcript,
+                group: &group,
+                discard: paused || store.is_left_out(&group)?,
+                live: true,
+                code_entities: false,
+            };
+            take(writer, &taking, reading)?;
+            let is_ending = job.trigger != Trigger::Stop || after_moves.peek().is_some();
+            queue_if_due(config, store, job, &group, is_ending)?;
 
-        let due = job.trigger != Trigger::Stop || conversation.prompts >= config.settings.capture.distil_every.max(1);
-        if due && conversation.distilled < episode.serials {
-            let text =
-                extract::Text::Stored { episode: episode.row, after: conversation.distilled, last: episode.serials };
-            extract::queue(config, store, &work(config, job, &episode.group, text))?;
-            (conversation.distilled, conversation.prompts) = (episode.serials, 0);
-            store.put_conversation(&conversation)?;
+            let Some(next) = after_moves.next() else { return Ok(()) };
+            reading = next;
+            group = move_to(store, &job.session, reading.folder.as_ref().unwrap_or(&job.place.folder))?;
         }
-        Ok(())
     })
+}
+
+fn queue_if_due(config: &Config, store: &Store, job: &Capture, group: &Group, is_ending: bool) -> Result<()> {
+    let Some(mut conversation) = store.conversation(&job.session)? else { return Ok(()) };
+    let Some(episode) = conversation_of(store, group, &job.session)? else { return Ok(()) };
+    let is_due = is_ending || conversation.prompts >= config.settings.capture.distil_every.max(1);
+    if !is_due || conversation.distilled >= episode.serials {
+        return Ok(());
+    }
+    let text = extract::Text::Stored { episode: episode.row, after: conversation.distilled, last: episode.serials };
+    let opening = store.first_of_part(&episode, Part::Prompt, 1)?.pop();
+    let is_unattended = opening.is_some_and(|prompt| prompt.speaker.as_deref() == Some(SCRIPT));
+    extract::queue(config, store, &Work { is_unattended, ..work(config, job, &episode.group, text) })?;
+    (conversation.distilled, conversation.prompts) = (episode.serials, 0);
+    store.put_conversation(&conversation)
 }
 
 fn work(config: &Config, job: &Capture, group: &Group, text: extract::Text) -> Work {
@@ -174,5 +186,6 @@ fn work(config: &Config, job: &Capture, group: &Group, text: extract::Text) -> W
     let citation = job.agent.cite_drawn(&job.session, &format!("{label} {}", job.moment.time().date()));
     let destination = job.destination.clone().filter(|_| !config.is_local(group));
     let distilling = extract::Distilling { citation, channel, limit, session: job.session.clone(), destination };
-    Work { group: group.clone(), text, distilling: Some(distilling) }
+    let account = job.account.clone().map(|account| account.moved_to(job.lasting_place().folder));
+    Work::new(group.clone(), text, Some(distilling), account)
 }

@@ -11,7 +11,7 @@ use crate::lang::{errors, shell};
 use crate::memory::pause::Pauses;
 use crate::memory::write::standing;
 use crate::memory::{Writer, Written};
-use crate::model::{Category, Cause, Change, Content, Draft, Episode, Fix, Group, Remedy, State};
+use crate::model::{Category, Cause, Change, Content, Draft, Episode, Fix, Group, Remedy, State, Trust};
 use crate::store::{Failure, Store};
 use crate::transcript::{Action, Call};
 
@@ -134,7 +134,9 @@ fn note(writer: &Writer, conversation: &Episode, time: Time, mut found: Aftermat
     }
     episode.standing.confirmed = episode.standing.confirmed.max(time.min(Time::now()));
     store.save_episode(&mut episode)?;
-    match remedy {
+    // One that can only be searched for does not take the place of one that is passed on.
+    let is_passed_on = !has_lapsed && !in_vain && (fix.is_harmless() || episode.trust == Trust::User);
+    match remedy.filter(|remedy| !is_passed_on || fix_of(&found, remedy.clone(), seen).is_harmless()) {
         Some(remedy) if differs && (has_lapsed || in_vain || history.wins(&remedy) >= history.wins(&fix.remedy)) => {
             write_anew(remedy)
         }
@@ -158,7 +160,9 @@ fn was_retired_here(store: &Store, fix: &Episode) -> Result<bool> {
 }
 
 fn fix_of(found: &Aftermath, remedy: Remedy, seen: usize) -> Fix {
-    let command = text::headline(&found.command.words[found.shown_from..].join(" "), LONGEST_COMMAND);
+    let own = || found.command.words[found.shown_from..].join(" ");
+    let is_unclear = matches!(remedy, Remedy::Before(_));
+    let command = text::headline(&found.script.clone().filter(|_| is_unclear).unwrap_or_else(own), LONGEST_COMMAND);
     Fix { command, error: text::headline(&found.error.text, LONGEST_ERROR), remedy, seen }
 }
 
@@ -174,6 +178,8 @@ fn write(writer: &Writer, conversation: &Episode, time: Time, key: &str, fix: &F
     let Written::Stored(_, mut episode) = writer.write(draft)? else { return Ok(()) };
     // It goes when the conversation that it now quotes does.
     episode.session.clone_from(&conversation.session);
+    // The user may have confirmed the remedy that this replaces.
+    episode.trust = episode.trust.min(Trust::Agent);
     writer.store.save_episode(&mut episode)?;
     writer.store.put_fix(&episode, fix)
 }

@@ -46,7 +46,8 @@ pub fn offer(config: &Config, store: &Store) -> Result<Offer> {
             destination: None,
         };
         let text = Text::Stored { episode: episode.row, after: 0, last: conversation.history };
-        let work = Work { group: episode.group, text, distilling: Some(distilling) };
+        let account = extract::account_for(config, store, &episode)?;
+        let work = Work::new(episode.group, text, Some(distilling), Some(account));
         let before = (offer.quote.calls, offer.quote.tokens);
         offer.quote.price(config, &writer, &work)?;
         if offer.quote.provider != Provider::Rules

@@ -1,6 +1,5 @@
 //! Turns Claude Code's transcripts into stored conversations, and queues them for distilling.
 
-mod advice;
 mod conversation;
 mod drain;
 mod fixes;
@@ -10,5 +9,5 @@ mod remedies;
 pub mod reread;
 pub mod spool;
 
-pub use conversation::{Taking, conversation_of, project_dir, take};
+pub use conversation::{Taking, conversation_of, move_to, project_dir, take};
 pub use drain::{drain, set_paused};

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::time::{HOUR, Moment};
 use crate::base::{files, text};
 use crate::config::Home;
+use crate::llm::Account;
 use crate::model::{Agent, Place};
 
 const UNSAFE_IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
@@ -44,6 +45,9 @@ pub struct Capture {
     /// The branch at `moment`, for an agent whose transcript does not say.
     #[serde(default)]
     pub branch: Option<String>,
+    /// `None` if the hook could not leave it.
+    #[serde(default)]
+    pub account: Option<Account>,
 }
 
 impl Capture {

@@ -12,6 +12,7 @@ use crate::base::text::count;
 use crate::base::usage::require;
 use crate::graphiti::delivery;
 use crate::memory::joining::{Answer, Doubt, orphans};
+use crate::memory::pause::Pauses;
 use crate::memory::workspace::Workspace;
 use crate::model::{Group, Scope};
 
@@ -73,6 +74,12 @@ impl Join {
             return Ok(());
         }
         let moved = if self.dry_run { 0 } else { carry_out()? };
+        for to in joins.iter().map(|join| &join.to).filter(|_| !self.dry_run) {
+            if Pauses::of(&workspace.store, to)?.in_force() || workspace.store.is_left_out(to)? {
+                console
+                    .say(&format!("Note: {to} is paused or left out, as a part of it was. `pbg status` says which."));
+            }
+        }
         if moved > 0 {
             delivery::remove_now(&workspace.config, &workspace.store)?.iter().for_each(|notice| console.say(notice));
             workspace.wake_worker();

@@ -37,7 +37,7 @@ use self::context::{Within, config};
 use crate::base::progress::Progress;
 use crate::base::time;
 use crate::base::usage::BadInput;
-use crate::config::{Config, failures};
+use crate::config::failures;
 use crate::memory::revise::edit::Edit;
 use crate::model::{Agent, Event};
 use crate::store::explain;
@@ -289,7 +289,7 @@ fn dispatch(command: Command, console: &Console) -> Result<()> {
         Command::Pause(place) => place.set_paused(console, true),
         Command::Resume(place) => place.set_paused(console, false),
         Command::Model(args) => args.run(console),
-        Command::Mcp { agent } => mcp::Server { config: Config { agent, ..config()? }, remote: false }
+        Command::Mcp { agent } => mcp::Server { config: config()?.serving(agent)?, remote: false }
             .serve_stdio(io::stdin().lock(), io::stdout().lock()),
         Command::Hook { event, agent } => {
             hook::run(&[event.into(), "--agent".into(), agent.as_str().into()]);

@@ -47,6 +47,11 @@ impl Environment {
         self
     }
 
+    pub fn without(mut self, names: &[&str]) -> Self {
+        self.variables.retain(|name, _| !names.contains(&name.as_str()));
+        self
+    }
+
     pub fn path(&self, name: &str) -> Option<PathBuf> {
         self.get(name).map(|value| self.expand(value))
     }
@@ -85,6 +90,16 @@ impl Environment {
 
     pub fn find_program(&self, name: &str) -> Option<PathBuf> {
         which::which_in(name, self.get("PATH"), &self.working_dir).ok()
+    }
+
+    /// The path under which other programs are to run this one. A package manager's link outlives the folder of each
+    /// version, so a link that leads here is preferred.
+    pub fn own_program(&self) -> std::io::Result<PathBuf> {
+        let running = env::current_exe()?;
+        let real = fs::canonicalize(&running).ok();
+        let called = env::args_os().next().and_then(|name| name.into_string().ok());
+        let mut links = called.iter().map(String::as_str).chain(["pbg"]).filter_map(|name| self.find_program(name));
+        Ok(links.find(|link| link.is_symlink() && fs::canonicalize(link).ok() == real).unwrap_or(running))
     }
 }
 

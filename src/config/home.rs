@@ -73,6 +73,11 @@ impl Home {
         self.0.join("plugin")
     }
 
+    /// Where copies of the store are worked on.
+    pub fn scratch(&self) -> PathBuf {
+        self.state("scratch")
+    }
+
     /// The workspace of an agent that distils.
     pub fn distilling(&self) -> PathBuf {
         self.state("distilling")

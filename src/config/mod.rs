@@ -9,7 +9,7 @@ mod home;
 mod server;
 mod settings;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -20,11 +20,14 @@ pub use home::Home;
 pub use server::Server;
 pub use settings::{Provider, Settings, names_hook, set};
 
-use crate::base::files;
+use crate::base::{files, input};
 use crate::model::{Agent, Group, Place};
 
 /// Set for an agent that pbg starts, so that pbg's own hooks stand still inside it.
 pub const NESTED_VARIABLE: &str = "PB_GRAPHITI_NESTED";
+
+/// The variables that choose a Graphiti server, and open it.
+pub const SERVER_VARIABLES: [&str; 3] = ["GRAPHITI_URL", "GRAPHITI_TOKEN", "GRAPHITI_HOST_HEADER"];
 
 #[derive(Clone)]
 pub struct Config {
@@ -88,6 +91,24 @@ impl Config {
         let mut config = Self { settings, ..bare };
         config.use_graphiti(url.as_deref())?;
         Ok(config)
+    }
+
+    /// The same settings for a hook or an MCP server that `agent` has started.
+    pub fn serving(self, agent: Agent) -> Result<Self> {
+        // Codex's daemon gives every project the variables of the first terminal, so they cannot choose a server.
+        let Some(named) = self.graphiti.as_ref().filter(|_| agent == Agent::Codex) else {
+            return Ok(Self { agent, ..self });
+        };
+        let own = Self::load(self.environment.clone().without(&SERVER_VARIABLES))?;
+        let is_same = own.graphiti.as_ref().is_some_and(|server| server.url == named.url);
+        Ok(Self { agent, ..if is_same { self } else { own } })
+    }
+
+    /// Claude Code's settings for a conversation in `folder`. A later one outranks an earlier one.
+    pub fn claude_settings(&self, folder: &Path) -> [serde_json::Value; 3] {
+        let project = folder.join(".claude");
+        [self.claude_dir.join("settings.json"), project.join("settings.json"), project.join("settings.local.json")]
+            .map(|file| input::settings_in(&file))
     }
 
     /// Makes `url` the server that new episodes go to and searches ask, if it is given.

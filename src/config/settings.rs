@@ -92,6 +92,7 @@ named_enum!(Provider, "a model provider" {
 #[derive(Clone, Deserialize)]
 #[serde(default)]
 pub struct Llm {
+    #[serde(deserialize_with = "provider_or_auto")]
     pub provider: Provider,
     pub model: Option<String>,
     pub claude_path: Option<PathBuf>,
@@ -222,6 +223,12 @@ impl Settings {
     pub fn hook_is_on(&self, name: &str) -> bool {
         !self.hooks.iter().any(|(key, on)| !on && names_hook(key, name))
     }
+}
+
+/// An empty value is unset, as everywhere.
+fn provider_or_auto<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Provider, D::Error> {
+    let name = String::deserialize(deserializer)?;
+    if name.trim().is_empty() { Ok(Provider::Auto) } else { name.parse().map_err(serde::de::Error::custom) }
 }
 
 /// A hook's name may be written with hyphens or underscores, or as Claude Code writes its event.

@@ -17,20 +17,20 @@ const LONGEST_SENTENCE: usize = 300;
 /// The importance of an instruction that says that it lasts, and of one that may.
 const LASTING: f64 = 7.0;
 
-const PASSING: f64 = 5.0;
+pub const PASSING: f64 = 5.0;
 
 /// Little words that may come before the instruction itself.
 const LEAD: &str = r"^(\d+[.)] )?((and|also|but|so|ok|okay|oh|please|pls|no+|nope|nah|yeah|yes|wait|actually|again|just|btw|hey|stop|thanks)[,.!: -]+)*";
 
 static STANDING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(
-        r"{LEAD}((you |we )?(should |must )?(always|never) |(don'?t|do not) (ever|forget to) |remember (not )?to |stop (adding|using|writing|putting|asking|making|creating|committing|pushing|changing) |in (the )?future,? |next time,? )|[,;:-] (please )?(always|never) (use|run|add|put|write|commit|push|edit|keep|ask|check|create|include)\b|\bi('ve| have)? (already |just )?(told|asked) you\b|\b(as|like) i (said|told you)\b|\bhow many times do i\b|\bi (always |generally |much )?prefer\b|\bi (never|always) want\b|\bi don'?t ever want\b"
+        r"{LEAD}((you |we )?(should |must )?(always|never) |(don'?t|do not) (ever|forget to) |remember (not )?to |stop (adding|using|writing|putting|asking|making|creating|committing|pushing|changing) |in (the )?future,? |next time,? )|[,;:-] (please )?(always|never) (use|run|add|put|write|commit|push|edit|keep|ask|check|create|include)\b|\bi('ve| have)? (already |just )?(told|asked) you\b|\b(as|like) i (said|told you)\b|\bhow many times do i\b|\bi (always|generally|usually) prefer\b|{LEAD}(forget|drop|ignore|scrap) (the|my|that) (rule|preference)\b|{LEAD}(you|we) no longer (need|have) to\b|\bi (never|always) want\b|\bi don'?t ever want\b"
     ))
 });
 
 static CORRECTING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(
-        r"^(no+|nope|nah|wrong|actually|please)[,.!: -]+(please |just |we |you should )?(use|prefer) |{LEAD}((don'?t|do not|avoid|prefer) |we (don'?t|do not) (use|commit|allow|push)|you should(n'?t| not) |i (don'?t|do not) want you to |(we )?use [ -~]{{2,60}}\b(instead|not|rather than)\b)"
+        r"^(no+|nope|nah|wrong|actually|please)[,.!: -]+(please |just |we |you should )?(use|prefer) |\bi (much )?prefer\b|{LEAD}((don'?t|do not|avoid|prefer) |we (don'?t|do not) (use|commit|allow|push)|you should(n'?t| not) |i (don'?t|do not) want you to |(we )?use [ -~]{{2,60}}\b(instead|not|rather than)\b)"
     ))
 });
 
@@ -45,7 +45,7 @@ static FOR_NOW: LazyLock<Regex> = LazyLock::new(|| {
 /// Signs that a correction which does not say that it lasts is for the matter at hand.
 static AT_HAND: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r"\b(here|anything)\b|\buse \d",
+        r"\b(here|anything)\b|\b(use|option|prefer) (\d|[a-d]\b)",
         r"|\b(don'?t|do not) (worry|bother|know|think|care|mind|understand|see|remember|we|you|i|have|need)\b"
     ))
 });
@@ -81,6 +81,12 @@ pub fn given_in(turn: &Passage) -> Vec<(&str, f64)> {
         }
     }
     found
+}
+
+/// An instruction without the little words before it.
+pub fn without_lead(instruction: &str) -> &str {
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| pattern(LEAD));
+    &instruction[OPENING.find(instruction).map_or(0, |lead| lead.end())..]
 }
 
 fn importance(sentence: &str) -> Option<f64> {

@@ -1,50 +1,33 @@
-//! Works off the queue of jobs for a model, within the spending cap.
+//! Works off the queue of jobs for a model, within the spending cap, and each on its own account.
+
+use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Result;
 
 use super::prompt::{self, Distillate};
+use super::queue::{self, MAX_ATTEMPTS, backlog, work_of};
 use super::slice::{self, Slice};
 use super::work::{Text, Work};
 use super::{keep, rules};
 use crate::base::progress::Progress;
-use crate::base::time::{MINUTE, Time};
+use crate::base::time::{DAY, MINUTE, Time};
 use crate::config::{Config, Provider};
 use crate::lang::{redact, terms};
+use crate::launch;
 use crate::llm::{self, Distiller};
 use crate::memory::Writer;
+use crate::memory::project::project_of;
 use crate::store::{Job, Store, explain};
-
-/// After this many failures a job is parked until the user asks for it again.
-pub const MAX_ATTEMPTS: u32 = 5;
 
 /// What an answer is reckoned at before its real size is known.
 const USUAL_ANSWER_TOKENS: usize = 600;
 
-pub fn queue(config: &Config, store: &Store, work: &Work) -> Result<()> {
-    let work = serde_json::to_string(work)?;
-    if config.settings.llm.provider == Provider::Off { Ok(()) } else { store.add_job(&work) }
-}
+const AT_CAP: &str = "the daily cap on model use is reached: the rest waits for tomorrow, or for a higher \
+    daily_calls or daily_tokens under [llm]";
 
-/// The jobs that wait, and those that are parked. With the distiller off there are none.
-pub fn backlog(config: &Config, store: &Store) -> Result<(Vec<Job>, Vec<Job>)> {
-    let jobs = if config.settings.llm.provider == Provider::Off { Vec::new() } else { store.jobs()? };
-    Ok(jobs.into_iter().partition(|job| job.attempts < MAX_ATTEMPTS))
-}
-
-/// Gives the parked jobs another try, or drops them. Their text stays searchable either way.
-pub fn unpark(config: &Config, store: &Store, retry: bool) -> Result<()> {
-    let again = |job: Job| store.save_job(&Job { attempts: 0, tried: None, error: None, ..job });
-    let give_up = |job: Job| {
-        // `pbg extract` may be asked for it again.
-        if let Ok(Work { text: Text::Stored { episode, after, .. }, distilling: None, .. }) =
-            serde_json::from_str(&job.work)
-        {
-            store.unmark_extracted(episode, after)?;
-        }
-        store.finish_job(&job)
-    };
-    backlog(config, store)?.1.into_iter().try_for_each(|job| if retry { again(job) } else { give_up(job) })
-}
+const TOO_LARGE: &str =
+    "a job needs more tokens than the whole daily cap: raise daily_tokens, or lower window_bytes, under [llm]";
 
 /// Works off the queue, and returns what could not be done. `eager` ignores back-off.
 /// `between` runs after each job, so that capture need not wait for a long queue.
@@ -55,40 +38,33 @@ pub fn run_jobs(
     progress: &dyn Progress,
     between: &mut dyn FnMut(),
 ) -> Result<Vec<String>> {
-    let (mut jobs, set_aside) = backlog(config, store)?;
-    let parked = |job: &Job| {
-        format!(
-            "job {} is parked ({}): run `pbg sync --retry` or `pbg sync --drop-parked`",
-            job.number,
-            job.error.as_deref().unwrap_or("it failed")
-        )
-    };
+    let runner = Runner { config, store, eager };
+    runner.tide_over()?;
+    let (mut jobs, parked) = backlog(config, store)?;
     jobs.retain(|job| eager || !job.tried.is_some_and(|tried| tried.is_within(MINUTE << (2 * job.attempts))));
-    jobs.sort_by_key(|job| job.attempts);
-    let mut problems: Vec<_> = set_aside.iter().filter(|_| eager).map(parked).collect();
-    if jobs.is_empty() {
+    queue::put_in_order(&mut jobs);
+    let mut problems: Vec<_> = parked.iter().filter(|_| eager).map(why_parked).collect();
+    if jobs.is_empty() || Distiller::chosen(config)?.is_none() {
         return Ok(problems);
     }
-    let Some(distiller) = Distiller::chosen(config)? else { return Ok(Vec::new()) };
+
+    // Waiting is no failure, so only someone who asked for the work is told of it.
+    let (mut waits, mut elsewhere) = (BTreeSet::new(), BTreeSet::new());
     let mut failures_in_a_row = 0;
     progress.begin("Distilling", Some(jobs.len() as u64));
     for mut job in jobs {
-        match run(config, store, &distiller, &mut job) {
+        match runner.run(&mut job) {
             Ok(Ran::Done) => failures_in_a_row = 0,
-            Ok(Ran::TooLarge) => {
-                let notice = "a job needs more tokens than the whole daily cap: \
-                    raise daily_tokens, or lower window_bytes, under [llm]";
-                problems.extend(eager.then(|| notice.to_owned()));
-            }
+            Ok(Ran::TooLarge) => drop(waits.insert(TOO_LARGE)),
             Ok(Ran::AtCap) => {
-                // Waiting is the cap doing its job, so only someone who asked for the work is told.
-                let notice = "the daily cap on model use is reached: the rest waits for tomorrow, or for a higher \
-                    daily_calls or daily_tokens under [llm]";
-                if eager {
-                    problems.push(notice.to_owned());
-                }
+                waits.insert(AT_CAP);
                 break;
             }
+            Ok(Ran::OnAnotherAccount(reason)) => {
+                store.save_job(&Job { error: Some(reason.clone()), ..job })?;
+                elsewhere.insert(reason);
+            }
+            Ok(Ran::Stopped) => break,
             Err(error) => {
                 let cause = redact::clean(&explain(&error));
                 (job.attempts, job.tried, job.error) = (job.attempts + 1, Some(Time::now()), Some(cause.clone()));
@@ -105,7 +81,14 @@ pub fn run_jobs(
         between();
     }
     progress.end();
+    elsewhere.iter().for_each(|reason| progress.say(&format!("Note: {reason}.")));
+    problems.extend(waits.into_iter().filter(|_| eager).map(String::from));
     Ok(problems)
+}
+
+fn why_parked(job: &Job) -> String {
+    let cause = job.error.as_deref().unwrap_or("it failed");
+    format!("job {} is parked ({cause}): run `pbg sync --retry` or `pbg sync --drop-parked`", job.number)
 }
 
 enum Ran {
@@ -113,62 +96,136 @@ enum Ran {
     AtCap,
     /// It would pass the cap on any day.
     TooLarge,
+    OnAnotherAccount(String),
+    /// A command such as `restore` waits for the worker.
+    Stopped,
 }
 
-/// Each slice is committed with the job's new position, so none is paid for twice.
-fn run(config: &Config, store: &Store, distiller: &Distiller, job: &mut Job) -> Result<Ran> {
-    let mut work: Work = serde_json::from_str(&job.work)?;
-    let window = llm::window(config);
-    loop {
-        let writer = Writer::new(store)?;
-        let slices = Slice::all(&writer, &work, window)?;
-        let Some(slice) = slices.first() else { return store.finish_job(job).map(|()| Ran::Done) };
-        let Distillate { proposals, handoff } = match propose(config, store, distiller, slice)? {
-            Ok(distillate) => distillate,
-            Err(held_back) => return Ok(held_back),
-        };
-        // The model took its time, in which something may have been forgotten or erased.
-        let writer = Writer::new(store)?;
-        store.transaction(|| {
-            let kept = keep::keep(config, &writer, &work, slice, proposals)?;
-            if handoff.is_some() || slices.len() == 1 {
-                keep::hand_off(&writer, &work, slice, handoff)?;
+struct Runner<'a> {
+    config: &'a Config,
+    store: &'a Store,
+    eager: bool,
+}
+
+impl Runner<'_> {
+    /// Has the rules read each conversation for which no model is in sight, and ends the jobs that are past the bound.
+    fn tide_over(&self) -> Result<()> {
+        let Self { config, store, .. } = self;
+        let jobs = if config.settings.llm.provider == Provider::Off { Vec::new() } else { store.jobs()? };
+        let past_the_bound = queue::past_the_bound(&jobs);
+        for job in jobs {
+            let Some(work) = work_of(&job).filter(|work| work.distilling.is_some()) else { continue };
+            let is_over = past_the_bound.contains(&job.number);
+            let is_overdue = job.attempts >= MAX_ATTEMPTS || work.queued.plus(DAY) < Time::now();
+            if !is_over && (work.has_stopgap || !is_overdue) {
+                continue;
             }
-            if slices.len() == 1 {
-                return store.finish_job(job);
-            }
-            if let (Text::Stored { after, .. }, Some(last)) = (&mut work.text, slice.passages.last()) {
-                *after = last.serial;
-            }
-            if let Some(distilling) = &mut work.distilling {
-                distilling.limit -= kept;
-            }
-            store.save_job(&Job { work: serde_json::to_string(&work)?, error: job.error.clone(), ..*job })
-        })?;
-        if slices.len() == 1 {
-            return Ok(Ran::Done);
+            let writer = Writer::new(store)?;
+            store.transaction(|| {
+                let slices = if work.has_stopgap { Vec::new() } else { Slice::all(&writer, &work, usize::MAX)? };
+                for slice in &slices {
+                    keep::keep(config, &writer, &work, slice, rules::propose(slice))?;
+                }
+                if is_over {
+                    return store.finish_job(&job);
+                }
+                let work = serde_json::to_string(&Work { has_stopgap: true, ..work.clone() })?;
+                store.save_job(&Job { work, error: job.error.clone(), ..job })
+            })?;
         }
-        job.work = serde_json::to_string(&work)?;
+        Ok(())
     }
-}
 
-/// The inner error says how the call would pass the cap.
-fn propose(config: &Config, store: &Store, distiller: &Distiller, slice: &Slice) -> Result<Result<Distillate, Ran>> {
-    let model = match distiller {
-        _ if !is_worth_a_call(slice) => return Ok(Ok(Distillate::default())),
-        Distiller::Rules => return Ok(Ok(Distillate { proposals: rules::propose(slice), handoff: None })),
-        Distiller::Model(model) => model,
-    };
-    let prompt = prompt::build(&config.settings.extraction, slice, &keep::known_memories(config, store, slice)?);
-    let (estimate, llm) = (estimate(&prompt), &config.settings.llm);
-    let spent = store.spent_on(Time::midnight(Time::now().date()))?;
-    if spent.calls >= llm.daily_calls || spent.tokens + estimate > llm.daily_tokens {
-        return Ok(Err(if estimate > llm.daily_tokens && llm.daily_tokens > 0 { Ran::TooLarge } else { Ran::AtCap }));
+    /// Each slice is committed with the job's new position, so none is paid for twice.
+    fn run(&self, job: &mut Job) -> Result<Ran> {
+        let Self { config, store, eager } = *self;
+        let mut work: Work = serde_json::from_str(&job.work)?;
+        let Some(distiller) = self.distiller_for(&work)? else { return Ok(Ran::Stopped) };
+        if !self.may_send(&work, &distiller)? {
+            return Ok(Ran::OnAnotherAccount(format!(
+                "some of {0} waits to be distilled on the endpoint and account of its own conversation. The next \
+                 conversation there does it, or `pbg sync --retry` in {0} does it on that terminal's account",
+                work.group
+            )));
+        }
+        let window = llm::window(config);
+        loop {
+            if !eager && launch::is_awaited(config) {
+                return Ok(Ran::Stopped);
+            }
+            let slices = Slice::all(&Writer::new(store)?, &work, window)?;
+            let Some(slice) = slices.first() else { return store.finish_job(job).map(|()| Ran::Done) };
+            let Distillate { proposals, handoff } = match self.propose(&work, &distiller, slice)? {
+                Ok(distillate) => distillate,
+                Err(held_back) => return Ok(held_back),
+            };
+            // The model took its time, in which something may have been forgotten or erased.
+            let writer = Writer::new(store)?;
+            store.transaction(|| {
+                let kept = keep::keep(config, &writer, &work, slice, proposals)?;
+                if handoff.is_some() || slices.len() == 1 {
+                    keep::hand_off(&writer, &work, slice, handoff)?;
+                }
+                if slices.len() == 1 {
+                    return store.finish_job(job);
+                }
+                if let (Text::Stored { after, .. }, Some(last)) = (&mut work.text, slice.passages.last()) {
+                    *after = last.serial;
+                }
+                if let Some(distilling) = &mut work.distilling {
+                    distilling.limit -= kept;
+                }
+                store.save_job(&Job { work: serde_json::to_string(&work)?, error: job.error.clone(), ..*job })
+            })?;
+            if slices.len() == 1 {
+                return Ok(Ran::Done);
+            }
+            job.work = serde_json::to_string(&work)?;
+        }
     }
-    let call = store.book_call(model.provider().as_str(), estimate)?;
-    let reply = model.ask(config, &prompt)?;
-    store.correct_call(call, reply.tokens.unwrap_or(estimate))?;
-    prompt::distillate(&reply.answer?).map(Ok)
+
+    fn distiller_for(&self, work: &Work) -> Result<Option<Distiller>> {
+        match (&work.distilling, &work.account) {
+            (Some(_), Some(account)) => Distiller::for_agent(self.config, account.agent),
+            _ => Distiller::chosen(self.config),
+        }
+    }
+
+    fn may_send(&self, work: &Work, distiller: &Distiller) -> Result<bool> {
+        Ok(match (distiller, &work.account) {
+            (Distiller::Rules, _) => true,
+            (_, Some(account)) => account.is_at_hand(self.config, distiller.provider()),
+            (_, None) => project_of(self.store, &self.config.place(None))?.group == work.group,
+        })
+    }
+
+    /// The inner error says how the call would pass the cap.
+    fn propose(&self, work: &Work, distiller: &Distiller, slice: &Slice) -> Result<Result<Distillate, Ran>> {
+        let Self { config, store, .. } = *self;
+        let model = match distiller {
+            _ if !is_worth_a_call(slice) => return Ok(Ok(Distillate::default())),
+            Distiller::Rules => return Ok(Ok(Distillate { proposals: rules::propose(slice), handoff: None })),
+            Distiller::Model(model) => model,
+        };
+        let prompt = prompt::build(&config.settings.extraction, slice, &keep::known_memories(config, store, slice)?);
+        let (estimate, llm) = (estimate(&prompt), &config.settings.llm);
+        if estimate > llm.daily_tokens && llm.daily_tokens > 0 {
+            return Ok(Err(Ran::TooLarge));
+        }
+        // Subagents and scripts leave half of the day's cap to the conversations that the user has yet to hold.
+        let shares = if work.is_unattended { 2 } else { 1 };
+        let spent = store.spent_on(Time::midnight(Time::now().date()))?;
+        if spent.calls * shares >= llm.daily_calls || spent.tokens * shares + estimate > llm.daily_tokens {
+            return Ok(Err(Ran::AtCap));
+        }
+
+        let own_folder = config.place(None).folder;
+        let folder: &Path = work.account.as_ref().map_or(&own_folder, |account| account.working_folder(config));
+        let call = store.book_call(model.provider().as_str(), estimate)?;
+        let reply = model.ask(config, &prompt, folder)?;
+        store.correct_call(call, reply.tokens.unwrap_or(estimate))?;
+        prompt::distillate(&reply.answer?).map(Ok)
+    }
 }
 
 pub(super) fn estimate(prompt: &llm::Prompt) -> usize {

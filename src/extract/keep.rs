@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 
+use super::preferences::{self, Grounds};
 use super::prompt::{CATEGORIES, Proposal};
 use super::slice::Slice;
 use super::work::Work;
 use crate::base::text;
 use crate::config::Config;
-use crate::lang::{terms, voice};
+use crate::lang::terms;
 use crate::memory::graph::entities::{self, Mention};
 use crate::memory::handoff::Handoff;
 use crate::memory::revise::lifecycle;
@@ -70,12 +71,12 @@ pub fn keep(config: &Config, writer: &Writer, work: &Work, slice: &Slice, propos
             continue;
         }
         let mut draft = draft(work, slice, source.as_ref(), passage, &proposal);
-        // A preference opens every conversation, so it must rest on the user's own words.
-        if draft.category == Some(Category::Preference) && !was_typed(store, source.as_ref(), passage, quote)? {
-            if passage.part().is_users() {
-                continue;
+        if draft.category == Some(Category::Preference) {
+            match preferences::grounds(config, store, source.as_ref(), passage, &proposal, quote)? {
+                Grounds::Enough => {}
+                Grounds::OfANote => draft.category = None,
+                Grounds::None => continue,
             }
-            draft.category = None;
         }
         let support = |memory: &Episode| Support {
             memory: memory.row,
@@ -112,18 +113,6 @@ pub fn keep(config: &Config, writer: &Writer, work: &Work, slice: &Slice, propos
         }
     }
     Ok(kept)
-}
-
-/// Whether the user wrote these words of a turn themselves, as against pasting them or having a tool add them.
-fn was_typed(store: &Store, source: Option<&Episode>, turn: &Passage, words: &str) -> Result<bool> {
-    let Some(conversation) = source.filter(|_| turn.part().is_users()) else {
-        return Ok(false);
-    };
-    // A long prompt is stored as several passages, and its markup may open in another.
-    let mut pieces = store.passages(conversation)?;
-    pieces.retain(|piece| (piece.part, piece.record, piece.time) == (turn.part, turn.record, turn.time));
-    let prompt = pieces.iter().map(|piece| piece.text.as_str()).collect::<Vec<_>>().join("\n\n");
-    Ok(voice::is_typed(&prompt, words))
 }
 
 /// Whether a claim has a word of its quote, or a third of its words in the turns around that, as when the quote only

@@ -4,12 +4,15 @@ mod instructions;
 mod jobs;
 mod keep;
 pub mod plan;
+mod preferences;
 mod prompt;
+mod queue;
 mod rules;
 mod sentences;
 mod slice;
 mod work;
 
-pub use jobs::{backlog, queue, run_jobs, unpark};
+pub use jobs::run_jobs;
+pub use queue::{account_for, backlog, queue, unpark};
 pub use rules::announced;
 pub use work::{Distilling, Text, Work};

@@ -3,8 +3,9 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::jobs::{self, backlog, estimate, queue};
+use super::jobs::{self, estimate};
 use super::prompt;
+use super::queue::{account_for, backlog, queue};
 use super::slice::Slice;
 use super::work::{Text, Work};
 use crate::config::{Config, Provider};
@@ -64,11 +65,8 @@ pub fn quote(workspace: &Workspace, scope: &Scope, channels: &[Channel], even_if
             quote.left_to_graphiti += 1;
             continue;
         }
-        let work = Work {
-            group: episode.group.clone(),
-            text: Text::Stored { episode: episode.row, after, last: episode.serials },
-            distilling: None,
-        };
+        let text = Text::Stored { episode: episode.row, after, last: episode.serials };
+        let work = Work::new(episode.group.clone(), text, None, Some(account_for(config, store, &episode)?));
         quote.price(config, &writer, &work)?;
         quote.episodes += 1;
         quote.work.push((episode, work));

@@ -35,6 +35,8 @@ pub struct Proposal {
     pub replaces: Vec<String>,
     pub entities: Vec<Named>,
     pub relations: Vec<Relation>,
+    #[serde(skip)]
+    pub is_by_rules: bool,
 }
 
 #[derive(Default, Deserialize)]

@@ -8,7 +8,7 @@ use super::instructions;
 use super::prompt::{Named, Proposal};
 use super::sentences::{pattern, prose_lines};
 use super::slice::Slice;
-use crate::lang::{prose, spans, terms};
+use crate::lang::{prose, reversal, spans, terms};
 use crate::model::{ASSISTANT, Category, Part, Passage};
 
 const CLAUDES_IMPORTANCE: f64 = 6.0;
@@ -59,15 +59,24 @@ static REASON: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^(because|the reason|reason:|that is because|that's because|this is because|otherwise)")
 });
 
+/// The number of a list's first item looks like the end of the sentence before it.
+static LEADS_INTO_LIST: LazyLock<Regex> = LazyLock::new(|| pattern(r"\n\s*\d+\.$"));
+
 pub fn propose(slice: &Slice) -> Vec<Proposal> {
     let mut proposals = Vec::new();
-    for passage in &slice.passages {
+    for (at, passage) in slice.passages.iter().enumerate() {
+        // Of what the user goes on to deny, nobody can say that it was settled.
+        let next_prompt = slice.passages[at + 1..].iter().find(|later| later.part() == Part::Prompt);
+        if !passage.part().is_users() && next_prompt.is_some_and(|prompt| reversal::denies(&prompt.text)) {
+            continue;
+        }
         let proposal = |(quote, category, importance): (&str, Category, f64)| Proposal {
             text: quote.into(),
             quote: quote.into(),
             category: category.to_string(),
             importance: Some(importance),
             entities: names(quote),
+            is_by_rules: true,
             ..Proposal::default()
         };
         let importance =
@@ -109,7 +118,10 @@ pub fn announced(passage: &Passage) -> Vec<&str> {
         let sentences = prose::sentences(line);
         for (at, &(from, to)) in sentences.iter().enumerate().filter(|(_, (from, to))| to - from <= LONGEST) {
             let plain = line[from..to].replace('’', "'").replace("**", "");
-            let announces = SETTLED.is_match(&plain) || (by_person && INSTRUCTED.is_match(&plain));
+            let is_quoted =
+                |sign: &regex::Match| is_within_quotes(&format!("{}{}", &line[..from], &plain[..sign.start()]));
+            let sign = SETTLED.find(&plain).or_else(|| INSTRUCTED.find(&plain).filter(|_| by_person));
+            let announces = sign.is_some_and(|sign| !is_quoted(&sign));
             let telling = || terms::asked(&plain).iter().filter(|term| !terms::is_everyday(term)).count();
             if announces
                 && !plain.ends_with(['?', ':'])
@@ -117,6 +129,10 @@ pub fn announced(passage: &Passage) -> Vec<&str> {
                 && (by_person || !is_retold(&plain))
                 && telling() >= 2
             {
+                if LEADS_INTO_LIST.is_match(&plain) {
+                    found.extend(Some(&line[from..]).filter(|with_list| with_list.len() <= LONGEST));
+                    break;
+                }
                 let reason = sentences
                     .get(at + 1)
                     .filter(|(from, to)| REASON.is_match(&line[*from..*to]) && to - from < LONGEST);
@@ -125,6 +141,11 @@ pub fn announced(passage: &Passage) -> Vec<&str> {
         }
     }
     found
+}
+
+/// Whether what follows this text stands between quotation marks.
+fn is_within_quotes(before: &str) -> bool {
+    before.matches(['"', '“', '”']).count() % 2 == 1
 }
 
 fn is_retold(sentence: &str) -> bool {

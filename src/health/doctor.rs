@@ -1,5 +1,6 @@
 //! Looks for the known ways in which pbg stops working, and names the next step for each.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,12 +11,13 @@ use super::{language, status};
 use crate::agents::Other;
 use crate::agents::plugin;
 use crate::base::text::{self, count, named_enum};
-use crate::base::{files, http, input, process};
+use crate::base::{files, http, process};
 use crate::config::{Config, Environment, Provider, Server, failures};
 use crate::embed::choice::Embedding;
 use crate::embed::embedder::Purpose;
+use crate::extract;
 use crate::graphiti::Client;
-use crate::llm::{Distiller, find_claude};
+use crate::llm::{self, Distiller, find_claude};
 use crate::memory::joining::{Answer, orphans};
 use crate::memory::project;
 use crate::memory::workspace::{Actor, Workspace};
@@ -63,6 +65,7 @@ pub fn examine(environment: Environment) -> Result<Vec<Check>> {
     }
     store(&config, &mut checks);
     plugin(&config, &mut checks);
+    claude_code(&config, &mut checks);
     other_agents(&config, &mut checks);
     sandbox(&config, &mut checks);
     models(&config, &mut checks);
@@ -80,10 +83,8 @@ pub fn examine(environment: Environment) -> Result<Vec<Check>> {
 
 /// Claude Code's Bash sandbox lets commands write only within the project, and the slash commands run pbg there.
 fn sandbox(config: &Config, checks: &mut Checks) {
-    let project = config.place(None).folder.join(".claude");
-    let files =
-        [project.join("settings.local.json"), project.join("settings.json"), config.claude_dir.join("settings.json")];
-    let all: Vec<_> = files.iter().map(|file| input::settings_in(file)["sandbox"].clone()).collect();
+    let settings = config.claude_settings(&config.place(None).folder);
+    let all: Vec<_> = settings.iter().rev().map(|one| &one["sandbox"]).collect();
     let mut allowed = all
         .iter()
         .filter_map(|sandbox| sandbox["filesystem"]["allowWrite"].as_array())
@@ -205,6 +206,10 @@ fn contents(config: &Config, checks: &mut Checks) -> Result<()> {
             ),
         );
     }
+    let (jobs, _) = extract::backlog(config, &workspace.store)?;
+    // A job that waits for its own account has a reason, and no failed attempt.
+    let reasons: BTreeSet<_> = jobs.into_iter().filter(|job| job.attempts == 0).filter_map(|job| job.error).collect();
+    reasons.into_iter().take(3).for_each(|reason| checks.add("queue", Level::Warning, reason));
     let waiting = [
         (status.pending_jobs, "job"),
         (status.unembedded, "embedding"),
@@ -279,6 +284,21 @@ fn plugin(config: &Config, checks: &mut Checks) {
     checks.add("plugin", level, detail);
 }
 
+/// What in Claude Code itself keeps the plugin from working.
+fn claude_code(config: &Config, checks: &mut Checks) {
+    let Some(plugin) = plugin::installed(&config.claude_dir).into_iter().next() else { return };
+    if let Some(problem) = find_claude(config).and_then(|program| llm::too_old(&program)) {
+        checks.add("plugin", Level::Problem, problem);
+    }
+    let settings = config.claude_settings(&config.place(None).folder);
+    if settings.iter().rev().find_map(|one| one["enabledPlugins"][&plugin.id].as_bool()) == Some(false) {
+        checks.add("plugin", Level::Problem, format!("it is disabled: run `claude plugin enable {}`", plugin.id));
+    }
+    if settings.iter().rev().find_map(|one| one["disableAllHooks"].as_bool()) == Some(true) {
+        checks.add("plugin", Level::Problem, "no hook runs: take disableAllHooks out of Claude Code's settings");
+    }
+}
+
 fn other_agents(config: &Config, checks: &mut Checks) {
     for other in Other::all(config).filter(Other::is_present) {
         let (level, detail) = match other.problem() {
@@ -291,6 +311,12 @@ fn other_agents(config: &Config, checks: &mut Checks) {
             Err(error) => (Level::Problem, format!("{error:#}")),
         };
         checks.add(other.agent.as_str(), level, detail);
+        let url = |config: &Config| config.graphiti.as_ref().map(|server| server.url.clone());
+        if other.is_installed() && config.clone().serving(other.agent).is_ok_and(|own| url(&own) != url(config)) {
+            let advice = "GRAPHITI_URL does not count there, since every project would get one terminal's: \
+                run `pbg setup --url URL`";
+            checks.add(other.agent.as_str(), Level::Warning, advice);
+        }
     }
 }
 
@@ -307,6 +333,9 @@ fn models(config: &Config, checks: &mut Checks) {
             Level::Ok,
             format!("{provider}, at most {} calls and {} tokens a day", llm.daily_calls, llm.daily_tokens),
         ),
+    }
+    if let Some(notice) = llm::unwanted_model(config).filter(|_| llm.model.is_none()) {
+        checks.add("distiller", Level::Warning, notice);
     }
     match (Embedding::chosen(config), Embedding::ready(config).map(|ready| ready.vector_of("a test", Purpose::Query))) {
         (None, _) => checks.add("embedding model", Level::Ok, "off: recall uses keywords only"),

@@ -28,6 +28,8 @@ pub(super) struct Reply {
     pub message: Option<String>,
     /// They are kept only once the context has really been given.
     pub notes: Vec<Note>,
+    /// It is about a command that the client takes to have succeeded, which is another event there.
+    pub follows_success: bool,
 }
 
 impl Call<'_> {
@@ -52,6 +54,7 @@ impl Call<'_> {
             context: speech.context,
             message: self.config.settings.recall.announce.then_some(message),
             notes: vec![note],
+            follows_success: false,
         }
     }
 

@@ -7,6 +7,7 @@ use crate::base::time::Moment;
 use crate::capture::spool;
 use crate::capture::spool::{Capture, Trigger};
 use crate::launch;
+use crate::llm::Account;
 use crate::repository::checkout::{Checkout, branch_at};
 
 use crate::model::Event;
@@ -33,7 +34,12 @@ pub fn spool(call: &Call) -> Result<()> {
 /// Notes that the conversation is running. If that fails, its first Stop does it.
 pub fn note_running(call: &Call) -> Result<()> {
     let is_captured = call.config.settings.hook_is_on(Event::SessionEnd.as_str());
-    job(call, Trigger::SessionEnd).filter(|_| is_captured).map_or(Ok(()), |job| spool::open(&call.config.home, &job))
+    // Working out its account reads several files, which the hook of every prompt must not wait for.
+    let noted = spool::opening_of(&call.config.home, &call.payload.session_id);
+    if !is_captured || noted.is_some_and(|noted| call.payload.transcript_path.as_ref() == Some(&noted.transcript)) {
+        return Ok(());
+    }
+    job(call, Trigger::SessionEnd).map_or(Ok(()), |job| spool::open(&call.config.home, &job))
 }
 
 fn job(call: &Call, trigger: Trigger) -> Option<Capture> {
@@ -47,6 +53,7 @@ fn job(call: &Call, trigger: Trigger) -> Option<Capture> {
         transcript,
         moment: Moment::now(),
         agent,
+        account: Some(Account::held_in(call.config, agent, &call.place.folder)),
         branch: (!agent.traits().records_branch).then(|| branch_at(&call.place.folder)).flatten(),
         place: call.place.clone(),
         checkout: Checkout::around(&call.place.folder)

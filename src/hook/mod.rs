@@ -97,7 +97,7 @@ fn stay_off(environment: Environment, arguments: &Arguments, error: &anyhow::Err
     let _ = wire::print(wire::name_of(Event::SessionStart), "", Some(&message));
 }
 
-fn serve(mut config: Config, arguments: &Arguments, began: Instant) {
+fn serve(config: Config, arguments: &Arguments, began: Instant) {
     let home = config.home.clone();
     let fail = |cause: &str| failures::record(&home, &format!("hook {}", text::cut(&arguments.event, 40)), cause);
     let (event, agent) = match arguments.understood() {
@@ -107,7 +107,10 @@ fn serve(mut config: Config, arguments: &Arguments, began: Instant) {
     if !config.settings.hook_is_on(event.as_str()) {
         return;
     }
-    config.agent = agent;
+    let config = match config.serving(agent) {
+        Ok(config) => config,
+        Err(error) => return fail(&format!("{error:#}")),
+    };
     watch_deadline(&config, event, began);
     let work = || answer(&config, event, arguments.wants_signals, began);
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
@@ -155,6 +158,7 @@ fn answer(config: &Config, event: Event, wants_signals: bool, began: Instant) ->
 
 fn give(config: &Config, event: Event, reply: &Reply, session: &str) {
     let name = match config.agent {
+        Agent::Claude if reply.follows_success => Some("PostToolUse"),
         Agent::Claude => wire::name_of(event),
         Agent::Codex => codex::name_of(event),
         Agent::Gemini => gemini::name_of(event),

@@ -8,7 +8,10 @@ use super::call::{Call, Reply};
 use super::{capture, fork};
 use crate::base::{files, process, text};
 use crate::config::{PLUGIN_OPTIONS, failures};
+use crate::lang::errors;
 use crate::launch;
+use crate::memory::pause::Pauses;
+use crate::memory::project::project_of;
 use crate::memory::told::{self, Note};
 use crate::memory::upgraded;
 use crate::model::{Agent, Event};
@@ -19,6 +22,8 @@ use crate::recall::tool::{self, Subject};
 use crate::recall::{self, Reach, Situation, prompt, subagent};
 use crate::repository::checkout;
 use crate::store::{Store, explain};
+
+const PAUSED: &str = "pbg is paused, and neither recalls nor keeps anything. `pbg resume` ends that.";
 
 pub fn for_prompt(call: &Call) -> Result<Reply> {
     let _ = capture::note_running(call);
@@ -74,12 +79,15 @@ pub fn for_tool(call: &Call) -> Result<Reply> {
 
 pub fn for_failure(call: &Call) -> Result<Reply> {
     let payload = call.payload;
-    let (script, output) = (payload.tool_input["command"].as_str(), payload.error.as_str().unwrap_or(""));
+    let script = payload.tool_input["command"].as_str();
+    let printed = ["stdout", "stderr"].map(|stream| payload.tool_response[stream].as_str().unwrap_or("")).join("\n");
+    let is_hidden = || script.is_some_and(|script| errors::is_hidden_by_a_pipe(script, &printed));
+    let output = payload.error.as_str().or_else(|| is_hidden().then_some(&printed)).unwrap_or("");
     let failure = script.filter(|_| payload.is_interrupt != true).and_then(|script| Failure::of(script, output));
     let Some(failure) = failure else { return Ok(Reply::default()) };
     call.situated(|situation| {
         let (speech, fix) = failure::respond(situation, &failure)?;
-        let mut reply = call.reply(speech);
+        let mut reply = Reply { follows_success: payload.error.is_null(), ..call.reply(speech) };
         reply.notes.iter_mut().for_each(|note| note.subjects.extend(fix));
         Ok(reply)
     })
@@ -108,10 +116,16 @@ pub fn for_start(call: &Call) -> Reply {
     reply.message = (unwritable.map(|error| format!("it cannot save anything: {}", error.root_cause())))
         .or_else(|| failures::take_unreported(home))
         .map(|failure| format!("pbg had a problem ({failure}). `pbg doctor` says more."))
+        .or_else(|| is_paused(call).unwrap_or(false).then(|| PAUSED.to_owned()))
         .or_else(|| look::model(call.config).and_then(|_| look::untold_cost(call.config)))
         .or_else(|| untold_upgrade(call).ok().flatten())
         .or(reply.message);
     reply
+}
+
+fn is_paused(call: &Call) -> Result<bool> {
+    let Some(store) = Store::open_quickly(call.config)? else { return Ok(false) };
+    Ok(!store.pauses()?.is_empty() && Pauses::of(&store, &project_of(&store, &call.place)?.group)?.in_force())
 }
 
 fn untold_upgrade(call: &Call) -> Result<Option<String>> {

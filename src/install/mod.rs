@@ -44,6 +44,8 @@ const FILES: &[(&str, &str)] = embedded![
     "commands/wipe-channel.md",
 ];
 
+const HOOK_SCRIPT: (&str, &str) = ("hooks/pbg-or-hint", include_str!("../../hooks/pbg-or-hint"));
+
 /// Writes a clean copy that names `binary` by its full path, which need not be on the client's PATH.
 pub fn write(home: &Home, binary: &Path) -> Result<()> {
     let binary = binary.to_str().context("the path of pbg is not valid Unicode: move the binary")?;
@@ -55,17 +57,24 @@ pub fn write(home: &Home, binary: &Path) -> Result<()> {
     }
     for (path, content) in FILES {
         let mut content = (*content).to_owned();
-        if let Ok(mut json) = serde_json::from_str(&content) {
+        // The hooks keep their script, which stays quiet where the binary is missing. Windows cannot start one.
+        let names_binary = cfg!(windows) || !path.starts_with("hooks/");
+        if let Some(mut json) = serde_json::from_str(&content).ok().filter(|_| names_binary) {
             name_binary(&mut json, binary);
             content = format!("{json:#}\n");
         }
         files::publish(&root.join(path), content.as_bytes())?;
     }
     // The client puts `bin` on the Bash tool's PATH, which is how the slash commands find pbg.
-    let launcher = root.join("bin/pbg");
-    files::publish(&launcher, format!("#!/bin/sh\nexec {} \"$@\"\n", process::shell_word(binary)).as_bytes())?;
+    let binary = process::shell_word(binary);
+    write_script(&root.join("bin/pbg"), &format!("#!/bin/sh\nexec {binary} \"$@\"\n"))?;
+    write_script(&root.join(HOOK_SCRIPT.0), &HOOK_SCRIPT.1.replace("\nbinary=pbg\n", &format!("\nbinary={binary}\n")))
+}
+
+fn write_script(path: &Path, content: &str) -> Result<()> {
+    files::publish(path, content.as_bytes())?;
     #[cfg(unix)]
-    std::fs::set_permissions(&launcher, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+    std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
     Ok(())
 }
 
@@ -75,7 +84,8 @@ pub fn remove(home: &Home) -> Result<()> {
     if input::settings_in(&root.join(FILES[0].0))["name"] != "pb-graphiti" {
         return Ok(());
     }
-    for file in FILES.iter().rev().map(|(path, _)| *path).chain(["bin/pbg"]).map(|path| root.join(path)) {
+    for file in FILES.iter().rev().map(|(path, _)| *path).chain(["bin/pbg", HOOK_SCRIPT.0]).map(|path| root.join(path))
+    {
         files::remove(&file)?;
         // Only an empty folder goes.
         let above = file.ancestors().skip(1).take_while(|folder| folder.starts_with(&root));

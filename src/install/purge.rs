@@ -28,8 +28,8 @@ const PATTERNS: [(&str, &str); 7] = [
     ("backups", "{{memory,before-restore,damaged}-????????T??????Z*.db*,format-[0-9]*.db,before-unpack-*}"),
     (
         "run",
-        "{{worker,migration,tickets-*,email-*,sessions-*,backup-*}.lock,down-????????????,\
-         allowed-tools,awaited,claude-path,distilling,reported,tickets,unreported,uses-{claude,codex,gemini},wanted}",
+        "{{worker,migration,scratch,tickets-*,email-*,sessions-*,backup-*}.lock,down-????????????,\
+         allowed-tools,awaited,claude-path,distilling,reported,scratch,tickets,unreported,unwanted-model,uses-{claude,codex,gemini},wanted}",
     ),
 ];
 

@@ -1,6 +1,7 @@
 //! Picks the lines that say why a command failed, and tells when two of them are the same error.
 //! A hook runs this, so it uses no patterns that would first have to be compiled.
 
+use super::shell;
 use crate::base::text::{self, is_among};
 
 /// How many lines are read at each end of an output, how many bytes of each, and how many are picked.
@@ -121,6 +122,12 @@ pub fn key_lines(output: &str) -> Vec<Line> {
     picked.sort_by_key(|line| (std::cmp::Reverse(line.kind), line.is_general));
     picked.truncate(MOST_PICKED);
     picked
+}
+
+/// Whether a command failed although its script did not, as in `npm test | tail`. Only the plainest errors count.
+pub fn is_hidden_by_a_pipe(script: &str, output: &str) -> bool {
+    let acts = || shell::commands(script).iter().any(|command| !command.looks_around());
+    script.contains('|') && acts() && key_lines(output).first().is_some_and(|line| line.kind >= Kind::Surroundings)
 }
 
 /// Whether the trouble lies in the code: a red test, a compiler's or linter's finding, or a conflict.

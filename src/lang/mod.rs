@@ -5,6 +5,7 @@ pub mod echo;
 pub mod errors;
 pub mod foreign;
 pub mod gist;
+pub mod harmless;
 pub mod prose;
 pub mod redact;
 pub mod refusal;

@@ -51,6 +51,11 @@ const LOOSE: [&str; 10] = [
 const ORDERS: [&str; 6] = ["revert", "undo", "roll back", "scrap", "scratch", "back out"];
 const LEAD_IN: &str = "ok okay no actually please just then so now and let s us can could you we";
 
+/// How a denial goes on, once these words are passed over.
+const DENIALS: [&str; 7] =
+    ["wrong ", "incorrect ", "not it ", "not true ", "not right ", "not the cause ", "t the cause "];
+const DENIAL_LEAD_IN: &str = "no nope nah sorry actually that this you s is isn was wasn are re";
+
 /// The words by which an order points at what was just done.
 const POINTING: &str = "it that this those these all everything last";
 
@@ -61,6 +66,14 @@ const OBJECT_WORDS: usize = 6;
 pub fn undoes(text: &str) -> bool {
     let words = padded_words(text);
     PLAIN.iter().any(|sign| words.contains(&format!(" {sign} ")))
+}
+
+/// Whether a prompt opens by saying that the last answer was wrong.
+pub fn denies(prompt: &str) -> bool {
+    let opening = prompt.split(['.', '!', '\n']).find(|sentence| prose::word_count(sentence) > 1).unwrap_or(prompt);
+    let words = terms::plain_words(opening);
+    let words: Vec<_> = words.iter().map(String::as_str).skip_while(|word| is_among(word, DENIAL_LEAD_IN)).collect();
+    !opening.ends_with('?') && DENIALS.iter().any(|denial| format!("{} ", words.join(" ")).starts_with(denial))
 }
 
 /// Whether a prompt orders that something be undone, and either points at it or names one of its `terms`.

@@ -66,8 +66,8 @@ impl Command {
         if self.words.iter().skip_while(|word| *word != "xargs").any(|word| word == "kill") {
             return false;
         }
-        let shows = is_among(program, "git gh docker kubectl brew npm pip")
-            && self.own_words().iter().skip(1).take(3).any(|word| is_among(word, LOOKING));
+        let subcommands = if is_among(program, "git gh docker kubectl brew npm pip") { 3 } else { 1 };
+        let shows = self.own_words().iter().skip(1).take(subcommands).any(|word| is_among(word, LOOKING));
         !program.starts_with(char::is_alphabetic)
             || is_among(program, INCIDENTAL)
             || shows

@@ -124,7 +124,9 @@ fn analyse(text: &str, for_index: bool) -> Vec<Term> {
 
 /// Drops accents and folds full-width and other compatibility forms. Kana keep their voicing marks.
 fn fold(text: &str) -> String {
-    text.nfkd().filter(|c| !('\u{300}'..='\u{36f}').contains(c)).nfc().collect::<String>().replace('ß', "ss")
+    // Latin accents, then the vowel points of Hebrew and Arabic, which most people leave out, and Arabic's filler.
+    let is_optional = |c: &char| matches!(c, '\u{300}'..='\u{36f}' | '\u{5b0}'..='\u{5bd}' | '\u{5c1}' | '\u{5c2}' | '\u{64b}'..='\u{65f}' | '\u{670}' | '\u{640}');
+    text.nfkd().filter(|c| !is_optional(c)).nfc().collect::<String>().replace('ß', "ss")
 }
 
 /// `getQuote` and `get_quote` both give `get`, `quote` and `getquote`.

@@ -1,8 +1,27 @@
-//! Which words of a prompt its sender wrote as their own. It goes by markup, and never by wording.
+//! Which words of a prompt its sender wrote as their own. It goes by markup and layout.
 
 use std::ops::Range;
 
 use pulldown_cmark::{Event, Parser, Tag};
+
+use super::terms;
+use crate::base::text::is_among;
+
+/// In bytes. Someone who pastes more than this writes their own words before it or after it.
+const LONG_PROMPT: usize = 900;
+
+/// Words by which an opening line points at what is pasted below it.
+const POINTING: &str = "this these following below here";
+
+/// Whether `words` stand where a paste would. That has no markup, so this is a guess.
+pub fn may_be_pasted(prompt: &str, words: &str) -> bool {
+    let own = untagged(prompt);
+    let paragraphs: Vec<_> = own.split("\n\n").map(str::trim).filter(|paragraph| !paragraph.is_empty()).collect();
+    let [first, .., last] = paragraphs[..] else { return false };
+    let points = terms::plain_words(first).iter().any(|word| is_among(word, POINTING));
+    let leads_to_paste = points && (first.ends_with(':') || (first.ends_with('?') && paragraphs.len() > 2));
+    !first.contains(words) && (leads_to_paste || (own.len() > LONG_PROMPT && !last.contains(words)))
+}
 
 /// Whether `words` stand in a prompt outside quotations, code blocks and the tags that a tool wraps its own text in.
 pub fn is_typed(prompt: &str, words: &str) -> bool {

@@ -1,15 +1,20 @@
 //! `claude -p`, on whatever account Claude Code uses.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use serde_json::Value;
 
 use super::exchange::{ANTHROPIC_USAGE, Manner, Prompt, Reply, failure, nested, tokens_in};
 use crate::base::{files, input, process, text};
-use crate::config::Config;
+use crate::config::{Config, failures};
 
 const KEY: &str = "ANTHROPIC_API_KEY";
+
+/// The first version with `--safe-mode`. Before 2.1.139 it also drops a hook's arguments.
+const OLDEST: [u32; 3] = [2, 1, 169];
 
 /// The user's language and output style would pass `--safe-mode`, and `verbose` would change the output's shape.
 const SETTINGS: &str = r#"{"disableAllHooks":true,"verbose":false,"language":"","outputStyle":"default"}"#;
@@ -47,8 +52,8 @@ pub fn ask(config: &Config, program: &Path, prompt: &Prompt, manner: Manner) -> 
     // A batch file cannot be given an argument with a line break.
     let is_batch = ["cmd", "bat"].iter().any(|extension| files::has_extension(program, extension));
     let instructions = if is_batch { text::one_line(&prompt.instructions) } else { prompt.instructions.clone() };
-    let mut command = nested(program, manner.conversation.unwrap_or(config.home.root()));
-    if manner.conversation.is_some() {
+    let mut command = nested(program, manner.folder);
+    if manner.is_hurried {
         command.env("MAX_THINKING_TOKENS", "0");
     }
     if prefers_login(config) {
@@ -69,6 +74,9 @@ pub fn ask(config: &Config, program: &Path, prompt: &Prompt, manner: Manner) -> 
         .env("CLAUDE_CODE_MAX_RETRIES", "2");
     let done = process::run(&mut command, prompt.input.as_bytes(), manner.limit)?;
     let output: Value = input::parse_json(&done.stdout).unwrap_or_default();
+    if manner.model.is_none() {
+        note_model(config, &output["modelUsage"]);
+    }
     let answer = match &output["structured_output"] {
         answer @ Value::Object(_) if done.status.success() => Ok(answer.clone()),
         _ if output.is_object() && output["is_error"] != true => {
@@ -80,4 +88,40 @@ pub fn ask(config: &Config, program: &Path, prompt: &Prompt, manner: Manner) -> 
         }
     };
     Ok(Reply { answer, tokens: tokens_in(&output["usage"], ANTHROPIC_USAGE) })
+}
+
+/// What is wrong, if this Claude Code is older than pbg can work with. A version that cannot be read passes.
+pub fn too_old(program: &Path) -> Option<String> {
+    let done = process::run(Command::new(program).arg("--version"), b"", Duration::from_secs(20)).ok()?;
+    let printed = String::from_utf8_lossy(&done.stdout);
+    let version = printed.split_whitespace().next()?;
+    let numbers: Vec<u32> = version.split('.').map(|part| part.parse().ok()).collect::<Option<_>>()?;
+    let oldest = OLDEST.map(|number| number.to_string()).join(".");
+    (numbers.len() == OLDEST.len() && numbers.as_slice() < OLDEST.as_slice())
+        .then(|| format!("Claude Code is {version}, and pbg needs {oldest} or later: run `claude update`"))
+}
+
+/// What to tell the user if the last answer came from a dearer model than the Haiku that was asked for.
+pub fn unwanted_model(config: &Config) -> Option<String> {
+    let model = std::fs::read_to_string(config.home.state("unwanted-model")).ok()?;
+    Some(format!(
+        "pbg asked for Haiku, and {model} answered, which costs more: allow Haiku in Claude Code's availableModels, \
+         or set model or provider under [llm]"
+    ))
+}
+
+/// The keys of `usage` name the models that really answered.
+fn note_model(config: &Config, usage: &Value) {
+    let Some(models) = usage.as_object().filter(|models| !models.is_empty()) else { return };
+    let marker = config.home.state("unwanted-model");
+    let is_dear = |model: &&String| ["sonnet", "opus"].iter().any(|family| model.contains(family));
+    let Some(model) = models.keys().find(is_dear) else {
+        let _ = files::remove(&marker);
+        return;
+    };
+    let is_news = !marker.exists();
+    let _ = files::publish(&marker, text::headline(model, 80).as_bytes());
+    if let Some(notice) = unwanted_model(config).filter(|_| is_news) {
+        failures::record(&config.home, "model", &notice);
+    }
 }

@@ -43,8 +43,10 @@ pub(super) struct Manner<'a> {
     /// The model's name, if the user has chosen one.
     pub model: Option<&'a str>,
     pub limit: Duration,
-    /// The folder of a conversation that is going on. Its settings may name an endpoint and a key of their own.
-    pub conversation: Option<&'a Path>,
+    /// The conversation's folder, whose settings may name an endpoint and a key of their own.
+    pub folder: &'a Path,
+    /// The conversation is going on, and waits for the answer.
+    pub is_hurried: bool,
 }
 
 impl Prompt {

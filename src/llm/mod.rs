@@ -1,5 +1,6 @@
 //! The language models that pbg can ask, behind one call.
 
+mod account;
 mod api;
 mod claude;
 mod codex;
@@ -11,7 +12,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-pub use claude::find_claude;
+pub use account::Account;
+pub use claude::{find_claude, too_old, unwanted_model};
 pub use exchange::{Prompt, Reply};
 
 use self::exchange::Manner;
@@ -77,6 +79,14 @@ impl Distiller {
         Ok(Some(model.map_or(Self::Rules, Self::Model)))
     }
 
+    /// The same for one agent's conversation, which `auto` never gives to another agent.
+    pub fn for_agent(config: &Config, agent: Agent) -> Result<Option<Self>> {
+        if config.settings.llm.provider != Provider::Auto {
+            return Self::chosen(config);
+        }
+        Ok(Some(Model::of_agent(config, agent).map_or(Self::Rules, Self::Model)))
+    }
+
     pub fn provider(&self) -> Provider {
         match self {
             Self::Model(model) => model.provider(),
@@ -86,14 +96,14 @@ impl Distiller {
 }
 
 impl Model {
-    /// The model for a call from within a conversation. Unless the user has named a provider, that is never another
-    /// agent's account.
+    /// The model for a call from within a conversation.
     pub fn for_conversation(config: &Config) -> Option<Self> {
-        if config.settings.llm.provider != Provider::Auto {
-            let Ok(Some(Distiller::Model(model))) = Distiller::chosen(config) else { return None };
-            return Some(model);
-        }
-        let own = match config.agent {
+        let Ok(Some(Distiller::Model(model))) = Distiller::for_agent(config, config.agent) else { return None };
+        Some(model)
+    }
+
+    fn of_agent(config: &Config, agent: Agent) -> Option<Self> {
+        let own = match agent {
             Agent::Claude => {
                 find_claude(config).map(Self::Claude).or_else(|| api::Endpoint::anthropic(config).map(Self::Anthropic))
             }
@@ -113,28 +123,30 @@ impl Model {
         }
     }
 
-    pub fn ask(&self, config: &Config, prompt: &Prompt) -> Result<Reply> {
+    /// Asks with the settings that apply in `folder`.
+    pub fn ask(&self, config: &Config, prompt: &Prompt, folder: &Path) -> Result<Reply> {
         let limit = Duration::from_secs(config.settings.llm.timeout_seconds.clamp(1, 3600));
-        self.call(config, prompt, limit, None)
+        self.call(config, prompt, Manner { model: None, limit, folder, is_hurried: false })
     }
 
     /// Asks for a conversation that is going on in `folder`, and so is in a hurry.
     pub fn ask_at_once(&self, config: &Config, prompt: &Prompt, folder: &Path, limit: Duration) -> Result<Reply> {
-        self.call(config, prompt, limit, Some(folder))
+        self.call(config, prompt, Manner { model: None, limit, folder, is_hurried: true })
     }
 
-    fn call(&self, config: &Config, prompt: &Prompt, limit: Duration, conversation: Option<&Path>) -> Result<Reply> {
+    fn call(&self, config: &Config, prompt: &Prompt, manner: Manner) -> Result<Reply> {
+        let Manner { limit, is_hurried, .. } = manner;
         let llm = &config.settings.llm;
         // Beside a `base_url`, the name is of that server's model, which `auto` may have passed over.
         let foreign =
             llm.provider == Provider::Auto && llm.base_url.is_some() && !matches!(self, Self::OpenAiCompatible(_));
         // A large model that distils must not be asked at every prompt. Only a server has no small one to fall back on.
-        let inherits = conversation.is_none() || matches!(self, Self::OpenAiCompatible(_));
+        let inherits = !is_hurried || matches!(self, Self::OpenAiCompatible(_));
         let named =
-            conversation.and(llm.look_model.as_deref()).or(llm.model.as_deref().filter(|_| inherits && !foreign));
+            llm.look_model.as_deref().filter(|_| is_hurried).or(llm.model.as_deref().filter(|_| inherits && !foreign));
         let model = named.filter(|name| !name.trim().is_empty());
         match self {
-            Self::Claude(program) => claude::ask(config, program, prompt, Manner { model, limit, conversation }),
+            Self::Claude(program) => claude::ask(config, program, prompt, Manner { model, ..manner }),
             Self::Codex(program) => codex::ask(config, program, model, prompt, limit),
             Self::Gemini(program) => gemini::ask(config, program, model, prompt, limit),
             Self::Anthropic(endpoint) => endpoint.ask_anthropic(model.unwrap_or("claude-haiku-4-5"), prompt, limit),

@@ -122,6 +122,9 @@ pub fn call_tool(call: &Call, name: &str, arguments: Value) -> Result<Value> {
     }
     let entry = LISTED.iter().chain(FURTHER).find(|entry| entry.name == name);
     let entry = entry.with_context(|| format!("Unknown tool: {name}. get_tools lists the further ones"))?;
+    if name.starts_with("add_") {
+        call.workspace.refuse_agent_if_paused()?;
+    }
     let mut payload = (entry.run)(call, arguments)?;
     // A notice can name a group that a remote caller may not see.
     let notices = call.workspace.take_notices();

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use anyhow::{Result, bail, ensure};
 
+use super::pause::Pauses;
 use super::project::{project_of, sessions_elsewhere};
 use super::verify;
 use super::write::writer::Writer;
@@ -67,6 +68,13 @@ impl Actor {
 }
 
 impl Workspace {
+    /// A pause also holds for what an agent would store of the conversation.
+    pub fn refuse_agent_if_paused(&self) -> Result<()> {
+        let is_held_back = matches!(self.actor, Actor::Agent(_)) && Pauses::of(&self.store, &self.project)?.in_force();
+        ensure!(!is_held_back, "pbg is paused, so nothing was stored: the user ends that with `pbg resume`");
+        Ok(())
+    }
+
     /// The fence goes up here, so every command and tool is inside it unless it says otherwise.
     pub fn open(config: Config, actor: Actor) -> Result<Self> {
         let mut store = Store::open(&config.home)?;

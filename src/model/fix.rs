@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::lang::harmless;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fix {
     pub command: String,
@@ -29,6 +31,11 @@ impl Remedy {
 }
 
 impl Fix {
+    /// Whether it is of a kind that may be passed on before anyone has looked at it.
+    pub fn is_harmless(&self) -> bool {
+        harmless::is_harmless(self.remedy.command(), &self.command)
+    }
+
     /// How it is searched for and said. Whatever the three parts hold, each stays within its backticks.
     pub fn sentence(&self) -> String {
         let [command, error, remedy] =

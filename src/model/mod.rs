@@ -35,7 +35,7 @@ pub use graph::{Entity, Fact, form_of, is_vague, joined};
 pub use group::{Claim, Fence, Group, Place, Scope};
 pub use ids::{EpisodeRow, PassageKey};
 pub use message::{Turn, turns};
-pub use part::{ASSISTANT, OTHER_AGENT, Part, TOOLS_MARKER, USER};
+pub use part::{ASSISTANT, OTHER_AGENT, Part, SCRIPT, TOOLS_MARKER, USER};
 pub use said::{LookOutcome, Occasion, Reason, Said};
 pub use snapshot::Snapshot;
 pub use trust::Trust;

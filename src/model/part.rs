@@ -39,6 +39,9 @@ pub const USER: &str = "user";
 
 pub const ASSISTANT: &str = "assistant";
 
+/// In the user's place, where a program drives the agent.
+pub const SCRIPT: &str = "script";
+
 pub const OTHER_AGENT: &str = "agent";
 
 /// Opens the last line of an agent's turn that used tools.

@@ -11,7 +11,7 @@ use super::situation::Situation;
 use super::{prompt, select};
 use crate::base::text::count;
 use crate::config::Config;
-use crate::model::{Group, Role, Scope};
+use crate::model::{Group, Scope};
 use crate::repository::checkout::branch_at;
 use crate::search::recalled::{Explanation, Recalled, Weighed};
 use crate::search::{Hit, briefing, target};
@@ -62,7 +62,7 @@ fn relevance_of(hit: &Hit, ranking: &Ranking) -> f32 {
 }
 
 fn verdict(hit: &Hit, is_said: bool, relevance: f32, threshold: f32) -> String {
-    if hit.episode.role == Role::Conversation && !hit.passage.part().is_volunteered() {
+    if !hit.passage.part().is_volunteered() {
         return format!("leaves it out: a turn of the kind `{}` is never volunteered", hit.passage.part());
     }
     let outcome = match (is_said, relevance >= threshold) {

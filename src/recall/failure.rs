@@ -9,7 +9,7 @@ use crate::base::text;
 use crate::base::time::DAY;
 use crate::lang::errors::{self, Line};
 use crate::lang::shell;
-use crate::model::{Category, Channel, Episode, Group, Reason, Remedy};
+use crate::model::{Category, Channel, Episode, Group, Reason, Remedy, Trust};
 use crate::search::recalled::Recalled;
 use crate::search::{briefing, lineage};
 use crate::store::Store;
@@ -50,7 +50,8 @@ impl Failure {
     }
 
     /// The fix that was captured for one of its lines, or else one written by hand that quotes it.
-    fn fix_in(&self, store: &Store, group: &Group) -> Result<Option<Episode>> {
+    fn fix_in(&self, situation: &Situation, group: &Group) -> Result<Option<Episode>> {
+        let store = situation.store;
         for line in &self.lines {
             let exact = self.programs.iter().filter_map(|program| line.identity_at_port(program));
             let identities = exact.chain(self.programs.iter().map(|program| line.identity(program)));
@@ -62,6 +63,7 @@ impl Failure {
                 if let Some(holding) = lineage::history(store, &fix)?
                     .into_iter()
                     .rfind(|one| one.group == *group && briefing::may_brief(one))
+                    && may_advise(situation, &holding)?
                 {
                     return Ok(Some(holding));
                 }
@@ -88,13 +90,13 @@ pub fn respond(mut situation: Situation, failure: &Failure) -> Result<(Speech, O
     let (store, mut found) = (situation.store, None);
     for group in store.read_by(&situation.project)?.into_iter().filter(|group| !group.is_pins()) {
         if found.is_none() {
-            found = failure.fix_in(store, &group)?.map_or(Ok(None), |fix| line(store, fix))?;
+            found = failure.fix_in(&situation, &group)?.map_or(Ok(None), |fix| line(store, fix))?;
         }
     }
     if let Some(lessons) = found.is_none().then(|| Lessons::open_to(&situation)).transpose()?.flatten() {
         for group in &lessons.groups {
             if found.is_none() {
-                found = failure.fix_in(store, group)?.map_or(Ok(None), |fix| lessons.crossing(fix))?;
+                found = failure.fix_in(&situation, group)?.map_or(Ok(None), |fix| lessons.crossing(fix))?;
             }
         }
     }
@@ -121,12 +123,24 @@ pub fn warnings(situation: &Situation) -> Result<Vec<Recalled>> {
         }
         let Some(fix) = store.fix(&episode)? else { continue };
         let least = if matches!(fix.remedy, Remedy::Instead(_)) { WRONG_CALLS } else { MISSED_STEPS };
-        if fix.seen >= least {
+        if fix.seen >= least && may_advise(situation, &episode)? {
             recurring.push((fix.seen, episode));
         }
     }
     recurring.sort_by_key(|(seen, episode)| std::cmp::Reverse((*seen, episode.standing.confirmed)));
     recurring.into_iter().take(MOST_WARNINGS).filter_map(|(_, episode)| line(store, episode).transpose()).collect()
+}
+
+/// A captured fix is passed on if its kind is harmless or the user has confirmed it. Outside git it stays in its folder.
+fn may_advise(situation: &Situation, fix: &Episode) -> Result<bool> {
+    if fix.channel != Channel::FailedCommand {
+        return Ok(true);
+    }
+    let is_own_conversations = fix.session.as_deref() == Some(situation.listener.session);
+    if fix.group == Group::host() && !is_own_conversations && situation.own.contains(&fix.row) {
+        return Ok(false);
+    }
+    Ok(fix.trust == Trust::User || situation.store.fix(fix)?.is_some_and(|fix| fix.is_harmless()))
 }
 
 fn line(store: &Store, fix: Episode) -> Result<Option<Recalled>> {

@@ -91,7 +91,7 @@ pub fn inert_line(line: &str) -> String {
     let mut safe = parts.next().unwrap_or("").to_owned();
     for part in parts {
         // A character that shows as nothing must not hide a tag.
-        let shown = part.chars().filter(|c| c.is_alphanumeric() || c.is_ascii_graphic());
+        let shown = part.chars().filter(char::is_ascii_graphic);
         let tag = shown.take(12).collect::<String>().to_lowercase();
         let dangerous =
             ["/", "pbg", "system", "human", "assistant", "user", "function", "antml", "task-", "command-", "|"]

@@ -265,7 +265,7 @@ impl Pool<'_> {
         let is_turn = episode.role == Role::Conversation;
         // A fix has its own moment, and a handoff that was put together from turns adds nothing to them.
         let repeats_turns = episode.retells() && (!episode.is_handoff() || store.is_made_of_turns(episode)?);
-        if self.places.contains_key(&key) || repeats_turns || (is_turn && !passage.part().is_volunteered()) {
+        if self.places.contains_key(&key) || repeats_turns || !passage.part().is_volunteered() {
             return Ok(());
         }
         let mut opener = key;

@@ -119,7 +119,7 @@ impl<'a> Reversal<'a> {
     }
 }
 
-/// The user's next turn, if that is a short order to undo what a turn of the agent's tells of.
+/// The user's next turn, if that is a short order to undo what a turn of the agent's tells of, or denies it.
 fn undone_by_the_user(store: &Store, line: &Line) -> Result<Option<Line>> {
     if !line.is_turn() || line.is_users() || reversal::undoes(&line.text) {
         return Ok(None);
@@ -128,7 +128,8 @@ fn undone_by_the_user(store: &Store, line: &Line) -> Result<Option<Line>> {
     let Some(next) = store.next_of_part(conversation, Part::Prompt, line.hit.passage.position)? else {
         return Ok(None);
     };
-    if next.text.len() > SHORT_ORDER || next.text.ends_with('?') || !reversal::orders_undoing(&next.text, &line.terms) {
+    let undoes = reversal::orders_undoing(&next.text, &line.terms) || reversal::denies(&next.text);
+    if next.text.len() > SHORT_ORDER || next.text.ends_with('?') || !undoes {
         return Ok(None);
     }
     let text = text::one_line(&refrain::without(store, &next.text)?);

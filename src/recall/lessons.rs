@@ -123,7 +123,11 @@ fn is_name(word: &str, before: &str) -> bool {
     let opens = before.is_empty() || before.ends_with(['.', ':', '!', '?']);
     let is_plain =
         || opens && word.contains(char::is_lowercase) && terms::asked(word).iter().all(|term| terms::is_everyday(term));
-    let is_code = word.ends_with("Error") || word.starts_with("--") || word.contains('_');
+    // A name can hide in a variable or a class. The last term is all the parts as one.
+    let is_usual = |term: &terms::Term| terms::is_routine(term) || is_among(term, NO_NAMES);
+    let has_usual_parts = || terms::asked(word).iter().rev().skip(1).all(is_usual);
+    let is_flag = word.starts_with("--") && !word.contains('=');
+    let is_code = is_flag || ((word.ends_with("Error") || word.contains('_')) && has_usual_parts());
     let is_known = is_code || word == "I" || is_among(&word.to_lowercase(), NO_NAMES);
     (word.contains(char::is_uppercase) && !is_known && !is_plain())
         || word.contains(|c: char| c.is_alphabetic() && !c.is_lowercase() && !c.is_uppercase())

@@ -9,10 +9,11 @@ use super::excerpt::Excerpt;
 use super::frame::{self, Frame};
 use super::outdated::Outdated;
 use super::situation::Situation;
-use crate::base::text;
+use crate::base::text::{self, is_among};
 use crate::lang::{gist, similar, terms};
 use crate::memory::code::branches;
-use crate::model::{Occasion, Part, Reason, Role, Said, State};
+use crate::model::{Channel, Drift, Occasion, Part, Reason, Role, Said, State, Trust};
+use crate::repository::checkout::top_of;
 use crate::search::recalled::Recalled;
 use crate::search::{Hit, briefing, lineage, refrain};
 
@@ -22,7 +23,9 @@ const OPENING: usize = 60;
 /// A turn adds nothing to a memory that was just said and has this share of its terms.
 const RESTATED: f32 = 1.0;
 
-const OVERTURNED: &str = "earlier, seems reversed since";
+const OVERTURNED: &str = "earlier, may no longer hold";
+
+const SPEAKERS: &str = "user assistant agent script system human";
 
 /// What a hook says.
 #[derive(Default)]
@@ -179,6 +182,11 @@ impl<'a> Present<'a> {
         if hit.episode.role == Role::Conversation {
             return Ok(hit.passage.part().is_volunteered());
         }
+        if hit.episode.channel == Channel::Git {
+            let Situation { store, branch, .. } = self.situation;
+            let is_reverted = branch.as_ref().map_or(Ok(false), |branch| store.is_reverted_on(&hit.episode, branch))?;
+            return Ok(!is_reverted && hit.passage.part().is_volunteered());
+        }
         Ok(!(hit.episode.is_distilled() && self.was_a_wrappers(hit)?))
     }
 
@@ -212,6 +220,17 @@ impl<'a> Present<'a> {
         let store = self.situation.store;
         let Hit { episode, passage, .. } = &excerpt.hit;
         let mut item = Recalled { text: excerpt.text(), ..Recalled::from(&excerpt.hit) };
+        // Another worktree may have been judged since this one.
+        let drift = store.drift_in(episode, top_of(&self.situation.folder))?;
+        item.labels.retain(|label| episode.drift.map(Drift::label) != Some(label));
+        item.labels.extend(drift.map(Drift::label));
+        // Anyone can sign a commit or a message as "user".
+        let is_strangers = episode.channel == Channel::Git || episode.trust == Trust::External;
+        if let Some(name) =
+            item.speaker.as_mut().filter(|name| is_strangers && is_among(&name.to_lowercase(), SPEAKERS))
+        {
+            *name = format!("someone called {name}");
+        }
         // A name that pbg or a distiller made up only says the same again.
         if episode.role == Role::Fact || store.is_talk(episode)? {
             item.name.clear();

@@ -33,7 +33,7 @@ impl Checkout {
         };
         let git = shared.as_deref().unwrap_or(&own);
         let config = fs::read(git.join("config")).unwrap_or_default();
-        let origin = origin_url(&String::from_utf8_lossy(&config)).map(normalise_origin);
+        let origin = origin_url(&String::from_utf8_lossy(&config)).map(real_origin);
         Some(Self { root: root.to_owned(), origin, mark: mark(git) })
     }
 
@@ -78,10 +78,18 @@ pub fn top_of(folder: &Path) -> &Path {
     folder.ancestors().find(|top| git_dir(top).is_some()).unwrap_or(folder)
 }
 
-/// A file's path as git knows it, if it lies in the checkout around `folder`.
+/// A file's path as git knows it, if it lies in the checkout around `folder` or in another worktree of that.
 pub fn path_within(folder: &Path, file: &str) -> String {
-    let file = folder.join(file);
-    file.strip_prefix(top_of(folder)).unwrap_or(&file).to_string_lossy().into_owned()
+    let named = folder.join(file);
+    let real =
+        fs::canonicalize(files::folder_of(&named)).ok().zip(named.file_name()).map(|(real, name)| real.join(name));
+    let mark_at = |folder: &Path| Checkout::around(folder).map(|checkout| checkout.mark);
+    let within_own = real.as_deref().and_then(|real| {
+        let top = top_of(files::folder_of(real));
+        let is_own = top == top_of(folder) || mark_at(top).is_some_and(|mark| Some(mark) == mark_at(folder));
+        real.strip_prefix(top).ok().filter(|_| is_own)
+    });
+    within_own.or_else(|| named.strip_prefix(top_of(folder)).ok()).unwrap_or(&named).to_string_lossy().into_owned()
 }
 
 fn git_dir(top: &Path) -> Option<PathBuf> {
@@ -109,6 +117,30 @@ fn origin_url(config: &str) -> Option<&str> {
         let (key, value) = line.split_once('=')?;
         key.trim().eq_ignore_ascii_case("url").then(|| value.trim().trim_matches('"'))
     })
+}
+
+/// The same as [`normalise_origin`], with the host that an ssh alias stands for.
+fn real_origin(url: &str) -> String {
+    let origin = normalise_origin(url);
+    let (host, path) = origin.split_once('/').unwrap_or((&origin, ""));
+    // A real name ends in letters, and may have an entry only to be reached by another address.
+    let is_real = host.rsplit_once('.').is_some_and(|(_, top)| top.chars().all(char::is_alphabetic));
+    let ssh_config = || fs::read_to_string(std::env::home_dir()?.join(".ssh/config")).ok();
+    let aliased = (!is_real && !url.starts_with("http")).then(ssh_config).flatten();
+    aliased.and_then(|config| host_name(&config, host)).map_or(origin.clone(), |host| format!("{host}/{path}"))
+}
+
+fn host_name(ssh_config: &str, alias: &str) -> Option<String> {
+    let mut applies = false;
+    for line in ssh_config.to_lowercase().lines() {
+        let mut words = line.split([' ', '\t', '=', '"']).filter(|word| !word.is_empty());
+        match words.next() {
+            Some("host" | "match") => applies = words.any(|name| name == alias),
+            Some("hostname") if applies => return words.next().map(|host| host.trim_start_matches("ssh.").to_owned()),
+            _ => {}
+        }
+    }
+    None
 }
 
 /// Drops the scheme, credentials, port and `.git` of an https, ssh or scp-style remote.

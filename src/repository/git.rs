@@ -14,11 +14,14 @@ use crate::config::Environment;
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// Whatever the repository's own settings say, git starts no other program and keeps its memory small.
-const SETTINGS: [&str; 8] = [
+const SETTINGS: [&str; 11] = [
     "core.fsmonitor=false",
     "core.quotePath=false",
     "log.showSignature=false",
+    "log.showRoot=true",
     "color.ui=false",
+    "color.grep=false",
+    "color.diff=false",
     "diff.relative=false",
     "diff.renameLimit=400",
     "core.deltaBaseCacheLimit=16m",
@@ -90,6 +93,11 @@ impl Git {
         tips.extend(["refs/heads/develop", "refs/remotes/origin/develop"].iter().filter_map(|name| self.resolve(name)));
         tips.dedup();
         tips
+    }
+
+    /// `None` with a detached HEAD.
+    pub fn branch(&self) -> Option<String> {
+        self.ask(["symbolic-ref", "--quiet", "HEAD"]).ok()?.strip_prefix("refs/heads/").map(String::from)
     }
 
     pub fn is_ancestor(&self, earlier: &str, later: &str) -> bool {

@@ -8,8 +8,10 @@ pub fn claim_for(claims: &[Claim], clients: &[Group], checkout: &Checkout) -> Cl
     let same_git = |claim: &Claim| !checkout.mark.is_empty() && claim.mark == checkout.mark;
     let same_origin = |claim: &Claim| claim.origin.is_some() && claim.origin == checkout.origin;
     let other_origin = |claim: &Claim| claim.origin.is_some() && !same_origin(claim);
+    // Without it, two disks may give two repositories one mark.
+    let has_birth_time = !checkout.mark.ends_with(":0");
     let known = (claims.iter().find(|claim| claim.root == checkout.root && (same_git(claim) || !other_origin(claim))))
-        .or_else(|| claims.iter().find(|claim| same_git(claim) && !claim.root.exists()))
+        .or_else(|| claims.iter().find(|claim| same_git(claim) && (has_birth_time || !claim.root.exists())))
         .or_else(|| claims.iter().find(|claim| same_origin(claim)));
     let Checkout { root, origin, mark } = checkout.clone();
     let identity = origin.clone().unwrap_or_else(|| root.to_string_lossy().into_owned());

@@ -116,7 +116,7 @@ impl Schedule {
             variables.extend(environment.get(name).map(|value| format!(" {name}={}", shell_word(value))));
         }
         let entering = format!("cd {} && ", word(&project));
-        let command = format!("{variables} {} scheduled", word(&std::env::current_exe()?));
+        let command = format!("{variables} {} scheduled", word(&environment.own_program()?));
         ensure!(
             ![&entering, &command].iter().any(|part| part.contains(['\n', '\r'])),
             "a path holds a line break, which cron cannot take: rename it"

@@ -30,7 +30,8 @@ impl Store {
 
     /// Notes how a memory stood against the commit with this mark.
     pub fn put_drift(&self, memory: &Episode, drift: Option<Drift>, head: i64) -> Result<()> {
-        self.run("UPDATE episodes SET drift = ?, checked = ? WHERE row = ?", params![drift, head, memory.row])
+        self.run("UPDATE episodes SET drift = ?, checked = ? WHERE row = ?", params![drift, head, memory.row])?;
+        self.run("REPLACE INTO drifts SELECT ?1, ?2, ?3 WHERE ?2 != 0", params![memory.row, head, drift])
     }
 
     pub fn was_checked(&self, memory: &Episode) -> Result<bool> {

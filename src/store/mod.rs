@@ -3,6 +3,7 @@
 mod anchors;
 pub mod backups;
 mod blocks;
+mod checkouts;
 mod claims;
 mod connection;
 mod conversations;

@@ -13,8 +13,9 @@ use serde_json::value::RawValue;
 
 use super::chain::Parent;
 use super::condense::command_line;
-use super::record::{self, Action, Call, Reading, Record, ToolUse, Voice, Watch, joined, moment_of};
-use super::typed::{agents_part, typed_part};
+use super::queued::Queued;
+use super::record::{self, Action, Call, Move, Reading, Record, ToolUse, Voice, Watch, joined, moment_of};
+use super::typed::{agents_part, from_channel, typed_part};
 use crate::base::text;
 use crate::base::time::Moment;
 
@@ -58,6 +59,12 @@ struct Row<'a> {
     is_api_error_message: Option<bool>,
     #[serde(default)]
     origin: Value,
+    #[serde(default)]
+    entrypoint: Value,
+    /// What was done to the queue of messages, and the message.
+    operation: Option<String>,
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
     #[serde(borrow)]
     message: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -69,6 +76,21 @@ struct Row<'a> {
 impl Row<'_> {
     fn moment(&self) -> Option<Moment> {
         moment_of(self.timestamp.as_ref()?)
+    }
+
+    fn branch(&self) -> Option<String> {
+        self.git_branch.as_str().filter(|name| !["", "HEAD"].contains(name)).map(String::from)
+    }
+
+    /// An app that is built on the SDK says so when a person types.
+    fn is_scripted(&self) -> bool {
+        self.entrypoint.as_str().is_some_and(|entry| entry.starts_with("sdk")) && self.origin["kind"] != "human"
+    }
+
+    fn opens_with(&self, markup: &str) -> bool {
+        self.kind.as_deref() == Some("user")
+            && self.is_meta != Some(true)
+            && self.message.is_some_and(|message| text::cut(message.get(), 100).contains(&format!("\"{markup}")))
     }
 }
 
@@ -119,13 +141,16 @@ struct Input {
     plan: Option<String>,
 }
 
+#[derive(Default)]
 pub struct Reader {
     sidechains: bool,
-
     /// The name and input of each tool call that has no result yet.
     calls: HashMap<String, (String, Input)>,
     watch: Watch,
     ended: Vec<Call>,
+    queued: Queued,
+    /// The user has typed `/cd`, and the next prompt shows where to.
+    is_moving: bool,
 }
 
 impl record::Reader for Reader {
@@ -135,6 +160,10 @@ impl record::Reader for Reader {
             reading.folder.clone_from(&row.cwd);
         }
         if row.is_sidechain == Some(true) && !self.sidechains {
+            return Ok(());
+        }
+        if let Some(operation) = &row.operation {
+            self.take_queued(&row, operation, json, reading);
             return Ok(());
         }
         let said = self.said_in(&row)?;
@@ -151,24 +180,43 @@ impl record::Reader for Reader {
             }
             _ => Parent::Unknown,
         };
-        let is_command = || {
-            row.is_meta != Some(true)
-                && row.message.is_some_and(|message| text::cut(message.get(), 80).contains("\"<command-"))
-        };
+        // The client's own commands open with their name. An app may run one from any point of the conversation.
+        let is_command = || row.opens_with("<command-message>");
         let is_prompt = row.kind.as_deref() == Some("user")
             && said.as_ref().map_or_else(is_command, |said| said.0 == Voice::Prompt);
         reading.chain.add(mark, parent, is_prompt);
-        if let Some((voice, text, tools)) = said {
-            let branch = row.git_branch.as_str().filter(|name| !["", "HEAD"].contains(name)).map(String::from);
-            reading.records.push(Record { mark, moment: row.moment(), voice, branch, text, tools });
+        self.is_moving |= row.opens_with("<command-name>/cd<");
+        let Some((voice, text, tools)) = said else { return Ok(()) };
+        if voice == Voice::Prompt {
+            self.queued.give_way_to(&text, &mut reading.records);
+            if let Some(folder) = row.cwd.clone().filter(|_| std::mem::take(&mut self.is_moving)) {
+                reading.moves.push(Move { folder, records: reading.records.len(), calls: reading.calls.len() });
+            }
         }
+        let (moment, branch, is_scripted) = (row.moment(), row.branch(), row.is_scripted());
+        reading.records.push(Record { mark, moment, voice, branch, text, tools, is_scripted });
         Ok(())
     }
 }
 
 impl Reader {
     pub fn new(sidechains: bool) -> Self {
-        Self { sidechains, calls: HashMap::default(), watch: Watch::default(), ended: Vec::new() }
+        Self { sidechains, ..Self::default() }
+    }
+
+    fn take_queued(&mut self, row: &Row, operation: &str, json: &[u8], reading: &mut Reading) {
+        let content: Option<String> = row.content.and_then(|content| serde_json::from_str(content.get()).ok());
+        let Some(text) = self.queued.follow(operation, content.as_deref(), &reading.records) else { return };
+        let mark = text::mark(&format!("{}{text}", String::from_utf8_lossy(json.trim_ascii())));
+        let last = reading.records.last();
+        let branch = last.and_then(|last| last.branch.clone());
+        let is_scripted =
+            reading.records.iter().rfind(|record| record.is_prompt()).is_some_and(|last| last.is_scripted);
+        // It goes with its turn, if that is rewound.
+        reading.chain.add(mark, last.map_or(Parent::Unknown, |last| Parent::Record(last.mark)), false);
+        self.queued.note_made(mark);
+        let (moment, voice, tools) = (row.moment(), Voice::Prompt, Vec::new());
+        reading.records.push(Record { mark, moment, voice, branch, text, tools, is_scripted });
     }
 
     fn said_in(&mut self, row: &Row) -> serde_json::Result<Option<(Voice, String, Vec<ToolUse>)>> {
@@ -191,7 +239,16 @@ impl Reader {
             self.note_end(row, result);
         }
         let answers: Vec<_> = results.filter_map(|block| self.users_word_in(block, row.tool_use_result)).collect();
-        let typed = joined(texts().map(typed_part));
+        if row.origin["kind"] == "channel" {
+            let voice = |is_a_persons| if is_a_persons { Voice::Prompt } else { Voice::OtherAgent };
+            let message = texts().find_map(from_channel);
+            return Ok(message.map(|(text, is_a_persons)| (voice(is_a_persons), text, Vec::new())));
+        }
+        // Beside a tool that it has loaded, the client writes a remark of its own.
+        let loads_a_tool = |block: &Block| {
+            block.content.is_some_and(|content| text::cut(content.get(), 40).contains("\"tool_reference\""))
+        };
+        let typed = if blocks.iter().any(loads_a_tool) { String::new() } else { joined(texts().map(typed_part)) };
         let (voice, text) = match answers.first() {
             Some((voice, _)) => (*voice, joined(answers.iter().map(|(_, text)| text.clone()).chain([typed]))),
             None if typed.is_empty() => (Voice::OtherAgent, joined(texts().map(agents_part))),
@@ -202,12 +259,13 @@ impl Reader {
 
     fn content_of<'a>(&self, row: &Row<'a>) -> serde_json::Result<Option<&'a RawValue>> {
         let by_person = |origin: &Value| origin["kind"].as_str().is_none_or(|kind| kind == "human");
-        if [row.is_meta, row.is_compact_summary, row.is_api_error_message].contains(&Some(true)) {
+        let is_relayed = row.origin["kind"] == "channel";
+        if !is_relayed && [row.is_meta, row.is_compact_summary, row.is_api_error_message].contains(&Some(true)) {
             return Ok(None);
         }
         Ok(match (row.kind.as_deref(), row.message, row.attachment) {
             (Some(kind @ ("user" | "assistant")), Some(message), _)
-                if kind == "assistant" || self.sidechains || by_person(&row.origin) =>
+                if kind == "assistant" || self.sidechains || is_relayed || by_person(&row.origin) =>
             {
                 let message: Message = serde_json::from_str(message.get())?;
                 message.content.filter(|_| message.model.as_deref() != Some("<synthetic>"))
@@ -234,7 +292,9 @@ impl Reader {
         let ((tool, input), failed) = (self.calls.get(id)?, result.is_error == Some(true));
         let output = || Some(joined(blocks_of(result.content?).ok()?.into_iter().filter_map(|block| block.text)));
         let action = match &input.command {
-            _ if !failed && !self.watch.is_on() => return None,
+            script if !failed && !self.watch.is_on() && !script.as_ref().is_some_and(|one| one.contains('|')) => {
+                return None;
+            }
             Some(script) => {
                 // A command that was refused or blocked never ran.
                 let output = output()

@@ -11,6 +11,7 @@ use foldhash::HashMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::head::Head;
 use super::record::{self, Action, Call, Reading, Record, ToolUse, Voice, Watch, joined, moment_of};
 use super::typed;
 use crate::base::text;
@@ -36,6 +37,8 @@ const BOOKKEEPING: &[&str] = &[
 /// The editor puts the open files before this line, and what was typed after it.
 const REQUEST: &str = "## My request for Codex:";
 const EXIT_MARKERS: [&str; 2] = ["Process exited with code ", "Exit code: "];
+/// A turn that is written this long after it began is a copy.
+const COPY_GAP_MS: i64 = 60_000;
 /// How much of a transcript's end is looked through for a command that has just ended.
 const RECENT_BYTES: u64 = 256 << 10;
 
@@ -52,6 +55,10 @@ struct Row {
 #[derive(Default)]
 pub struct Reader {
     branch: Option<String>,
+    is_scripted: bool,
+    is_fork: bool,
+    /// When the turn at hand really ran, if it is a copy. A fork dates what it copies anew.
+    copied_from: Option<Moment>,
     /// By call id, each command that has not ended, and by the same each question that has no answer yet.
     scripts: HashMap<String, String>,
     questions: HashMap<String, Value>,
@@ -65,8 +72,17 @@ pub struct Reader {
 impl record::Reader for Reader {
     fn take_row(&mut self, json: &[u8], reading: &mut Reading) -> serde_json::Result<()> {
         let Row { timestamp, kind, payload } = serde_json::from_slice(json)?;
-        let (moment, item) = (moment_of(&timestamp), word(&payload["type"]));
+        let (written, item) = (moment_of(&timestamp), word(&payload["type"]));
+        if self.is_fork && (item == "task_started" || kind == "turn_context") {
+            let is_long_before = |ran: &Moment| written.is_some_and(|at| at.milliseconds_since(*ran) > COPY_GAP_MS);
+            self.copied_from = moment_in(word(&payload["turn_id"])).filter(is_long_before);
+        }
+        let moment = self.copied_from.or(written);
         let said = match (word(&kind), item) {
+            // A goal that is set within a turn is the model's.
+            ("event_msg", "thread_goal_updated") if payload["turnId"].is_null() => {
+                Some((Voice::Prompt, word(&payload["goal"]["objective"]).trim().to_owned(), Vec::new()))
+            }
             ("response_item", "message") => message(&payload),
             ("response_item", "function_call" | "custom_tool_call" | "local_shell_call") => {
                 self.call(&payload, moment, reading)
@@ -86,9 +102,15 @@ impl record::Reader for Reader {
             }
         };
         if let Some((voice, text, tools)) = said.filter(|(_, text, tools)| !text.is_empty() || !tools.is_empty()) {
-            let mark = payload["id"].as_str().map_or_else(|| text::mark(&format!("{timestamp} {payload}")), text::mark);
+            let mark = match payload["id"].as_str() {
+                Some(id) => text::mark(id),
+                // It is recorded again whenever its status changes.
+                None if item == "thread_goal_updated" => text::mark(&format!("{} {text}", payload["threadId"])),
+                None => text::mark(&format!("{timestamp} {payload}")),
+            };
             self.standing.push((mark, voice == Voice::Prompt));
-            reading.records.push(Record { mark, moment, voice, branch: self.branch.clone(), text, tools });
+            let (branch, is_scripted) = (self.branch.clone(), self.is_scripted);
+            reading.records.push(Record { mark, moment, voice, branch, text, tools, is_scripted });
         }
         Ok(())
     }
@@ -97,8 +119,8 @@ impl record::Reader for Reader {
 type Said = Option<(Voice, String, Vec<ToolUse>)>;
 
 impl Reader {
-    pub fn on(branch: Option<String>) -> Self {
-        Self { branch, ..Self::default() }
+    pub fn of(head: &Head) -> Self {
+        Self { branch: head.branch.clone(), is_scripted: head.is_scripted, is_fork: head.is_fork, ..Self::default() }
     }
 
     fn call(&mut self, item: &Value, moment: Option<Moment>, reading: &mut Reading) -> Said {
@@ -207,6 +229,13 @@ impl Reader {
 
 fn word(value: &Value) -> &str {
     value.as_str().unwrap_or("")
+}
+
+/// The time that a UUID of version 7 begins with.
+fn moment_in(id: &str) -> Option<Moment> {
+    let digits = id.replace('-', "");
+    let milliseconds = digits.get(..12).filter(|_| digits.as_bytes().get(12) == Some(&b'7'))?;
+    i64::from_str_radix(milliseconds, 16).ok().map(Moment)
 }
 
 fn message(item: &Value) -> Said {

@@ -5,7 +5,7 @@ use super::record::{Record, ToolUse, Voice};
 use crate::base::text;
 use crate::base::time::Moment;
 use crate::lang::redact;
-use crate::model::{ASSISTANT, OTHER_AGENT, Part, TOOLS_MARKER, Turn, USER};
+use crate::model::{ASSISTANT, OTHER_AGENT, Part, SCRIPT, TOOLS_MARKER, Turn, USER};
 
 const NAMED: usize = 6;
 
@@ -16,6 +16,7 @@ pub fn condense(records: &[Record]) -> Vec<Turn> {
     let mut turns = Vec::new();
     for run in records.chunk_by(|a, b| a.voice == Voice::Assistant && b.voice == Voice::Assistant) {
         match run[0].voice {
+            Voice::Prompt if run[0].is_scripted => turns.push(turn(&run[0], SCRIPT, Part::Prompt)),
             Voice::Prompt => turns.push(turn(&run[0], USER, Part::Prompt)),
             Voice::Answer => turns.push(turn(&run[0], USER, Part::Answer)),
             Voice::Plan => turns.push(turn(&run[0], ASSISTANT, Part::Plan)),

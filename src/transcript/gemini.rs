@@ -119,6 +119,7 @@ impl Reader {
                 branch: None,
                 text,
                 tools,
+                is_scripted: false,
             });
         }
         is_new

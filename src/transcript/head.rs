@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::record::Reading;
-use crate::base::{input, text};
+use crate::base::{files, input, text};
 use crate::model::Agent;
 
 /// Codex's first line holds its instructions and tools, which take some tens of kilobytes.
@@ -24,6 +24,11 @@ pub struct Head {
     pub folder_hash: Option<String>,
     pub branch: Option<String>,
     pub is_delegated: bool,
+    pub is_scripted: bool,
+    /// It begins with a copy of another conversation.
+    pub is_fork: bool,
+    /// The rollout that it goes on from after a revert, and the length of what stands of that.
+    pub base: Option<(String, u64)>,
     /// The file is one JSON object, and is rewritten at every turn.
     pub is_whole: bool,
 }
@@ -46,11 +51,26 @@ struct Meta {
     git: Value,
     source: Value,
     originator: Value,
+    forked_from_id: Value,
+    history_base: Value,
+}
+
+/// Codex compresses the rollouts that lie idle.
+pub fn is_compressed(path: &Path) -> bool {
+    files::has_extension(path, "zst")
+}
+
+pub fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+    let file = File::open(path)?;
+    if !is_compressed(path) {
+        return Ok(Box::new(file));
+    }
+    Ok(Box::new(ruzstd::decoding::StreamingDecoder::new(io::BufReader::new(file)).map_err(io::Error::other)?))
 }
 
 impl Head {
     pub fn of(path: &Path) -> io::Result<Self> {
-        let lines = input::decoding(File::open(path)?.take(LONGEST_HEAD)).split(b'\n').map_while(Result::ok);
+        let lines = input::decoding(open(path)?.take(LONGEST_HEAD)).split(b'\n').map_while(Result::ok);
         let mut head = Self::default();
         for line in lines.filter(|line| !line.trim_ascii().is_empty()).take(LINES) {
             if line.trim_ascii() == b"{" {
@@ -83,6 +103,9 @@ impl Head {
                 folder: meta.cwd,
                 branch: word(&meta.git["branch"]),
                 is_delegated: meta.source.get("subagent").is_some(),
+                is_scripted: meta.source == "exec",
+                is_fork: !meta.forked_from_id.is_null(),
+                base: word(&meta.history_base["thread_id"]).zip(meta.history_base["end_byte_offset"].as_u64()),
                 ..Self::default()
             },
             First { project_hash: Some(hash), .. } => Self {

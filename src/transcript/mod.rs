@@ -6,21 +6,24 @@ pub mod codex;
 pub mod condense;
 pub mod gemini;
 mod head;
+mod queued;
 mod record;
 mod typed;
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use walkdir::{DirEntry, WalkDir};
 
 pub use head::Head;
 pub use record::{AFTERMATH, Action, Call, Reading, Record, Voice};
 pub use typed::typed_part;
 
 use crate::base::time::Time;
-use crate::base::{input, text};
+use crate::base::{files, input, text};
 use crate::model::Agent;
 
 const MAX_LINE_BYTES: usize = 64 << 20;
@@ -39,6 +42,11 @@ pub fn read(path: &Path, resume: Option<(u64, &str)>, up_to: Option<u64>, sidech
         let known = Head::of(path)?;
         if known.is_whole {
             return gemini::read_whole(path, known.reading(0), sidechains);
+        }
+        if head::is_compressed(path) {
+            let mut reading = scan(&known, BufReader::new(head::open(path)?), 0, u64::MAX, sidechains)?;
+            reading.rewound.extend(reverted_before(path, &known)?);
+            return Ok(Reading { offset: 0, ..reading });
         }
         let mut file = File::open(path)?;
         let mut head = Vec::new();
@@ -63,9 +71,33 @@ pub fn read(path: &Path, resume: Option<(u64, &str)>, up_to: Option<u64>, sidech
         {
             reading.rewound = scan_between(0, up_to.unwrap_or(u64::MAX))?.rewound;
         }
+        if from == 0 {
+            reading.rewound.extend(reverted_before(path, &known)?);
+        }
         Ok(Reading { tail: tail_at(&file, reading.offset).unwrap_or_default(), ..reading })
     };
     read().map(Some).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The marks of what a revert took back. Codex goes on in a new file, and leaves the earlier ones as they are.
+fn reverted_before(path: &Path, known: &Head) -> io::Result<HashSet<i64>> {
+    let mut marks = HashSet::new();
+    let (Some(thread), Some((base, standing_bytes)), false) = (&known.session, &known.base, known.is_fork) else {
+        return Ok(marks);
+    };
+    let top = path.ancestors().take(5).find(|folder| folder.ends_with("sessions")).unwrap_or(files::folder_of(path));
+    let name = |file: &Path| file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let mut earlier: Vec<_> = WalkDir::new(top).max_depth(4).into_iter().flatten().map(DirEntry::into_path).collect();
+    // Their names begin with the time.
+    earlier.retain(|file| name(file).contains(thread) && name(file) < name(path));
+    earlier.sort_by_key(|file| name(file));
+    let is_base = |file: &Path| name(file).contains(&format!("{base}.jsonl"));
+    for file in earlier.iter().skip_while(|file| !is_base(file)) {
+        let mut source = BufReader::new(head::open(file)?);
+        io::copy(&mut source.by_ref().take(if is_base(file) { *standing_bytes } else { 0 }), &mut io::sink())?;
+        marks.extend(scan(known, source, 0, u64::MAX, false)?.records.iter().map(|record| record.mark));
+    }
+    Ok(marks)
 }
 
 /// The records that stand within the last `bytes` of a file, and none before the offset `from`. None if it cannot be read.
@@ -100,7 +132,7 @@ pub fn scan(head: &Head, mut source: impl BufRead, from: u64, up_to: u64, sidech
     }
     let mut reader: Box<dyn record::Reader> = match head.agent {
         Agent::Claude => Box::new(claude::Reader::new(sidechains)),
-        Agent::Codex => Box::new(codex::Reader::on(head.branch.clone())),
+        Agent::Codex => Box::new(codex::Reader::of(head)),
         Agent::Gemini => Box::new(gemini::Reader::default()),
     };
     while reading.offset < up_to

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::chain::Chain;
 use crate::base::time::Moment;
+use crate::lang::errors;
 use crate::model::Agent;
 
 #[derive(Default)]
@@ -29,9 +30,39 @@ pub struct Reading {
     pub folder: Option<PathBuf>,
     /// In place of that, the SHA-256 of its path.
     pub folder_hash: Option<String>,
+    /// Each time that the user took the conversation to another folder.
+    pub(super) moves: Vec<Move>,
     pub bad_lines: usize,
     /// How many records were of a kind that pbg does not know.
     pub unknown: usize,
+}
+
+pub(super) struct Move {
+    pub folder: PathBuf,
+    /// How many records and calls came before it.
+    pub records: usize,
+    pub calls: usize,
+}
+
+impl Reading {
+    /// Takes out all that came after the user moved to another folder: one reading for each move, with that folder.
+    pub fn split_off_moves(&mut self) -> Vec<Self> {
+        let mut later = Vec::new();
+        while let Some(Move { folder, records, calls }) = self.moves.pop() {
+            later.push(Self {
+                agent: self.agent,
+                records: self.records.split_off(records.min(self.records.len())),
+                calls: self.calls.split_off(calls),
+                rewound: self.rewound.clone(),
+                offset: self.offset,
+                tail: self.tail.clone(),
+                folder: Some(folder),
+                ..Self::default()
+            });
+        }
+        later.reverse();
+        later
+    }
 }
 
 /// Whose words a record holds.
@@ -54,6 +85,8 @@ pub struct Record {
     pub branch: Option<String>,
     pub text: String,
     pub tools: Vec<ToolUse>,
+    /// A program drives the agent, so nobody typed this.
+    pub is_scripted: bool,
 }
 
 #[derive(Default)]
@@ -121,6 +154,7 @@ impl Action {
     /// A command that has ended. Paths within `folder` become relative, so that a fix holds in any checkout.
     pub(super) fn command(script: &str, folder: Option<&Path>, output: String, failed: bool) -> Self {
         let folder = folder.filter(|folder| folder.parent().is_some()).map(|folder| format!(" {}/", folder.display()));
+        let failed = failed || errors::is_hidden_by_a_pipe(script, &output);
         Self::Command {
             script: folder.map_or_else(|| script.to_owned(), |folder| script.replace(&folder, " ./")),
             output,

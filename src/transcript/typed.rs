@@ -12,6 +12,7 @@ const MACHINE_TEXT: &[&str] = &[
     "<task-notification>",
     "<user-prompt-submit-hook>",
     "[Request interrupted",
+    "[SYSTEM NOTIFICATION",
 ];
 
 /// Spans that the client adds to what the user typed.
@@ -59,6 +60,13 @@ pub fn typed_part(text: &str) -> String {
 /// What other agents sent in a prompt.
 pub fn agents_part(text: &str) -> String {
     AGENT_TAGS.iter().flat_map(|tag| take_out(text.to_owned(), tag).1).collect::<Vec<_>>().join("\n\n")
+}
+
+/// A message that came through a channel, and whether that names a person as its sender.
+pub fn from_channel(text: &str) -> Option<(String, bool)> {
+    let is_a_persons = text.split_once('>')?.0.contains(" user=");
+    let message = take_out(text.to_owned(), "channel").1.join("\n\n");
+    (!message.is_empty()).then_some((message, is_a_persons))
 }
 
 /// A slash command as it was typed, if it has arguments.

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::base::files;
 use crate::base::progress::Progress;
+use crate::base::scratch::Scratch;
 use crate::base::time::{DAY, Time};
 use crate::config::{Config, Home};
 use crate::launch;
@@ -164,9 +165,9 @@ pub fn restore(config: &Config, backup: &Path, progress: &dyn Progress) -> Resul
     };
 
     // It is cleared before it goes in, so that an interruption cannot leave removed text in the store.
-    let scratch = tempfile::tempdir_in(home.root())?;
+    let scratch = Scratch::within(&home.scratch())?;
     let staged = Store::open_scratch_copy(backup, scratch.path())?;
-    traces::remove_again(&staged, &store.exclusions()?)?;
+    traces::remove_again(&staged, &store.exclusions()?, &store)?;
     staged.note_traces(false)?;
     drop(staged);
 
@@ -177,7 +178,7 @@ pub fn restore(config: &Config, backup: &Path, progress: &dyn Progress) -> Resul
     })?;
     drop((store, reader));
     let store = Store::open(home)?;
-    traces::remove_again(&store, &latest)?;
+    traces::remove_again(&store, &latest, &store)?;
     traces::clear(home, &store, traces::BRIEFLY)?;
 
     let is_replaced =
@@ -196,7 +197,7 @@ pub fn salvage(config: &Config, progress: &dyn Progress) -> Result<Replaced> {
         open_sound(home)?.is_none(),
         "the store is not damaged, so it was left as it is: `pbg verify` checks what it holds"
     );
-    let scratch = tempfile::tempdir_in(home.root())?;
+    let scratch = Scratch::within(&home.scratch())?;
     let (wreck, rebuilt) = (scratch.path().join("wreck.db"), Home::at(scratch.path()));
     for suffix in ["", "-wal"].into_iter().filter(|suffix| with_suffix(&home.database(), suffix).exists()) {
         fs::copy(with_suffix(&home.database(), suffix), with_suffix(&wreck, suffix))

@@ -69,11 +69,14 @@ impl Lines<'_> {
             let folder = store.folder_of_session(&conversation.session)?;
             self.put(Record::Conversation { conversation, marks, folder })?;
         }
+        for pause in pauses.into_iter().filter(|pause| pause.group.as_ref().map_or(whole, |group| scope.allows(group)))
+        {
+            self.put(Record::Pause(pause))?;
+        }
         if whole {
             if !discarded.is_empty() {
                 self.put(Record::Discarded { marks: discarded.iter().map(i64::to_string).collect() })?;
             }
-            pauses.into_iter().try_for_each(|pause| self.put(Record::Pause(pause)))?;
             left_out.into_iter().try_for_each(|group_id| self.put(Record::LeftOut { group_id }))?;
             store.claims()?.into_iter().try_for_each(|claim| self.put(Record::Claim(claim)))?;
             store

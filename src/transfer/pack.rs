@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use tempfile::TempDir;
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
@@ -14,6 +13,7 @@ use super::backup::{self, Replaced};
 use super::envelope::{self, Keys, Lock};
 use crate::base::files;
 use crate::base::progress::Progress;
+use crate::base::scratch::Scratch;
 use crate::base::time::Time;
 use crate::base::usage::BadInput;
 use crate::capture;
@@ -53,7 +53,7 @@ pub fn pack(workspace: &Workspace, path: &Path, lock: Lock, progress: &dyn Progr
     let Workspace { config, store, .. } = workspace;
     let no_worker = launch::exclude(config, progress)?;
     capture::drain(config, store)?.iter().for_each(|problem| progress.say(&format!("Warning: {problem}")));
-    let scratch = tempfile::tempdir_in(config.home.root())?;
+    let scratch = Scratch::within(&config.home.scratch())?;
     let staged = |name: &str| scratch.path().join(name);
     store.copy_to(&staged(STORE))?;
     drop(no_worker);
@@ -101,7 +101,7 @@ fn stage_settings(config: &Config, staged: &Path) -> Result<()> {
 
 /// A pack that has been taken apart and checked. Nothing has been changed yet.
 pub struct Opened {
-    scratch: TempDir,
+    scratch: Scratch,
     manifest: Manifest,
     pub episodes: usize,
 }
@@ -126,8 +126,7 @@ pub fn open(home: &Home, path: &Path, keys: &Keys) -> Result<Opened> {
     let source = File::open(path)
         .map_err(|error| BadInput(format!("cannot read {}: {error}. Check the path", path.display())))?;
     let mut source = envelope::unwrap(source, keys)?;
-    files::create_private_dir(home.root())?;
-    let scratch = tempfile::tempdir_in(home.root())?;
+    let scratch = Scratch::within(&home.scratch())?;
     let mut extract = || -> Result<Manifest> {
         let mut plain = tempfile::tempfile_in(scratch.path())?;
         io::copy(&mut source, &mut plain)?;

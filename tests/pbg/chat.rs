@@ -32,6 +32,16 @@ impl Chat<'_> {
             "timestamp": time.to_rfc3339(), "message": {"role": role, "content": content},
         }));
         self.tip = Some(uuid);
+        self.save()
+    }
+
+    /// Gives the last record further fields.
+    pub fn amend(&mut self, fields: Value) -> &mut Self {
+        self.rows.last_mut().unwrap().as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        self.save()
+    }
+
+    fn save(&mut self) -> &mut Self {
         self.sandbox.write(&format!("../.claude/projects/-shop/{}.jsonl", self.session), lines(self.rows.clone()));
         self
     }

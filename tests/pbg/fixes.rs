@@ -117,6 +117,8 @@ fn a_lesson_crosses_only_when_turned_on_and_only_if_it_names_nothing_of_its_orig
         "Redis evicts the session keys of src/login.",
         "Redis evicts session keys for the BMW tenant.",
         "Redis evicts session keys for eBay.",
+        "Redis evicts session keys unless GLOBEX_TENANT is set.",
+        "Redis evicts session keys with GlobexError.",
         "Redis evicts session keys, as Will found.",
         "Redis evicts session keys for 田中.",
         "Redis evicts session keys at fd00:12::a1.",
@@ -168,4 +170,57 @@ fn two_services_that_refuse_in_the_same_words_keep_their_own_fixes() {
     work(&sandbox, "b", &[("npm test", &cache), ("make redis", ""), ("npm test", "")]);
     assert_has(&fail(&sandbox, "c", REFUSED), FIX);
     assert_has(&fail(&sandbox, "d", &cache), "make redis");
+}
+
+#[test]
+fn a_remedy_of_an_unknown_kind_is_only_searched_for_until_the_user_confirms_it() {
+    let mut sandbox = Sandbox::new();
+    work(&sandbox, "a", &[("npm test", REFUSED), ("shopctl revive", ""), ("npm test", "")]);
+    let id = sandbox.json(&["recall", "shopctl", "--channel", "failed-command"])["results"][0]["id"].clone();
+    sandbox.set("CLAUDECODE", "1").ok(&["reinforce", id.as_str().unwrap()]);
+    assert_eq!(fail(&sandbox, "b", REFUSED), "");
+    sandbox.set("CLAUDECODE", "").ok(&["reinforce", id.as_str().unwrap()]);
+    assert_has(&fail(&sandbox, "c", REFUSED), "shopctl revive");
+
+    // The confirmation does not pass to the remedy that takes its place.
+    let (failure, success) = (("npm test", REFUSED), ("npm test", ""));
+    work(&sandbox, "d", &[failure, ("shopctl revive", ""), failure, ("dropdb shop", ""), success]);
+    assert_lacks(&fail(&sandbox, "e", REFUSED), "dropdb");
+}
+
+#[test]
+fn the_command_that_the_error_names_is_blamed() {
+    let (sandbox, error) = (Sandbox::new(), "Exit code 128\nfatal: pathspec 'api/tax.py' did not match any files");
+    let chain = "git add api/tax.py && git commit -m Round && git push";
+    work(&sandbox, "a", &[(chain, error), (&format!("cd backend && {chain}"), "")]);
+    assert_has(&fail(&sandbox, "b", error), "`git add api/tax.py` failed");
+}
+
+#[test]
+fn a_failure_behind_a_pipe_is_learnt_from_and_answered() {
+    let (sandbox, error) = (Sandbox::new(), "Error: connect ECONNREFUSED 127.0.0.1:5432");
+    let mut chat = sandbox.chat("a", "main");
+    for (command, output) in [("npm test | tail", error), ("make db", "up"), ("npm test | tail", "12 passing")] {
+        chat.tool("Bash", json!({"command": command}), output, false);
+    }
+    chat.reply("They pass.").end();
+    let after = |command: &str| {
+        let payload = json!({"tool_input": {"command": command}, "tool_response": {"stdout": error}});
+        sandbox.feed(&["hook", "tool-failure"], payload.to_string()).stdout
+    };
+    assert_eq!(after("cat server.log | tail"), "");
+    let answer = after("npm test 2>&1 | tail -5");
+    assert_has(&answer, FIX);
+    assert_has(&answer, "\"PostToolUse\"");
+}
+
+#[test]
+fn outside_git_a_fix_stays_in_its_folder() {
+    let mut sandbox = Sandbox::new();
+    let [staff, notes] = ["staff", "notes"].map(|name| sandbox.write(&format!("../{name}/a"), "").with_file_name(""));
+    sandbox.project = staff.components().collect();
+    mend(&sandbox, "a");
+    assert_has(&fail(&sandbox, "b", REFUSED), FIX);
+    sandbox.project = notes;
+    assert_eq!(fail(&sandbox, "c", REFUSED), "");
 }

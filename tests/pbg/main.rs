@@ -4,6 +4,8 @@ mod chat;
 mod sandbox;
 mod standin;
 
+#[cfg(unix)]
+mod accounts;
 mod agents;
 mod asking;
 mod capture;
@@ -45,3 +47,4 @@ mod steering;
 mod transcripts;
 mod transfer;
 mod upgrade;
+mod voices;

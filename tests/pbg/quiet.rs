@@ -74,7 +74,7 @@ fn a_start_gives_preferences_and_this_branchs_handoff_and_another_branchs_only_w
         .end();
     sandbox
         .chat("b", "search")
-        .prompt("Move the catalogue to Typesense. no, use pnpm")
+        .prompt("Move the catalogue to Typesense. always use pnpm")
         .edit("index.py")
         .reply("Danish stemming is not ported yet.")
         .end();
@@ -82,7 +82,7 @@ fn a_start_gives_preferences_and_this_branchs_handoff_and_another_branchs_only_w
     sandbox.remember(&["Solr drops umlauts.", "--category", "quirk"]);
     sandbox.switch_to("cards");
     let context = sandbox.start("d");
-    for wanted in ["no, use pnpm", "never push to the release branch", "Partial refunds are still missing."] {
+    for wanted in ["always use pnpm", "never push to the release branch", "Partial refunds are still missing."] {
         assert_has(&context, wanted);
     }
     for unwanted in ["Typesense", "umlauts", "No response"] {

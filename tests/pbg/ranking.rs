@@ -39,7 +39,7 @@ fn a_reversal_leads_and_what_it_overturned_is_marked() {
         let context = sandbox.prompt("b", QUESTION);
         let [first, second] = lines(&context)[..] else { panic!("{context}") };
         assert_has(first, "crawlers");
-        assert_has(second, "seems reversed since");
+        assert_has(second, "may no longer hold");
     }
 }
 
@@ -48,7 +48,7 @@ fn what_was_done_again_after_a_reversal_is_not_marked() {
     let sandbox = having_done_it();
     sandbox.talk_at("undone", "2026-02-09T10:00:00Z", &["Fix the map", "I reverted the lazy Leaflet import for now."]);
     sandbox.end("undone");
-    assert_lacks(&sandbox.prompt("a", QUESTION), "reversed since");
+    assert_lacks(&sandbox.prompt("a", QUESTION), "may no longer hold");
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn an_order_to_undo_need_not_name_its_subject() {
     sandbox.chat("a", "main").prompt("Speed up the storefinder").reply(DONE[0]).prompt("no, revert that").end();
     let context = sandbox.prompt("b", QUESTION);
     assert_has(lines(&context)[0], "user: no, revert that");
-    assert_has(lines(&context)[1], "seems reversed since");
+    assert_has(lines(&context)[1], "may no longer hold");
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn a_reversal_that_was_told_already_still_marks_what_it_overturned() {
     sandbox.end("undone");
     assert_has(&sandbox.prompt("b", QUESTION), "crawlers");
     let context = sandbox.prompt("b", "does the lazy Leaflet bundle need a polyfill or a skeleton?");
-    assert!(!context.is_empty() && lines(&context).iter().all(|line| line.contains("reversed since")), "{context}");
+    assert!(!context.is_empty() && lines(&context).iter().all(|line| line.contains("may no longer hold")), "{context}");
 }
 
 #[test]

@@ -41,10 +41,11 @@ def test_commits_that_explain_are_kept_once_with_author_files_and_link(box, git)
     git.commit("Fix a typo", tax=CODE + "#")
     git.commit(WHY + " Bumped.", "--author", "dependabot[bot] <bot@github.example>")
     git.commit("Retry labels\n\nThe printer sleeps, so the first job is lost.", "--author", "Guest <guest@x.example>")
-    assert box.json("ingest", "git", "--dry-run")["added"] == 2 and not box.episodes()
-    assert box.json("ingest", "git")["dropped"] == {"no explanation": 2, "written by a bot": 1}
+    assert box.json("ingest", "git", "--dry-run")["added"] == 3 and not box.episodes()
+    assert box.json("ingest", "git")["dropped"] == {"no explanation": 1, "written by a bot": 1}
     assert box.json("ingest", "git")["added"] == 0
-    assert sorted(one["trust"] for one in box.episodes()) == ["agent", "external"]
+    assert sorted(one["trust"] for one in box.episodes()) == ["agent", "agent", "external"]
+    assert box.recall("typo") and not box.hook("user-prompt", prompt="who did fix a typo in tax.py?").count("typo")
     said = on_reading(box, "tax.py")
     assert f"https://github.com/acme/shop/commit/{own}) Developer: Round tax per line. The ledger" in said
     assert "Signed-off" not in said and not on_reading(box, "readme.py")
@@ -222,3 +223,83 @@ def test_a_commit_that_comes_back_from_a_vault_is_still_a_commit(box, git):
     box.ok("wipe-channel", "git", "--yes")
     box.ok("import", box.home / "vault")
     assert [one["channel"] for one in box.episodes()] == ["git"]
+
+
+def test_a_revert_counts_on_its_own_branch_until_it_is_merged(box, git):
+    git.commit(WHY, tax=CODE)
+    box.ok("ingest", "git")
+    git("checkout", "-b", "without")
+    git("revert", "--no-edit", "HEAD")
+    box.ok("sync")
+    assert "ledger rejects" not in on_reading(box, "tax.py")
+    git("checkout", "main")
+    box.ok("sync")
+    assert "ledger rejects" in on_reading(box, "tax.py")
+    git("merge", "without")
+    box.ok("sync")
+    assert "ledger rejects" not in on_reading(box, "tax.py")
+
+
+def test_each_worktree_has_its_own_stale_marks_and_finds_a_files_commit(box, git):
+    git.commit(WHY, tax=CODE)
+    box.ok("ingest", "git")
+    box.ok("remember", "tax.py must never see a negative amount.")
+    box.ok("sync")
+    main, other = box.project, box.project / ".claude/worktrees/try"
+    git("worktree", "add", "-b", "try", str(other))
+    assert "ledger rejects" in on_reading(box, ".claude/worktrees/try/tax.py")
+    git("-C", str(other), "rm", "tax.py")
+    git("-C", str(other), "commit", "-m", "Try")
+    for box.project in (other, main, other):
+        box.ok("sync")
+    for box.project, is_stale in [(main, False), (other, True)]:
+        said = box.hook("user-prompt", prompt="may tax.py see a negative amount?")
+        assert "never see" in said and ("stale" in said) == is_stale
+
+
+def test_a_users_settings_a_stash_and_a_detached_head_change_nothing(box, git):
+    git("config", "--global", "color.grep", "always")
+    git("config", "--global", "log.showRoot", "false")
+    git.commit(WHY, "--amend", "--author", "user <developer@shop.example>", tax=CODE)
+    box.ok("ingest", "git")
+    assert "someone called user: Round tax" in on_reading(box, "tax.py")
+    git("checkout", "--detach")
+    git.commit("Cache rates\n\nThe rate service is slow, so its answers are kept.", rates="RATES = {}")
+    box.ok("sync")
+    assert "unmerged" in on_reading(box, "rates.py")
+    box.write("rates.py", "# Half done.")
+    git("stash")
+    git("checkout", "main")
+    box.ok("sync")
+    assert not box.recall("rate service")
+
+
+def test_a_checkout_that_git_refuses_is_reported(box, git):
+    box.ok("ingest", "git")
+    box.env["GIT_TEST_ASSUME_DIFFERENT_OWNER"] = "1"
+    assert "safe.directory" in box.run("sync").stderr
+
+
+def test_a_clone_without_trees_gives_its_messages(box, git):
+    git.commit(WHY, tax=CODE)
+    git.commit("Tidy", tax="")
+    git("config", "uploadpack.allowFilter", "true")
+    git("clone", "--filter=tree:0", "--no-checkout", box.project.as_uri(), str(box.home / "thin"))
+    box.project = box.home / "thin"
+    box.ok("ingest", "git")
+    assert box.recall("ledger invoices")
+
+
+def test_an_ssh_alias_and_a_separate_git_folder_lead_to_the_same_project(box, git):
+    (box.home / ".ssh").mkdir()
+    (box.home / ".ssh/config").write_text("Host work\n  HostName github.com\n")
+    git("remote", "add", "origin", "git@work:acme/shop.git")
+    git.commit(WHY, tax=CODE)
+    box.ok("ingest", "git")
+    assert "https://github.com/acme/shop/commit/" in on_reading(box, "tax.py")
+    git("remote", "remove", "origin")
+    git("init", "--separate-git-dir", str(box.home / "store.git"))
+    git("worktree", "add", str(box.home / "hotfix"))
+    box.ok("sync")
+    box.project = box.home / "hotfix"
+    assert box.json("status")["group_id"] == "shop"

@@ -22,7 +22,7 @@ use crate::config::{self, Config, Provider, Server};
 use crate::embed::choice::Embedding;
 use crate::health::language;
 use crate::install::{self, Client, permissions, welcome};
-use crate::llm::Distiller;
+use crate::llm::{Distiller, too_old};
 use crate::mcp;
 use crate::model::Agent;
 use crate::recall::look;
@@ -57,6 +57,10 @@ impl Setup {
         let config = context::config()?;
         self.url.as_deref().filter(|url| !url.trim().is_empty()).map(server).transpose()?;
         let with_claude = self.agent.is_empty() || self.agent.contains(&Agent::Claude);
+        if let Some(problem) = Client::find(&config).filter(|_| with_claude).and_then(|client| too_old(&client.program))
+        {
+            anyhow::bail!("{problem}, and then `pbg setup` again. Nothing was changed");
+        }
         let replacing = with_claude && plugin::installed(&config.claude_dir).iter().any(plugin::Installed::is_python);
         if replacing && !console.confirm(self.yes, "Replace the Python plugin pb-graphiti, keeping its options?")? {
             return Ok(());
@@ -176,7 +180,7 @@ impl Setup {
 
 /// Returns whether Claude Code was there to install it in.
 fn install_plugin(config: &Config, console: &Console, options: &BTreeMap<String, String>) -> Result<bool> {
-    install::write(&config.home, &std::env::current_exe()?)?;
+    install::write(&config.home, &config.environment.own_program()?)?;
     let Some(client) = Client::find(config) else { return Ok(false) };
     client.register(options)?;
     console.say("The plugin is installed. It works from the next Claude Code conversation on.");

@@ -59,7 +59,23 @@ const SECRET_PLACES: &[&str] = &[
     r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{20,})",
     r#"(?i:authorization)["']?[ \t]*[:=][ \t]*["']?(?i:bearer|basic|token)[ \t]+([\w.~+/=-]{6,})"#,
     r"\bBearer[ \t]+([\w.~+/=-]{24,})",
-    r#"\bcurl\b(?:[^\n]|\\\r?\n){0,200}?[ \t](?:-u|--user)[ \t=]*["']?[\w.@-]+:([^ \t\r\n"']+)"#,
+    r#"\bcurl\b(?:[^\n]|\\\r?\n){0,200}?[ \t](?:-[A-Za-z]*[uU]|--user|--proxy-user)[ \t=]*["']?[\w.@/-]*:([^ \t\r\n"']+)"#,
+    // A key in the place of the user's name.
+    r#"\bcurl\b(?:[^\n]|\\\r?\n){0,200}?[ \t](?:-[A-Za-z]*u|--user)[ \t=]*["']?([\w.-]{16,}):(?:[ \t\r\n"']|$)"#,
+    r#"\b(?:auth[ \t]*=[ \t]*|\w*(?:Basic|Digest)Auth)\([ \t]*[^,()\n]{1,80},[ \t]*["']([^"'\n]{3,})["']"#,
+    r#"\b(?:echo|printf)[ \t]+(?:-n[ \t]+)?["']?([^ \t\r\n"'|]{3,})["']?[ \t]*\|[ \t]*(?:sudo(?:[ \t]+-\w+)*?[ \t]+-\w*S|[^\n|]{0,80}--password-stdin)"#,
+    r#"\becho[ \t]+["']?\w+:([^ \t\r\n"'|]{3,})["']?[ \t]*\|[ \t]*(?:sudo[ \t]+)?chpasswd"#,
+    r#"\b(?:sqlplus|expdp|impdp|rman)[ \t]+(?:-\w+[ \t]+)*\w+/["']?([^ \t\r\n"'@]{3,})"#,
+    r#"\bhtpasswd[ \t]+(?:-\w+[ \t]+)*?-\w*b\w*(?:[ \t]+[^ \t\r\n|>;&]+){1,2}[ \t]+["']?([^ \t\r\n"'|>;&]{3,})"#,
+    r#"\b(?:mongo|mongosh|mongodump|az login|oc login|podman login)\b[^\n]{0,120}?[ \t]-p[ \t]+["']?([^ \t\r\n"']{3,})"#,
+    r#"\b(?:sqlcmd|ldapsearch|ldapmodify)\b[^\n]{0,120}?[ \t]-[Pw][ \t]+["']?([^ \t\r\n"']{3,})"#,
+    // The lines of `.netrc`, `.pgpass` and `.npmrc`.
+    r"\blogin[ \t]+[^ \t\r\n]+[ \t\r\n]+password[ \t]+([A-Za-z]*[^A-Za-z \t\r\n,.][^ \t\r\n]{2,})",
+    r"(?m:^[\w.*-]+:(?:\d{4,5}|\*):[\w*-]+:[\w.*-]+:([^ \t\r\n]{3,})\r?$)",
+    r#"\b_auth[ \t]*=[ \t]*["']?([A-Za-z0-9+/]{12,}=*)"#,
+    r#"\b[A-Z_]*(?:SALT|PEPPER)=["']?([^ \t\r\n"']{8,})"#,
+    r#"(?i:seed phrase|seed words|mnemonic|recovery phrase|secret phrase)[^\n]{0,20}?(?:[:=]|[ \t]is|[ \t]are)[ \t\r\n"'`]*((?:[a-z]{3,8},?[ \t\r\n]+){11,23}[a-z]{3,8})\b"#,
+    r#"(?i:passphrase)(?:[ \t]*[:=]|[ \t]is:)[ \t]*((?:[A-Za-z]{3,}[ -]){3,7}[A-Za-z]{3,})[ \t]*(?:\r?\n|$)"#,
     r#"\b(?:mysql|mysqldump|mariadb)\b(?:[^\n]|\\\r?\n){0,200}?[ \t]-p["']?([^ \t\r\n"']{3,})"#,
     r#"\b(?:sshpass|docker login[^\n]{0,80}?)[ \t]+-p[ \t]*["']?([^ \t\r\n"']{3,})"#,
     r#"\bredis-cli\b[^\n]{0,80}?[ \t]-a[ \t]+["']?([^ \t\r\n"']{3,})"#,
@@ -84,6 +100,11 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"(\b|_|\\n)(?
 
 static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(&SECRET_PLACES.join("|")));
 
+/// A card's number in its groups, or in one piece after the word for it.
+static CARD: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\b([3-6]\d{3}(?:(?:[ -]\d{4}){3}|[ -]\d{6}[ -]\d{5}))\b|(?i:card)[^0-9\n]{0,20}([3-6]\d{14,15})\b")
+});
+
 /// The text without its private spans, and with each secret masked.
 pub fn clean(text: &str) -> String {
     let text = drop_private(text);
@@ -99,7 +120,19 @@ pub fn clean(text: &str) -> String {
             None => whole.as_str().to_owned(),
         }
     });
+    let text = CARD.replace_all(&text, |found: &Captures| {
+        let number = found.get(1).or(found.get(2)).map(|number| number.as_str()).filter(|one| has_check_digit(one));
+        number.map_or_else(|| found[0].to_owned(), |number| found[0].replace(number, MASK))
+    });
     mask_nearby(&mask_spoken(&mask_assignments(&mask_cookies(&text))))
+}
+
+/// Luhn's check, which every payment card's number passes.
+fn has_check_digit(number: &str) -> bool {
+    let digits = number.chars().rev().filter_map(|c| c.to_digit(10));
+    let sum: u32 =
+        digits.enumerate().map(|(at, digit)| if at % 2 == 0 { digit } else { digit * 2 % 10 + digit / 5 }).sum();
+    sum.is_multiple_of(10)
 }
 
 #[cfg(test)]
@@ -109,6 +142,20 @@ mod tests {
     /// Built at run time, so that no scanner takes this file for a leak.
     fn random(rng: &mut fastrand::Rng, length: usize) -> String {
         format!("a1{}", (2..length).map(|_| rng.alphanumeric()).collect::<String>())
+    }
+
+    #[test]
+    fn phrases_and_card_numbers_are_masked_and_other_numbers_stay() {
+        let words = "orbit maple canyon velvet ".repeat(3);
+        for (text, masked) in [
+            (format!("my seed phrase is {words}"), "my seed phrase is [REDACTED] "),
+            (format!("MNEMONIC=\"{}\"", words.trim()), "MNEMONIC=\"[REDACTED]\""),
+            ("passphrase: orbit maple canyon velvet".into(), "passphrase: [REDACTED]"),
+            ("paid with 4111 1111 1111 1111 today".into(), "paid with [REDACTED] today"),
+            ("order 4111 1111 1111 1112".into(), "order 4111 1111 1111 1112"),
+        ] {
+            assert_eq!(clean(&text), masked);
+        }
     }
 
     /// Each case is text around `{}`, and the length of the secret that goes there.
@@ -134,6 +181,19 @@ mod tests {
         ("https://hooks.slack.com/services/T0/B0/{}", 24),
         ("Authorization: Bearer {}", 12),
         ("curl -s -u admin:{} https://example.com", 8),
+        ("curl -su admin:{} https://example.com", 8),
+        ("curl -u {}: https://example.com", 20),
+        ("requests.get(url, auth=('ana', '{}'))", 8),
+        ("echo {} | sudo -S apt update", 8),
+        ("echo '{}' | docker login -u ana --password-stdin", 8),
+        ("echo ana:{} | chpasswd", 8),
+        ("sqlplus shop/{}@db", 8),
+        ("htpasswd -bc .htpasswd ana {}", 8),
+        ("mongosh -u ana -p {}", 8),
+        ("machine api.shop.example login ana password {}", 8),
+        ("db.shop.example:5432:shop:ana:{}", 8),
+        ("_auth={}", 16),
+        ("HASH_SALT={}", 12),
         ("mysql -u root -p{} shop", 8),
         ("<password><![CDATA[{}]]></password>", 8),
         ("DB_PASSWORD={}", 8),

@@ -27,6 +27,7 @@ const AWAITED: i64 = 14 * DAY;
 /// Looks at the notes that have not been held against the commit that is checked out, until `limit` has passed.
 pub fn check(store: &Store, git: &Git, project: &Group, limit: Duration) -> Result<()> {
     let (began, head, writer) = (Instant::now(), text::mark(&git.head), Writer::new(store)?);
+    store.note_checkout(project, &git.top, head)?;
     let mut history = History { git, commits: None, trees: HashMap::new(), changes: HashMap::new() };
     for batch in store.unchecked_notes(project, head)?.chunks(20).take_while(|_| began.elapsed() < limit) {
         // What git cannot answer, as in a partial clone, is no evidence.

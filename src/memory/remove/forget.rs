@@ -181,7 +181,7 @@ pub fn wipe(writer: &Writer, episodes: &[Episode]) -> Result<()> {
 }
 
 /// Forgets again, in a store that has been put back to an earlier state, what these tombstones stand for.
-pub fn again(writer: &Writer, tombstones: &[(Group, String)]) -> Result<()> {
+pub fn again(writer: &Writer, tombstones: &[(Group, String)], latest: &Store) -> Result<()> {
     let (store, mut groups) = (writer.store, Vec::new());
     for (group, mark) in tombstones {
         if !store.is_buried(group, mark)? {
@@ -200,11 +200,20 @@ pub fn again(writer: &Writer, tombstones: &[(Group, String)]) -> Result<()> {
         } else if tombstones::has_gaps(store, &episode)? {
             let mut edits = BTreeMap::new();
             for passage in store.passages(&episode)? {
-                let was_forgotten = tombstones::was_forgotten_in(store, &episode.group, &episode.key, &passage.text)?;
-                edits.extend(was_forgotten.then_some((passage.serial, None)));
+                if tombstones::was_forgotten_in(store, &episode.group, &episode.key, &passage.text)? {
+                    edits.insert(passage.serial, rest_of(latest, &episode, &passage)?);
+                }
             }
             edit_passages(writer, &episode, &edits)?;
         }
     }
     Ok(())
+}
+
+/// What the latest store has kept of a turn from which words were struck.
+fn rest_of(latest: &Store, episode: &Episode, turn: &Passage) -> Result<Option<String>> {
+    let Some(twin) = latest.episode_keyed(&episode.group, &episode.key)? else { return Ok(None) };
+    let is_its_rest =
+        |rest: &String| *rest != turn.text && rest.split(GAP).all(|piece| turn.text.contains(piece.trim()));
+    Ok(latest.passage_numbered(&twin, turn.serial)?.map(|kept| kept.text).filter(is_its_rest))
 }

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 
 use super::{erase, forget};
 use crate::base::files;
+use crate::base::scratch::Scratch;
 use crate::config::{Home, failures};
 use crate::memory::verify;
 use crate::memory::write::writer::Writer;
@@ -33,7 +34,7 @@ pub fn clear(home: &Home, store: &Store, patience: Duration) -> Result<()> {
                 return Ok(());
             }
             // A damaged one cannot be rewritten, and must not hold up the others.
-            if let Err(error) = clear_backup(&backup, &exclusions) {
+            if let Err(error) = clear_backup(home, &backup, &exclusions, store) {
                 failures::log(
                     home,
                     "backup",
@@ -61,10 +62,11 @@ fn clear_logs(home: &Home, writer: &Writer, group_erased: bool) -> Result<()> {
 }
 
 /// Removes from a store that has been put back to an earlier state all that has been ruled out since.
-pub fn remove_again(store: &Store, exclusions: &Exclusions) -> Result<()> {
+/// The `latest` store tells what is left of a turn that lost only some words.
+pub fn remove_again(store: &Store, exclusions: &Exclusions, latest: &Store) -> Result<()> {
     verify::reindex(store)?;
     store.transaction(|| {
-        forget::again(&Writer::new(store)?, &exclusions.tombstones)?;
+        forget::again(&Writer::new(store)?, &exclusions.tombstones, latest)?;
         erase::again(store, &exclusions.erasures)?;
         store.add_exclusions(exclusions)
     })
@@ -90,14 +92,14 @@ fn is_clear(backup: &Path, exclusions: &Exclusions) -> Result<bool> {
     Ok(exclusions.erasures.iter().all(|erasure| known.iter().any(|known| known.digest == erasure.digest)))
 }
 
-fn clear_backup(backup: &Path, exclusions: &Exclusions) -> Result<()> {
+fn clear_backup(home: &Home, backup: &Path, exclusions: &Exclusions, latest: &Store) -> Result<()> {
     if is_clear(backup, exclusions)? {
         return Ok(());
     }
-    let scratch = tempfile::tempdir_in(files::folder_of(backup))?;
+    let scratch = Scratch::within(&home.scratch())?;
     let copy = Store::open_scratch_copy(backup, scratch.path())?;
     let before = copy.last_event()?;
-    remove_again(&copy, exclusions)?;
+    remove_again(&copy, exclusions, latest)?;
     // One of an earlier format is the way back to an earlier release, so it is converted only if it must be.
     if copy.last_event()? == before && !Store::open_copy(backup)?.is_of_this_format()? {
         return Ok(());

@@ -55,6 +55,7 @@ pub fn remember_as(
     note: Note,
     adjust: impl FnOnce(Draft) -> Result<Draft>,
 ) -> Result<Remembered> {
+    workspace.refuse_agent_if_paused()?;
     let (store, mut replaced) = (&workspace.store, None);
     if let Some(target) = note.supersedes.first().map(|id| find(store, id)).transpose()? {
         // A turn that is pinned is corrected as its pin.
@@ -133,6 +134,10 @@ pub fn change(workspace: &Workspace, id: &str, change: Edit, at: Option<Time>) -
         let mut memory = if only_confirms { found } else { yielding(workspace, id)? };
         match change {
             Edit::Reinforce => {
+                // The user answers for this remedy from now on, so it is passed on whatever its kind.
+                if memory.channel == Channel::FailedCommand {
+                    memory.trust = memory.trust.max(workspace.actor.trust());
+                }
                 // It holds for the code as that is now, so the worker anchors it anew.
                 if memory.drift.take().is_some() {
                     store.put_anchors(&memory, &[])?;

@@ -7,6 +7,9 @@ use crate::lang::{prose, spans};
 /// A shorter body only says the subject again.
 const LEAST_WORDS: usize = 8;
 
+/// Nobody searches for "wip" or "fix typo".
+const FEWEST_WORDS: usize = 3;
+
 const BOTS: [&str; 7] =
     ["[bot]", "dependabot", "renovate", "github-actions", "semantic-release", "weblate", "pre-commit-ci"];
 
@@ -36,8 +39,16 @@ pub fn reverted(commit: &Commit) -> Vec<&str> {
     said.filter_map(|rest| rest.split(|c: char| !c.is_ascii_hexdigit()).next()).filter(|id| id.len() >= 7).collect()
 }
 
-/// The message without its trailers, or why it is not worth keeping.
-pub fn explanation(commit: &Commit) -> Result<String, &'static str> {
+/// What is kept of a message.
+pub struct Kept {
+    /// It has no trailers.
+    pub text: String,
+    /// Otherwise it only says what was done, and is found by a search alone.
+    pub explains: bool,
+}
+
+/// The error says why a commit is not worth keeping.
+pub fn kept(commit: &Commit) -> Result<Kept, &'static str> {
     let who = format!("{} {}", commit.author, commit.address).to_lowercase();
     if BOTS.iter().any(|bot| who.contains(bot)) || commit.author.to_lowercase().rsplit([' ', '-']).next() == Some("bot")
     {
@@ -50,19 +61,23 @@ pub fn explanation(commit: &Commit) -> Result<String, &'static str> {
     let (subject, body) = (subject(commit), body.trim());
     let is_merge = commit.parents > 1;
     let gives_reason = prose::word_count(subject) >= 6 && spans::gives_reason(subject) && !is_merge;
+    let whole = format!("{}\n\n{body}", spans::closed(subject)).trim().to_owned();
     match () {
-        () if ["fixup!", "squash!"].iter().any(|start| subject.starts_with(start)) => Err("no explanation"),
+        () if subject.is_empty() || ["fixup!", "squash!"].iter().any(|start| subject.starts_with(start)) => {
+            Err("no explanation")
+        }
         // That something was undone is worth knowing even without the reason.
-        () if subject.starts_with("Revert ") => Ok(format!("{}\n\n{body}", spans::closed(subject)).trim().to_owned()),
+        () if subject.starts_with("Revert ") => Ok(Kept { text: whole, explains: true }),
         // A merge's body often holds only the title of its pull request.
         () if is_merge && prose::word_count(body) < 2 * LEAST_WORDS && !spans::gives_reason(body) => {
             Err("a merge with no text")
         }
-        () if prose::word_count(body) < LEAST_WORDS && !gives_reason && !spans::gives_reason(body) => {
-            Err("no explanation")
+        () if is_merge && subject.starts_with("Merge ") => Ok(Kept { text: body.to_owned(), explains: true }),
+        () if prose::word_count(body) >= LEAST_WORDS || gives_reason || spans::gives_reason(body) => {
+            Ok(Kept { text: whole, explains: true })
         }
-        () if is_merge && subject.starts_with("Merge ") => Ok(body.to_owned()),
-        () => Ok(format!("{}\n\n{body}", spans::closed(subject)).trim().to_owned()),
+        () if prose::word_count(&whole) < FEWEST_WORDS => Err("no explanation"),
+        () => Ok(Kept { text: whole, explains: false }),
     }
 }
 

@@ -5,7 +5,7 @@ mod message;
 mod retire;
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -14,9 +14,10 @@ use self::log::Commit;
 use crate::base::time::Time;
 use crate::base::{files, text};
 use crate::memory::ingest::Ingest;
-use crate::model::{Anchor, COMMIT_FILES, Channel, Content, Draft, Trust, Turn};
-use crate::repository::checkout::{Checkout, branch_at};
+use crate::model::{Anchor, COMMIT_FILES, Channel, Content, Draft, Part, Trust, Turn};
+use crate::repository::checkout::Checkout;
 use crate::repository::git::Git;
+use crate::store::MergeVerdict;
 
 /// A commit of more files is about none of them in particular.
 const MOST_ANCHORS: usize = 20;
@@ -42,20 +43,28 @@ struct Cursor {
     since: Option<Time>,
     /// A hash of where a shallow clone ended.
     depth: String,
+    /// The reverts that no trunk had when they were read.
+    #[serde(default)]
+    branch_reverts: Vec<String>,
 }
 
-fn cursor(ingest: &Ingest, git: &Git) -> Result<(String, Option<Cursor>)> {
-    let root = Checkout::around(&git.top)
-        .map_or_else(|| git.top.clone(), |checkout| checkout.root)
+fn cursor(ingest: &Ingest, folder: &Path) -> Result<(String, Option<Cursor>)> {
+    let root = Checkout::around(folder)
+        .map_or_else(|| folder.to_owned(), |checkout| checkout.root)
         .to_string_lossy()
         .into_owned();
     let stored = ingest.cursor(Channel::Git, &[&root])?;
     Ok((root, stored.and_then(|json| serde_json::from_str(&json).ok())))
 }
 
+/// Whether the user has had this checkout's history read.
+pub fn is_followed(ingest: &Ingest, folder: &Path) -> Result<bool> {
+    Ok(cursor(ingest, folder)?.1.is_some())
+}
+
 /// Reads what is new in a checkout whose history the user has had read before.
 pub fn catch_up(ingest: &mut Ingest, git: &Git) -> Result<()> {
-    match cursor(ingest, git)?.1 {
+    match cursor(ingest, &git.top)?.1 {
         Some(known) if known.tips.first() != Some(&git.head) || known.depth != text::fingerprint(&[&edge(git)?]) => {
             read_from(ingest, git, known.since)
         }
@@ -81,7 +90,7 @@ fn edge(git: &Git) -> Result<String> {
 
 fn read_from(ingest: &mut Ingest, git: &Git, since: Option<Time>) -> Result<()> {
     let edge = edge(git)?;
-    let (depth, (root, known)) = (text::fingerprint(&[&edge]), cursor(ingest, git)?);
+    let (depth, (root, known)) = (text::fingerprint(&[&edge]), cursor(ingest, &git.top)?);
     let known = known.unwrap_or_default();
     let goes_on = known.depth == depth && known.since <= since;
     let since = if goes_on { known.since } else { since };
@@ -91,10 +100,12 @@ fn read_from(ingest: &mut Ingest, git: &Git, since: Option<Time>) -> Result<()> 
     // Telling similar files apart takes their contents, which a partial clone would have to fetch.
     let is_partial = !git.ask(["config", "--get-regexp", r"^remote\..*\.promisor$"])?.is_empty();
     let with_files = ["--name-status", if is_partial { "-M100%" } else { "-M" }].map(String::from);
-    range.extend(with_files.clone());
+    // Without its trees a clone cannot even name them.
+    let has_trees = !git.ask(["config", "--get-regexp", r"^remote\..*\.partialclonefilter$"])?.contains("tree:");
+    range.extend(with_files.iter().filter(|_| has_trees).cloned());
     let mut reader = Reader::new(git, edge)?;
     ingest.progress.begin("Reading commits", None);
-    if let Some(last) = read_before.first() {
+    if let Some(last) = read_before.first().filter(|_| has_trees) {
         // Stored paths are those of the last commit that was checked out, which may be on another branch.
         let renames = |from: &str, to: &str| {
             [&[format!("^{from}"), to.into(), "--diff-filter=R".into()], &with_files[..]].concat()
@@ -111,7 +122,7 @@ fn read_from(ingest: &mut Ingest, git: &Git, since: Option<Time>) -> Result<()> 
         for change in commit.changes.iter().filter(|change| change.renamed_from.is_none()) {
             last_commits.entry(reader.today(&change.path)).or_insert_with(|| commit.id.clone());
         }
-        reverts.extend(retire::Revert::of(&commit));
+        reverts.extend(retire::Revert::of(&commit).map(|revert| (commit.id.clone(), revert)));
         match reader.draft(ingest, &commit) {
             Ok(draft) if since.is_none_or(|since| draft.time >= since) => ingest.add(draft)?,
             Ok(_) => ingest.skip("before --since"),
@@ -125,9 +136,20 @@ fn read_from(ingest: &mut Ingest, git: &Git, since: Option<Time>) -> Result<()> 
         last_commits.iter().try_for_each(|(path, commit)| writer.store.note_last_commit(&ingest.group, path, commit))
     })?;
     retire::abandoned(ingest, git, &known.tips)?;
-    reverts.iter().rev().try_for_each(|revert| revert.apply(ingest, git, 0))?;
+    let mut branch_reverts = retire::apply_merged(ingest, git, known.branch_reverts)?;
+    for (id, revert) in reverts.into_iter().rev() {
+        let branch = reader.branch.as_deref().filter(|_| reader.unmerged.contains(&id));
+        revert.apply(ingest, git, 0, branch)?;
+        branch_reverts.extend(branch.map(|_| id));
+    }
+    if let Some(name) = reader.branch.as_ref().filter(|_| git.branch().is_none()) {
+        // No reference leads to this work, so its tip is noted as that of a deleted branch would be.
+        let verdict = MergeVerdict { is_merged: false, tip: git.head.clone(), trunks_hash: String::new() };
+        ingest.in_store(|writer| writer.store.put_merge_verdict(&ingest.group, name, &verdict))?;
+    }
     let earlier = known.tips.into_iter().filter(|tip| goes_on && *tip != git.head);
-    let cursor = Cursor { tips: [git.head.clone()].into_iter().chain(earlier).take(TIPS).collect(), since, depth };
+    let tips = [git.head.clone()].into_iter().chain(earlier).take(TIPS).collect();
+    let cursor = Cursor { tips, since, depth, branch_reverts };
     ingest.advance(Channel::Git, &[&root], &serde_json::to_string(&cursor)?)
 }
 
@@ -164,16 +186,14 @@ impl Reader {
         };
         let trunks = git.trunks();
         let beyond = ["rev-list", &git.head, "--not"].into_iter().chain(trunks.iter().map(String::as_str));
+        let unmerged = if trunks.is_empty() { String::new() } else { git.ask(beyond)? };
+        let detached = || Some(format!("detached-{}", text::cut(unmerged.lines().last()?, 7)));
         Ok(Self {
             citing: origin.map_or("git-commit:".into(), page),
             own_address: git.ask(["config", "user.email"])?,
             edge,
-            branch: branch_at(&git.top),
-            unmerged: if trunks.is_empty() {
-                HashSet::new()
-            } else {
-                git.ask(beyond)?.lines().map(String::from).collect()
-            },
+            branch: git.branch().or_else(detached),
+            unmerged: unmerged.lines().map(String::from).collect(),
             paths: HashMap::new(),
         })
     }
@@ -190,7 +210,7 @@ impl Reader {
     }
 
     fn draft(&self, ingest: &Ingest, commit: &Commit) -> Result<Draft, &'static str> {
-        let mut text = message::explanation(commit)?;
+        let message::Kept { mut text, explains } = message::kept(commit)?;
         let name = text::headline(text.lines().next().unwrap_or(""), 120);
         let changes = if self.edge.contains(&commit.id) { &[] } else { commit.changes.as_slice() };
         if !changes.is_empty() {
@@ -206,7 +226,9 @@ impl Reader {
             commit: commit.id.clone(),
             drift: None,
         };
-        let content = Content::Turns(vec![Turn { speaker: Some(commit.author.clone()), text, ..Turn::default() }]);
+        // Like an agent's narration, a bare subject is never volunteered.
+        let (speaker, part) = (Some(commit.author.clone()), (!explains).then_some(Part::Work));
+        let content = Content::Turns(vec![Turn { speaker, text, part, ..Turn::default() }]);
         let source = format!("{}{}", self.citing, commit.id);
         let plain = Draft::document(&ingest.group, Channel::Git, message::key(commit), name, source, content);
         // Anyone can sign with any address, so even the user's own commit is not their word.
@@ -215,7 +237,7 @@ impl Reader {
             trust: if is_own { Trust::Agent } else { plain.trust },
             time: commit.time.map_or(plain.time, |time| time.min(plain.time)),
             branch: self.branch.clone().filter(|_| self.unmerged.contains(&commit.id)),
-            anchors: changes.iter().filter(|_| changes.len() <= MOST_ANCHORS).map(anchor).collect(),
+            anchors: changes.iter().filter(|_| explains && changes.len() <= MOST_ANCHORS).map(anchor).collect(),
             ..plain
         })
     }

@@ -14,6 +14,12 @@ use crate::repository::git::Git;
 /// How many reverts of a revert are followed.
 const DEEPEST: usize = 8;
 
+/// How many reverts on branches are watched for being merged.
+const MOST_WAITING: usize = 30;
+
+/// A stash keeps the commit that it was made on alive, although no branch has it.
+const NO_STASH: &str = "--exclude=refs/stash";
+
 pub struct Revert {
     undone: Vec<String>,
     /// The subject of the commit that it undoes, by which that is found after a rebase or a squash.
@@ -36,7 +42,8 @@ impl Revert {
     }
 
     /// Retires what it undoes, or at an odd `depth` brings that back. Undoing a revert does the opposite in turn.
-    pub fn apply(&self, ingest: &Ingest, git: &Git, depth: usize) -> Result<()> {
+    /// A revert that only one `branch` has counts only there.
+    pub fn apply(&self, ingest: &Ingest, git: &Git, depth: usize, branch: Option<&str>) -> Result<()> {
         let (store, group) = (ingest.writer.store, &ingest.group);
         let (mut stored, mut inner, mut is_known) = (Vec::new(), Vec::new(), false);
         for id in &self.undone {
@@ -62,18 +69,42 @@ impl Revert {
         } else {
             (State::Expired, State::Current, None)
         };
-        for undone in stored.iter_mut().filter(|undone| undone.standing.state == from) {
-            ingest.in_store(|writer| standing::set(writer.store, undone, to, end, Cause::Reverted))?;
+        for undone in &mut stored {
+            // What a branch has both made and reverted holds nowhere.
+            let only_on = branch.filter(|branch| undone.branch.as_deref() != Some(branch));
+            ingest.in_store(|writer| match only_on {
+                Some(branch) if to == State::Expired => writer.store.note_revert_on(undone, branch),
+                Some(branch) => writer.store.drop_reverts(undone, Some(branch)),
+                None if undone.standing.state == from => {
+                    writer.store.drop_reverts(undone, None)?;
+                    standing::set(writer.store, undone, to, end, Cause::Reverted)
+                }
+                None => writer.store.drop_reverts(undone, None),
+            })?;
         }
-        inner.iter().filter(|_| depth < DEEPEST).try_for_each(|revert| revert.apply(ingest, git, depth + 1))
+        inner.iter().filter(|_| depth < DEEPEST).try_for_each(|revert| revert.apply(ingest, git, depth + 1, branch))
     }
 
     /// Whether some branch has a commit that does the same.
     fn lives_on(&self, git: &Git) -> Result<bool> {
         let signs = self.undone.iter().cloned().chain(self.subject.iter().map(|subject| format!("Revert \"{subject}")));
-        let search = ["log", "--all", "-1", "--format=%H", "-F"].map(String::from);
+        let search = ["log", NO_STASH, "--all", "-1", "--format=%H", "-F"].map(String::from);
         Ok(!git.ask(search.into_iter().chain(signs.map(|sign| format!("--grep={sign}"))))?.is_empty())
     }
+}
+
+/// Applies everywhere those of the branches' reverts that a trunk has by now, and returns the others.
+pub fn apply_merged(ingest: &Ingest, git: &Git, reverts: Vec<String>) -> Result<Vec<String>> {
+    let trunks = if reverts.is_empty() { Vec::new() } else { git.trunks() };
+    let (merged, mut waiting): (Vec<_>, Vec<_>) =
+        reverts.into_iter().partition(|id| trunks.iter().any(|trunk| git.is_ancestor(id, trunk)));
+    for id in merged {
+        log::each(git, &["-1".into(), id], |commit| {
+            Revert::of(&commit).map_or(Ok(()), |revert| revert.apply(ingest, git, 0, None))
+        })?;
+    }
+    waiting.drain(..waiting.len().saturating_sub(MOST_WAITING));
+    Ok(waiting)
 }
 
 /// A rebased commit has been given its new id by now, so only what was amended or dropped still cites the old one.
@@ -82,7 +113,7 @@ pub fn abandoned(ingest: &mut Ingest, git: &Git, tips: &[String]) -> Result<()> 
         return Ok(());
     }
     let (store, mut gone, mut reverts) = (ingest.writer.store, Vec::new(), Vec::new());
-    log::each(git, &[tips, &["--not".into(), "--all".into()]].concat(), |commit| {
+    log::each(git, &[tips, &["--not".into(), NO_STASH.into(), "--all".into()]].concat(), |commit| {
         let stored = store.episode_keyed(&ingest.group, &Episode::key_for(&message::key(&commit)))?;
         reverts.extend(Revert::of(&commit));
         gone.extend(stored.filter(|stored| stored.source.ends_with(&commit.id)));
@@ -90,7 +121,7 @@ pub fn abandoned(ingest: &mut Ingest, git: &Git, tips: &[String]) -> Result<()> 
     })?;
     for revert in reverts {
         if !revert.lives_on(git)? {
-            revert.apply(ingest, git, 1)?;
+            revert.apply(ingest, git, 1, None)?;
         }
     }
     if gone.iter().any(|commit| commit.branch.is_some()) {
@@ -108,5 +139,5 @@ fn squashed(git: &Git, tips: &[String]) -> Result<String> {
     let trunks = git.trunks();
     let is_merged = |tip: &&String| trunks.iter().any(|trunk| branches::is_merged(git, tip, trunk).unwrap_or(false));
     let merged = tips.iter().filter(is_merged).map(String::as_str);
-    git.ask(["rev-list", "--ignore-missing"].into_iter().chain(merged).chain(["--not", "--all"]))
+    git.ask(["rev-list", "--ignore-missing"].into_iter().chain(merged).chain(["--not", NO_STASH, "--all"]))
 }

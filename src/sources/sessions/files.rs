@@ -14,10 +14,13 @@ use crate::transcript::Head;
 /// that a fork's shared turns go to its parent.
 pub fn find(config: &Config, given: Option<&Path>, agents: &[Agent]) -> Vec<PathBuf> {
     let wanted = |agent: &Agent| agents.is_empty() || agents.contains(agent);
-    let own = |agent: &Agent| config.environment.folder_of(*agent).join(agent.traits().transcripts);
+    let own = |agent: &Agent| {
+        let folder = config.environment.folder_of(*agent);
+        under(&folder.join(agent.traits().transcripts)).chain(under(&folder.join("archived_sessions")))
+    };
     let mut found: Vec<_> = match given {
         Some(root) => under(root).filter(|path| agents.is_empty() || wanted(&head(path).agent)).collect(),
-        None => Agent::ALL.iter().filter(|agent| wanted(agent)).flat_map(|agent| under(&own(agent))).collect(),
+        None => Agent::ALL.iter().filter(|agent| wanted(agent)).flat_map(own).collect(),
     };
     let begun = |path: &Path| {
         let found = path.metadata().ok()?;
@@ -30,9 +33,10 @@ pub fn find(config: &Config, given: Option<&Path>, agents: &[Agent]) -> Vec<Path
 fn under(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = WalkDir::new(root).follow_links(true).max_depth(6).into_iter().flatten();
     let is_old_chat = |path: &Path| files::has_extension(path, "json") && files::folder_of(path).ends_with("chats");
+    let has_lines = |path: &Path| files::has_extension(path, "jsonl") || path.to_string_lossy().ends_with(".jsonl.zst");
     entries
         .filter(|entry| entry.file_type().is_file())
-        .filter(move |file| file.depth() == 0 || files::has_extension(file.path(), "jsonl") || is_old_chat(file.path()))
+        .filter(move |file| file.depth() == 0 || has_lines(file.path()) || is_old_chat(file.path()))
         .map(walkdir::DirEntry::into_path)
 }
 

@@ -66,6 +66,8 @@ struct Session {
     id: String,
     path: PathBuf,
     group: Group,
+    /// The folder that the user has taken it to, whose project these turns belong to.
+    moved_to: Option<PathBuf>,
     reading: Reading,
 }
 
@@ -127,12 +129,18 @@ pub fn read_surveyed(
             continue;
         }
         match open(ingest, options, &path, projects.as_ref()) {
-            Ok(Ok(session)) => {
+            Ok(Ok(mut session)) => {
                 let records = &session.reading.records;
                 size = (size.0 + records.len(), size.1 + records.iter().map(|record| record.text.len()).sum::<usize>());
                 ingest.dropped("lines that are not JSON", session.reading.bad_lines);
                 ingest.dropped("records of an unknown kind", session.reading.unknown);
+                let after_moves = session.reading.split_off_moves();
+                let (id, path, group) = (session.id.clone(), session.path.clone(), session.group.clone());
                 batch.push(session);
+                for reading in after_moves {
+                    let moved_to = reading.folder.clone().filter(|_| projects.is_some());
+                    batch.push(Session { id: id.clone(), path: path.clone(), group: group.clone(), moved_to, reading });
+                }
             }
             Ok(Err(reason)) => ingest.skip(reason),
             Err(error) => ingest.fail(&path.to_string_lossy(), &error),
@@ -207,7 +215,7 @@ fn open(
     if options.given.is_none() && options.path.is_none() && stored.is_none() && store.is_left_out(&group)? {
         return Ok(Err("of a project that setup was told to leave out"));
     }
-    Ok(Ok(Session { id, path: path.to_owned(), group, reading }))
+    Ok(Ok(Session { id, path: path.to_owned(), group, moved_to: None, reading }))
 }
 
 /// The known checkout, or the current folder, whose path has this SHA-256.
@@ -220,15 +228,16 @@ fn folder_with_hash(ingest: &Ingest, hash: &str) -> Result<Option<PathBuf>> {
 fn store(ingest: &mut Ingest, options: &Options, batch: Vec<Session>) -> Result<()> {
     let config = &ingest.workspace.config;
     let hooked = spool::sessions(&config.home);
-    let one = |writer: &Writer, Session { id, path, group, reading }: Session| -> Result<Written> {
+    let one = |writer: &Writer, Session { id, path, group, moved_to, reading }: Session| -> Result<Written> {
         let store = writer.store;
-        let is_history = store.conversation(&id)?.is_none() && !hooked.contains(&id);
+        let is_history = (store.conversation(&id)?.is_none() || moved_to.is_some()) && !hooked.contains(&id);
+        let group = moved_to.as_ref().map_or(Ok(group), |folder| capture::move_to(store, &id, folder))?;
         let taking = Taking {
             live: false,
             session: &id,
             transcript: &path,
             group: &group,
-            discard: false,
+            discard: moved_to.is_some() && store.is_left_out(&group)?,
             code_entities: options.keep_code_entities,
         };
         let written = match capture::take(writer, &taking, reading)? {

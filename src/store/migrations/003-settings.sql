@@ -33,7 +33,9 @@ UPDATE upkeep SET
     curated = (SELECT unixepoch(value) FROM settings WHERE name = 'curated'),
     gathered = (SELECT unixepoch(value) FROM settings WHERE name = 'gathered'),
     vector_space = (SELECT value FROM settings WHERE name = 'vectors'),
-    needs_reindex = EXISTS (SELECT 1 FROM settings WHERE name = 'reindex'),
+    -- Hebrew and Arabic were indexed with their vowel points.
+    needs_reindex = EXISTS (SELECT 1 FROM settings WHERE name = 'reindex')
+        OR EXISTS (SELECT 1 FROM passages WHERE text GLOB '*[' || char(0x5b0) || '-' || char(0x6ff) || ']*'),
     -- Earlier formats left forgotten text in the file's free pages and in the backups.
     removals = EXISTS (SELECT 1 FROM tombstones) OR EXISTS (SELECT 1 FROM erasures),
     group_erased = EXISTS (SELECT 1 FROM settings WHERE name = 'erasing' AND value != '');

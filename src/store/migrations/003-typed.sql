@@ -66,6 +66,27 @@ CREATE TABLE last_commits (
     PRIMARY KEY (group_id, path_hash)
 ) WITHOUT ROWID;
 
+-- How each note stood against each of the commits that were last checked out. `head` is a hash of the commit.
+CREATE TABLE drifts (
+    episode INTEGER NOT NULL REFERENCES episodes ON DELETE CASCADE,
+    head INTEGER NOT NULL,
+    drift TEXT,
+    PRIMARY KEY (episode, head)
+) WITHOUT ROWID;
+CREATE TRIGGER drifts_follow_the_note AFTER UPDATE OF checked ON episodes WHEN coalesce(new.checked, 0) = 0 BEGIN
+    DELETE FROM drifts WHERE episode = new.row;
+END;
+
+-- The commit at which each checkout or worktree was last seen.
+CREATE TABLE checkouts (top_hash INTEGER PRIMARY KEY, head INTEGER NOT NULL, seen INTEGER NOT NULL);
+
+-- The commits that a branch has reverted, while the trunk still has them.
+CREATE TABLE branch_reverts (
+    episode INTEGER NOT NULL REFERENCES episodes ON DELETE CASCADE,
+    branch_hash INTEGER NOT NULL,
+    PRIMARY KEY (episode, branch_hash)
+) WITHOUT ROWID;
+
 CREATE TABLE merge_verdicts (
     group_id TEXT NOT NULL,
     branch_hash TEXT NOT NULL,

@@ -1,0 +1,59 @@
+//! What holds of the code in one checkout or on one branch, and need not hold in another.
+
+use std::path::Path;
+
+use anyhow::Result;
+use rusqlite::params;
+
+use super::connection::Store;
+use crate::base::text;
+use crate::base::time::{DAY, Time};
+use crate::model::{Drift, Episode, Group};
+
+/// How long a checkout that is not used keeps its verdicts.
+const KEPT: i64 = 30 * DAY;
+
+fn hash(top: &Path) -> i64 {
+    text::mark(&dunce::canonicalize(top).unwrap_or_else(|_| top.to_owned()).to_string_lossy())
+}
+
+impl Store {
+    /// Notes the commit that a checkout is at, and takes up the verdicts that were reached for that commit before.
+    pub fn note_checkout(&self, project: &Group, top: &Path, head: i64) -> Result<()> {
+        self.transaction(|| {
+            let before: Option<i64> =
+                self.first("SELECT head FROM checkouts WHERE top_hash = ?", [hash(top)], |row| row.get(0))?;
+            if before != Some(head) {
+                self.run("REPLACE INTO checkouts VALUES (?, ?, ?)", params![hash(top), head, Time::now()])?;
+                self.run("DELETE FROM checkouts WHERE seen < ?", [Time::now().plus(-KEPT)])?;
+                // Someone who leaves a branch often comes straight back.
+                let sql = "DELETE FROM drifts WHERE head NOT IN (SELECT head FROM checkouts) AND head IS NOT ?";
+                self.run(sql, [before])?;
+            }
+            let sql = "UPDATE episodes SET drift = d.drift, checked = d.head FROM drifts d
+                       WHERE d.episode = row AND d.head = ?1 AND group_id = ?2 AND checked IS NOT ?1";
+            self.run(sql, params![head, project])
+        })
+    }
+
+    /// How a note stands in the checkout at `top`. If that has not been judged, it stands as it last did anywhere.
+    pub fn drift_in(&self, note: &Episode, top: &Path) -> Result<Option<Drift>> {
+        let sql = "SELECT drift FROM drifts JOIN checkouts USING (head) WHERE episode = ? AND top_hash = ?";
+        Ok(self.first(sql, params![note.row, hash(top)], |row| row.get(0))?.unwrap_or(note.drift))
+    }
+
+    pub fn note_revert_on(&self, commit: &Episode, branch: &str) -> Result<()> {
+        self.run("INSERT OR IGNORE INTO branch_reverts VALUES (?, ?)", params![commit.row, text::mark(branch)])
+    }
+
+    /// Takes back one branch's revert of a commit, or every branch's.
+    pub fn drop_reverts(&self, commit: &Episode, branch: Option<&str>) -> Result<()> {
+        let sql = "DELETE FROM branch_reverts WHERE episode = ? AND branch_hash = coalesce(?, branch_hash)";
+        self.run(sql, params![commit.row, branch.map(text::mark)])
+    }
+
+    pub fn is_reverted_on(&self, commit: &Episode, branch: &str) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM branch_reverts WHERE episode = ? AND branch_hash = ?)";
+        self.value(sql, params![commit.row, text::mark(branch)])
+    }
+}
