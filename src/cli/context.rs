@@ -58,7 +58,7 @@ pub(super) struct Narrowed {
 
 impl From<Narrowed> for Filter {
     fn from(Narrowed { since, until, branch }: Narrowed) -> Self {
-        Self { since, until, branch }
+        Self { since, until, branch, utc_offset: 0 }
     }
 }
 

@@ -10,7 +10,7 @@ use super::workspace::{Actor, Workspace};
 use crate::base::text;
 use crate::base::time::Time;
 use crate::lang::{gist, terms};
-use crate::model::{Event, Occasion, Part, Passage, Reason, Said, Scope};
+use crate::model::{Event, Group, Occasion, Part, Passage, Reason, Said, Scope};
 use crate::search::{refrain, target};
 use crate::store::{Injection, Looks, Store};
 
@@ -40,6 +40,7 @@ pub struct Listener {
     /// These two are known once it has been captured.
     pub id: Option<String>,
     pub name: Option<String>,
+    pub group_id: Option<Group>,
     /// When it was last told something.
     pub time: Time,
     pub lines: usize,
@@ -60,11 +61,21 @@ pub fn conversations(workspace: &Workspace, scope: &Scope) -> Result<Vec<Listene
         let Some(last) = injections.last() else { continue };
         let group = stored.as_ref().map(|episode| &episode.group).or(last.occasion.project.as_ref());
         if group.map_or(matches!(scope, Scope::All), |group| scope.allows(group)) {
+            let group_id = group.cloned();
             let (id, name) = stored.map(|episode| (episode.id, episode.name)).unzip();
             let lines = injections.iter().map(|one| one.ids.len()).sum();
             let characters = injections.iter().map(|one| one.characters).sum();
             let looks = store.looks_in(&session)?;
-            listeners.push(Listener { session, id, name, time: last.moment.time(), lines, characters, looks });
+            listeners.push(Listener {
+                session,
+                id,
+                name,
+                group_id,
+                time: last.moment.time(),
+                lines,
+                characters,
+                looks,
+            });
         }
     }
     Ok(listeners)

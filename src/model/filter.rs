@@ -9,6 +9,8 @@ pub struct Filter {
     pub since: Option<Time>,
     pub until: Option<Time>,
     pub branch: Option<String>,
+    /// In seconds: how far the reader's clock is ahead of UTC. What is dated by its day alone is on that day for them too.
+    pub utc_offset: i64,
 }
 
 impl Filter {
@@ -17,7 +19,7 @@ impl Filter {
         let [since, until, branch] =
             [since, until, branch].map(|text| text.map(str::trim).filter(|text| !text.is_empty()));
         let (since, until) = (since.map(Self::start).transpose()?, until.map(Self::end).transpose()?);
-        Ok(Self { since, until, branch: branch.map(String::from) })
+        Ok(Self { since, until, branch: branch.map(String::from), utc_offset: 0 })
     }
 
     /// A time, or the first second of a day.
@@ -35,6 +37,7 @@ impl Filter {
     }
 
     pub fn admits(&self, time: Time, branch: Option<&str>) -> bool {
+        let time = if time.0 % DAY == 0 { time.plus(-self.utc_offset) } else { time };
         self.since.is_none_or(|since| since <= time)
             && self.until.is_none_or(|until| time <= until)
             && self.branch.as_deref().is_none_or(|wanted| branch == Some(wanted))

@@ -133,6 +133,11 @@ impl Store {
         self.all(sql, params![entity.id, i64::try_from(limit).unwrap_or(-1)], |row| row.get(0))
     }
 
+    pub fn was_mentioned_by(&self, entity: &Entity, time: Time) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM mentions JOIN episodes ON row = memory WHERE entity = ? AND time <= ?)";
+        self.value(sql, params![entity.id, time])
+    }
+
     pub fn fact(&self, id: &str) -> Result<Option<Fact>> {
         self.first(&format!("{FACT} WHERE id = ?"), [id], fact)
     }

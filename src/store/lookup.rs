@@ -11,9 +11,10 @@ impl Store {
     /// The episodes that have a passage which `filter` admits, each with the time of the last such passage.
     pub fn rows_admitted(&self, groups: &[Group], filter: &Filter) -> Result<Vec<(EpisodeRow, Time)>> {
         let sql = "SELECT row, max(p.time) FROM episodes e CROSS JOIN passages p ON p.key BETWEEN row << 20 AND (row << 20) + 0xfffff
-            WHERE group_id IN (SELECT value FROM json_each(?1)) AND (?2 IS NULL OR p.time >= ?2) AND (?3 IS NULL OR p.time <= ?3)
+            WHERE group_id IN (SELECT value FROM json_each(?1))
+            AND p.time - iif(p.time % 86400, 0, ?5) BETWEEN coalesce(?2, -1e18) AND coalesce(?3, 1e18)
             AND (?4 IS NULL OR iif(role = 'conversation', p.branch, e.branch) = ?4) GROUP BY row";
-        self.all(sql, params![json_list(groups), filter.since, filter.until, filter.branch], |row| {
+        self.all(sql, params![json_list(groups), filter.since, filter.until, filter.branch, filter.utc_offset], |row| {
             Ok((row.get(0)?, row.get(1)?))
         })
     }

@@ -334,11 +334,15 @@ def test_a_turn_is_quoted_pinned_and_forgotten_and_the_search_stays(box, page):
     expect(page.get_by_role("button", name="Unpin")).to_be_visible()
     expect(page.locator("section", has_text="Distilled into").get_by_role("link")).to_have_text(turn)
     assert turn in box.hook("session-start", source="startup")
+    page.reload()
     change(page, "Forget", quoting=turn)
+    expect(page.get_by_role("main")).to_contain_text("Certainly.")
+    page.get_by_role("link", name="← Search").click()
     expect(page.get_by_label("Words")).to_have_value("couriers")
     expect(page.get_by_label("Group")).to_have_value("shop")
     expect(page.get_by_role("main")).not_to_contain_text(turn)
     assert turn not in box.hook("session-start", source="startup")
+    expect(visit(page, "Overview")).to_contain_text("A passage of Help me with the shipping page")
 
 
 def test_a_pin_can_be_for_one_project(box, page):
@@ -550,3 +554,65 @@ def test_a_correction_reaches_graphiti_and_a_failing_delivery_shows(box, browser
             server.start()
             assert held() == [["Checkout calls Sovos for every invoice line."]]
             expect(problems).to_have_count(0)
+
+
+def test_hundreds_are_offered_for_forgetting_at_once(box, page):
+    box.load({"name": f"Aisle {n}", "episode_body": f"Aisle {n} keeps crate{n}."} for n in range(800))
+    page.goto(f"{page.origin}/#/review?limit=800")
+    page.get_by_label("Select all").check()
+    page.get_by_role("button", name="Forget").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Forget these 800")
+
+
+@pytest.mark.parametrize("name", ["search?q=gate&", "review?"])
+def test_a_bare_date_is_within_its_own_day_west_of_utc(box, page, name):
+    box.ok("remember", "Pallets leave from gate nine.", "--at", "2026-03-02")
+    page.goto(f"{page.origin}/#/{name}since=2026-03-02&until=2026-03-02")
+    expect(page.get_by_role("main")).to_contain_text("gate nine")
+
+
+def test_health_shows_the_cap_as_it_is_now(box, page):
+    box.ok("hook", "session-end", stdin=conversation(box, "tax"))
+    box.write("../.pb-graphiti/config.toml", "[llm]\ndaily_calls = 0\n")
+    expect(visit(page, "Health").locator(".problems")).to_contain_text("Today's cap is reached")
+
+
+def test_injected_stays_with_its_conversation(box, page):
+    box.ok("remember", "--pin", "Pallets leave from gate nine.")
+    box.hook("session-start", source="startup", session_id="first")
+    main = visit(page, "Injected")
+    box.hook("session-start", source="startup", session_id="second")
+    expect(main).to_contain_text("2 conversations")
+    expect(main.locator("section.card").first).to_contain_text(re.compile("running conversation in shop.*first"))
+
+
+def test_conversations_suggest_branches_and_name_their_folder(box, page):
+    talk(box, "cards", ["Add gift cards to the checkout.", "They are added."], branch="feat/Gift-Cards")
+    main = visit(page, "Conversations")
+    expect(main.locator("datalist option")).to_have_attribute("value", "feat/Gift-Cards")
+    expect(main).to_contain_text(str(box.project))
+
+
+def test_the_graph_tells_twins_apart_and_is_empty_before_its_facts(box, page):
+    for group in ("shop", "blog"):
+        box.ok("link", "Storefront", "ships with", f"Courier of {group}", "--group-id", group)
+    expect(visit(page, "Graph").get_by_role("button", name="Storefront (blog)")).to_be_visible()
+    page.goto(f"{page.origin}/#/graph?as_of=2020-01-01")
+    expect(page.get_by_role("main")).to_contain_text("Nothing was known yet")
+
+
+def test_what_ends_later_looks_current_and_a_replaced_pin_is_none(box, page):
+    old = box.json("remember", "--pin", "Releases go out on Mondays.", "--at", "2026-01-10")["id"]
+    new = box.json("remember", "Releases go out on Tuesdays.", "--at", "2026-06-01", "--supersedes", old)["id"]
+    box.ok("remember", "Releases go out on Fridays.", "--at", "2099-01-01", "--supersedes", new)
+    expect(visit(page, "Timeline").locator(".ended")).to_have_count(1)
+    page.goto(f"{page.origin}/#/memory?id={old}")
+    expect(page.get_by_role("heading", level=1).locator(".tag")).to_have_text(["superseded"])
+
+
+def test_ticks_outlast_an_outage(box, page):
+    box.ok("remember", "Pallets leave from gate nine.")
+    visit(page, "Review").get_by_label("Select all").check()
+    page.route("**/api/**", lambda route: route.abort())
+    expect(page.locator("#toast")).to_contain_text("does not answer")
+    expect(page.get_by_role("main")).to_contain_text("1 of 1 selected")

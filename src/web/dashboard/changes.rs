@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::config::Config;
 use crate::graphiti::delivery;
-use crate::memory::remove::{forget, traces};
+use crate::memory::remove::{forget, preview, traces};
 use crate::memory::revise::edit::{self, Edit};
 use crate::memory::revise::{conflicts, pins, relocate};
 use crate::memory::workspace::{Actor, Workspace};
@@ -36,6 +36,10 @@ pub fn change(config: &Config, action: &str, arguments: Value) -> Result<Value> 
     let (store, ids) = (&workspace.store, arguments.id.iter().chain(&arguments.ids));
     ensure!(ids.clone().next().is_some(), "name a memory by its id");
     ids.clone().try_for_each(|id| target::find(store, id).map(drop))?;
+    // It changes nothing, but its ids may be too many for an address.
+    if action == "forgetting" {
+        return Ok(json!(preview::of(&workspace, &ids.cloned().collect::<Vec<_>>())?));
+    }
     let mut next = store.transaction(|| {
         ids.clone().map(|id| change_one(&workspace, action, id, &arguments)).collect::<Result<Vec<_>>>()
     })?;

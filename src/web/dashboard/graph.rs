@@ -27,7 +27,7 @@ pub fn picture(view: &View) -> Result<Value> {
     let total = view.store.count_entities(&view.scope)?;
     let mut json = if view.about().is_empty() {
         let limit = view.number("limit").map_or(FIRST_NODES, |_| view.limit());
-        let mut json = json!(walk::among(view.store, view.store.entities(&view.scope, limit)?, view.as_of)?);
+        let mut json = json!(walk::among(view.store, known(view, limit)?, view.as_of)?);
         json["next"] = json!(View::after(limit).filter(|_| total > limit));
         json
     } else {
@@ -38,6 +38,17 @@ pub fn picture(view: &View) -> Result<Value> {
     };
     json["total"] = total.into();
     Ok(json)
+}
+
+/// The most mentioned entities, without those that nothing had mentioned by the day that is asked for.
+fn known(view: &View, limit: usize) -> Result<Vec<Entity>> {
+    let mut entities = Vec::new();
+    for entity in view.store.entities(&view.scope, limit)? {
+        if view.as_of.map_or(Ok(true), |day| view.store.was_mentioned_by(&entity, day))? {
+            entities.push(entity);
+        }
+    }
+    Ok(entities)
 }
 
 pub fn entity(view: &View) -> Result<Value> {

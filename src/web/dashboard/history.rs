@@ -9,7 +9,14 @@ use crate::search::target;
 use crate::store::Injection;
 
 pub fn conversations(view: &View) -> Result<Value> {
-    Ok(view.listing("conversations", log::conversations(view.workspace, &view.scope, &view.filter, view.wanted())?))
+    let claims = view.store.claims()?;
+    let with_folder = |entry: log::Entry| {
+        let mut json = json!(entry);
+        json["folder"] = json!(claims.iter().find(|claim| claim.group == entry.group_id).map(|claim| &claim.root));
+        json
+    };
+    let entries = log::conversations(view.workspace, &view.scope, &view.filter, view.wanted())?;
+    Ok(view.listing("conversations", entries.into_iter().map(with_folder).collect()))
 }
 
 /// The conversations that were told anything, and the lines of the one in `session`, or else of the latest.

@@ -26,7 +26,10 @@ pub fn search(view: &View) -> Result<Value> {
     let ask = Ask { limit: Some(view.wanted()), as_of: view.as_of, channels, filter, ..plain };
     let (hits, query) = (ask.hits(&view.workspace.config, view.store, &mut Vec::new())?, ask.parsed()?);
     let results = hits.iter().map(|hit| result(hit, gist::around(&hit.passage.text, &query.terms, SPAN)));
-    Ok(view.listing("results", results.collect()))
+    let mut json = view.listing("results", results.collect());
+    let has_a_word = |hit: &Hit| hit.evidence.coverage > 0.0;
+    json["is_loose"] = (!query.terms.is_empty() && !hits.iter().any(has_a_word)).into();
+    Ok(json)
 }
 
 /// Enough to fill the page with those that the filters admit, however many others lie before them.

@@ -1,5 +1,6 @@
 //! What each page of the dashboard shows.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::{Result, bail};
@@ -12,11 +13,21 @@ use crate::config::{Config, failures};
 use crate::health::status;
 use crate::memory::told;
 use crate::memory::workspace::{Actor, Workspace};
-use crate::model::{Category, Channel, Scope, State};
+use crate::model::{Category, Change, Channel, Scope, State};
 use crate::schedule::run;
+use crate::store::Event;
+
+/// How many of each group's branches are suggested.
+const BRANCHES: usize = 200;
 
 pub fn look(config: &Config, page: &str, query: &str) -> Result<Value> {
-    let workspace = Workspace::open(config.clone(), Actor::User)?;
+    let mut config = config.clone();
+    // The caps may have been changed since the server started.
+    if let Some(Ok(latest)) = (page == "health").then(|| Config::load(config.environment.clone())) {
+        config.settings.llm = latest.settings.llm;
+    }
+    let workspace = Workspace::open(config, Actor::User)?;
+    let config = &workspace.config;
     let (view, store) = (&View::new(&workspace, query)?, &workspace.store);
     Ok(match page {
         "version" => json!({"version": version(&workspace)}),
@@ -29,12 +40,12 @@ pub fn look(config: &Config, page: &str, query: &str) -> Result<Value> {
         "groups" => json!({
             "groups": store.groups(&Scope::All)?, "channels": Channel::ALL, "categories": Category::ALL, "states": State::ALL,
         }),
+        "branches" => json!({"branches": branches(view)?}),
         "search" => lists::search(view)?,
         "written" => lists::written(view)?,
         "stale" => lists::stale(view)?,
         "review" => lists::review(view)?,
         "memory" => story::page(view)?,
-        "forgetting" => story::forgetting(view)?,
         "graph" => graph::picture(view)?,
         "entity" => graph::entity(view)?,
         "timeline" => graph::timeline(view)?,
@@ -60,7 +71,19 @@ fn version(Workspace { config, store, .. }: &Workspace) -> String {
     text::fingerprint(&[&mark(""), &mark("-wal")])
 }
 
+/// The branches that were last worked on.
+fn branches(view: &View) -> Result<BTreeSet<String>> {
+    let mut names = BTreeSet::new();
+    for group in view.store.groups(&view.scope)? {
+        names.extend(view.store.branches_of(&group, BRANCHES)?);
+    }
+    Ok(names)
+}
+
 fn feed(view: &View) -> Result<Vec<Value>> {
-    let events = view.store.latest_events(&view.scope, 25)?;
-    Ok(events.iter().rev().map(|event| json!({"event": event, "name": view.name_of(&event.subject)})).collect())
+    let describe = |event: &Event| {
+        let is_of_a_part = matches!(event.change(), Some(Change::Removed(_, Some(_))));
+        json!({"event": event, "name": view.name_of(&event.subject), "is_of_a_part": is_of_a_part})
+    };
+    Ok(view.store.latest_events(&view.scope, 25)?.iter().rev().map(describe).collect())
 }

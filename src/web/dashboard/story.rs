@@ -4,7 +4,6 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::view::View;
-use crate::memory::remove::preview;
 use crate::memory::story::{self, Shown};
 use crate::search::target::{self, Target};
 
@@ -48,10 +47,4 @@ fn context(view: &View, Target { episode, passage }: Target) -> Result<Value> {
         shown.push(json!(one)["passages"][0].take());
     }
     Ok(shown.into())
-}
-
-/// What the user should know before forgetting the memories in `ids`.
-pub fn forgetting(view: &View) -> Result<Value> {
-    let ids: Vec<_> = view.given("ids").unwrap_or("").split(',').map(String::from).collect();
-    Ok(json!(preview::of(view.workspace, &ids)?))
 }

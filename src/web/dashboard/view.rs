@@ -33,13 +33,14 @@ impl<'a> View<'a> {
         let given: HashMap<_, _> = pairs.filter(|(_, value)| !value.trim().is_empty()).collect();
         let group = given.get("group").map(|id| id.parse()).transpose()?;
         let [since, until, branch] = ["since", "until", "branch"].map(|name| given.get(name).map(String::as_str));
+        let offset = given.get("offset").and_then(|seconds| seconds.parse::<i32>().ok());
         Ok(Self {
             workspace,
             store: &workspace.store,
             scope: group.map_or(Scope::All, |group| Scope::one(&group)),
             channels: given.get("channel").map(|name| name.parse::<Channels>()).transpose()?.unwrap_or_default().0,
             as_of: given.get("as_of").map(|date| Time::parse_inclusive(date)).transpose()?,
-            filter: Filter::of(since, until, branch)?,
+            filter: Filter { utc_offset: offset.map_or(0, i64::from), ..Filter::of(since, until, branch)? },
             given,
         })
     }

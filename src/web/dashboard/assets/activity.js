@@ -53,7 +53,8 @@ export async function overview() {
   const groups = [...Map.groupBy(/** @type {Json[]} */ (counts), (one) => one.group_id)].sort(
     (a, b) => sum(b[1], "episodes") - sum(a[1], "episodes"),
   );
-  const activity = listCard("Recent activity", feed, ({ event, name }) => [
+  const activity = listCard("Recent activity", feed, ({ event, name, is_of_a_part: isOfAPart }) => [
+    isOfAPart && "A passage of ",
     event.subject ? linkOrGone(event.subject, name) : "Capturing",
     facts(event.kind, groupName(event.group_id), ago(event.time)),
   ]);

@@ -4,7 +4,7 @@ import { graph, timeline } from "./graph.js";
 import { health } from "./health.js";
 import { conversations, injected } from "./history.js";
 import { conflicts, search, stale, written } from "./memories.js";
-import { address, api, card, el, empty, lastList, Unauthorized } from "./parts.js";
+import { address, api, card, el, empty, lastList, toast, Unauthorized } from "./parts.js";
 import { review } from "./review.js";
 import { memory } from "./story.js";
 
@@ -106,6 +106,7 @@ async function show() {
   document.title = `${page.title || "Memory"} · pbg`;
   for (const link of nav.children) link.ariaCurrent = link.textContent === page.title ? "page" : null;
   if (page.title) Object.assign(lastList, { hash: location.hash || address(""), title: page.title });
+  sessionStorage.setItem("list", JSON.stringify(lastList));
   // Focus returns to the same field, so that the keyboard keeps its place.
   const same = field ? main.querySelector(`form [name="${CSS.escape(field)}"]`) : null;
   /** @type {HTMLElement} */ (same ?? main.querySelector("[name=q], [type=password]") ?? main).focus({
@@ -132,6 +133,11 @@ async function follow(own, drawn) {
     if (!isDue && (await api("version").catch(() => null))?.version === last.version) continue;
     const fresh = await draw();
     if (own !== turn) return;
+    // What could not be fetched has no version. The page stays as it is through an outage.
+    if (fresh.signedIn && !fresh.version && last.version) {
+      toast("pbg does not answer, so this page may be out of date.");
+      continue;
+    }
     if (isBusy()) continue;
     renew(fresh.content);
     last = fresh;

@@ -99,11 +99,7 @@ export const restoring = (ids, quotes) => ({
 
 /** @param {string[]} ids @param {string[]} quotes @returns {Promise<Change>} */
 export async function forgetting(ids, quotes) {
-  const {
-    also,
-    revived,
-    ends_capture: endsCapture,
-  } = await api(`forgetting?${new URLSearchParams({ ids: ids.join() })}`);
+  const { also, revived, ends_capture: endsCapture } = await api("forgetting", { ids });
   return {
     label: "Forget",
     action: "forget",

@@ -41,7 +41,10 @@ export function local(query) {
   const exact = new URLSearchParams(query);
   for (const [name, hour] of Object.entries(BOUNDS)) {
     const bound = new Date(`${query.get(name)}T${hour}`);
-    if (/^\d{4}-\d\d-\d\d$/.test(query.get(name) ?? "") && !Number.isNaN(+bound)) exact.set(name, bound.toISOString());
+    if (!/^\d{4}-\d\d-\d\d$/.test(query.get(name) ?? "") || Number.isNaN(+bound)) continue;
+    exact.set(name, bound.toISOString());
+    // Summer time may differ between the two bounds, and a bare date lies right on the first.
+    if (!exact.has("offset")) exact.set("offset", String(-60 * bound.getTimezoneOffset()));
   }
   return exact;
 }

@@ -6,6 +6,8 @@ import { address, api, el, go, groupName } from "./parts.js";
 /** A form that reopens `page` with its values. @param {string} page @param {URLSearchParams} query @param {string[]} fields */
 export async function filters(page, query, fields) {
   const known = await api("groups");
+  const within = new URLSearchParams({ group: query.get("group") ?? "" });
+  const { branches = [] } = fields.includes("branch") ? await api(`branches?${within}`) : {};
   /** @param {string} name @param {string} label @param {Json} properties */
   const input = (name, label, properties) =>
     el(
@@ -22,6 +24,19 @@ export async function filters(page, query, fields) {
     const options = [...new Set(["", ...values, chosen])].map(option);
     return el("label", {}, label, el("select", { name, onchange: () => form.requestSubmit() }, options));
   }
+  /** The browser suggests the branches that hold what is typed, in either case. */
+  function branchField() {
+    const field = input("branch", "Branch", { size: 16, autocomplete: "off" });
+    field.control.setAttribute("list", "branches");
+    field.append(
+      el(
+        "datalist",
+        { id: "branches" },
+        branches.map((/** @type {string} */ value) => el("option", { value })),
+      ),
+    );
+    return field;
+  }
   /** @type {Record<string, () => HTMLElement>} */
   const controls = {
     q: () => input("q", "Words", { type: "search", placeholder: "Press / to search" }),
@@ -31,7 +46,7 @@ export async function filters(page, query, fields) {
     category: () => select("category", "Category", known.categories),
     state: () => select("state", "State", known.states),
     order: () => select("order", "Order", ["said"], (value) => (value ? "Most often said" : "Newest")),
-    branch: () => input("branch", "Branch", { size: 16 }),
+    branch: branchField,
     since: () => input("since", "Since", { type: "date" }),
     until: () => input("until", "Until", { type: "date" }),
     as_of: () => input("as_of", "As of", { type: "date" }),

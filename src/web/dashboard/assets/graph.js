@@ -32,6 +32,9 @@ const COLOURS = /** @type {Record<string, string>} */ ({
   Procedure: "#65a30d",
 });
 
+/** In pixels. */
+const NODE_LABEL = 13;
+
 /** With more edges than this, their labels would hide the picture. */
 const MOST_LABELLED = 40;
 
@@ -80,7 +83,7 @@ function style() {
     ...label,
     "background-color": "data(colour)",
     color: colour("--text"),
-    "font-size": 13,
+    "font-size": NODE_LABEL,
     "text-valign": "bottom",
     "text-margin-y": 4,
     width: 22,
@@ -112,6 +115,7 @@ export async function graph(query) {
     library(),
   ]);
   if (first.problem) return [form, first.problem];
+  if (!first.nodes.length && first.total) return [form, empty("Nothing was known yet", "Choose a later day.")];
   if (!first.nodes.length)
     return [
       form,
@@ -137,7 +141,9 @@ export async function graph(query) {
     /** @param {Json} item */
     const isNew = (item) => picture.getElementById(item.id).empty();
     const [newNodes, newEdges] = [nodes.filter(isNew), edges.filter(isNew)];
-    for (const { id, name, type } of newNodes) {
+    for (const { id, name: bare, type, group_id: group } of newNodes) {
+      const hasTwin = [...first.nodes, ...nodes].some((other) => other.name === bare && other.id !== id);
+      const name = hasTwin ? `${bare} (${groupName(group)})` : bare;
       picture.add({ data: { id, label: name, colour: COLOURS[type] ?? "#b0855a" } });
       chips.append(el("button", { value: id, onclick: () => choose(id) }, name));
     }
@@ -154,6 +160,9 @@ export async function graph(query) {
     const spacing = { padding: 40, idealEdgeLength: 110, nodeRepulsion: 20000, componentSpacing: 70 };
     picture.layout({ name: "cose", animate: false, nodeDimensionsIncludeLabels: true, ...spacing }).run();
   }
+
+  // Labels keep their size on the screen while the picture shrinks to fit.
+  picture.on("zoom", () => picture.nodes().style("font-size", NODE_LABEL / Math.min(1, Math.max(picture.zoom(), 0.4))));
 
   /** @param {string} page @param {string} id */
   const about = (page, id) => api(`${page}?${local(new URLSearchParams({ id, as_of: query.get("as_of") ?? "" }))}`);
@@ -225,7 +234,7 @@ export async function timeline(query) {
   ]);
   if (found.problem) return [form, found.problem];
   /** @type {Json[]} */
-  const stated = found.facts;
+  const stated = query.get("id") ? found.facts.toReversed() : found.facts;
   if (!stated.length)
     return [
       form,
@@ -236,7 +245,7 @@ export async function timeline(query) {
   const place = (time) => (time ? Math.min(1, (Date.parse(time) - start) / (Date.now() - start)) : 1);
   const list = rows(stated, (fact) => [
     el("div", {}, dated(fact)),
-    track(place(fact.valid_at), place(fact.invalid_at), Boolean(fact.invalid_at)),
+    track(place(fact.valid_at), place(fact.invalid_at), Date.parse(fact.invalid_at) <= Date.now()),
   ]);
   const axis = el("div.axis.muted", {}, el("span", {}, day(new Date(start).toISOString())), el("span", {}, "now"));
   list.prepend(el("li", {}, el("div"), axis));

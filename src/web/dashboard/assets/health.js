@@ -14,7 +14,15 @@ function problems(status) {
       tried: alike.at(-1)?.tried,
       command,
     }));
+  const { today, daily_calls: calls, daily_tokens: tokens } = status.llm;
+  const isCapped = status.pending_jobs > status.parked_jobs.length && (today.calls >= calls || today.tokens >= tokens);
+  const cap = {
+    title: "Distilling waits for tomorrow",
+    cause: "Today's cap is reached. To go on now, raise daily_calls or daily_tokens under [llm].",
+    command: "pbg sync",
+  };
   return [
+    ...(isCapped ? [cap] : []),
     ...status.failing_servers.map((/** @type {Json} */ { url, failures, tried }) => ({
       title: `Delivery to ${url} fails`,
       cause: `${count(failures, "attempt")} in a row failed. Nothing is lost: pbg tries again.`,

@@ -43,7 +43,7 @@ function copyButton(command) {
 }
 
 /** @param {Json} entry */
-function entryCard({ id, session, name, time, branch, group_id: group, handoff, resume }) {
+function entryCard({ id, session, name, time, branch, group_id: group, handoff, resume, folder }) {
   // Its name is its task already.
   const left = handoff?.replace(/^.*? Left at: /s, "");
   return el(
@@ -57,7 +57,7 @@ function entryCard({ id, session, name, time, branch, group_id: group, handoff, 
       branch && el("a", { href: address("conversations", { group, branch }) }, branch),
       el("a", { href: address("injected", { session }) }, "What it was told"),
     ),
-    el("p.muted", {}, el("code", {}, resume), copyButton(resume)),
+    el("p.muted", {}, el("code", {}, resume), folder && ` in ${folder} `, copyButton(resume)),
   );
 }
 
@@ -80,7 +80,8 @@ export async function conversations(query) {
 }
 
 /** @param {Json} listener */
-const nameOf = (listener) => listener.name ?? "A conversation that is not stored yet";
+const nameOf = (listener) =>
+  listener.name ?? `A running conversation${listener.group_id ? ` in ${listener.group_id}` : ""}`;
 
 /** @param {Json} listener */
 const looks = ({ looks: { calls, picks } }) =>
@@ -112,6 +113,11 @@ function occasionCard(lines) {
 export async function injected(query) {
   const [form, found] = await Promise.all([filters("injected", query, ["group"]), api(`told?${query}`)]);
   const { chosen, totals } = found;
+  // Otherwise the page would turn to whichever conversation is told something next.
+  if (chosen && !query.has("session") && location.hash.startsWith("#/injected")) {
+    const own = address("injected", { ...Object.fromEntries(query), session: chosen.session });
+    history.replaceState(history.state, "", own);
+  }
   if (!totals.conversations)
     return [
       form,

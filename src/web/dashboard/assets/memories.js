@@ -6,6 +6,8 @@ import { api, el, empty, facts, groupName, labelsOf, memoryLink, shortened, show
 
 /** @typedef {import("./parts.js").Json} Json */
 
+const LOOSE = "Nothing holds these words. These are only the nearest in meaning.";
+
 /** @param {Json} memory @param {HTMLElement} [button] */
 const summary = (memory, button) =>
   el(
@@ -27,7 +29,8 @@ async function list(page, query, fields, nothing) {
   const summaries = found.results.map((/** @type {Json} */ result) =>
     summary(query.get("q") ? result : { ...result, id: result.episode_id }),
   );
-  return [form, summaries.length ? el("div.stack", {}, summaries) : nothing, showMore(page, query, found)];
+  const loose = found.is_loose && summaries.length > 0 && el("p.warning", {}, LOOSE);
+  return [form, loose, summaries.length ? el("div.stack", {}, summaries) : nothing, showMore(page, query, found)];
 }
 
 /** @param {URLSearchParams} query */

@@ -44,7 +44,10 @@ export function go(hash, instead = false) {
 }
 
 /** The list from which a memory was opened, with its words and filters. */
-export const lastList = { hash: address("search"), title: "Search" };
+export const lastList = JSON.parse(sessionStorage.getItem("list") ?? "null") ?? {
+  hash: address("search"),
+  title: "Search",
+};
 
 /** The end of a list that is cut short. @param {string} page @param {URLSearchParams} query @param {Json} found */
 export function showMore(page, query, { next, truncated }) {
@@ -59,9 +62,15 @@ export const PINS = "initial_ingest";
 /** @param {string} id */
 export const groupName = (id) => (id === PINS ? "Pinned everywhere" : id);
 
+const RETIRED = ["superseded", "expired", "archived"];
+
 /** @param {Json} memory @returns {string[]} */
 export const labelsOf = ({ labels, pinned, unhelpful }) =>
-  [pinned && "Pinned", ...labels, unhelpful && "unhelpful"].filter(Boolean);
+  [
+    pinned && !labels.some((/** @type {string} */ label) => RETIRED.includes(label)) && "Pinned",
+    ...labels,
+    unhelpful && "unhelpful",
+  ].filter(Boolean);
 
 const SHORT = 320;
 

@@ -80,6 +80,8 @@ function actions(story, groups) {
   const isOne = isPassage(story) || isNote || (!isLong(story) && !story.passages[0]?.speaker);
   /** @param {Json} reply */
   const follow = (reply) => address("memory", { id: reply.id });
+  const neighbour = story.context.find((/** @type {Json} */ one) => one.id !== story.id);
+  const afterForgetting = neighbour ? address("memory", { id: story.episode_id, at: neighbour.serial }) : lastList.hash;
   const changes = [
     (story.pin || (holds && isOne && story.trust !== "external")) && pinning(story, quotes),
     isOne && { label: "Correct", prepare: async () => ({ ...(await correcting(ids)), next: follow }) },
@@ -87,7 +89,7 @@ function actions(story, groups) {
     holds && isNote && archiving(ids, quotes),
     ["archived", "expired"].includes(story.state) && restoring(ids, quotes),
     moving(story, groups),
-    { label: "Forget", prepare: async () => ({ ...(await forgetting(ids, quotes)), next: () => lastList.hash }) },
+    { label: "Forget", prepare: async () => ({ ...(await forgetting(ids, quotes)), next: () => afterForgetting }) },
   ];
   return el(
     "div.bar",
