@@ -116,7 +116,7 @@ def test_distilling_through_an_agent_gives_it_no_tool_file_or_hook(box, kind, mo
             agent.trust_hooks()
         box.ok("remember", "--pin", "Pallets leave from gate nine.")
         box.write("../.pb-graphiti/run/distilling/ledger.txt", "a file that must not be read")
-        box.ok("hook", "session-end", stdin=claude.conversation(box, "talk", said))
+        box.ok("hook", "session-end", "--agent", kind.name, stdin=claude.conversation(box, "talk", said))
         memory = {
             "name": "Invoices",
             "text": "Invoices go to the ledger by mail.",
