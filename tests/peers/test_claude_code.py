@@ -90,7 +90,7 @@ def test_a_decision_reaches_the_model_in_the_next_conversation(box, claude):
     # Each hook goes through a script that notes its name.
     noting = box.write("../noting", f'#!/bin/sh\necho "$2" >>"$HOME/fired"\nexec {PBG} "$@"\n')
     noting.chmod(0o755)
-    hooks = box.store / "plugin/hooks/hooks.json"
+    hooks = box.store / "plugin/hooks/pbg-or-hint"
     hooks.write_text(hooks.read_text().replace(str(box.binary), str(noting)))
 
     claude.model = working_model(box.project)

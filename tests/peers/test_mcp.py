@@ -46,7 +46,7 @@ async def graphiti_tools(call):
 
 async def steering_tools(call, is_remote):
     note = (await call("add_memory", name="Gate", episode_body="Pallets leave from gate nine."))["id"]
-    assert "gate nine" in str(await call("read_around", id=note))
+    assert "gate nine" in await call("read_around", id=note)
     assert (await call("pin_memory", id=note, group_id="shop"))["pinned"]
     assert not (await call("unpin_memory", id=note))["pinned"]
     assert note in json.dumps(await call("review_memories", since="7d"))
@@ -90,7 +90,8 @@ async def drive(transport, is_remote):
             result = await session.call_tool(tool, arguments)
             assert not result.isError, result.content
             called.add(tool)
-            return json.loads(result.content[0].text)
+            answer = result.content[0].text
+            return answer if tool == "read_around" else json.loads(answer)
 
         await graphiti_tools(call)
         await steering_tools(call, is_remote)
