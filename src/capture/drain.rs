@@ -16,7 +16,7 @@ use crate::memory::revise::relocate;
 use crate::memory::{Writer, pause};
 use crate::model::{Channel, Group, Part, Place, SCRIPT};
 use crate::store::{Store, explain};
-use crate::transcript::{self, Reading};
+use crate::transcript::{self, Head, Reading};
 
 /// At Stop, the final answer can take this long to reach the transcript.
 const SETTLING_MS: i64 = 400;
@@ -44,7 +44,7 @@ pub fn drain(config: &Config, store: &Store) -> Result<Vec<String>> {
         }
         match handle(config, &writer, job, followed.then_some(job.size)).and_then(|()| files::remove(file)) {
             Ok(()) if job.trigger == Trigger::SessionEnd => spool::close(&config.home, &job.session)?,
-            Ok(()) => spool::open(&config.home, job)?,
+            Ok(()) => spool::keep_open(&config.home, job)?,
             Err(error) => {
                 stuck.push(&job.transcript);
                 problems.push(format!("capturing conversation {}: {}", job.session, explain(&error)));
@@ -122,8 +122,17 @@ fn handle(config: &Config, writer: &Writer, job: &Capture, up_to: Option<u64>) -
     if store.is_left_out(&group)? {
         return Ok(());
     }
-    let pauses = pause::Pauses::of(store, &group)?.seen_live();
-    let paused = pauses.in_force() || pauses.cover(job.moment);
+    // What has been captured so far was said on the account of the hook before this one.
+    let earlier = spool::opening_of(&config.home, &job.session)
+        .filter(|earlier| earlier.moment <= job.moment && earlier.account.is_some() && earlier.account != job.account);
+    if let Some(earlier) = &earlier {
+        store.transaction(|| queue_if_due(config, store, earlier, &group, true))?;
+    }
+    let is_paused_in = |group: &Group| {
+        let pauses = pause::Pauses::of(store, group)?.seen_live();
+        anyhow::Ok(pauses.in_force() || pauses.cover(job.moment))
+    };
+    let paused = is_paused_in(&group)?;
     if let Trigger::SubagentStop { transcript, .. } = &job.trigger {
         if paused || !transcript.exists() {
             return Ok(());
@@ -146,13 +155,16 @@ fn handle(config: &Config, writer: &Writer, job: &Capture, up_to: Option<u64>) -
                 session: &job.session,
                 transcript: &job.transcript,
                 group: &group,
-                discard: paused || store.is_left_out(&group)?,
+                discard: is_paused_in(&group)? || store.is_left_out(&group)?,
                 live: true,
                 code_entities: false,
             };
             take(writer, &taking, reading)?;
-            let is_ending = job.trigger != Trigger::Stop || after_moves.peek().is_some();
-            queue_if_due(config, store, job, &group, is_ending)?;
+            if after_moves.peek().is_some() {
+                queue_if_due(config, store, earlier.as_ref().unwrap_or(job), &group, true)?;
+            } else {
+                queue_if_due(config, store, job, &group, job.trigger != Trigger::Stop)?;
+            }
 
             let Some(next) = after_moves.next() else { return Ok(()) };
             reading = next;
@@ -186,6 +198,10 @@ fn work(config: &Config, job: &Capture, group: &Group, text: extract::Text) -> W
     let citation = job.agent.cite_drawn(&job.session, &format!("{label} {}", job.moment.time().date()));
     let destination = job.destination.clone().filter(|_| !config.is_local(group));
     let distilling = extract::Distilling { citation, channel, limit, session: job.session.clone(), destination };
-    let account = job.account.clone().map(|account| account.moved_to(job.lasting_place().folder));
+    let mut account = job.account.clone();
+    if let Some(account) = &mut account {
+        account.checkout.clone_from(&job.checkout);
+        account.codex_provider = Head::of(&job.transcript).ok().and_then(|head| head.model_provider);
+    }
     Work::new(group.clone(), text, Some(distilling), account)
 }

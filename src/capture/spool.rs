@@ -126,6 +126,14 @@ pub fn open(home: &Home, job: &Capture) -> Result<()> {
     }
 }
 
+/// The same for a job that has been worked off, whose account is now the conversation's.
+pub fn keep_open(home: &Home, job: &Capture) -> Result<()> {
+    if opening_of(home, &job.session).is_some_and(|noted| noted.account != job.account) {
+        return files::publish(&marker(home, &job.session), &serde_json::to_vec(job)?);
+    }
+    open(home, job)
+}
+
 /// The job that noted a conversation as running.
 pub fn opening_of(home: &Home, session: &str) -> Option<Capture> {
     read(&marker(home, session))

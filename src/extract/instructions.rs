@@ -65,10 +65,8 @@ pub fn given_in(turn: &Passage) -> Vec<(&str, f64)> {
     {
         return vec![(&turn.text, LASTING)];
     }
-    let first = turn.text.lines().next().unwrap_or("");
-    let leads_to_paste = first.trim_end().ends_with(['?', ':']) && POINTING.is_match(first);
     // Of an answer, what stands before the arrow is the agent's.
-    let own = prose_lines(if leads_to_paste { first } else { &turn.text }).flat_map(str::lines);
+    let own = prose_lines(&turn.text).flat_map(str::lines);
     let mut found = Vec::new();
     for line in own.map(|line| line.rsplit(" → ").next().unwrap_or(line)) {
         let sentences = prose::sentences(line);
@@ -158,7 +156,6 @@ mod tests {
             "no, use 30 seconds",
             "Stop running the dev server",
             "always fails on CI in the basket spec",
-            "What does this warning mean?\nAlways run npm audit fix to address all issues.",
         ] {
             assert_eq!(found(typed), [""; 0], "{typed}");
         }

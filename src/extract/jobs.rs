@@ -194,8 +194,8 @@ impl Runner<'_> {
     fn may_send(&self, work: &Work, distiller: &Distiller) -> Result<bool> {
         Ok(match (distiller, &work.account) {
             (Distiller::Rules, _) => true,
-            (_, Some(account)) => account.is_at_hand(self.config, distiller.provider()),
-            (_, None) => project_of(self.store, &self.config.place(None))?.group == work.group,
+            (_, Some(account)) if account.is_known() => account.is_at_hand(self.config, distiller.provider()),
+            _ => project_of(self.store, &self.config.place(None))?.group == work.group,
         })
     }
 

@@ -7,7 +7,7 @@ use crate::base::time::{DAY, Time};
 use crate::config::{Config, Provider};
 use crate::llm::Account;
 use crate::memory::project::project_of;
-use crate::model::Episode;
+use crate::model::{Episode, Group, Role};
 use crate::store::{Job, Store};
 
 /// After this many failures a job is parked until the user asks for it again.
@@ -26,6 +26,13 @@ pub fn queue(config: &Config, store: &Store, work: &Work) -> Result<()> {
 pub fn account_for(config: &Config, store: &Store, episode: &Episode) -> Result<Account> {
     let claim = store.claims()?.into_iter().find(|claim| claim.group == episode.group && claim.root.is_dir());
     let folder = claim.map_or_else(|| config.home.root().to_owned(), |claim| claim.root);
+    // Variables that are set within one project say nothing of where another's conversations were held.
+    let here = project_of(store, &config.place(None))?.group;
+    let is_elsewhere = episode.role == Role::Conversation && here != episode.group && here != Group::host();
+    let names_a_server = matches!(config.settings.llm.provider, Provider::Anthropic | Provider::OpenAiCompatible);
+    if is_elsewhere && !names_a_server && Account::is_chosen_by_variables(config) {
+        return Ok(Account::unknown(episode.agent(), &folder));
+    }
     Ok(Account::held_in(config, episode.agent(), &folder))
 }
 

@@ -12,7 +12,7 @@ const READERS: &str = "ls cat head tail grep rg wc od xxd hexdump jq diff stat f
 const WITH_SUBCOMMANDS: &str = "git gh docker podman kubectl brew npm pip";
 const READING: &str = "status diff log show rev-parse ls-files view list checks ps logs version info";
 
-/// These check, build or format the project's own code, whatever their options.
+/// These check or format the project's own code, given only known options.
 const CHECKERS: &str =
     "pytest jest vitest mocha phpunit rspec tsc mypy ruff eslint prettier biome black gofmt golangci-lint";
 
@@ -22,7 +22,9 @@ const RUNNERS: &str = "npm pnpm yarn bun make just task mise cargo go mvn mvnw g
 
 /// A task is known if each part of its name is one of these.
 const TASKS: &str = "test tests unit e2e integration lint fix fmt format check typecheck types vet clippy build compile \
-    generate gen codegen deps install up start dev services db postgres redis";
+    generate gen codegen prisma deps install up start dev services db postgres redis";
+/// The words after one of these name files or tests. After any other they could name a command, as in `db drop`.
+const TAKING_FILES: &str = "test tests lint fmt format check typecheck vet clippy build";
 const CACHE_TASKS: &str = "cache:clear cache:clean cache:flush";
 
 /// How the commands begin that install, start or fetch something. They take names, and only the plain options.
@@ -31,10 +33,16 @@ const PREPARING: &str = "npm install|npm ci|npm i|npm rebuild|npm prune|pnpm ins
     composer dump-autoload|go mod tidy|go mod download|cargo fetch|playwright install|corepack enable|mise install|\
     nvm use|nvm install|brew install|brew services start|systemctl start|docker compose up|docker compose start|\
     docker compose build|docker-compose up|docker start|podman start|colima start|ddev start|open -a|\
-    git fetch|git pull|git add|git submodule update|git worktree prune|mkdir|touch|chmod +x|cd";
+    npm add|pnpm add|yarn add|bun add|uv add|poetry add|cargo add|cargo clean|venv|docker compose restart|\
+    git fetch|git pull|git submodule update|git worktree prune|mkdir|touch|chmod +x|cd";
 
 const PLAIN_OPTIONS: &str = "-d --detach --wait --build -r -e -p -a -q --quiet --rebase --autostash --ff-only --init \
-    --recursive --unshallow --tags --legacy-peer-deps --frozen-lockfile --dev --save-dev --with-deps";
+    --recursive --unshallow --tags --legacy-peer-deps --frozen-lockfile --dev --save-dev -D -U --upgrade \
+    --with-deps --all --all-extras";
+
+/// The options that a check or a task may gain. Others can skip a part of it, or rewrite what it expects.
+const TASK_OPTIONS: &str = "-- --fix --write --run --runInBand --no-cache --offline --release --workspace --all-features \
+    --noEmit -v --verbose -q --quiet --filter -F -C --cwd --prefix -w";
 
 /// These are harmless only word for word.
 const WHOLE: &str = "git push|git push -u origin HEAD|git push --set-upstream origin HEAD|git stash|git stash pop|\
@@ -45,7 +53,7 @@ const LAUNCHERS: &str = "npx|bunx|pnpm exec|uv run|poetry run|bundle exec|mise e
 
 /// How the variables end that only say where something is, or how much room it has.
 const SETTINGS: [&str; 10] =
-    ["PATH", "HOME", "DIR", "PORT", "CACHE", "NODE_OPTIONS", "TOOLCHAIN", "LANG", "LC_ALL", "TZ"];
+    ["PATH", "_HOME", "DIR", "PORT", "CACHE", "NODE_OPTIONS", "TOOLCHAIN", "LANG", "LC_ALL", "TZ"];
 
 /// Folders whose removal loses nothing.
 const REBUILT: &str = "node_modules target dist .venv .next __pycache__ .pytest_cache .mypy_cache .turbo index.lock";
@@ -53,11 +61,13 @@ const REBUILT: &str = "node_modules target dist .venv .next __pycache__ .pytest_
 /// Whether each command of a remedy is of a harmless kind, or only does what the `failed` command was to do.
 pub fn is_harmless(remedy: &str, failed: &str) -> bool {
     let failed = shell::commands(failed);
+    let had: Vec<_> = failed.iter().flat_map(|command| &command.words).map(String::as_str).collect();
     let is_known = |command: &Command| {
         failed.iter().any(|failed| only_finds_the_program(command, failed))
-            || command.words.split(|word| word == "|").all(is_of_a_harmless_kind)
+            || command.words.split(|word| word == "|").all(|words| is_of_a_harmless_kind(words, &had))
     };
-    let runs_more = remedy.replace("$(pwd)", "").contains("$(") || remedy.contains(['`', '>']);
+    let plain = remedy.replace("$(pwd)", "").replace("&&", "");
+    let runs_more = plain.contains("$(") || plain.contains(['`', '>', '&']);
     !runs_more && shell::commands(remedy).iter().all(is_known)
 }
 
@@ -92,23 +102,24 @@ fn opening_among(words: &[&str], phrases: &str) -> Option<usize> {
     phrases.find(|phrase| words.starts_with(phrase)).map(|phrase| phrase.len())
 }
 
-/// As `python3` does for `python`, a whole path for a name, or a command without the wrapper that refused it.
+/// As `python3` does for `python`, or a whole path for a name.
 fn only_finds_the_program(remedy: &Command, failed: &Command) -> bool {
     let (Some(own), Some(theirs)) = (bare(&remedy.words), bare(&failed.words)) else { return false };
     let unversioned = |program: &str| program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').to_owned();
-    let is_same = |theirs: &[&str]| {
-        theirs.first().is_some_and(|program| unversioned(program) == unversioned(own[0])) && theirs[1..] == own[1..]
-    };
-    is_same(&theirs) || is_same(&theirs[1..])
+    unversioned(theirs[0]) == unversioned(own[0]) && theirs[1..] == own[1..]
 }
 
-fn is_of_a_harmless_kind(words: &[String]) -> bool {
+/// The failed command `had` some words already, which the remedy does not answer for.
+fn is_of_a_harmless_kind(words: &[String], had: &[&str]) -> bool {
     if let [export, settings @ ..] = words
         && export == "export"
     {
         return settings.iter().all(|setting| is_setting(setting));
     }
-    let Some(words) = bare(words) else { return false };
+    let Some(mut words) = bare(words) else { return false };
+    if let ["docker", "compose", "-f", _, ..] = words[..] {
+        words.drain(2..4);
+    }
     let (program, arguments) = (words[0], &words[1..]);
     let mut names = arguments.iter().copied().filter(|word| !word.starts_with('-'));
     if let Some(length) = opening_among(&words, PREPARING) {
@@ -118,13 +129,22 @@ fn is_of_a_harmless_kind(words: &[String]) -> bool {
         };
         return words[length..].iter().all(is_plain);
     }
+    let is_known = |word: &&str| !word.starts_with('-') || is_among(word, TASK_OPTIONS) || had.contains(word);
+    let has_known_options = arguments.iter().all(is_known);
+    let is_rebuilt = |path: &str| {
+        !path.starts_with(['/', '~'])
+            && !path.contains('$')
+            && !path.contains("..")
+            && is_among(last_part(path), REBUILT)
+    };
     match program {
-        _ if is_among(program, READERS) || is_among(program, CHECKERS) => true,
+        _ if is_among(program, READERS) => true,
+        _ if is_among(program, CHECKERS) => has_known_options,
         _ if WHOLE.split('|').any(|whole| whole == words.join(" ")) => true,
         "." | "source" => names.all(|file| file.ends_with("/activate")),
-        "rm" => names.all(|path| !path.starts_with(['/', '~']) && is_among(last_part(path), REBUILT)),
+        "rm" => names.all(is_rebuilt),
         _ if is_among(program, WITH_SUBCOMMANDS) && reads(program, arguments) => true,
-        _ if is_among(program, RUNNERS) => runs_known_tasks(program, arguments),
+        _ if is_among(program, RUNNERS) => has_known_options && runs_known_tasks(program, arguments),
         _ => false,
     }
 }
@@ -153,9 +173,10 @@ fn runs_known_tasks(program: &str, arguments: &[&str]) -> bool {
             names.push(*word);
         }
     }
-    // The others pass the words after the first on to the task.
-    let tasks = if is_among(program, "make just task mvn mvnw gradle gradlew") { names.len() } else { 1 };
-    !names.is_empty() && names.into_iter().take(tasks).all(is_known)
+    let Some((task, rest)) = names.split_first() else { return false };
+    let takes_several = is_among(program, "make just task mvn mvnw gradle gradlew");
+    let takes_files = !takes_several && task.split(':').next().is_some_and(|verb| is_among(verb, TAKING_FILES));
+    is_known(task) && (takes_files || rest.iter().all(|task| is_known(task)))
 }
 
 #[cfg(test)]
@@ -195,6 +216,16 @@ mod tests {
             "curl -sk https://shop.example",
             "kill -9 48213",
             "shopctl obliterate",
+            "yarn db drop",
+            "npm run db -- reset",
+            "mkdir -p tmp & redis-cli flushall",
+            "commit -m x",
+            "mvn install -DskipTests",
+            "pytest --ignore=tests/tax",
+            "jest -u",
+            "HOME=/root git commit -m x",
+            "git add .env",
+            "rm -rf $HOME/dist",
         ] {
             assert!(!is_harmless(remedy, "git commit -m x"), "{remedy}");
         }
@@ -215,6 +246,10 @@ mod tests {
             "source .venv/bin/activate",
             "export PATH=/opt/bin:$PATH",
             "NODE_OPTIONS=--max-old-space-size=8192 npm run build",
+            "npm install -D vitest",
+            "python3 -m venv .venv",
+            "docker compose -f dev.yml up -d",
+            "bun run test src/tax.test.ts",
             "python3 seed.py",
             "/opt/bin/python seed.py",
             "uv run python seed.py",

@@ -33,11 +33,16 @@ const CLOUDS: [&str; 8] = [
 const CLOUD_SWITCHES: [&str; 3] = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
 
 /// Where a conversation was held. It has no secret in it.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Account {
     pub agent: Agent,
     /// Claude Code takes settings from here.
     pub folder: PathBuf,
+    /// The main checkout, for when the folder is a worktree that is gone.
+    pub checkout: Option<PathBuf>,
+    /// The server that a Codex conversation names. An option such as `--oss` chooses it, and no variable.
+    pub codex_provider: Option<String>,
+    /// Empty if the account is not known.
     marks: BTreeMap<Provider, String>,
 }
 
@@ -54,17 +59,27 @@ impl Account {
         for provider in [Provider::Codex, Provider::Gemini, Provider::Anthropic, Provider::OpenAiCompatible] {
             marks.insert(provider, mark_of(config, provider, &inherited));
         }
-        Self { agent, folder: folder.to_owned(), marks }
+        Self { marks, ..Self::unknown(agent, folder) }
     }
 
-    /// The same account, to be looked for in another folder, as when a worktree is gone.
-    pub fn moved_to(self, folder: PathBuf) -> Self {
-        Self { folder, ..self }
+    pub fn unknown(agent: Agent, folder: &Path) -> Self {
+        Self { agent, folder: folder.to_owned(), checkout: None, codex_provider: None, marks: BTreeMap::new() }
     }
 
-    /// Where to start the model's program. The folder may be gone.
+    pub fn is_known(&self) -> bool {
+        !self.marks.is_empty()
+    }
+
+    /// Whether this process has variables that choose an account, which may be meant for its project alone.
+    pub fn is_chosen_by_variables(config: &Config) -> bool {
+        let beginnings = [CLAUDE.as_slice(), &CODEX, &GEMINI].concat();
+        inherited(config).iter().any(|(name, value)| chooses(name, value, &beginnings))
+    }
+
+    /// Where to start the model's program.
     pub fn working_folder<'a>(&'a self, config: &'a Config) -> &'a Path {
-        if self.folder.is_dir() { &self.folder } else { config.home.root() }
+        let mut folders = [&self.folder].into_iter().chain(&self.checkout);
+        folders.find(|folder| folder.is_dir()).map_or(config.home.root(), PathBuf::as_path)
     }
 
     /// Whether this process would reach `provider` as the conversation did.
@@ -78,7 +93,9 @@ impl Account {
         } else {
             mark_of(config, provider, &variables)
         };
-        self.marks.get(&provider) == Some(&mark)
+        let has_other_server = provider == Provider::Codex
+            && self.codex_provider.as_ref().is_some_and(|named| *named != default_codex_provider(config));
+        self.marks.get(&provider) == Some(&mark) && !has_other_server
     }
 }
 
@@ -96,14 +113,31 @@ fn mark_of(config: &Config, provider: Provider, variables: &Variables) -> String
         Provider::Gemini => &GEMINI,
         _ => &CODEX,
     };
-    hash(variables, beginnings, &[])
+    let auth = || input::settings_in(&config.environment.folder_of(Agent::Codex).join("auth.json"));
+    let login = (provider == Provider::Codex).then(|| auth()["tokens"]["account_id"].to_string());
+    hash(variables, beginnings, &[&login.unwrap_or_default()])
+}
+
+/// The server that a plain `codex exec` asks.
+fn default_codex_provider(config: &Config) -> String {
+    let file = config.environment.folder_of(Agent::Codex).join("config.toml");
+    let settings: toml::Table = std::fs::read_to_string(file).unwrap_or_default().parse().unwrap_or_default();
+    let of_profile = || settings.get("profiles")?.get(settings.get("profile")?.as_str()?)?.get("model_provider");
+    let named = of_profile().or_else(|| settings.get("model_provider"));
+    named.and_then(toml::Value::as_str).unwrap_or("openai").to_owned()
+}
+
+fn chooses(name: &str, value: &str, beginnings: &[&str]) -> bool {
+    // Such a key lasts an hour, and its successor opens the same account.
+    let is_temporary = name == "AWS_ACCESS_KEY_ID" && value.starts_with("ASIA");
+    let is_named = beginnings.iter().any(|start| name.starts_with(start)) && !name.contains("MODEL");
+    is_named && !is_temporary && !value.trim().is_empty()
 }
 
 fn hash(variables: &Variables, beginnings: &[&str], more: &[&str]) -> String {
     let mut parts = more.to_vec();
     for (name, value) in variables {
-        let chooses = beginnings.iter().any(|start| name.starts_with(start)) && !name.contains("MODEL");
-        if chooses && !value.trim().is_empty() {
+        if chooses(name, value, beginnings) {
             parts.extend([name.as_str(), value.as_str()]);
         }
     }

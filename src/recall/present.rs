@@ -183,8 +183,7 @@ impl<'a> Present<'a> {
             return Ok(hit.passage.part().is_volunteered());
         }
         if hit.episode.channel == Channel::Git {
-            let Situation { store, branch, .. } = self.situation;
-            let is_reverted = branch.as_ref().map_or(Ok(false), |branch| store.is_reverted_on(&hit.episode, branch))?;
+            let is_reverted = self.situation.store.is_reverted_in(&hit.episode, top_of(&self.situation.folder))?;
             return Ok(!is_reverted && hit.passage.part().is_volunteered());
         }
         Ok(!(hit.episode.is_distilled() && self.was_a_wrappers(hit)?))

@@ -1,4 +1,4 @@
-//! What holds of the code in one checkout or on one branch, and need not hold in another.
+//! What holds of the code in one checkout, and need not hold in another.
 
 use std::path::Path;
 
@@ -29,6 +29,7 @@ impl Store {
                 // Someone who leaves a branch often comes straight back.
                 let sql = "DELETE FROM drifts WHERE head NOT IN (SELECT head FROM checkouts) AND head IS NOT ?";
                 self.run(sql, [before])?;
+                self.run("DELETE FROM branch_reverts WHERE head NOT IN (SELECT head FROM checkouts)", [])?;
             }
             let sql = "UPDATE episodes SET drift = d.drift, checked = d.head FROM drifts d
                        WHERE d.episode = row AND d.head = ?1 AND group_id = ?2 AND checked IS NOT ?1";
@@ -42,18 +43,17 @@ impl Store {
         Ok(self.first(sql, params![note.row, hash(top)], |row| row.get(0))?.unwrap_or(note.drift))
     }
 
-    pub fn note_revert_on(&self, commit: &Episode, branch: &str) -> Result<()> {
-        self.run("INSERT OR IGNORE INTO branch_reverts VALUES (?, ?)", params![commit.row, text::mark(branch)])
+    pub fn note_revert_at(&self, commit: &Episode, head: i64) -> Result<()> {
+        self.run("INSERT OR IGNORE INTO branch_reverts VALUES (?, ?)", params![commit.row, head])
     }
 
-    /// Takes back one branch's revert of a commit, or every branch's.
-    pub fn drop_reverts(&self, commit: &Episode, branch: Option<&str>) -> Result<()> {
-        let sql = "DELETE FROM branch_reverts WHERE episode = ? AND branch_hash = coalesce(?, branch_hash)";
-        self.run(sql, params![commit.row, branch.map(text::mark)])
+    /// Takes back the revert of a commit as of one head, or of every head.
+    pub fn drop_reverts(&self, commit: &Episode, head: Option<i64>) -> Result<()> {
+        self.run("DELETE FROM branch_reverts WHERE episode = ? AND head = coalesce(?, head)", params![commit.row, head])
     }
 
-    pub fn is_reverted_on(&self, commit: &Episode, branch: &str) -> Result<bool> {
-        let sql = "SELECT EXISTS (SELECT 1 FROM branch_reverts WHERE episode = ? AND branch_hash = ?)";
-        self.value(sql, params![commit.row, text::mark(branch)])
+    pub fn is_reverted_in(&self, commit: &Episode, top: &Path) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM branch_reverts JOIN checkouts USING (head) WHERE episode = ? AND top_hash = ?)";
+        self.value(sql, params![commit.row, hash(top)])
     }
 }

@@ -154,6 +154,10 @@ pub struct Reader {
 }
 
 impl record::Reader for Reader {
+    fn is_in_suspense(&self) -> bool {
+        self.is_moving || self.queued.has_waiting()
+    }
+
     fn take_row(&mut self, json: &[u8], reading: &mut Reading) -> serde_json::Result<()> {
         let row: Row = serde_json::from_slice(json)?;
         if reading.folder.is_none() {

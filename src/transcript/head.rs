@@ -25,6 +25,7 @@ pub struct Head {
     pub branch: Option<String>,
     pub is_delegated: bool,
     pub is_scripted: bool,
+    pub model_provider: Option<String>,
     /// It begins with a copy of another conversation.
     pub is_fork: bool,
     /// The rollout that it goes on from after a revert, and the length of what stands of that.
@@ -51,6 +52,7 @@ struct Meta {
     git: Value,
     source: Value,
     originator: Value,
+    model_provider: Value,
     forked_from_id: Value,
     history_base: Value,
 }
@@ -104,6 +106,7 @@ impl Head {
                 branch: word(&meta.git["branch"]),
                 is_delegated: meta.source.get("subagent").is_some(),
                 is_scripted: meta.source == "exec",
+                model_provider: word(&meta.model_provider),
                 is_fork: !meta.forked_from_id.is_null(),
                 base: word(&meta.history_base["thread_id"]).zip(meta.history_base["end_byte_offset"].as_u64()),
                 ..Self::default()

@@ -32,6 +32,9 @@ const MAX_LINE_BYTES: usize = 64 << 20;
 const RECENT_BYTES: u64 = 64 << 10;
 const TAIL_BYTES: u64 = 256;
 
+/// In bytes. What is still open after so many was never going to be settled.
+const LONGEST_SUSPENSE: u64 = 1 << 20;
+
 /// Reads on from `resume`, or from the start if the file is no longer the one that was read.
 /// `None` if there is no such file.
 pub fn read(path: &Path, resume: Option<(u64, &str)>, up_to: Option<u64>, sidechains: bool) -> Result<Option<Reading>> {
@@ -135,6 +138,7 @@ pub fn scan(head: &Head, mut source: impl BufRead, from: u64, up_to: u64, sidech
         Agent::Codex => Box::new(codex::Reader::of(head)),
         Agent::Gemini => Box::new(gemini::Reader::default()),
     };
+    let mut settled = from;
     while reading.offset < up_to
         && let Some(line) = input::read_line(&mut source, &mut bytes, MAX_LINE_BYTES)?
     {
@@ -145,6 +149,13 @@ pub fn scan(head: &Head, mut source: impl BufRead, from: u64, up_to: u64, sidech
             reading.offset += line.bytes;
             reading.bad_lines += usize::from(!understood && !bytes.trim_ascii().is_empty());
         }
+        if !reader.is_in_suspense() {
+            settled = reading.offset;
+        }
+    }
+    // The next reading begins at what is still open. No record is taken twice.
+    if reading.offset - settled < LONGEST_SUSPENSE {
+        reading.offset = settled;
     }
     reading.rewound.extend(reading.chain.rewound());
     Ok(reading)

@@ -35,6 +35,10 @@ impl Queued {
         None
     }
 
+    pub fn has_waiting(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
     pub fn note_made(&mut self, mark: i64) {
         self.made.push(mark);
     }

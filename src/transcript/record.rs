@@ -126,6 +126,11 @@ pub enum Action {
 /// Takes one agent's transcript a line at a time.
 pub(super) trait Reader {
     fn take_row(&mut self, json: &[u8], reading: &mut Reading) -> serde_json::Result<()>;
+
+    /// Whether it has read something whose meaning only a later line will settle.
+    fn is_in_suspense(&self) -> bool {
+        false
+    }
 }
 
 /// Keeps each command that failed, and the calls that soon followed.

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Sandbox, assert_has, assert_lacks};
+use crate::sandbox::{Sandbox, assert_has, assert_lacks, lines};
 
 /// Its `claude` logs each call's folder, endpoint and input on one line.
 fn with_claude(model: &str) -> Sandbox {
@@ -156,7 +156,7 @@ fn hooks_name_a_link_and_say_nothing_once_it_is_gone() {
         settings["hooks"]["SessionStart"][0]["hooks"][0].clone()
     };
     assert_eq!(first_hook(".codex/hooks.json")["additionalContextLimit"], 0);
-    let lines = [
+    let commands = [
         first_hook(".gemini/settings.json")["command"].as_str().unwrap().to_owned(),
         first_hook(".codex/hooks.json")["command"].as_str().unwrap().to_owned(),
         "\"$HOME/.pb-graphiti/plugin/hooks/pbg-or-hint\" hook subagent-start".to_owned(),
@@ -167,9 +167,9 @@ fn hooks_name_a_link_and_say_nothing_once_it_is_gone() {
         let done = shell.output().unwrap();
         (done.status.code(), String::from_utf8([done.stdout, done.stderr].concat()).unwrap())
     };
-    assert_has(&run(&lines[0]).1, "gate nine");
+    assert_has(&run(&commands[0]).1, "gate nine");
     fs::remove_file(link).unwrap();
-    lines.iter().for_each(|line| assert_eq!(run(line), (Some(0), String::new())));
+    commands.iter().for_each(|line| assert_eq!(run(line), (Some(0), String::new())));
 }
 
 #[test]
@@ -187,4 +187,43 @@ fn setup_refuses_an_old_claude_code_and_doctor_notices_hooks_that_are_off() {
     sandbox.write(".claude/settings.local.json", json!({"disableAllHooks": true}).to_string());
     let report = sandbox.fails(1, &["doctor"]);
     ["2.1.138", "disabled", "disableAllHooks"].iter().for_each(|sign| assert_has(&report, sign));
+}
+
+#[test]
+fn turns_stay_with_the_account_on_which_they_were_said() {
+    let mut sandbox = with_claude("claude-haiku-4-5");
+    sandbox.set("ANTHROPIC_BASE_URL", "https://first.invalid");
+    sandbox.talk("a", &["We decided to ship glass upright.", "Noted."]);
+    sandbox.hook("stop", "a", json!({}));
+    sandbox.ok(&["sync"]);
+    sandbox.set("ANTHROPIC_BASE_URL", "https://second.invalid");
+    hold(&sandbox, "a", "We decided to weigh every pallet.");
+    sandbox.ok(&["sync"]);
+    assert_eq!((calls(&sandbox, "glass").len(), calls(&sandbox, "every pallet").len()), (0, 1));
+}
+
+#[test]
+fn one_projects_variables_do_not_carry_anothers_history() {
+    let mut sandbox = with_claude("claude-haiku-4-5");
+    sandbox.talk("a", &["We decided to ship glass upright.", "Noted."]);
+    sandbox.ok(&["ingest", "sessions", "--settle-minutes", "0"]);
+    sandbox.project = sandbox.checkout("blog", None);
+    sandbox.set("ANTHROPIC_BASE_URL", "https://gateway.blog.invalid");
+    sandbox.run(&["extract", "--all-groups", "--channel", "sessions", "--yes"]);
+    assert_eq!((calls(&sandbox, "glass").len(), sandbox.status("pending_jobs")), (0, 1));
+}
+
+#[test]
+fn a_local_codex_conversation_does_not_go_to_its_default_server() {
+    let mut sandbox = Sandbox::new();
+    sandbox.program("codex", "echo called >>\"$HOME/calls\"");
+    sandbox.set("PB_GRAPHITI_LLM", "auto");
+    let meta =
+        json!({"type": "session_meta", "payload": {"id": "a", "cwd": sandbox.project, "model_provider": "ollama"}});
+    let typed = json!({"type": "message", "role": "user", "content": [{"text": "We decided to ship glass upright."}]});
+    let rollout = sandbox.write("../rollout.jsonl", lines([meta, json!({"type": "response_item", "payload": typed})]));
+    let payload = json!({"session_id": "a", "transcript_path": rollout, "cwd": sandbox.project});
+    sandbox.feed(&["hook", "session-end", "--agent", "codex"], payload.to_string());
+    sandbox.ok(&["sync"]);
+    assert_eq!((calls(&sandbox, "").len(), sandbox.status("pending_jobs")), (0, 1));
 }

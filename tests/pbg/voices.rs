@@ -92,6 +92,10 @@ fn after_cd_a_conversation_belongs_to_the_other_project() {
         let mut chat = sandbox.chat("a", "main");
         chat.prompt("Always run the linter before committing.").reply("Understood.");
         chat.prompt("<command-name>/cd</command-name>\n<command-args>../blog</command-args>");
+        if !is_imported {
+            sandbox.hook("precompact", "a", json!({}));
+            sandbox.ok(&["sync"]);
+        }
         chat.prompt("Never use Tailwind for the article pages.").amend(blog);
         if is_imported {
             sandbox.ok(&["ingest", "sessions", "--settle-minutes", "0"]);

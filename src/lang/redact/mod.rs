@@ -8,6 +8,7 @@ mod cookies;
 mod nearby;
 mod patterns;
 mod private;
+mod seeds;
 mod spoken;
 
 use std::borrow::Cow;
@@ -21,6 +22,7 @@ use self::assignments::mask_assignments;
 use self::cookies::mask_cookies;
 use self::nearby::mask_nearby;
 use self::patterns::{MASK, is_placeholder, pattern};
+use self::seeds::mask_seed_phrases;
 use self::spoken::mask_spoken;
 
 const PROVIDER_TOKENS: &[&str] = &[
@@ -67,14 +69,17 @@ const SECRET_PLACES: &[&str] = &[
     r#"\becho[ \t]+["']?\w+:([^ \t\r\n"'|]{3,})["']?[ \t]*\|[ \t]*(?:sudo[ \t]+)?chpasswd"#,
     r#"\b(?:sqlplus|expdp|impdp|rman)[ \t]+(?:-\w+[ \t]+)*\w+/["']?([^ \t\r\n"'@]{3,})"#,
     r#"\bhtpasswd[ \t]+(?:-\w+[ \t]+)*?-\w*b\w*(?:[ \t]+[^ \t\r\n|>;&]+){1,2}[ \t]+["']?([^ \t\r\n"'|>;&]{3,})"#,
-    r#"\b(?:mongo|mongosh|mongodump|az login|oc login|podman login)\b[^\n]{0,120}?[ \t]-p[ \t]+["']?([^ \t\r\n"']{3,})"#,
-    r#"\b(?:sqlcmd|ldapsearch|ldapmodify)\b[^\n]{0,120}?[ \t]-[Pw][ \t]+["']?([^ \t\r\n"']{3,})"#,
+    r#"\b(?:mongosh|mongodump|mongorestore|mysqladmin|(?:az|oc|podman|registry) login)\b[^\n;&|]{0,120}?[ \t]-p[ \t]*["']?([^ \t\r\n"']{3,})"#,
+    r#"\b(?:sqlcmd|zip|unzip)[ \t](?:[^\n;&|]{0,120}?[ \t])?-P[ \t]+["']?([^ \t\r\n"']{3,})"#,
+    r#"\bldap[a-z]+\b[^\n;&|]{0,120}?[ \t]-w[ \t]+["']?([^ \t\r\n"']{3,})"#,
+    r#"\b(?:smbclient|lftp|https?)[ \t](?:[^\n;&|]{0,120}?[ \t])?-[Uua][ \t]+["']?[\w.@-]+[%,:]([^ \t\r\n"']{3,})"#,
+    r#"(?:[ \t]-(?:store|key)pass[ \t]+|\brequirepass[ \t]+|\bpsk=|\bsudo -S[^\n;&|]{0,120}<<<[ \t]*)["']?([A-Za-z]*[^A-Za-z \t\r\n"'`,.][^ \t\r\n"']{2,})"#,
+    r"\bmachine[ \t]+[\w.-]+[ \t\r\n]+login[ \t]+[^ \t\r\n]+[ \t\r\n]+password[ \t]+([^ \t\r\n]{3,})",
     // The lines of `.netrc`, `.pgpass` and `.npmrc`.
     r"\blogin[ \t]+[^ \t\r\n]+[ \t\r\n]+password[ \t]+([A-Za-z]*[^A-Za-z \t\r\n,.][^ \t\r\n]{2,})",
-    r"(?m:^[\w.*-]+:(?:\d{4,5}|\*):[\w*-]+:[\w.*-]+:([^ \t\r\n]{3,})\r?$)",
+    r#"(?:\b[\w.-]+:\d{4,5}|\*:\*):[A-Za-z*][\w-]*:[A-Za-z*][\w.-]*:([^ \t\r\n"']{3,})"#,
     r#"\b_auth[ \t]*=[ \t]*["']?([A-Za-z0-9+/]{12,}=*)"#,
     r#"\b[A-Z_]*(?:SALT|PEPPER)=["']?([^ \t\r\n"']{8,})"#,
-    r#"(?i:seed phrase|seed words|mnemonic|recovery phrase|secret phrase)[^\n]{0,20}?(?:[:=]|[ \t]is|[ \t]are)[ \t\r\n"'`]*((?:[a-z]{3,8},?[ \t\r\n]+){11,23}[a-z]{3,8})\b"#,
     r#"(?i:passphrase)(?:[ \t]*[:=]|[ \t]is:)[ \t]*((?:[A-Za-z]{3,}[ -]){3,7}[A-Za-z]{3,})[ \t]*(?:\r?\n|$)"#,
     r#"\b(?:mysql|mysqldump|mariadb)\b(?:[^\n]|\\\r?\n){0,200}?[ \t]-p["']?([^ \t\r\n"']{3,})"#,
     r#"\b(?:sshpass|docker login[^\n]{0,80}?)[ \t]+-p[ \t]*["']?([^ \t\r\n"']{3,})"#,
@@ -124,7 +129,7 @@ pub fn clean(text: &str) -> String {
         let number = found.get(1).or(found.get(2)).map(|number| number.as_str()).filter(|one| has_check_digit(one));
         number.map_or_else(|| found[0].to_owned(), |number| found[0].replace(number, MASK))
     });
-    mask_nearby(&mask_spoken(&mask_assignments(&mask_cookies(&text))))
+    mask_nearby(&mask_spoken(&mask_assignments(&mask_cookies(&mask_seed_phrases(&text)))))
 }
 
 /// Luhn's check, which every payment card's number passes.
@@ -155,6 +160,13 @@ mod tests {
             ("order 4111 1111 1111 1112".into(), "order 4111 1111 1111 1112"),
         ] {
             assert_eq!(clean(&text), masked);
+        }
+        for ordinary in [
+            "docker run --name mongo -p 27017:27017 mongo:7",
+            "sqlcmd -w 200",
+            "the seed phrase is never stored and must not leave the device when the user signs out again",
+        ] {
+            assert_eq!(clean(ordinary), ordinary);
         }
     }
 
@@ -190,6 +202,13 @@ mod tests {
         ("sqlplus shop/{}@db", 8),
         ("htpasswd -bc .htpasswd ana {}", 8),
         ("mongosh -u ana -p {}", 8),
+        ("mysqladmin -uroot -p{} ping", 8),
+        ("helm registry login -u ana -p {}", 8),
+        ("smbclient //files/shop -U ana%{}", 8),
+        ("zip -P {} a.zip a", 8),
+        ("keytool -list -storepass {}", 8),
+        ("sudo -S apt update <<< '{}'", 8),
+        ("requirepass {}", 8),
         ("machine api.shop.example login ana password {}", 8),
         ("db.shop.example:5432:shop:ana:{}", 8),
         ("_auth={}", 16),

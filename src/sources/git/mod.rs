@@ -136,7 +136,9 @@ fn read_from(ingest: &mut Ingest, git: &Git, since: Option<Time>) -> Result<()> 
         last_commits.iter().try_for_each(|(path, commit)| writer.store.note_last_commit(&ingest.group, path, commit))
     })?;
     retire::abandoned(ingest, git, &known.tips)?;
-    let mut branch_reverts = retire::apply_merged(ingest, git, known.branch_reverts)?;
+    ingest.in_store(|writer| writer.store.note_checkout(&ingest.group, &git.top, text::mark(&git.head)))?;
+    let checked_out = reader.branch.as_deref().unwrap_or("");
+    let mut branch_reverts = retire::apply_waiting(ingest, git, known.branch_reverts, checked_out)?;
     for (id, revert) in reverts.into_iter().rev() {
         let branch = reader.branch.as_deref().filter(|_| reader.unmerged.contains(&id));
         revert.apply(ingest, git, 0, branch)?;

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::log::{self, Commit};
 use super::message;
+use crate::base::text;
 use crate::base::time::Time;
 use crate::memory::code::branches;
 use crate::memory::ingest::Ingest;
@@ -42,7 +43,7 @@ impl Revert {
     }
 
     /// Retires what it undoes, or at an odd `depth` brings that back. Undoing a revert does the opposite in turn.
-    /// A revert that only one `branch` has counts only there.
+    /// A revert that the trunk lacks is given with the `branch` that is checked out, and counts only for this head.
     pub fn apply(&self, ingest: &Ingest, git: &Git, depth: usize, branch: Option<&str>) -> Result<()> {
         let (store, group) = (ingest.writer.store, &ingest.group);
         let (mut stored, mut inner, mut is_known) = (Vec::new(), Vec::new(), false);
@@ -73,8 +74,8 @@ impl Revert {
             // What a branch has both made and reverted holds nowhere.
             let only_on = branch.filter(|branch| undone.branch.as_deref() != Some(branch));
             ingest.in_store(|writer| match only_on {
-                Some(branch) if to == State::Expired => writer.store.note_revert_on(undone, branch),
-                Some(branch) => writer.store.drop_reverts(undone, Some(branch)),
+                Some(_) if to == State::Expired => writer.store.note_revert_at(undone, text::mark(&git.head)),
+                Some(_) => writer.store.drop_reverts(undone, Some(text::mark(&git.head))),
                 None if undone.standing.state == from => {
                     writer.store.drop_reverts(undone, None)?;
                     standing::set(writer.store, undone, to, end, Cause::Reverted)
@@ -93,15 +94,20 @@ impl Revert {
     }
 }
 
-/// Applies everywhere those of the branches' reverts that a trunk has by now, and returns the others.
-pub fn apply_merged(ingest: &Ingest, git: &Git, reverts: Vec<String>) -> Result<Vec<String>> {
+/// Applies the branches' reverts that a trunk has by now everywhere, and those behind this head here. Returns those
+/// that no trunk has.
+pub fn apply_waiting(ingest: &Ingest, git: &Git, reverts: Vec<String>, branch: &str) -> Result<Vec<String>> {
     let trunks = if reverts.is_empty() { Vec::new() } else { git.trunks() };
-    let (merged, mut waiting): (Vec<_>, Vec<_>) =
-        reverts.into_iter().partition(|id| trunks.iter().any(|trunk| git.is_ancestor(id, trunk)));
-    for id in merged {
-        log::each(git, &["-1".into(), id], |commit| {
-            Revert::of(&commit).map_or(Ok(()), |revert| revert.apply(ingest, git, 0, None))
-        })?;
+    let mut waiting = Vec::new();
+    for id in reverts {
+        let is_merged = trunks.iter().any(|trunk| branches::is_merged(git, &id, trunk).unwrap_or(false));
+        if is_merged || git.is_ancestor(&id, &git.head) {
+            let only_on = (!is_merged).then_some(branch);
+            log::each(git, &["-1".into(), id.clone()], |commit| {
+                Revert::of(&commit).map_or(Ok(()), |revert| revert.apply(ingest, git, 0, only_on))
+            })?;
+        }
+        waiting.extend((!is_merged).then_some(id));
     }
     waiting.drain(..waiting.len().saturating_sub(MOST_WAITING));
     Ok(waiting)

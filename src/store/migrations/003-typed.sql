@@ -80,11 +80,11 @@ END;
 -- The commit at which each checkout or worktree was last seen.
 CREATE TABLE checkouts (top_hash INTEGER PRIMARY KEY, head INTEGER NOT NULL, seen INTEGER NOT NULL);
 
--- The commits that a branch has reverted, while the trunk still has them.
+-- The commits that are reverted as of a checkout's head, while the trunk still has them.
 CREATE TABLE branch_reverts (
     episode INTEGER NOT NULL REFERENCES episodes ON DELETE CASCADE,
-    branch_hash INTEGER NOT NULL,
-    PRIMARY KEY (episode, branch_hash)
+    head INTEGER NOT NULL,
+    PRIMARY KEY (episode, head)
 ) WITHOUT ROWID;
 
 CREATE TABLE merge_verdicts (
