@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -61,7 +62,9 @@ def test_setup_and_the_loop(box, way):
         done = box.run("setup", "--yes", under=AS_NOBODY)
         assert done.returncode == 0, done.stderr
         hooks = json.loads((box.home / ".pb-graphiti/plugin/hooks/hooks.json").read_text())["hooks"]
-        assert Path(hooks["UserPromptSubmit"][0]["hooks"][0]["command"]).read_bytes().startswith(b"\x7fELF")
+        script = box.home / ".pb-graphiti/plugin" / hooks["UserPromptSubmit"][0]["hooks"][0]["command"].split("/", 1)[1]
+        binary = shlex.split(re.search(r"^binary=(.*)", script.read_text(), re.MULTILINE)[1])[0]
+        assert Path(binary).read_bytes().startswith(b"\x7fELF")
         claude.talk(DECISION)
         wait_until(lambda: not processes_of(box))
         second = claude.talk("Why does the ledger need tax rounded per line?")

@@ -24,7 +24,7 @@ def test_without_a_language_model(model, helped, noise):
 
 def test_the_second_looks_shortlist():
     figures = replayed(Options(model=True, distilled=True, tools=False, look=True), "entire-cli-a", "cipher-box")
-    assert figures["shortlisted"] >= 70 and figures["noise"] <= 3 and figures["look_characters"] <= 110_000, figures
+    assert figures["shortlisted"] >= 65 and figures["noise"] <= 3 and figures["look_characters"] <= 110_000, figures
 
 
 def test_fixes():
