@@ -12,6 +12,7 @@ use crate::config::{Config, failures};
 use crate::graphiti::delivery;
 use crate::graphiti::route::Effort;
 use crate::launch::{exclude, is_awaited, lock_file, start};
+use crate::memory::builtin::auto;
 use crate::memory::code::{branches, drift};
 use crate::memory::ingest::Ingest;
 use crate::memory::pause::Pauses;
@@ -96,9 +97,20 @@ fn round(
     let project = project::project_of(store, &config.place(None))?.group;
     stage(delivery::exchange(config, store, &project, effort, progress));
     stage(told::gather(&config.home, store).and_then(|()| curate::daily(config, store)).map(|()| Vec::new()));
+    stage(follow_files(config, store, &project).map(|()| Vec::new()));
     stage(follow_checkout(config, store, &project, eager).map(|()| Vec::new()));
     stage(embed_some(config, store, eager, embedding_left, progress).map(|()| Vec::new()));
     Ok(problems)
+}
+
+/// Reads what Claude Code has noted of the project that it was started in.
+fn follow_files(config: &Config, store: &Store, project: &Group) -> Result<()> {
+    if Pauses::of(store, project)?.in_force() || store.is_left_out(project)? {
+        return Ok(());
+    }
+    let workspace = Workspace::open(config.clone(), Actor::User)?;
+    let mut ingest = Ingest::new(&workspace, Some(project.clone()), false, &Unwatched)?;
+    auto::follow(&mut ingest, &config.place(None).folder)
 }
 
 /// Reads the new commits of the checkout that it was started in, and holds the memories against them.

@@ -16,9 +16,10 @@ const fn hook(event: Event, name: &'static str, matcher: Option<&'static str>) -
 }
 
 /// Its PreCompress comes before every call of the model, compressing or not, and so is of no use.
-const HOOKS: [Hook; 6] = [
+const HOOKS: [Hook; 7] = [
     hook(Event::SessionStart, "SessionStart", None),
     hook(Event::UserPrompt, "BeforeAgent", None),
+    hook(Event::PreTool, "BeforeTool", Some("^(replace|write_file|run_shell_command)$")),
     hook(Event::PreTool, "AfterTool", Some("^(read_file|replace|write_file|run_shell_command)$")),
     hook(Event::ToolFailure, "AfterTool", Some("^run_shell_command$")),
     hook(Event::Stop, "AfterAgent", None),

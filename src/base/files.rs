@@ -112,3 +112,12 @@ pub fn existing(path: Option<&PathBuf>) -> Result<PathBuf> {
     Ok(dunce::canonicalize(&path)
         .map_err(|error| BadInput(format!("cannot read {}: {error}. Check the path", path.display())))?)
 }
+
+/// Changes whenever one of these files does.
+pub fn stamp(paths: &[PathBuf]) -> String {
+    let states: Vec<_> = paths
+        .iter()
+        .map(|path| (path, path.metadata().ok().map(|found| (found.len(), found.modified().ok()))))
+        .collect();
+    text::fingerprint(&[&format!("{states:?}")])
+}

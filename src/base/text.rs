@@ -48,6 +48,13 @@ pub fn letters(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
+/// A text's first words, as part of a file's name.
+pub fn slug(text: &str) -> String {
+    let words: Vec<_> =
+        text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(6).collect();
+    if words.is_empty() { "note".into() } else { cut(&words.join("-"), 50).to_lowercase() }
+}
+
 /// `3 episodes`, `1 episode`, `2 memories`.
 pub fn count(number: usize, noun: &str) -> String {
     match (number, noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e']))) {

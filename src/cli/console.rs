@@ -1,7 +1,7 @@
 //! Everything that the command line prints or asks. Results go to stdout, the rest to stderr.
 
 use std::cell::RefCell;
-use std::io::{self, BufRead, Write};
+use std::io::{self, BufRead, IsTerminal, Write};
 
 use anyhow::{Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -62,6 +62,22 @@ impl Console {
         write!(io::stderr(), "{question} ")?;
         let mut answer = String::new();
         Ok((io::stdin().lock().read_line(&mut answer)? > 0).then(|| answer.trim().to_owned()))
+    }
+
+    /// One key, or where there is no terminal the first letter of a line. `None` at the end of the input.
+    pub fn key(&self, question: &str) -> Result<Option<char>> {
+        let terminal = console::Term::stderr();
+        if !terminal.is_term() || !io::stdin().is_terminal() {
+            return Ok(self.ask(question)?.map(|line| line.to_lowercase().chars().next().unwrap_or(' ')));
+        }
+        terminal.write_str(&format!("{question} "))?;
+        let key = match terminal.read_key()? {
+            console::Key::Char(key) if !key.is_control() => Some(key.to_ascii_lowercase()),
+            console::Key::Char(_) | console::Key::Escape => None,
+            _ => Some(' '),
+        };
+        terminal.write_line(&key.map(String::from).unwrap_or_default())?;
+        Ok(key)
     }
 
     /// Asks for a yes, unless `--yes` gave one. With nobody there to answer, that is an error.

@@ -14,6 +14,7 @@ use crate::base::text::{count, headline};
 use crate::base::time::Time;
 use crate::base::usage::require;
 use crate::graphiti::delivery;
+use crate::memory::revise::conflicts::{Conflict, Side};
 use crate::memory::revise::edit::{self, Edit, Note};
 use crate::memory::revise::{conflicts, pins, relocate};
 use crate::memory::story::{Listed, Shown};
@@ -191,13 +192,17 @@ pub fn conflicts(console: &Console, within: &Within) -> Result<()> {
     } else {
         "`pbg resolve ID` says which one holds, and `pbg resolve ID --and ID` that both do."
     };
-    console.report(&json!({"conflicts": conflicts}), || {
-        conflicts
-            .iter()
-            .map(|one| format!("{}\n{}\n{}\n", bold(one.kind.as_str()), side(&one.standing), side(&one.claim)))
-            .chain([ending.into()])
-            .collect()
-    })
+    let pair = |one: &Conflict| {
+        let standing = match &one.standing {
+            Side::Memory(memory) => side(memory),
+            Side::Line(line) => {
+                let advice = format!("{}: edit it, or `pbg expire {}`", line.name, one.claim.id);
+                format!("  {}  {}  {}", line.id, headline(&line.text, 300), dim(advice))
+            }
+        };
+        format!("{}\n{standing}\n{}\n", bold(one.kind.as_str()), side(&one.claim))
+    };
+    console.report(&json!({"conflicts": conflicts}), || conflicts.iter().map(pair).chain([ending.into()]).collect())
 }
 
 /// Settle a conflict in favour of one memory

@@ -1,10 +1,12 @@
 //! The command line: parse, call, print.
 
 mod automate;
+mod brief;
 mod browse;
 mod console;
 mod context;
 mod edit;
+mod editor;
 mod extract;
 mod graph;
 mod help;
@@ -19,6 +21,7 @@ mod recall;
 mod recover;
 mod remove;
 mod rows;
+mod rule;
 mod serve;
 mod setup;
 mod status;
@@ -71,6 +74,11 @@ enum Command {
     Remember(edit::Remember),
     Recall(recall::Recall),
     List(browse::List),
+    Brief(brief::Brief),
+    /// Add, list and find standing instructions, and guard commands and paths with them
+    #[command(subcommand)]
+    Rule(rule::Command),
+    Promote(brief::Promote),
     /// Show the full text of a memory, a turn or a conversation
     Show {
         /// An id, or any citation that pbg prints
@@ -239,6 +247,9 @@ fn dispatch(command: Command, console: &Console) -> Result<()> {
         Command::Remember(args) => args.run(console),
         Command::Recall(args) => args.run(console),
         Command::List(args) => args.run(console),
+        Command::Brief(args) => args.run(console),
+        Command::Rule(command) => command.run(console),
+        Command::Promote(args) => args.run(console),
         Command::Show { id } => browse::show(console, &id),
         Command::Why { id } => browse::why(console, &id),
         Command::Forget(args) => args.run(console),

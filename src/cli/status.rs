@@ -53,6 +53,7 @@ pub fn status(console: &Console) -> Result<()> {
             told.budget
         ),
     ));
+    rows.push(("Misses", format!("{} in 30 days, you had to say again what pbg held", count(status.misses, "time"))));
     rows.extend(status.parked_jobs.iter().map(|job| {
         ("Parked", format!("job {}: {}. Run `pbg sync --retry`", job.number, job.error.as_deref().unwrap_or("")))
     }));

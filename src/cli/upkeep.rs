@@ -9,8 +9,9 @@ use crate::base::text::{count, headline};
 use crate::base::time::Time;
 use crate::graphiti::delivery;
 use crate::health::status::{self, Status};
+use crate::memory::builtin::proofread::{self, StaleLine};
 use crate::memory::code::drift;
-use crate::memory::revise::curate::{self, Finding};
+use crate::memory::revise::curate::{self, Action, Finding};
 use crate::model::Group;
 use crate::repository::git::Git;
 use crate::{extract, worker};
@@ -85,11 +86,14 @@ impl Curate {
         {
             drift::check(store, &git, &workspace.project, std::time::Duration::MAX)?;
         }
-        let findings = store.reading(|| {
-            curate::plan(store, &self.within.scope(&workspace)?, settings, Time(i64::MIN), usize::MAX, console)
-        })?;
+        let scope = self.within.scope(&workspace)?;
+        let mut findings =
+            store.reading(|| curate::plan(store, &scope, settings, Time(i64::MIN), usize::MAX, console))?;
         if !self.dry_run {
             curate::apply(store, &findings, settings)?;
+        }
+        for StaleLine { line, removed } in proofread::stale_lines(&workspace, &scope)? {
+            findings.push(Finding { action: Action::Stale, id: line.name, name: line.text, other: Some(removed) });
         }
         let line = |one: &Finding| {
             format!(

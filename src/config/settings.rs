@@ -169,11 +169,13 @@ impl Default for Recall {
 #[serde(default)]
 pub struct Capture {
     pub distil_every: usize,
+    /// Whether the notes of Claude Code's auto memory are kept too.
+    pub auto_memory: bool,
 }
 
 impl Default for Capture {
     fn default() -> Self {
-        Self { distil_every: 20 }
+        Self { distil_every: 20, auto_memory: true }
     }
 }
 

@@ -1,27 +1,25 @@
 //! Works off the queue of jobs for a model, within the spending cap, and each on its own account.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::prompt::{self, Distillate};
 use super::queue::{self, MAX_ATTEMPTS, backlog, work_of};
 use super::slice::{self, Slice};
+use super::spending::{Caller, estimate};
 use super::work::{Text, Work};
-use super::{keep, rules};
+use super::{keep, rules, tidy};
 use crate::base::progress::Progress;
 use crate::base::time::{DAY, MINUTE, Time};
-use crate::config::{Config, Provider};
+use crate::config::{Config, Provider, failures};
 use crate::lang::{redact, terms};
 use crate::launch;
-use crate::llm::{self, Distiller};
+use crate::llm::{self, Distiller, Model};
 use crate::memory::Writer;
 use crate::memory::project::project_of;
 use crate::store::{Job, Store, explain};
-
-/// What an answer is reckoned at before its real size is known.
-const USUAL_ANSWER_TOKENS: usize = 600;
 
 const AT_CAP: &str = "the daily cap on model use is reached: the rest waits for tomorrow, or for a higher \
     daily_calls or daily_tokens under [llm]";
@@ -38,7 +36,7 @@ pub fn run_jobs(
     progress: &dyn Progress,
     between: &mut dyn FnMut(),
 ) -> Result<Vec<String>> {
-    let runner = Runner { config, store, eager };
+    let runner = Runner { config, store, eager, folder: config.place(None).folder };
     runner.tide_over()?;
     let (mut jobs, parked) = backlog(config, store)?;
     jobs.retain(|job| eager || !job.tried.is_some_and(|tried| tried.is_within(MINUTE << (2 * job.attempts))));
@@ -105,6 +103,8 @@ struct Runner<'a> {
     config: &'a Config,
     store: &'a Store,
     eager: bool,
+    /// Where this process is working.
+    folder: PathBuf,
 }
 
 impl Runner<'_> {
@@ -138,7 +138,7 @@ impl Runner<'_> {
 
     /// Each slice is committed with the job's new position, so none is paid for twice.
     fn run(&self, job: &mut Job) -> Result<Ran> {
-        let Self { config, store, eager } = *self;
+        let Self { config, store, eager, .. } = *self;
         let mut work: Work = serde_json::from_str(&job.work)?;
         let Some(distiller) = self.distiller_for(&work)? else { return Ok(Ran::Stopped) };
         if !self.may_send(&work, &distiller)? {
@@ -155,13 +155,14 @@ impl Runner<'_> {
             }
             let slices = Slice::all(&Writer::new(store)?, &work, window)?;
             let Some(slice) = slices.first() else { return store.finish_job(job).map(|()| Ran::Done) };
-            let Distillate { proposals, handoff } = match self.propose(&work, &distiller, slice)? {
+            let Distillate { proposals, handoff, said_again } = match self.propose(&work, &distiller, slice)? {
                 Ok(distillate) => distillate,
                 Err(held_back) => return Ok(held_back),
             };
             // The model took its time, in which something may have been forgotten or erased.
             let writer = Writer::new(store)?;
             store.transaction(|| {
+                keep::note_misses(config, store, slice, &said_again)?;
                 let kept = keep::keep(config, &writer, &work, slice, proposals)?;
                 if handoff.is_some() || slices.len() == 1 {
                     keep::hand_off(&writer, &work, slice, handoff)?;
@@ -178,6 +179,7 @@ impl Runner<'_> {
                 store.save_job(&Job { work: serde_json::to_string(&work)?, error: job.error.clone(), ..*job })
             })?;
             if slices.len() == 1 {
+                self.tidy_after(&work, &distiller);
                 return Ok(Ran::Done);
             }
             job.work = serde_json::to_string(&work)?;
@@ -204,7 +206,9 @@ impl Runner<'_> {
         let Self { config, store, .. } = *self;
         let model = match distiller {
             _ if !is_worth_a_call(slice) => return Ok(Ok(Distillate::default())),
-            Distiller::Rules => return Ok(Ok(Distillate { proposals: rules::propose(slice), handoff: None })),
+            Distiller::Rules => {
+                return Ok(Ok(Distillate { proposals: rules::propose(slice), ..Distillate::default() }));
+            }
             Distiller::Model(model) => model,
         };
         let prompt = prompt::build(&config.settings.extraction, slice, &keep::known_memories(config, store, slice)?);
@@ -212,24 +216,27 @@ impl Runner<'_> {
         if estimate > llm.daily_tokens && llm.daily_tokens > 0 {
             return Ok(Err(Ran::TooLarge));
         }
-        // Subagents and scripts leave half of the day's cap to the conversations that the user has yet to hold.
-        let shares = if work.is_unattended { 2 } else { 1 };
-        let spent = store.spent_on(Time::midnight(Time::now().date()))?;
-        if spent.calls * shares >= llm.daily_calls || spent.tokens * shares + estimate > llm.daily_tokens {
-            return Ok(Err(Ran::AtCap));
+        match self.caller(work, model).ask(&prompt, work.is_unattended)? {
+            Some(answer) => prompt::distillate(&answer).map(Ok),
+            None => Ok(Err(Ran::AtCap)),
         }
-
-        let own_folder = config.place(None).folder;
-        let folder: &Path = work.account.as_ref().map_or(&own_folder, |account| account.working_folder(config));
-        let call = store.book_call(model.provider().as_str(), estimate)?;
-        let reply = model.ask(config, &prompt, folder)?;
-        store.correct_call(call, reply.tokens.unwrap_or(estimate))?;
-        prompt::distillate(&reply.answer?).map(Ok)
     }
-}
 
-pub(super) fn estimate(prompt: &llm::Prompt) -> usize {
-    prompt.estimated_tokens() + USUAL_ANSWER_TOKENS
+    fn caller<'a>(&'a self, work: &'a Work, model: &'a Model) -> Caller<'a> {
+        let Self { config, store, .. } = *self;
+        let folder = work.account.as_ref().map_or(&*self.folder, |account| account.working_folder(config));
+        Caller { config, store, model, folder }
+    }
+
+    /// The brief's daily call follows a conversation of its project, so that it goes to an account which that has used.
+    fn tidy_after(&self, work: &Work, distiller: &Distiller) {
+        let (Distiller::Model(model), true) = (distiller, work.distilling.is_some() && !work.is_unattended) else {
+            return;
+        };
+        if let Err(error) = tidy::if_due(&self.caller(work, model), &work.group) {
+            failures::log(&self.config.home, "brief", &redact::clean(&explain(&error)));
+        }
+    }
 }
 
 /// Small talk is worth none.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::preferences::{self, Grounds};
-use super::prompt::{CATEGORIES, Proposal};
+use super::prompt::{CATEGORIES, Proposal, SaidAgain};
 use super::slice::Slice;
 use super::work::Work;
 use crate::base::text;
@@ -12,6 +12,8 @@ use crate::lang::terms;
 use crate::memory::graph::entities::{self, Mention};
 use crate::memory::handoff::Handoff;
 use crate::memory::revise::lifecycle;
+use crate::memory::rules::misses;
+use crate::memory::rules::typed::{self, Sentence};
 use crate::memory::write::{repeats, standing};
 use crate::memory::{Writer, Written};
 use crate::model::{ASSISTANT, Category, Content, Draft, Episode, Part, Passage, Role, Scope, Support, Trust};
@@ -46,6 +48,24 @@ pub fn known_memories(config: &Config, store: &Store, slice: &Slice) -> Result<V
     known.retain(|hit| seen.insert(hit.episode.row));
     known.truncate(KNOWN_MEMORIES);
     Ok(known)
+}
+
+/// Counts what the user had to say again: what the model has found, if it quotes them, and close repeats.
+pub fn note_misses(config: &Config, store: &Store, slice: &Slice, said_again: &[SaidAgain]) -> Result<()> {
+    let conversation =
+        store.episode_at(&Scope::All, slice.episode.as_ref().map(|read| read.row).unwrap_or_default())?;
+    let Some(conversation) = conversation.filter(|episode| episode.role == Role::Conversation) else { return Ok(()) };
+    let sentences = typed::sentences(store, &conversation, &slice.passages)?;
+    for SaidAgain { id, quote } in said_again {
+        let is_quoted =
+            |one: &&Sentence| find_quote(&one.text, quote).or_else(|| find_quote(quote, &one.text)).is_some();
+        if let Some(sentence) = sentences.iter().find(is_quoted)
+            && let Some(memory) = store.episode(&store.scope_of(&slice.group)?, id.trim())?
+        {
+            misses::note(store, &memory, &conversation, sentence)?;
+        }
+    }
+    misses::look_through(store, &config.settings, &conversation, &sentences)
 }
 
 /// Returns how many new memories were stored. Call it inside a transaction.
@@ -259,7 +279,7 @@ fn was_recalled(config: &Config, store: &Store, slice: &Slice, quote: &str) -> R
 }
 
 /// The passage's own words for a quote. Case, spacing and punctuation may differ; no letter may.
-fn find_quote<'a>(passage: &'a str, quote: &str) -> Option<&'a str> {
+pub(super) fn find_quote<'a>(passage: &'a str, quote: &str) -> Option<&'a str> {
     let wanted = text::letters(quote);
     if wanted.len() < SHORTEST_QUOTE {
         return None;

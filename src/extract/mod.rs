@@ -8,8 +8,12 @@ mod preferences;
 mod prompt;
 mod queue;
 mod rules;
+mod schema;
 mod sentences;
 mod slice;
+mod spending;
+pub mod suggest;
+pub mod tidy;
 mod work;
 
 pub use jobs::run_jobs;

@@ -3,10 +3,11 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::jobs::{self, estimate};
+use super::jobs;
 use super::prompt;
 use super::queue::{account_for, backlog, queue};
 use super::slice::Slice;
+use super::spending::estimate;
 use super::work::{Text, Work};
 use crate::config::{Config, Provider};
 use crate::llm::Distiller;

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::schema::{list, object, text};
 use super::slice::Slice;
 use crate::config::Extraction;
 use crate::llm::Prompt;
@@ -69,6 +70,14 @@ pub struct Relation {
 pub struct Distillate {
     pub proposals: Vec<Proposal>,
     pub handoff: Option<String>,
+    pub said_again: Vec<SaidAgain>,
+}
+
+/// A known memory, and the words in which the user had to repeat it.
+#[derive(Deserialize)]
+pub struct SaidAgain {
+    pub id: String,
+    pub quote: String,
 }
 
 pub fn build(settings: &Extraction, slice: &Slice, known: &[Hit]) -> Prompt {
@@ -87,6 +96,10 @@ pub fn build(settings: &Extraction, slice: &Slice, known: &[Hit]) -> Prompt {
     if slice.hands_off {
         let _ = write!(instructions, "\n{}", include_str!("prompts/handoff.md"));
     }
+    let looks_for_misses = slice.hands_off && !known.is_empty();
+    if looks_for_misses {
+        let _ = write!(instructions, "\n{}", include_str!("prompts/again.md"));
+    }
     let _ = write!(instructions, "\n{}", settings.guidance(slice.channel, &slice.group));
     let passages = slice
         .passages
@@ -101,17 +114,15 @@ pub fn build(settings: &Extraction, slice: &Slice, known: &[Hit]) -> Prompt {
     }
     // The fixed opening keeps `claude` from reading the input as a slash command.
     let input = format!("The material:\n{material:#}");
-    Prompt { instructions, input, schema: schema(types.keys().collect(), &settings.relation_types, slice) }
+    Prompt {
+        instructions,
+        input,
+        schema: schema(types.keys().collect(), &settings.relation_types, slice, looks_for_misses),
+    }
 }
 
-fn schema(types: Vec<&String>, relations: &[String], slice: &Slice) -> Value {
-    let text = || json!({"type": "string"});
-    let list = |items: Value| json!({"type": "array", "items": items});
+fn schema(types: Vec<&String>, relations: &[String], slice: &Slice, looks_for_misses: bool) -> Value {
     let one_of = |names: Value| if names == json!([]) { text() } else { json!({"type": "string", "enum": names}) };
-    let object = |properties: Value| {
-        let required: Vec<_> = properties.as_object().into_iter().flat_map(|fields| fields.keys()).collect();
-        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
-    };
     let attribute = object(json!({"name": text(), "value": text()}));
     let entity = object(
         json!({"name": text(), "type": one_of(json!(types)), "aliases": list(text()), "attributes": list(attribute)}),
@@ -123,11 +134,14 @@ fn schema(types: Vec<&String>, relations: &[String], slice: &Slice) -> Value {
         "replaces": list(text()), "entities": list(entity), "relations": list(relation),
     })));
     memories["maxItems"] = slice.limit.into();
-    object(if slice.hands_off {
-        json!({"memories": memories, "handoff": text()})
-    } else {
-        json!({"memories": memories})
-    })
+    let mut fields = json!({"memories": memories});
+    if slice.hands_off {
+        fields["handoff"] = text();
+    }
+    if looks_for_misses {
+        fields["said_again"] = list(object(json!({"id": text(), "quote": text()})));
+    }
+    object(fields)
 }
 
 /// What an answer proposes. A memory that is malformed costs only itself.
@@ -138,7 +152,8 @@ pub fn distillate(answer: &Value) -> Result<Distillate> {
     let (handoffs, proposals): (Vec<_>, _) =
         proposals.into_iter().partition(|one| one.category == Category::Handoff.as_str());
     let handoff = answer["handoff"].as_str().map(String::from).or(handoffs.into_iter().next_back().map(|one| one.text));
-    Ok(Distillate { proposals, handoff: handoff.filter(|text| !text.trim().is_empty()) })
+    let said_again = Vec::deserialize(&answer["said_again"]).unwrap_or_default();
+    Ok(Distillate { proposals, handoff: handoff.filter(|text| !text.trim().is_empty()), said_again })
 }
 
 /// Mends the slips of a server that does not enforce the schema, since the answer was paid for.

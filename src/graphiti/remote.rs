@@ -106,6 +106,7 @@ impl Remote {
             trust: self.trust,
             labels: external.into_iter().chain(["shared"]).collect(),
             category: None,
+            is_rule: false,
             branch: None,
             explain: None,
         }

@@ -45,6 +45,8 @@ pub struct Status {
     pub llm: Spending,
     pub told: Told,
     pub second_look: SecondLook,
+    /// How often in 30 days the user had to say again what the memory held.
+    pub misses: usize,
     pub paused: Vec<String>,
     pub left_out: Vec<Group>,
     pub counts: Vec<Count>,
@@ -141,6 +143,7 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
                 today: store.looks_since(today)?,
                 week: store.looks_since(Time::now().plus(-7 * DAY))?,
             },
+            misses: store.count_misses(Time::now().plus(-30 * DAY))?,
             paused: pause::places(store)?,
             left_out: store.left_out()?,
             counts,

@@ -1,6 +1,6 @@
 //! One call of a hook, and its answer.
 
-use std::mem::ManuallyDrop;
+use std::cell::OnceCell;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::wire::Payload;
 use crate::config::Config;
 use crate::memory::told::Note;
-use crate::model::{Event, Place};
+use crate::model::{Event, Place, Verdict};
 use crate::recall::{Cue, Listener, Situation, Speech};
 use crate::store::Store;
 
@@ -18,6 +18,7 @@ pub(super) struct Call<'a> {
     pub payload: &'a Payload,
     pub place: Place,
     pub began: Instant,
+    pub store: &'a OnceCell<Option<Store>>,
 }
 
 #[derive(Default)]
@@ -30,11 +31,21 @@ pub(super) struct Reply {
     pub notes: Vec<Note>,
     /// It is about a command that the client takes to have succeeded, which is another event there.
     pub follows_success: bool,
+    /// A guard stops the tool, for this reason. Nothing else is said then.
+    pub decision: Option<(Verdict, String)>,
 }
 
 impl Call<'_> {
     pub fn prompt(&self) -> &str {
         self.payload.prompt.as_deref().unwrap_or("")
+    }
+
+    /// It is opened once, when it is first needed. `None` if there is none yet.
+    pub fn store(&self) -> Result<Option<&Store>> {
+        if self.store.get().is_none() {
+            let _ = self.store.set(Store::open_quickly(self.config)?);
+        }
+        Ok(self.store.get().and_then(Option::as_ref))
     }
 
     /// A note of this call that records nothing yet.
@@ -54,7 +65,7 @@ impl Call<'_> {
             context: speech.context,
             message: self.config.settings.recall.announce.then_some(message),
             notes: vec![note],
-            follows_success: false,
+            ..Reply::default()
         }
     }
 
@@ -69,15 +80,13 @@ impl Call<'_> {
 
     /// Answers from the conversation's situation. With no store yet, or during a pause, there is no answer.
     pub fn situated<T: Default>(&self, answer: impl FnOnce(Situation) -> Result<T>) -> Result<T> {
-        let Some(store) = Store::open_quickly(self.config)? else { return Ok(T::default()) };
-        // The process is about to end, which closes it sooner than freeing each statement would.
-        let store = ManuallyDrop::new(store);
+        let Some(store) = self.store()? else { return Ok(T::default()) };
         let listener = Listener {
             session: &self.payload.session_id,
             agent: &self.payload.agent_id,
             transcript: self.payload.transcript_path.as_deref(),
         };
-        let Some(mut situation) = Situation::at(self.config, &store, &self.place, listener)? else {
+        let Some(mut situation) = Situation::at(self.config, store, &self.place, listener)? else {
             return Ok(T::default());
         };
         situation.began = self.began;

@@ -14,7 +14,7 @@ pub fn translate(event: Event, payload: &mut Payload) {
     payload.prompt = payload.prompt.as_deref().map(codex::typed_part);
     if payload.tool_name.as_deref() == Some("apply_patch") {
         let file = codex::patched_files(payload.tool_input["command"].as_str().unwrap_or("")).next();
-        payload.tool_input = json!({"file_path": file});
+        payload.tool_input = json!({"file_path": file, "patch": payload.tool_input["command"]});
     }
     // It follows every command, and only the transcript tells whether that failed. Where that is silent
     // too, a known error in the output has to be enough.

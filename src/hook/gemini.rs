@@ -1,7 +1,9 @@
 //! Where Gemini CLI's hooks differ from Claude Code's.
 
+use serde_json::{Value, json};
+
 use super::wire::Payload;
-use crate::model::Event;
+use crate::model::{Event, Verdict};
 use crate::transcript::gemini;
 
 /// Nothing that a hook says before a tool reaches the model, so both tool hooks speak after it.
@@ -20,4 +22,13 @@ pub fn translate(payload: &mut Payload) {
     if let Some((code, output)) = ending.filter(|(code, _)| *code != 0) {
         payload.error = format!("Exit code {code}\n{output}").into();
     }
+}
+
+/// `pre-tool` runs on both sides of a tool: before it to guard, and after it to speak.
+pub fn is_before_tool(payload: &Payload) -> bool {
+    payload.hook_event_name.as_deref() == Some("BeforeTool")
+}
+
+pub fn decision(verdict: Verdict, reason: &str) -> Value {
+    json!({"decision": verdict, "reason": reason, "systemMessage": reason})
 }

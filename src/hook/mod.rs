@@ -5,13 +5,16 @@ mod capture;
 mod codex;
 mod fork;
 mod gemini;
+mod guard;
 mod look;
 mod nudge;
 mod recall;
 pub mod wire;
 
+use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Read, Write};
+use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -146,7 +149,10 @@ fn answer(config: &Config, event: Event, wants_signals: bool, began: Instant) ->
         Agent::Codex => codex::translate(event, &mut payload),
         Agent::Gemini => gemini::translate(&mut payload),
     }
-    let call = Call { config, event, payload: &payload, place: config.place(payload.cwd.clone()), began };
+    // The process is about to end, which closes the store sooner than freeing each statement would.
+    let store = ManuallyDrop::new(OnceCell::new());
+    let call =
+        Call { config, event, payload: &payload, place: config.place(payload.cwd.clone()), began, store: &store };
     let reply = if wants_signals {
         writeln!(io::stdout(), "{}", recall::signals(&call)?)?;
         Reply::default()
@@ -163,7 +169,14 @@ fn give(config: &Config, event: Event, reply: &Reply, session: &str) {
         Agent::Codex => codex::name_of(event),
         Agent::Gemini => gemini::name_of(event),
     };
-    if wire::print(name, &reply.context, reply.message.as_deref()).is_ok() {
+    let printed = match &reply.decision {
+        Some((verdict, reason)) if config.agent == Agent::Gemini => {
+            writeln!(io::stdout(), "{}", gemini::decision(*verdict, reason))
+        }
+        Some((verdict, reason)) => writeln!(io::stdout(), "{}", wire::decision(*verdict, reason)),
+        None => wire::print(name, &reply.context, reply.message.as_deref()),
+    };
+    if printed.is_ok() {
         for note in &reply.notes {
             told::add(&config.home, session, note);
         }
@@ -198,7 +211,11 @@ fn respond(call: &Call) -> Result<Reply> {
             Ok(reply)
         }
         Event::SecondLook => look::respond(call),
-        Event::PreTool => look::deliver(call, recall::for_tool(call)?),
+        Event::PreTool if call.config.agent == Agent::Gemini && gemini::is_before_tool(call.payload) => {
+            Ok(guard::check(call)?.unwrap_or_default())
+        }
+        Event::PreTool if call.config.agent == Agent::Gemini => look::deliver(call, recall::for_tool(call)?),
+        Event::PreTool => guard::check(call)?.map_or_else(|| look::deliver(call, recall::for_tool(call)?), Ok),
         Event::ToolFailure => look::deliver(call, recall::for_failure(call)?),
         Event::SubagentStart => recall::for_subagent(call),
         Event::Stop | Event::Precompact | Event::TaskCompleted | Event::SubagentStop | Event::SessionEnd => {

@@ -10,6 +10,7 @@ use crate::base::{files, process, text};
 use crate::config::{PLUGIN_OPTIONS, failures};
 use crate::lang::errors;
 use crate::launch;
+use crate::memory::builtin::instructions;
 use crate::memory::pause::Pauses;
 use crate::memory::project::project_of;
 use crate::memory::told::{self, Note};
@@ -65,14 +66,21 @@ pub fn for_tool(call: &Call) -> Result<Reply> {
     }
     let file =
         field("file_path").or(field("notebook_path")).map(|path| checkout::path_within(&call.place.folder, path));
-    let subjects = file.map_or_else(
+    let subjects = file.as_deref().map_or_else(
         || Subject::of_commands(field("command").unwrap_or("")),
-        |file| Vec::from_iter(Subject::of_file(&file)),
+        |file| Vec::from_iter(Subject::of_file(file)),
     );
     if subjects.is_empty() {
         return Ok(Reply::default());
     }
-    let mut reply = call.situated(|situation| Ok(call.reply(tool::respond(&situation, &subjects)?)))?;
+    let mut reply = call.situated(|mut situation| {
+        let mut loaded =
+            file.map(|file| instructions::loaded_with(call.config, &situation.folder, &file)).unwrap_or_default();
+        loaded.retain(|file| !situation.loaded.contains(file));
+        situation.loaded.extend(loaded.clone());
+        let speech = tool::respond(&situation, &subjects)?;
+        Ok(if loaded.is_empty() { call.reply(speech) } else { call.noted_reply(speech, |note| note.loaded = loaded) })
+    })?;
     reply.notes.iter_mut().for_each(|note| note.subjects = subjects.iter().map(Subject::mark).collect());
     Ok(reply)
 }
@@ -124,12 +132,12 @@ pub fn for_start(call: &Call) -> Reply {
 }
 
 fn is_paused(call: &Call) -> Result<bool> {
-    let Some(store) = Store::open_quickly(call.config)? else { return Ok(false) };
-    Ok(!store.pauses()?.is_empty() && Pauses::of(&store, &project_of(&store, &call.place)?.group)?.in_force())
+    let Some(store) = call.store()? else { return Ok(false) };
+    Ok(!store.pauses()?.is_empty() && Pauses::of(store, &project_of(store, &call.place)?.group)?.in_force())
 }
 
 fn untold_upgrade(call: &Call) -> Result<Option<String>> {
-    Store::open_quickly(call.config)?.map_or(Ok(None), |store| upgraded::untold(&call.config.home, &store))
+    call.store()?.map_or(Ok(None), |store| upgraded::untold(&call.config.home, store))
 }
 
 fn brief(call: &Call) -> Result<Reply> {

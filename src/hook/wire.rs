@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use crate::base::text;
-use crate::model::Event;
+use crate::model::{Event, Verdict};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -16,6 +16,7 @@ pub struct Payload {
     #[serde(deserialize_with = "word")]
     pub session_id: String,
     pub transcript_path: Option<PathBuf>,
+    pub hook_event_name: Option<String>,
     pub cwd: Option<PathBuf>,
     pub source: Option<String>,
     pub seconds_since_last_response: Option<f64>,
@@ -62,7 +63,14 @@ pub fn print(name: Option<&str>, context: &str, message: Option<&str>) -> io::Re
     output(name, context, message).map_or(Ok(()), |json| writeln!(io::stdout(), "{json}"))
 }
 
-/// `None` when there is nothing to say. It never holds a permission decision.
+/// What stops a tool call.
+pub fn decision(verdict: Verdict, reason: &str) -> Value {
+    let output =
+        json!({"hookEventName": "PreToolUse", "permissionDecision": verdict, "permissionDecisionReason": reason});
+    json!({"hookSpecificOutput": output})
+}
+
+/// `None` when there is nothing to say.
 pub fn output(name: Option<&str>, context: &str, message: Option<&str>) -> Option<Value> {
     let name = name?;
     let mut output = serde_json::Map::new();

@@ -164,7 +164,12 @@ pub fn subjects(text: &str) -> BTreeSet<Term> {
 
 /// Whether two texts are so alike, without being the same, that someone should look at them side by side.
 pub fn may_contradict(a: &str, b: &str) -> bool {
-    (at_odds(a, b) || turns_down(a, b) || turns_down(b, a) || seems_reworded(a, b)) && !is_same_text(a, b)
+    seems_opposed(a, b) || (seems_reworded(a, b) && !is_same_text(a, b))
+}
+
+/// The same without those that seem to say one thing.
+pub fn seems_opposed(a: &str, b: &str) -> bool {
+    (at_odds(a, b) || turns_down(a, b) || turns_down(b, a)) && !is_same_text(a, b)
 }
 
 /// Alike in nearly every word, apart from a number, a name or a denial.

@@ -126,7 +126,7 @@ pub fn mostly_asks(text: &str) -> bool {
     is_question(text) || (2 * asking_bytes > text.len() && !is_rule(text) && !gives_reason(text))
 }
 
-fn is_order(sentence: &str) -> bool {
+pub fn is_order(sentence: &str) -> bool {
     let words = terms::plain_words(text::cut(sentence, 60));
     let first = words.iter().find(|word| !text::is_among(word, LEAD_INS));
     sentence.starts_with('/') || first.is_some_and(|verb| text::is_among(verb, ORDERS))

@@ -2,6 +2,7 @@
 
 mod graphiti;
 mod reading;
+mod rules;
 mod tool;
 mod tools;
 mod upkeep;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::tool::{Call, Effect, Tool};
-use super::{graphiti, reading, upkeep};
+use super::{graphiti, reading, rules, upkeep};
 
 struct Entry {
     name: &'static str,
@@ -22,6 +22,7 @@ const fn entry<T: Tool>() -> Entry {
 const LISTED: &[Entry] = &[
     entry::<reading::Recall>(),
     entry::<reading::ReadAround>(),
+    entry::<rules::Brief>(),
     entry::<graphiti::Add>(),
     entry::<graphiti::SearchNodes>(),
     entry::<graphiti::SearchFacts>(),
@@ -44,6 +45,8 @@ const FURTHER: &[Entry] = &[
     entry::<upkeep::Told>(),
     entry::<upkeep::ReviewAll>(),
     entry::<upkeep::ChangeAll>(),
+    entry::<rules::Rules>(),
+    entry::<rules::Propose>(),
     entry::<upkeep::Pin>(),
     entry::<upkeep::Unpin>(),
     entry::<upkeep::Update>(),
@@ -135,7 +138,7 @@ pub fn call_tool(call: &Call, name: &str, arguments: Value) -> Result<Value> {
 }
 
 /// Lists further tools with their arguments: history, past conversations, what hooks said, reviewing,
-/// pinning, correcting, merging, splitting, expiring,
+/// rules, pinning, correcting, merging, splitting, expiring,
 /// archiving, moving, conflicts, entities, graph walks, the user profile, projects and statistics.
 #[derive(Deserialize, JsonSchema)]
 struct GetTools {}

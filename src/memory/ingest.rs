@@ -224,7 +224,7 @@ impl<'a> Ingest<'a> {
         is_gone: impl Fn(&Episode, bool) -> bool,
     ) -> Result<()> {
         self.flush()?;
-        let selection = Selection { channels: vec![channel], ..Selection::of(&[Role::Document]) };
+        let selection = Selection { channels: vec![channel], ..Selection::of(&[Role::Document, Role::Note]) };
         let (mut missing, own) =
             (self.writer.store.episodes(&Scope::one(&self.group), &selection)?, Episode::key_for(collection));
         missing.retain(|episode| {

@@ -1,5 +1,7 @@
 //! What pbg remembers, and the operations on it. Nothing here prints or reads the environment.
 
+pub mod brief;
+pub mod builtin;
 pub mod code;
 pub mod graph;
 pub mod handoff;
@@ -12,6 +14,7 @@ pub mod project;
 pub mod remove;
 pub mod review;
 pub mod revise;
+pub mod rules;
 pub mod story;
 pub mod told;
 pub mod upgraded;

@@ -24,6 +24,9 @@ const TASK_PATIENCE_MS: i64 = 5000;
 /// Stands in place of a hook's name for what Claude asked for itself.
 pub const RECALL_TOOL: &str = "recall tool";
 
+/// The same for a guard's reason, which the model does not always get.
+pub const GUARD: &str = "guard";
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Note {
@@ -44,6 +47,8 @@ pub struct Note {
     pub took: Option<String>,
     /// Hashes of the files or commands that this was said of.
     pub subjects: Vec<i64>,
+    /// The instruction files that the client loads with the file that this was said of.
+    pub loaded: Vec<PathBuf>,
     pub occasion: Occasion,
 }
 
@@ -78,7 +83,7 @@ impl Notes {
 
     /// The notes of an agent since its context was last emptied.
     fn current(&self, agent: &str) -> Vec<&Note> {
-        let mut own: Vec<_> = self.0.iter().filter(|note| note.agent == agent).collect();
+        let mut own: Vec<_> = self.0.iter().filter(|note| note.agent == agent && note.hook != GUARD).collect();
         let emptied = own.iter().rposition(|note| note.compacted).unwrap_or(0);
         own.split_off(emptied)
     }
@@ -101,6 +106,10 @@ impl Notes {
     /// Whether a tool hook has spoken to an agent of this file, command or fix.
     pub fn has_covered(&self, agent: &str, subject: i64) -> bool {
         self.current(agent).iter().any(|note| note.subjects.contains(&subject))
+    }
+
+    pub fn loaded(&self, agent: &str) -> Vec<PathBuf> {
+        self.current(agent).iter().flat_map(|note| note.loaded.iter().cloned()).collect()
     }
 
     /// When the main context was last emptied.

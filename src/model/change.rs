@@ -37,6 +37,14 @@ pub enum Change {
     Unlinked(String),
     /// An upgrade gave it this category.
     Categorised(Category),
+    /// It gained a guard, lost it, or had it changed.
+    Guarded,
+    /// The user had to say it again, in the turn with this id.
+    Missed(String),
+    /// The user has accepted or dismissed a suggestion that quoted this conversation's sentence with this hash.
+    Answered(String),
+    /// A model's daily look at the brief put it away, in favour of the memory with this id.
+    Tidied(String),
     /// These four concern a whole project.
     Paused,
     Resumed,
@@ -127,6 +135,10 @@ impl Change {
             Self::Linked(id) => ("linked", id),
             Self::Unlinked(id) => ("unlinked", id),
             Self::Categorised(category) => ("categorised", category.as_str()),
+            Self::Guarded => ("guarded", ""),
+            Self::Missed(turn) => ("missed", turn),
+            Self::Answered(hash) => ("answered", hash),
+            Self::Tidied(id) => ("tidied", id),
             Self::Paused => ("paused", ""),
             Self::Resumed => ("resumed", ""),
             Self::LeftOut => ("left-out", ""),
@@ -155,6 +167,10 @@ impl Change {
             ("linked", _) => Self::Linked(id),
             ("unlinked", _) => Self::Unlinked(id),
             ("categorised", category) => Self::Categorised(category.parse().ok()?),
+            ("guarded", _) => Self::Guarded,
+            ("missed", _) => Self::Missed(id),
+            ("answered", _) => Self::Answered(id),
+            ("tidied", _) => Self::Tidied(id),
             ("paused", _) => Self::Paused,
             ("resumed", _) => Self::Resumed,
             ("left-out", _) => Self::LeftOut,

@@ -25,6 +25,8 @@ named_enum!(Channel, "a channel" {
     SlackPermalinked = "slack-permalinked",
     SlackOpaque = "slack-opaque",
     Profile = "profile",
+    AutoMemory = "auto-memory",
+    Repository = "repository",
     Other = "other",
 });
 
@@ -105,6 +107,7 @@ impl Channel {
             }
             // Everyone on a team has the repository already.
             Self::Git => Traits { cites: |source| source.starts_with("git-commit:"), is_shared: false, ..STRANGERS },
+            Self::AutoMemory | Self::Repository => Traits { is_shared: false, ..OWN_SOURCE },
             Self::Sessions => Traits {
                 cites: citation::is_conversation,
                 guidance: include_str!("guidance/sessions.md"),

@@ -171,6 +171,13 @@ impl Episode {
         self.pinned || self.group.is_pins()
     }
 
+    /// Whether it is an instruction that the user has typed or confirmed: a preference, or a pin in their own words.
+    pub fn is_users_rule(&self) -> bool {
+        let is_typed = matches!(self.channel, Channel::Manual | Channel::Profile);
+        let is_rule = self.category == Some(Category::Preference) || (self.is_pin() && is_typed);
+        is_rule && self.trust == Trust::User && self.role == Role::Note && !self.shared
+    }
+
     /// Whoever pins a memory vouches for it, so that nobody less trusted can change it.
     pub fn adopt_if_pin(&mut self, pinner: Trust) {
         if self.is_pin() {

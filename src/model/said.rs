@@ -8,7 +8,7 @@ use crate::base::text::{cut, letters, mark, named_enum};
 named_enum!(Reason, "a reason" {
     Pin = "pin", Preference = "preference", TeamRule = "team-rule", Warning = "warning", Handoff = "handoff",
     Settled = "settled", Prompt = "prompt", Task = "task", Tool = "tool", Commit = "commit", Fix = "fix", Lesson = "lesson",
-    Look = "look",
+    Look = "look", Guard = "guard", Missed = "missed",
 });
 
 impl Reason {
@@ -22,7 +22,8 @@ impl Reason {
             Self::Handoff => "Where earlier conversations on this branch left off",
             Self::Settled => "Settled earlier in this conversation",
             Self::Task => "Bearing on your task",
-            Self::Prompt | Self::Look | Self::Tool | Self::Commit | Self::Fix | Self::Lesson => "",
+            Self::Missed => "The user had to say this again after a prompt like this one",
+            Self::Guard | Self::Prompt | Self::Look | Self::Tool | Self::Commit | Self::Fix | Self::Lesson => "",
         }
     }
 
@@ -37,6 +38,8 @@ impl Reason {
             Self::Settled => "it was settled before the conversation was compacted",
             Self::Prompt => "it bears on the prompt",
             Self::Look => "the second look picked it for the prompt",
+            Self::Guard => "its guard stepped in",
+            Self::Missed => "you had to say it again after such a prompt",
             Self::Task => "it bears on a subagent's task",
             Self::Tool => "it names the file or command in use",
             Self::Commit => "this commit explains the file in use",

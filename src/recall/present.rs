@@ -83,7 +83,7 @@ impl<'a> Present<'a> {
     /// The user asked for the pins in every conversation, so they are said whole, and whatever the
     /// budget. They leave `reserve` characters of the client's cap for what follows.
     pub fn pins(&mut self, mut pins: Vec<Recalled>, reserve: usize) {
-        pins.retain(|pin| !self.situation.told.contains(&pin.id));
+        pins.retain(|pin| !self.situation.told.contains(&pin.id) && !self.situation.instructions_have(&pin.text));
         self.statements.extend(pins.iter().map(|pin| pin.text.clone()));
         self.say(Reason::Pin, Reason::Pin.heading(), pins, frame::CAP.saturating_sub(reserve));
     }

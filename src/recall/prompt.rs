@@ -10,7 +10,7 @@ use super::present::{Present, Speech};
 use super::score::{self, Ranking};
 use super::select::{self, Limits, Manner};
 use super::situation::Situation;
-use super::{frame, handoffs, last_word};
+use super::{frame, handoffs, last_word, missed};
 use crate::model::Reason;
 use crate::search::Query;
 
@@ -32,6 +32,7 @@ pub fn respond(situation: &Situation, cue: &Cue, will_look: impl FnOnce() -> Res
         present.section(Reason::Prompt, Vec::from_iter(handoffs::to_resume(situation, &cue.query)?), ROOM)?;
     }
 
+    present.section(Reason::Missed, missed::for_prompt(situation, cue)?, missed::ROOM)?;
     let ranking = rank(situation, &cue.query)?;
     let threshold = situation.config.settings.recall.threshold;
     if ranking.relevance() >= threshold {

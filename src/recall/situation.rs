@@ -7,12 +7,12 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::instructions::Instructions;
 use crate::base::text;
 use crate::base::time::Moment;
 use crate::config::Config;
 use crate::lang::similar;
 use crate::lang::terms::{self, Terms};
+use crate::memory::builtin::instructions::Instructions;
 use crate::memory::pause::Pauses;
 use crate::memory::project::{project_of, sessions_elsewhere};
 use crate::memory::told::Notes;
@@ -62,6 +62,8 @@ pub struct Situation<'a> {
     /// The rows that it is not told: this conversation, what was distilled from turns still in its context, and
     /// outside git the conversations of other folders.
     pub own: Vec<EpisodeRow>,
+    /// The instruction files that the listener has loaded for the files that it has used.
+    pub loaded: Vec<PathBuf>,
     /// How many characters the hooks have put into the listener's context.
     spent: usize,
     /// The hash of the prompt that is being answered, which may have reached the transcript already.
@@ -138,6 +140,7 @@ impl<'a> Situation<'a> {
             notes: Notes::default(),
             told: HashSet::new(),
             own: Vec::new(),
+            loaded: Vec::new(),
             spent: 0,
             conversation: None,
             talk: OnceCell::new(),
@@ -157,7 +160,7 @@ impl<'a> Situation<'a> {
 
     /// The same after a compaction, which has emptied the context and so renews its budget.
     pub fn emptied(self) -> Self {
-        Self { told: HashSet::new(), spent: 0, talk: Talk::default().into(), ..self }
+        Self { told: HashSet::new(), loaded: Vec::new(), spent: 0, talk: Talk::default().into(), ..self }
     }
 
     pub fn conversation(&self) -> Option<&Episode> {
@@ -189,6 +192,7 @@ impl<'a> Situation<'a> {
     fn take_notes(&mut self, notes: Notes) {
         self.told = notes.in_context(self.listener.agent);
         self.spent = notes.spent(self.listener.agent);
+        self.loaded = notes.loaded(self.listener.agent);
         self.notes = notes;
     }
 
@@ -204,9 +208,9 @@ impl<'a> Situation<'a> {
         !corrects && self.talk().turns.iter().any(|turn| similar::is_mostly_within(terms, &turn.terms, KNOWN))
     }
 
-    /// Whether the agent's own instruction files say this word for word.
+    /// Whether the agent's own instruction files say this.
     pub fn instructions_have(&self, text: &str) -> bool {
-        self.instructions.get_or_init(|| Instructions::at(self.config, &self.folder)).have(text)
+        self.instructions.get_or_init(|| Instructions::at(self.config, &self.folder, self.loaded.clone())).have(text)
     }
 
     /// It is read only once something depends on it. What cannot be read counts as not said.

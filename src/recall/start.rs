@@ -13,7 +13,7 @@ use crate::config::failures;
 use crate::extract;
 use crate::graphiti::{RemoteKind, lookup, merge};
 use crate::lang::similar;
-use crate::model::{Category, Episode, Event, Group, Reason, Role, Scope, Trust};
+use crate::model::{Agent, Category, Channel, Episode, Event, Group, Reason, Role, Scope, Trust};
 use crate::search::recalled::Recalled;
 use crate::search::weights::standing::FLEET_UNASKED;
 use crate::search::{Hit, briefing, usefulness};
@@ -87,18 +87,21 @@ pub fn preferences(situation: &Situation) -> Result<Vec<Excerpt>> {
     notes.retain(|note| {
         let is_preference = note.role == Role::Note && note.category == Some(Category::Preference);
         let is_wanted = !situation.unhelpful.contains(&note.id) && !situation.own.contains(&note.row);
-        is_preference && is_wanted && !note.pinned && briefing::may_brief(note)
+        // Anyone can write a repository's files, and Claude Code has the index of its own notes.
+        let is_a_files = note.channel == Channel::Repository
+            || (note.channel == Channel::AutoMemory && config.agent == Agent::Claude);
+        is_preference && is_wanted && !is_a_files && !note.pinned && briefing::may_brief(note)
     });
     // Unlike in a search, a rule for every project is as likely to matter as this project's own.
     let worth = |note: &Episode| {
         let fleet = if note.group.is_fleet() { FLEET_UNASKED } else { 0.0 };
         usefulness(note, note.time, config.settings.memory.half_life_days) + fleet
     };
-    notes.sort_by(|a, b| worth(b).total_cmp(&worth(a)));
+    notes.sort_by(|a, b| b.is_users_rule().cmp(&a.is_users_rule()).then(worth(b).total_cmp(&worth(a))));
 
     let mut chosen: Vec<Hit> = Vec::new();
     for note in notes {
-        if chosen.len() == wanted {
+        if chosen.len() >= wanted && (wanted == 0 || !note.is_users_rule()) {
             break;
         }
         let Some(hit) = briefing::whole(store, note, 0.0)? else { continue };

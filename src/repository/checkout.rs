@@ -81,8 +81,8 @@ pub fn top_of(folder: &Path) -> &Path {
 /// A file's path as git knows it, if it lies in the checkout around `folder` or in another worktree of that.
 pub fn path_within(folder: &Path, file: &str) -> String {
     let named = folder.join(file);
-    let real =
-        fs::canonicalize(files::folder_of(&named)).ok().zip(named.file_name()).map(|(real, name)| real.join(name));
+    let through = |above: &Path| Some(fs::canonicalize(above).ok()?.join(named.strip_prefix(above).ok()?));
+    let real = named.ancestors().skip(1).find_map(through);
     let mark_at = |folder: &Path| Checkout::around(folder).map(|checkout| checkout.mark);
     let within_own = real.as_deref().and_then(|real| {
         let top = top_of(files::folder_of(real));
@@ -90,6 +90,21 @@ pub fn path_within(folder: &Path, file: &str) -> String {
         real.strip_prefix(top).ok().filter(|_| is_own)
     });
     within_own.or_else(|| named.strip_prefix(top_of(folder)).ok()).unwrap_or(&named).to_string_lossy().into_owned()
+}
+
+/// Refuses a path that a link leads out of the checkout. Anyone can commit such a link.
+pub fn check_within(top: &Path, path: &Path) -> anyhow::Result<()> {
+    let nearest = path.ancestors().find(|above| above.symlink_metadata().is_ok());
+    let real = nearest.and_then(|nearest| fs::canonicalize(nearest).ok());
+    let is_within = real
+        .zip(fs::canonicalize(top).ok())
+        .is_some_and(|(real, top)| real.starts_with(&top) && !real.starts_with(top.join(".git")));
+    anyhow::ensure!(
+        is_within,
+        "a link leads {} out of the checkout, so it was left alone: remove the link",
+        path.display()
+    );
+    Ok(())
 }
 
 fn git_dir(top: &Path) -> Option<PathBuf> {

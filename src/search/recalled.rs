@@ -30,6 +30,9 @@ pub struct Recalled {
     pub labels: Vec<&'static str>,
     pub category: Option<Category>,
     pub branch: Option<String>,
+    /// It is an instruction of the user's own.
+    #[serde(skip)]
+    pub is_rule: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub explain: Option<Explanation>,
 }
@@ -74,6 +77,7 @@ impl From<&Hit> for Recalled {
                 .collect(),
             category: episode.category,
             branch: if episode.role == Role::Conversation { &passage.branch } else { &episode.branch }.clone(),
+            is_rule: episode.is_users_rule() && episode.stands(),
             explain: None,
         }
     }

@@ -92,6 +92,12 @@ impl Store {
         self.all("SELECT subject FROM events WHERE kind = 'categorised' ORDER BY number", [], |row| row.get(0))
     }
 
+    /// The ids of the notes that a model has put away, each with that of the note which it went by.
+    pub fn tidied_since(&self, project: &Group, time: Time) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT subject, detail FROM events WHERE kind = 'tidied' AND group_id = ? AND time >= ?";
+        self.all(sql, params![project, time], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
     /// The groups that an episode has been moved out of, in order.
     pub fn groups_left(&self, episode: &Episode) -> Result<Vec<Group>> {
         let left = |change| if let Change::Moved { from } = change { Some(from) } else { None };

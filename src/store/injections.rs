@@ -79,6 +79,12 @@ impl Store {
         Ok(self.all(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?.into_iter().collect())
     }
 
+    /// How often the guard of each rule has stepped in.
+    pub fn times_fired(&self) -> Result<HashMap<String, usize>> {
+        let sql = "SELECT value, count(*) FROM injections, json_each(ids) WHERE hook = 'guard' GROUP BY 1";
+        Ok(self.all(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?.into_iter().collect())
+    }
+
     /// The ids of the memories and turns that are marked unhelpful.
     pub fn unhelpful(&self) -> Result<HashSet<String>> {
         let sql =

@@ -27,6 +27,7 @@ mod open;
 mod passages;
 mod pending;
 mod projects;
+mod rules;
 mod servers;
 mod snapshots;
 mod supports;

@@ -18,7 +18,11 @@ use crate::model::EpisodeRow;
 const MIGRATIONS: &[&str] = &[
     include_str!("migrations/001-first.sql"),
     include_str!("migrations/002-conversations.sql"),
-    concat!(include_str!("migrations/003-typed.sql"), include_str!("migrations/003-settings.sql")),
+    concat!(
+        include_str!("migrations/003-typed.sql"),
+        include_str!("migrations/003-settings.sql"),
+        include_str!("migrations/003-rules.sql")
+    ),
 ];
 
 /// The first format in which a memory's kind is stored, and not read from its wording.

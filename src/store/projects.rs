@@ -4,6 +4,7 @@ use anyhow::Result;
 use rusqlite::params;
 
 use super::connection::Store;
+use crate::base::time::Time;
 use crate::model::{Change, Group, Scope};
 
 impl Store {
@@ -60,6 +61,15 @@ impl Store {
         let sql =
             "INSERT INTO projects (group_id, is_kept_apart) VALUES (?, 1) ON CONFLICT DO UPDATE SET is_kept_apart = 1";
         self.run(sql, [project])
+    }
+
+    pub fn last_tidied(&self, project: &Group) -> Result<Option<Time>> {
+        self.first("SELECT tidied FROM projects WHERE group_id = ? AND tidied NOT NULL", [project], |row| row.get(0))
+    }
+
+    pub fn note_tidied(&self, project: &Group) -> Result<()> {
+        let sql = "INSERT INTO projects (group_id, tidied) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET tidied = ?2";
+        self.run(sql, params![project, Time::now()])
     }
 
     /// The groups that a project reads: itself, `fleet`, the pins and its client's.

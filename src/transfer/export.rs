@@ -105,7 +105,8 @@ impl Lines<'_> {
             let (extracted, deliveries) = (store.extracted_up_to(&episode)?, store.deliveries_of(&episode)?);
             let anchors = if episode.role == Role::Document { store.anchors(&episode)? } else { Vec::new() };
             let (fix, made_of_turns) = (store.fix(&episode)?, store.is_made_of_turns(&episode)?);
-            let stored = Stored { episode, passages, body, extracted, deliveries, anchors, fix, made_of_turns };
+            let guard = store.guard(&episode, true)?.or(store.guard(&episode, false)?);
+            let stored = Stored { episode, passages, body, extracted, deliveries, anchors, fix, made_of_turns, guard };
             self.put(Record::Episode(Box::new(stored)))
         })?;
         Ok(count)

@@ -8,55 +8,15 @@ use anyhow::{Context, Result, ensure};
 use super::arguments::AddMemory;
 use crate::base::usage::require;
 use crate::base::{files, input, text};
-use crate::lang::prose;
+use crate::lang::front;
 use crate::memory::Writer;
+use crate::memory::builtin::auto;
 use crate::memory::graph::entities::{self, Mention};
 use crate::memory::ingest::{Ingest, count_unchanged};
 use crate::memory::project::project_of_past;
 use crate::model::{Channel, Draft, Episode, Group, Role, Scope, Trust};
 use crate::store::Store;
 use crate::transcript;
-
-/// A page's top-level properties, and the text after them.
-fn split(text: &str) -> (HashMap<&str, String>, &str) {
-    let Some((head, body)) = text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---")) else {
-        return (HashMap::new(), text);
-    };
-    let (mut properties, mut lines) = (HashMap::new(), head.lines().peekable());
-    while let Some(line) = lines.next() {
-        let Some((name, first)) = line.split_once(':') else { continue };
-        // A long value goes on in indented lines, often after a mark such as `>-`.
-        let first = Some(first.trim()).filter(|first| !first.trim_matches(['>', '|', '-', '+']).is_empty());
-        let rest = std::iter::from_fn(|| lines.next_if(|line| line.is_empty() || line.starts_with([' ', '\t'])));
-        let value = first.into_iter().chain(rest.map(str::trim)).collect::<Vec<_>>().join(" ");
-        let unquoted = serde_json::from_str(&value).unwrap_or_else(|_| value.trim().trim_matches('\'').to_owned());
-        properties.insert(name, unquoted);
-    }
-    (properties, body.split_once('\n').map_or("", |(_, body)| body))
-}
-
-/// `MEMORY.md` without the lines that only point at another note, and the headings that this leaves empty.
-fn without_pointers(index: &str) -> String {
-    let points = |line: &str| {
-        let item = line.trim_start_matches([' ', '-', '*', '+']);
-        item.starts_with('[')
-            && item.split_once(')').is_some_and(|(link, _)| link.contains("](") && link.ends_with(".md"))
-    };
-    let (mut kept, mut fenced, mut said) = (Vec::<&str>::new(), false, 0);
-    for line in index.lines() {
-        fenced ^= line.trim_start().starts_with("```");
-        let level = prose::heading_level(line);
-        if !fenced && level > 0 {
-            let emptied = (said..kept.len()).find(|at| prose::heading_level(kept[*at]) >= level);
-            kept.truncate(emptied.unwrap_or(kept.len()));
-            kept.push(line);
-        } else if fenced || !points(line) {
-            kept.push(line);
-            said = if line.trim().is_empty() { said } else { kept.len() };
-        }
-    }
-    kept[..said].join("\n")
-}
 
 /// Beside a project's `memory`, Claude Code keeps a folder of tool output for each conversation.
 fn is_conversation_folder(entry: &walkdir::DirEntry) -> bool {
@@ -161,8 +121,8 @@ fn folder_called(name: &str, top: &Path) -> Option<PathBuf> {
 
 fn read_page(ingest: &mut Ingest, path: &Path, group: &Group, links: &mut Links) -> Result<()> {
     let text = input::read_text(path)?.context("it is not text: save it as UTF-8")?;
-    let (mut properties, body) = split(&text);
-    let mut take = |name: &str| properties.remove(name).filter(|value| !value.is_empty());
+    let (front, body) = front::split(&text);
+    let take = |name: &str| front.text(name);
     if take("pbg_entity").is_some() {
         let mut names =
             serde_json::from_str::<Vec<String>>(&take("aliases").unwrap_or_default()).unwrap_or_default().into_iter();
@@ -172,28 +132,7 @@ fn read_page(ingest: &mut Ingest, path: &Path, group: &Group, links: &mut Links)
         return Ok(());
     }
     let Some(id) = take("pbg_id") else {
-        let own = if path.ends_with("MEMORY.md") { without_pointers(body) } else { body.to_owned() };
-        let body = take("description").into_iter().chain([own]).collect::<Vec<_>>().join("\n\n");
-        let (name, source) = (
-            take("name").or_else(|| Some(path.file_stem()?.to_string_lossy().into_owned())),
-            format!("file://{}", path.display()),
-        );
-        let time = files::modified(path).map(String::from);
-        let note = AddMemory {
-            name,
-            episode_body: body.trim().into(),
-            group_id: None,
-            source: None,
-            source_description: Some(source.clone()),
-            reference_time: time,
-            category: None,
-            branch: None,
-        };
-        return if body.trim().is_empty() {
-            Ok(())
-        } else {
-            ingest.add(Draft { key: Some(source), ..note.draft(group)? })
-        };
+        return auto::note_in(path, &text, group).map_or(Ok(()), |draft| ingest.add(draft));
     };
     let (external, mut body) = (take("trust").as_deref() == Some("external"), body.strip_suffix('\n').unwrap_or(body));
     if external {

@@ -11,7 +11,7 @@ use crate::memory::workspace::Workspace;
 use crate::memory::write::outbox;
 use crate::memory::{Outcome, Writer, Written};
 use crate::model::{
-    Anchor, Cause, Change, Claim, Entity, Episode, Erasure, Fact, Fix, Group, Passage, PassageKey, Role, Scope,
+    Anchor, Cause, Change, Claim, Entity, Episode, Erasure, Fact, Fix, Group, Guard, Passage, PassageKey, Role, Scope,
     Snapshot, Support, form_of,
 };
 use crate::store::{Conversation, Delivery, Event, Injection, Pause, Store};
@@ -99,6 +99,9 @@ pub struct Stored {
     /// It is a handoff that was put together from turns.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub made_of_turns: bool,
+    /// Whoever imports it gets it as a proposal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guard: Option<Guard>,
 }
 
 /// What one import has to know across its records.
@@ -259,7 +262,7 @@ fn take_marks(store: &Store, marks: &[String], session: Option<&str>) -> Result<
 
 impl Stored {
     fn restore(self, workspace: &Workspace, writer: &Writer, state: &mut Restoring) -> Result<Written> {
-        let Self { mut episode, passages, body, extracted, deliveries, anchors, fix, made_of_turns } = self;
+        let Self { mut episode, passages, body, extracted, deliveries, anchors, fix, made_of_turns, guard } = self;
         // A file cannot lend Claude the user's own standing.
         episode.trust = episode.trust.min(workspace.actor.trust());
         let (id, store) = (episode.id.clone(), writer.store);
@@ -276,6 +279,9 @@ impl Stored {
             // Only its text has been cleaned, so the parts must say no more than that.
             let text = store.body(episode)?;
             fix.iter().filter(|fix| fix.sentence() == text).try_for_each(|fix| store.put_fix(episode, fix))?;
+        }
+        if let Some(guard) = guard.filter(|guard| *outcome == Outcome::Added && writer.may_store(guard)) {
+            store.put_guard(episode, false, Some(&guard))?;
         }
         if *outcome == Outcome::Added && extracted > 0 {
             store.mark_extracted(&Episode { serials: extracted, ..(**episode).clone() })?;

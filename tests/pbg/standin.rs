@@ -49,6 +49,14 @@ impl StandIn {
         Self { url, requests }
     }
 
+    /// Makes it the model of a sandbox.
+    pub fn serve(&self, sandbox: &mut crate::sandbox::Sandbox) {
+        sandbox
+            .set("PB_GRAPHITI_LLM", "anthropic")
+            .set("ANTHROPIC_API_KEY", "a-key")
+            .set("ANTHROPIC_BASE_URL", &self.url);
+    }
+
     pub fn requests(&self) -> Vec<Request> {
         self.requests.lock().unwrap().clone()
     }
@@ -61,7 +69,11 @@ pub fn material(request: &Request) -> Value {
 }
 
 pub fn anthropic_answer(memories: Value) -> (u16, Value) {
-    let call = json!({"type": "tool_use", "id": "toolu_1", "name": "record", "input": {"memories": memories}});
+    anthropic_object(json!({"memories": memories}))
+}
+
+pub fn anthropic_object(answer: Value) -> (u16, Value) {
+    let call = json!({"type": "tool_use", "id": "toolu_1", "name": "record", "input": answer});
     (
         200,
         json!({

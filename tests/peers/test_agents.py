@@ -159,3 +159,46 @@ def test_a_binary_that_has_moved_must_be_trusted_again(box):
         assert "/hooks" in box.run("doctor").stdout
         codex.trust_hooks()
         assert "/hooks" not in box.run("doctor").stdout
+
+
+@pytest.mark.parametrize("flags", [[], ["--deny"]])
+@pytest.mark.parametrize("name", ["codex", "gemini"])
+def test_a_guard_holds_in_another_agent(box, team, name, flags):
+    box.ok("rule", "add", "Leave the seal alone.", "--command", "touch seal", "--path", "*.lock", *flags)
+    patch = "apply_patch <<'END'\n*** Begin Patch\n*** Add File: a.lock\n+x\n*** End Patch\nEND"
+    writes = {"codex": Shell(patch), "gemini": agents.Call("write_file", {"file_path": "a.lock", "content": "x"})}
+    scripted(team[name], Shell("cd . && A=1 touch seal"), writes[name], Shell("touch free"))
+    team[name].talk("hello")
+    assert {path.name for path in box.project.iterdir()} & {"seal", "a.lock", "free"} == {"free"}
+    assert box.json("rule", "list")["rules"][0]["fired"] == 2
+
+
+@pytest.mark.parametrize("flags", [[], ["--deny"]])
+def test_a_guard_holds_in_claude_code_and_its_subagents(box, team, flags):
+    box.ok("rule", "add", "Leave the seal alone.", "--command", "touch seal", "--path", "*.lock", *flags)
+    steps = [
+        claude.tool("Bash", command="bash -c 'touch seal'"),
+        claude.tool("Write", file_path=f"{box.project}/a.lock", content="x"),
+        claude.tool(
+            "Agent", description="x", prompt="DELEGATED", subagent_type="general-purpose", run_in_background=False
+        ),
+    ]
+    delegated = [claude.tool("Bash", command="touch seal"), claude.tool("Bash", command="touch free")]
+
+    def model(request):
+        script = delegated if "DELEGATED" in str(request.body["messages"][0]) else steps
+        return [*script, "Done."][min(claude.turn(request), len(script))]
+
+    team["claude"].model = model
+    assert "Follow them" in team["claude"].talk("hello", "--allowedTools", "Bash")
+    assert {path.name for path in box.project.iterdir()} & {"seal", "a.lock", "free"} == {"free"}
+    assert "guards `touch seal`" in claude.said(team["claude"].requests[-1])
+    assert box.json("rule", "list")["rules"][0]["fired"] == 3
+
+
+@pytest.mark.parametrize("files", [["AGENTS.md"], ["AGENTS.md", "CLAUDE.md"], [".claude/rules/a.md"]])
+def test_claude_code_gets_an_instruction_once(box, team, files):
+    box.ok("remember", "--pin", "Pallets leave from gate nine.")
+    for name, text in zip(files, ["Pallets leave from gate nine.", "Be brief."], strict=False):
+        box.write(name, text)
+    assert team["claude"].talk("hello").count("gate nine") == 1

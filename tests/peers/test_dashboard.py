@@ -616,3 +616,53 @@ def test_ticks_outlast_an_outage(box, page):
     page.route("**/api/**", lambda route: route.abort())
     expect(page.locator("#toast")).to_contain_text("does not answer")
     expect(page.get_by_role("main")).to_contain_text("1 of 1 selected")
+
+
+def agree(page, *labels):
+    for label in labels:
+        page.get_by_role("dialog").get_by_role("button", name=label, exact=True).click()
+
+
+def test_the_brief_is_a_projects_first_page_and_can_be_edited(box, page):
+    box.ok("remember", "--category", "decision", f"Tax is rounded per invoice. {MARKUP}")
+    page.reload()
+    page.get_by_role("link", name="shop", exact=True).click()
+    expect(page.locator("main")).to_contain_text(MARKUP)
+    page.get_by_role("button", name="Edit").click()
+    field = page.get_by_label("The page")
+    field.fill(field.input_value().replace("per invoice", "per line"))
+    agree(page, "Preview")
+    expect(page.get_by_role("dialog")).to_contain_text("Correct")
+    assert "per invoice" in box.ok("brief")
+    agree(page, "Edit")
+    expect(page.locator("main")).to_contain_text("per line")
+
+    page.locator("main li a").click()
+    page.get_by_role("button", name="Promote").click()
+    agree(page, "Preview")
+    expect(page.get_by_role("dialog")).to_contain_text("+- Tax is rounded per line.")
+    agree(page, "Promote")
+    expect(page.locator("#toast")).to_contain_text("Written")
+    assert "per line" in (box.project / "CLAUDE.md").read_text()
+
+
+def test_rules_are_added_accepted_and_lifted(box, page):
+    for session in "abc":
+        box.run("hook", "session-end", stdin=conversation(box, session, "and does it need any tests?"))
+    box.ok("sync")
+    with box.variables(CLAUDECODE="1"):
+        box.ok("rule", "add", "Never yarn.", "--command", "yarn")
+    page.get_by_role("link", name="Rules", exact=True).click()
+    page.get_by_role("button", name="Add a rule").click()
+    page.get_by_label("The rule").fill("Never npm.")
+    page.get_by_label("Commands, one to a line").fill("npm")
+    agree(page, "Preview")
+    expect(page.get_by_role("dialog")).to_contain_text("no sandbox")
+    assert box.json("rule", "list")["rules"] == []
+    agree(page, "Add a rule")
+    for text, label in [("Never npm.", "Lift"), ("Never yarn.", "Accept"), ("need any tests", "Accept")]:
+        button = page.locator("li", has_text=text).get_by_role("button", name=label)
+        button.click()
+        agree(page, label)
+        expect(button).to_have_count(0)
+    assert sorted(rule["commands"] for rule in box.json("rule", "list")["rules"]) == [[], [], ["yarn"]]

@@ -308,3 +308,14 @@ def test_an_ssh_alias_and_a_separate_git_folder_lead_to_the_same_project(box, gi
     box.ok("sync")
     box.project = box.home / "hotfix"
     assert box.json("status")["group_id"] == "shop"
+
+
+def test_an_instruction_that_names_removed_code_is_stale(box, git):
+    lines = ["Round with `round_tax`.", "See old.py for rates.", "Call `step_1` first.", "Write plan.py one day."]
+    box.write("CLAUDE.md", "\n".join(lines))
+    git.commit("Add tax", tax=CODE + "def round_tax(): pass\n", old="")
+    assert box.json("curate", "--dry-run")["findings"] == []
+    git("rm", "old.py")
+    git.commit("Tidy", tax=CODE)
+    stale = [(one["id"], one["other"]) for one in box.json("curate", "--dry-run")["findings"]]
+    assert stale == [("CLAUDE.md:1", "round_tax"), ("CLAUDE.md:2", "old.py")]

@@ -11,7 +11,7 @@ use serde_json::json;
 
 pub use self::demo::demo;
 pub use self::uninstall::Uninstall;
-use super::console::Console;
+use super::console::{Console, plain};
 use super::{context, join};
 use crate::agents::Other;
 use crate::agents::plugin;
@@ -88,16 +88,23 @@ impl Setup {
         }
         let url = self.offer_sharing(&workspace.config, console)?;
         let knows = welcome::something_known(&workspace)?;
+        let habits = welcome::habits(&workspace)?;
         let history::Imported { conversations, projects, left_out, unclear } = imported;
         let summary = json!({
             "registered": registered, "plugin": config.home.plugin(), "embedder": model, "imported": conversations,
             "commits": commits, "distilling": distilling, "graphiti_url": url, "allowed": allowed,
-            "projects": projects, "left_out": left_out, "unclear": unclear, "knows": knows,
+            "projects": projects, "left_out": left_out, "unclear": unclear, "knows": knows, "suggestions": habits,
             "agents": heard[usize::from(with_claude && !registered)..],
         });
         let home = format!("The memory is in {}. `pbg doctor` checks it.", config.home.root().display());
         let ending = knows.as_deref().unwrap_or("pbg knows nothing yet. It learns from your next conversation.");
-        console.report(&summary, || vec![home, String::new(), super::console::plain(ending)])?;
+        let mut lines = vec![home, String::new(), plain(ending)];
+        if !habits.is_empty() {
+            lines.push("\nYou keep saying:".into());
+            lines.extend(habits.iter().map(|habit| plain(&habit.to_string())));
+            lines.push("`pbg rule suggest` in that project makes rules of these and more.".into());
+        }
+        console.report(&summary, || lines)?;
         ensure!(
             registered || !(self.agent.contains(&Agent::Claude) || others.is_empty()),
             "`claude` is not on the PATH, so the plugin is written but not installed: \

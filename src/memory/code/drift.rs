@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::named;
+use super::named::{self, is_same_file};
 use crate::base::text;
 use crate::base::time::{DAY, Time};
 use crate::memory::write::writer::Writer;
@@ -219,8 +219,4 @@ fn has_lost(before: &[&str], after: &[&str]) -> bool {
 
 fn fields(listed: &str) -> impl Iterator<Item = &str> {
     listed.split('\0').filter(|field| !field.is_empty())
-}
-
-fn is_same_file(path: &str, name: &str) -> bool {
-    path.strip_suffix(name).is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
 }

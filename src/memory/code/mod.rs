@@ -2,4 +2,4 @@
 
 pub mod branches;
 pub mod drift;
-mod named;
+pub mod named;

@@ -63,6 +63,11 @@ pub fn definition<'a>(code: &'a str, symbol: &str) -> Option<Vec<&'a str>> {
     Some(lines.take_while(|line| indent(line) > depth || !line.trim().starts_with(char::is_alphabetic)).collect())
 }
 
+/// Whether a name, with or without some of its folders, is that of the file at `path`.
+pub fn is_same_file(path: &str, name: &str) -> bool {
+    path.strip_suffix(name).is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
+}
+
 fn distinct<'a>(words: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let mut seen = foldhash::HashSet::default();
     words.filter(|word| seen.insert(*word)).take(MOST).collect()

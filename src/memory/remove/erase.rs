@@ -183,6 +183,13 @@ fn clear_episode(writer: &Writer, episode: &Episode, receipt: &mut Receipt) -> R
             store.delete_fact(&fact.id)?;
         }
     }
+    for is_accepted in [true, false] {
+        if let Some(mut guard) = store.guard(episode, is_accepted)? {
+            guard.commands.retain(|words| !writer.holds_erased(words));
+            guard.paths.retain(|glob| !writer.holds_erased(glob));
+            store.put_guard(episode, is_accepted, Some(&guard).filter(|guard| guard.patterns().count() > 0))?;
+        }
+    }
     let stored = store.passages(episode)?;
     let mut passages = stored.clone();
     let quotes = store.supports_of(episode)?.into_iter().map(|support| support.quote);

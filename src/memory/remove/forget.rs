@@ -146,6 +146,7 @@ fn edit_passages(writer: &Writer, episode: &Episode, edits: &BTreeMap<u32, Optio
     }
     let store = writer.store;
     drop_retellings(store, episode, Departure::Forgotten)?;
+    store.drop_suggestions()?;
     store.bury(&episode.group, &mark(&[&episode.key]))?;
     let (mut passages, mut links) = (Vec::new(), BTreeSet::new());
     for stored in store.passages(episode)? {

@@ -5,9 +5,10 @@ use serde::Serialize;
 
 use super::edit::{self, Edit, Note};
 use crate::base::text::named_enum;
+use crate::memory::builtin::proofread::{self, Contradiction, Line};
 use crate::memory::graph::entities;
 use crate::memory::story::Shown;
-use crate::memory::workspace::Workspace;
+use crate::memory::workspace::{Actor, Workspace};
 use crate::memory::write::{outbox, standing};
 use crate::model::{Change, Channel, Draft, Episode, Role, Scope, State, Trust};
 use crate::search::lineage;
@@ -19,14 +20,32 @@ named_enum!(Kind, "a kind of conflict" {
     Disputed = "disputed",
     /// The two only seem to be at odds, by their wording.
     Contradiction = "contradiction",
+    /// The same for a memory and a line of an instruction file.
+    Instructions = "instructions",
 });
 
 /// Two memories that may not both hold.
 #[derive(Serialize)]
 pub struct Conflict {
     pub kind: Kind,
-    pub standing: Shown,
+    pub standing: Side,
     pub claim: Shown,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Side {
+    Memory(Box<Shown>),
+    Line(Line),
+}
+
+impl Side {
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Memory(memory) => &memory.text,
+            Self::Line(line) => &line.text,
+        }
+    }
 }
 
 struct Pair {
@@ -47,7 +66,14 @@ pub fn all(workspace: &Workspace, scope: &Scope) -> Result<Vec<Conflict>> {
     let store = &workspace.store;
     let mut conflicts = Vec::new();
     for Pair { kind, standing, claim } in pairs(store, scope)? {
-        conflicts.push(Conflict { kind, standing: Shown::whole(store, standing)?, claim: Shown::whole(store, claim)? });
+        let standing = Side::Memory(Shown::whole(store, standing)?.into());
+        conflicts.push(Conflict { kind, standing, claim: Shown::whole(store, claim)? });
+    }
+    // The files are this machine's own.
+    if !matches!(workspace.actor, Actor::Remote) {
+        for Contradiction { line, memory } in proofread::contradictions(workspace, scope)? {
+            conflicts.push(Conflict { kind: Kind::Instructions, standing: Side::Line(line), claim: memory });
+        }
     }
     Ok(conflicts)
 }
@@ -132,6 +158,9 @@ pub fn resolve(workspace: &Workspace, id: &str, rivals: &[String]) -> Result<Set
 /// Records that two memories both hold.
 pub fn reconcile(workspace: &Workspace, id: &str, other: &str) -> Result<()> {
     let store = &workspace.store;
+    if other.starts_with("line-") && workspace.actor.trust() == Trust::User {
+        return store.log(&find(store, id)?.episode, &Change::Reconciled(other.to_owned()));
+    }
     store.transaction(|| {
         for Pair { standing, claim, .. } in chosen(workspace, &find(store, id)?.episode.id, &[other.to_owned()])? {
             standing::unlink(store, &claim, &standing)?;

@@ -90,8 +90,10 @@ pub fn plan(
         // What the user has restored once is not merged again.
         let restored =
             store.changes_of(&memory)?.iter().any(|change| matches!(change, Change::Became(State::Current, _)));
+        let is_guarded = store.guard(&memory, true)?.is_some();
         let twin = |other: &Episode| {
             !restored
+                && !is_guarded
                 && (other.trust, other.role, other.shared) == (memory.trust, memory.role, memory.shared)
                 && other.category == memory.category
                 && other.standing.lineage == memory.standing.lineage

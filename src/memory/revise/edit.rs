@@ -249,6 +249,7 @@ pub fn split(workspace: &Workspace, id: &str, parts: &[String]) -> Result<Vec<Ep
             }
             entities::mention_known(store, &memory)?;
             entities::pass_on_edges(store, &whole, &memory)?;
+            lifecycle::pass_on_guard(store, &whole, &memory)?;
             store.log(&memory, &Change::SplitFrom(whole.id.clone()))?;
             stored.push(memory);
         }

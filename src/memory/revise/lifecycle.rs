@@ -67,6 +67,7 @@ pub fn remember(writer: &Writer, mut draft: Draft, supersedes: &[String], settin
             }
             link(store, &memory, old)?;
             entities::pass_on_edges(store, old, &memory)?;
+            pass_on_guard(store, old, &memory)?;
         }
 
         let mut memory = store.episode_at(&Scope::All, memory.row)?.unwrap_or(memory);
@@ -89,6 +90,17 @@ pub fn remember(writer: &Writer, mut draft: Draft, supersedes: &[String], settin
             supersedes: corrected.replaced.into_iter().map(|old| old.id).collect(),
         })
     })
+}
+
+/// A rule that the user words anew keeps its guard. Between two guards the user must choose.
+pub fn pass_on_guard(store: &Store, old: &Episode, heir: &Episode) -> Result<()> {
+    let Some(guard) = store.guard(old, true)?.filter(|_| heir.trust == Trust::User) else { return Ok(()) };
+    ensure!(
+        store.guard(heir, true)?.is_none_or(|own| own == guard),
+        "{} has another guard than the rule that is to take its place: lift one with `pbg rule lift`",
+        old.id
+    );
+    store.set_guard(heir, Some(&guard))
 }
 
 /// A known memory is reinforced. Going back to one that was retired is a new chapter, and the old one keeps its dates.
@@ -232,6 +244,12 @@ pub fn absorb(store: &Store, kept: &mut Episode, twin: &mut Episode, settings: &
         store.add_mention(&entity.id, kept)?;
     }
     entities::pass_on_edges(store, twin, kept)?;
+    ensure!(
+        kept.trust == Trust::User || store.guard(twin, true)?.is_none(),
+        "{} has a guard, which would be lost: name it first, as the memory to keep",
+        twin.id
+    );
+    pass_on_guard(store, twin, kept)?;
     kept.importance = kept.importance.max(twin.importance);
     reinforce(store, kept, twin.time, settings.memory.half_life_days)?;
     if store.deliveries_of(kept)?.is_empty() && kept.role == Role::Note {

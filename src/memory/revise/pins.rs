@@ -8,7 +8,7 @@ use crate::memory::Outcome;
 use crate::memory::story::Shown;
 use crate::memory::workspace::Workspace;
 use crate::memory::write::takeout;
-use crate::model::{Change, Departure, Episode, Group, Role, Scope, Support, Trust};
+use crate::model::{Change, Channel, Departure, Draft, Episode, Group, Role, Scope, Support, Trust};
 use crate::search::lineage;
 use crate::search::target::{Target, find};
 use crate::store::Store;
@@ -42,7 +42,8 @@ pub fn pin(workspace: &Workspace, id: &str, group: Option<&Group>) -> Result<Epi
         };
         // A passage cannot leave its episode. Its pin rests on it, and so goes or is corrected with it.
         let note = Note { text: passage.text.clone(), group: Some(group), pinned: true, ..Note::default() };
-        let remembered = edit::remember(workspace, note)?;
+        // The words may be the agent's, so they are not told as an instruction of the user's.
+        let remembered = edit::remember_as(workspace, note, |draft| Ok(Draft { channel: Channel::Other, ..draft }))?;
         let pin = find(store, &remembered.id)?.episode;
         if remembered.outcome == Outcome::Added {
             store.log(&pin, &Change::PinnedFor(episode.passage_id(passage.serial)))?;

@@ -20,7 +20,9 @@ pub fn relocate(workspace: &Workspace, episodes: &[Episode], to: &Group) -> Resu
         .spare_users_notes(&Vec::from_iter(episodes.iter().filter(|one| one.is_pin() && one.group != *to).cloned()))?;
     let (writer, trust) = (workspace.writer()?, workspace.actor.trust());
     let episodes: Vec<_> = episodes.iter().filter(|episode| episode.group != *to).collect();
-    for Episode { id, channel, trust: own, role, .. } in &episodes {
+    for episode in &episodes {
+        let Episode { id, channel, trust: own, role, .. } = episode;
+        let may_be_pinned = to.is_pins() && workspace.store.guard(episode, true)?.is_none();
         let widens = to.is_pins() || (to.is_fleet() && trust < Trust::User);
         ensure!(*channel != Channel::Profile, "{id} is part of the user profile, which stays in fleet");
         ensure!(
@@ -32,7 +34,7 @@ pub fn relocate(workspace: &Workspace, episodes: &[Episode], to: &Group) -> Resu
             "{id} is a whole conversation: pin what it settled with `pbg remember --pin`"
         );
         ensure!(
-            trust >= *own || to.is_pins(),
+            trust >= *own || may_be_pinned,
             "{id} is the user's own word, so only the user can move it, with pbg in a terminal"
         );
     }
@@ -102,6 +104,7 @@ fn move_one(config: &Config, writer: &Writer, row: EpisodeRow, to: &Group) -> Re
         if there.hash != before.hash {
             merge(writer, &before, &there)?;
         }
+        super::lifecycle::pass_on_guard(store, &before, &there)?;
         return takeout::take_out(writer.store, &before, Departure::Moved);
     }
     let (entities, facts) = (store.entities_in(&before)?, store.facts_of(&before)?);

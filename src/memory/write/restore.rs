@@ -13,6 +13,12 @@ impl Writer<'_> {
     pub fn restore(&self, mut episode: Episode, mut passages: Vec<Passage>, body: Option<String>) -> Result<Written> {
         let store = self.store;
         let known = store.episode(&Scope::All, &episode.id)?.or(store.episode_keyed(&episode.group, &episode.key)?);
+        // Only the user lifts a guard, so a file can neither change its rule nor replace it.
+        let guarded: Vec<_> = store.guards(&Scope::All, true)?.into_iter().map(|(rule, _)| rule.id).collect();
+        if let Some(rule) = known.as_ref().filter(|known| guarded.contains(&known.id)) {
+            return Ok(Written::Stored(Outcome::Unchanged, Box::new(rule.clone())));
+        }
+        episode.standing.replaces.retain(|id| !guarded.contains(id));
         for passage in &mut passages {
             [&mut passage.text]
                 .into_iter()

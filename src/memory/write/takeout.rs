@@ -42,6 +42,7 @@ pub fn take_out(store: &Store, episode: &Episode, why: Departure) -> Result<()> 
         if let (Role::Conversation, Some(session), false) = (episode.role, &episode.session, why.is_for_good()) {
             store.release_conversation(session)?;
         }
+        store.drop_suggestions()?;
         outbox::replace_copies(store, episode)?;
         store.delete_episode(episode)?;
         standing::close_gap(store, episode, why != Departure::Erased)?;

@@ -7,7 +7,7 @@ use crate::base::time::Time;
 use crate::lang::redact;
 use crate::lang::split::{self, PASSAGE_LENGTH};
 use crate::model::{
-    Content, Draft, Episode, Erasure, Kind, Passage, PassageKey, Turn, blank, join, occurrences, turns,
+    Content, Draft, Episode, Erasure, Guard, Kind, Passage, PassageKey, Turn, blank, join, occurrences, turns,
 };
 use crate::store::Store;
 
@@ -78,6 +78,11 @@ impl<'a> Writer<'a> {
     /// A name or citation as it may be stored. It cannot be left out, so erased text leaves a gap.
     pub fn clean_label(&self, text: &str) -> String {
         blank(&self.erasures, &self.clean(text))
+    }
+
+    /// Whether a guard is sound, and holds nothing that may not be stored.
+    pub fn may_store(&self, guard: &Guard) -> bool {
+        guard.check().is_ok() && guard.patterns().all(|pattern| self.clean_label(pattern) == *pattern)
     }
 
     /// Drops each passage that holds erased text, or part of it. Says whether there was one.

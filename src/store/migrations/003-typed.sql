@@ -18,7 +18,8 @@ CREATE TABLE projects (
     group_id TEXT PRIMARY KEY,
     client TEXT,
     is_left_out INTEGER NOT NULL DEFAULT 0,
-    is_kept_apart INTEGER NOT NULL DEFAULT 0    -- it is not to be joined to another
+    is_kept_apart INTEGER NOT NULL DEFAULT 0,   -- it is not to be joined to another
+    tidied INTEGER                              -- when a model last went through its brief
 ) WITHOUT ROWID;
 
 -- The parts of a fix that was captured. Its episode has the sentence that is made of them.

@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::project;
 use crate::config::Config;
 use crate::graphiti::delivery;
 use crate::memory::remove::{forget, preview, traces};
@@ -31,6 +32,9 @@ struct Arguments {
 
 /// Changes all that are named, or none. Answers with the id of the memory to show next, and what the servers said.
 pub fn change(config: &Config, action: &str, arguments: Value) -> Result<Value> {
+    if let Some(answer) = project::change(config, action, &arguments)? {
+        return Ok(answer);
+    }
     let (arguments, workspace): (Arguments, _) =
         (serde_json::from_value(arguments)?, Workspace::open(config.clone(), Actor::User)?);
     let (store, ids) = (&workspace.store, arguments.id.iter().chain(&arguments.ids));

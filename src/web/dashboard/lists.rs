@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::view::View;
 use crate::lang::gist;
+use crate::memory::builtin::proofread;
 use crate::memory::review::{self, Review};
 use crate::memory::revise::conflicts;
 use crate::model::{Channel, Episode, Role};
@@ -57,7 +58,9 @@ pub fn written(view: &View) -> Result<Value> {
 }
 
 pub fn stale(view: &View) -> Result<Value> {
-    whole(view, view.store.drifted(&view.scope)?)
+    let mut json = whole(view, view.store.drifted(&view.scope)?)?;
+    json["lines"] = json!(proofread::stale_lines(view.workspace, &view.scope)?);
+    Ok(json)
 }
 
 /// Notes, unless a channel is named.
@@ -91,6 +94,8 @@ fn result(hit: &Hit, span: String) -> Value {
 pub fn conflicts(view: &View) -> Result<Value> {
     let words = view.about().trim().to_lowercase();
     let mut pairs = conflicts::all(view.workspace, &view.scope)?;
-    pairs.retain(|pair| [&pair.standing, &pair.claim].iter().any(|side| side.text.to_lowercase().contains(&words)));
+    pairs.retain(|pair| {
+        [pair.standing.text(), &pair.claim.text].iter().any(|side| side.to_lowercase().contains(&words))
+    });
     Ok(view.listing("conflicts", pairs))
 }

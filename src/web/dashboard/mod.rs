@@ -5,6 +5,7 @@ mod graph;
 mod history;
 mod lists;
 mod pages;
+mod project;
 mod story;
 mod view;
 
@@ -30,6 +31,8 @@ const ASSETS: &[(&str, &str)] = assets![
     "story.js",
     "history.js",
     "review.js",
+    "brief.js",
+    "rules.js",
     "health.js",
     "graph.js",
     "activity.js",

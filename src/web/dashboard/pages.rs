@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::view::View;
-use super::{graph, history, lists, story};
+use super::{graph, history, lists, project, story};
 use crate::base::text;
 use crate::config::{Config, failures};
 use crate::health::status;
@@ -41,6 +41,8 @@ pub fn look(config: &Config, page: &str, query: &str) -> Result<Value> {
             "groups": store.groups(&Scope::All)?, "channels": Channel::ALL, "categories": Category::ALL, "states": State::ALL,
         }),
         "branches" => json!({"branches": branches(view)?}),
+        "brief" => project::brief(view)?,
+        "rules" => project::rules(view)?,
         "search" => lists::search(view)?,
         "written" => lists::written(view)?,
         "stale" => lists::stale(view)?,

@@ -35,7 +35,7 @@ function groupCard([group, counts]) {
       one.episodes / total,
     );
   return card(
-    el("a", { href: address("search", { group }) }, groupName(group)),
+    el("a", { href: address("brief", { group }) }, groupName(group)),
     figures([
       ["total", total],
       ["last hour", sum(counts, "last_hour")],

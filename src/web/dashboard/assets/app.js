@@ -1,11 +1,13 @@
 // Signs in, and draws the page that the address names.
 import { overview } from "./activity.js";
+import { brief } from "./brief.js";
 import { graph, timeline } from "./graph.js";
 import { health } from "./health.js";
 import { conversations, injected } from "./history.js";
 import { conflicts, search, stale, written } from "./memories.js";
 import { address, api, card, el, empty, lastList, toast, Unauthorized } from "./parts.js";
 import { review } from "./review.js";
+import { rules } from "./rules.js";
 import { memory } from "./story.js";
 
 const REFRESH_MS = 3000;
@@ -19,6 +21,8 @@ const STALE_MS = 60000;
  */
 const PAGES = {
   "": { title: "Overview", draw: overview },
+  brief: { title: "Brief", draw: brief },
+  rules: { title: "Rules", draw: rules },
   search: { title: "Search", draw: search },
   conversations: { title: "Conversations", draw: conversations },
   injected: { title: "Injected", draw: injected },

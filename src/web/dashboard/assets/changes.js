@@ -15,14 +15,23 @@ import { api, count, el, go, toast } from "./parts.js";
  * @property {Child | Child[]} [content] fields, whose values join the request, and warnings
  * @property {(fields: Json) => Json} [read] makes the request of those values, if it is not just that
  * @property {(reply: Json) => string} [next] where to go afterwards, if not to the same page
+ * @property {Preview} [preview] what must be shown of those values before they are sent
+ */
+
+/**
+ * @typedef {object} Preview
+ * @property {string} action
+ * @property {(result: any) => Child[]} show
  */
 
 const MOST_QUOTED = 5;
 
 /** @param {Change} change */
-function ask({ label, action, question, done, request, quotes, content, read = (fields) => fields, next }) {
+function ask({ label, action, question, done, request, quotes, content, read = (fields) => fields, next, preview }) {
+  const foreseen = el("div.stack", { role: "status" });
+  let previewed = "";
   const problem = el("p.warning", { role: "alert" });
-  const agree = el("button.primary", {}, label);
+  const agree = el("button.primary", {}, preview ? "Preview" : label);
   const cancel = el("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
   const form = el(
     "form.stack",
@@ -31,6 +40,7 @@ function ask({ label, action, question, done, request, quotes, content, read = (
     quotes.slice(0, MOST_QUOTED).map((quote) => el("blockquote.muted.clamped", {}, quote)),
     quotes.length > MOST_QUOTED && el("p.muted", {}, `and ${quotes.length - MOST_QUOTED} more`),
     content,
+    foreseen,
     problem,
     el("div.bar", {}, agree, cancel),
   );
@@ -40,7 +50,15 @@ function ask({ label, action, question, done, request, quotes, content, read = (
     event.preventDefault();
     agree.disabled = true;
     try {
-      const reply = await api(action, { ...request, ...read(Object.fromEntries(new FormData(form))) });
+      const wanted = { ...request, ...read(Object.fromEntries(new FormData(form))) };
+      if (preview && previewed !== JSON.stringify(wanted)) {
+        foreseen.replaceChildren(el("div", {}, preview.show((await api(preview.action, wanted)).result)));
+        previewed = JSON.stringify(wanted);
+        problem.textContent = "";
+        Object.assign(agree, { disabled: false, textContent: label });
+        return;
+      }
+      const reply = await api(action, wanted);
       dialog.close();
       toast([done, ...reply.notices].join(" "));
       go(next?.(reply) ?? location.hash, true);
@@ -48,6 +66,9 @@ function ask({ label, action, question, done, request, quotes, content, read = (
       problem.textContent = /** @type {Error} */ (error).message;
       agree.disabled = false;
     }
+  };
+  form.oninput = () => {
+    if (preview) agree.textContent = "Preview";
   };
   document.body.append(dialog);
   addEventListener("hashchange", () => dialog.close(), { once: true });
@@ -148,3 +169,23 @@ export async function correcting(ids) {
     read,
   };
 }
+
+/** @param {string} text */
+export const lines = (text) =>
+  text
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
+
+/** @param {string} id @param {string} text @returns {Change} */
+export const promoting = (id, text) => ({
+  label: "Promote",
+  action: "promote",
+  question: "Write this into the project's instructions?",
+  done: "Written.",
+  request: { id },
+  quotes: [text],
+  content: el("label", {}, "Only for these paths, one to a line", el("textarea", { name: "paths", rows: 2 })),
+  read: (given) => ({ paths: lines(given.paths) }),
+  preview: { action: "promote-preview", show: ({ diff }) => [el("p.text", {}, diff || "The file says that already.")] },
+});

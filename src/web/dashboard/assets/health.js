@@ -80,6 +80,7 @@ export async function health() {
         ["conversations", status.told.conversations],
         ["characters", status.told.characters],
       ]),
+      facts(`You had to repeat what it held ${count(status.misses, "time")} in 30 days`),
       spent(
         "Each, of its budget",
         Math.round(status.told.characters / Math.max(status.told.conversations, 1)),

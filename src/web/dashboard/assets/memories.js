@@ -19,6 +19,10 @@ const summary = (memory, button) =>
     button,
   );
 
+/** A line of an instruction file. @param {Json} line @param {string} remark */
+const instruction = (line, remark) =>
+  el("article.card", {}, el("h2", {}, line.name), el("p.text", {}, line.text), facts(remark, line.source));
+
 /** The citation of a conversation is an id, which tells a reader less than its channel. @param {Json} memory */
 const origin = (memory) => (/^(claude-code-\w+|pbg):\/\//.test(memory.source) ? memory.channel : source(memory.source));
 
@@ -29,6 +33,8 @@ async function list(page, query, fields, nothing) {
   const summaries = found.results.map((/** @type {Json} */ result) =>
     summary(query.get("q") ? result : { ...result, id: result.episode_id }),
   );
+  const lines = (found.lines ?? []).map((/** @type {Json} */ line) => instruction(line, `${line.removed} is gone`));
+  summaries.unshift(...lines);
   const loose = found.is_loose && summaries.length > 0 && el("p.warning", {}, LOOSE);
   return [form, loose, summaries.length ? el("div.stack", {}, summaries) : nothing, showMore(page, query, found)];
 }
@@ -92,7 +98,9 @@ export async function conflicts(query) {
         done: "Both hold.",
       }),
     ),
-    el("div.pair", {}, side(standing, claim), side(claim, standing)),
+    kind === "instructions"
+      ? el("div.pair", {}, instruction(standing, "Edit the file, or correct the memory"), summary(claim))
+      : el("div.pair", {}, side(standing, claim), side(claim, standing)),
   ];
   return [
     form,

@@ -1,5 +1,5 @@
 // The page of one memory: its text, where it came from, and what can be done with it.
-import { archiving, changeButton, correcting, forgetting, marking, restoring } from "./changes.js";
+import { archiving, changeButton, correcting, forgetting, marking, promoting, restoring } from "./changes.js";
 import { ago, day, moment, span } from "./dates.js";
 import {
   address,
@@ -88,6 +88,7 @@ function actions(story, groups) {
     holds && !story.pin && marking(ids, quotes, !story.unhelpful),
     holds && isNote && archiving(ids, quotes),
     ["archived", "expired"].includes(story.state) && restoring(ids, quotes),
+    holds && isNote && story.trust !== "external" && promoting(story.id, story.text),
     moving(story, groups),
     { label: "Forget", prepare: async () => ({ ...(await forgetting(ids, quotes)), next: () => afterForgetting }) },
   ];
