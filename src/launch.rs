@@ -26,6 +26,17 @@ pub fn start(config: &Config, folder: &Path) -> Result<()> {
     process::detach(&mut command).context("cannot start the worker")
 }
 
+/// Has the next worker exchange with the paired machines, however lately that was done.
+pub fn wish_to_exchange(config: &Config) {
+    if config.home.pairing().exists() {
+        let _ = files::append_private(&config.home.state("exchange"));
+    }
+}
+
+pub fn take_wish_to_exchange(config: &Config) -> bool {
+    std::fs::remove_file(config.home.state("exchange")).is_ok()
+}
+
 pub fn lock_file(config: &Config) -> Result<File> {
     files::append_private(&config.home.state("worker.lock"))
 }

@@ -22,6 +22,7 @@ mod llm;
 mod mcp;
 mod memory;
 mod model;
+mod pairing;
 mod recall;
 mod repository;
 mod schedule;

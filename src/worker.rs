@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::base::progress::{Progress, Unwatched};
+use crate::base::time::DAY;
 use crate::base::{files, process, scratch};
 use crate::capture::{self, reread, spool};
 use crate::config::{Config, failures};
@@ -19,13 +20,13 @@ use crate::memory::pause::Pauses;
 use crate::memory::remove::traces;
 use crate::memory::revise::curate;
 use crate::memory::workspace::{Actor, Workspace};
-use crate::memory::{project, told};
+use crate::memory::{project, team, told};
 use crate::model::Group;
 use crate::repository::checkout::Checkout;
 use crate::repository::git::Git;
 use crate::search::vectors;
 use crate::store::{Store, explain};
-use crate::{extract, sources};
+use crate::{extract, pairing, sources};
 
 /// A large history is embedded over many runs, so that no run keeps a core busy for long.
 const EMBEDDING_PER_RUN: Duration = Duration::from_secs(45);
@@ -87,6 +88,12 @@ fn round(
     stage(traces::clear(&config.home, store, Duration::MAX).map(|()| Vec::new()));
     stage(reread::reread(config, store).map(|()| Vec::new()));
     stage(capture::drain(config, store));
+    // A conversation that has just begun wants its handoff, and distilling may take minutes.
+    let exchanges = eager || pairing::is_due(config, store).unwrap_or(true);
+    let exchanges_first = exchanges && !eager;
+    if exchanges_first {
+        stage(exchange(config, store, eager, progress));
+    }
     // A failure in here leaves its job in the spool, where the next round reports it.
     let mut keep_capturing = || {
         if spool::count(&config.home) > 0 {
@@ -97,20 +104,44 @@ fn round(
     let project = project::project_of(store, &config.place(None))?.group;
     stage(delivery::exchange(config, store, &project, effort, progress));
     stage(told::gather(&config.home, store).and_then(|()| curate::daily(config, store)).map(|()| Vec::new()));
-    stage(follow_files(config, store, &project).map(|()| Vec::new()));
+    if exchanges && (!exchanges_first || store.count_unexchanged()? > 0) {
+        stage(exchange(config, store, eager, progress));
+    }
+    let unread = follow_files(config, store, &project);
+    stage(unread.map(|unread| {
+        unread.iter().for_each(|file| progress.say(&format!("Warning: {file}.")));
+        Vec::new()
+    }));
     stage(follow_checkout(config, store, &project, eager).map(|()| Vec::new()));
     stage(embed_some(config, store, eager, embedding_left, progress).map(|()| Vec::new()));
     Ok(problems)
 }
 
-/// Reads what Claude Code has noted of the project that it was started in.
-fn follow_files(config: &Config, store: &Store, project: &Group) -> Result<()> {
+/// A laptop is often offline, so in the background a problem counts only once it has lasted a day.
+fn exchange(config: &Config, store: &Store, eager: bool, progress: &dyn Progress) -> Result<Vec<String>> {
+    let Some(report) = pairing::exchange(config, store, progress)? else { return Ok(Vec::new()) };
+    store.save_exclusions(&config.home)?;
+    traces::clear(&config.home, store, Duration::MAX)?;
+    report.notices.iter().for_each(|notice| progress.say(&format!("Note: {notice}.")));
+    if report.received > 0 {
+        files::publish(&config.home.arrival_marker(), b"")?;
+    }
+    let last = pairing::summary(config, store)?.and_then(|summary| summary.exchanged);
+    let counts = eager || last.is_none_or(|at| !at.is_within(DAY));
+    Ok(report.problems.into_iter().filter(|_| counts).map(|problem| format!("pairing: {problem}")).collect())
+}
+
+/// Reads what Claude Code has noted of the project that it was started in, and what its team has shared.
+fn follow_files(config: &Config, store: &Store, project: &Group) -> Result<Vec<String>> {
     if Pauses::of(store, project)?.in_force() || store.is_left_out(project)? {
-        return Ok(());
+        return Ok(Vec::new());
     }
     let workspace = Workspace::open(config.clone(), Actor::User)?;
     let mut ingest = Ingest::new(&workspace, Some(project.clone()), false, &Unwatched)?;
-    auto::follow(&mut ingest, &config.place(None).folder)
+    let folder = config.place(None).folder;
+    auto::follow(&mut ingest, &folder)?;
+    team::follow(&mut ingest, &folder)?;
+    Ok(ingest.report.failures)
 }
 
 /// Reads the new commits of the checkout that it was started in, and holds the memories against them.

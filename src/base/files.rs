@@ -121,3 +121,14 @@ pub fn stamp(paths: &[PathBuf]) -> String {
         .collect();
     text::fingerprint(&[&format!("{states:?}")])
 }
+
+/// Tells a folder from any other, and survives a rename or a move within a disk. Empty if it is gone.
+pub fn identity(folder: &Path) -> String {
+    let Ok(found) = fs::metadata(folder) else { return String::new() };
+    let born = found.created().ok().and_then(|at| at.duration_since(std::time::UNIX_EPOCH).ok()).unwrap_or_default();
+    #[cfg(unix)]
+    let inode = std::os::unix::fs::MetadataExt::ino(&found);
+    #[cfg(not(unix))]
+    let inode = 0;
+    format!("{inode}:{}", born.as_nanos())
+}

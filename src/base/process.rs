@@ -62,6 +62,16 @@ pub fn detach(command: &mut Command) -> io::Result<()> {
 /// The same for a program that reads all of its input at once.
 pub fn detach_with_input(command: &mut Command, input: &[u8]) -> io::Result<()> {
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    without_terminal(command);
+    let mut child = command.spawn()?;
+    let written = child.stdin.take().map_or(Ok(()), |mut pipe| pipe.write_all(input));
+    // A long-lived parent, such as the MCP server, would otherwise collect zombies.
+    thread::spawn(move || child.wait());
+    written
+}
+
+/// Starts it in a session of its own, where it can ask the user nothing and leads its process group.
+pub fn without_terminal(command: &mut Command) {
     #[cfg(unix)]
     #[allow(unsafe_code)]
     // SAFETY: the closure makes one async-signal-safe system call and touches no memory.
@@ -74,11 +84,6 @@ pub fn detach_with_input(command: &mut Command, input: &[u8]) -> io::Result<()> 
         const HIDDEN_CONSOLE_IN_NEW_GROUP: u32 = 0x0800_0200;
         std::os::windows::process::CommandExt::creation_flags(command, HIDDEN_CONSOLE_IN_NEW_GROUP);
     }
-    let mut child = command.spawn()?;
-    let written = child.stdin.take().map_or(Ok(()), |mut pipe| pipe.write_all(input));
-    // A long-lived parent, such as the MCP server, would otherwise collect zombies.
-    thread::spawn(move || child.wait());
-    written
 }
 
 /// Lets everything else on the machine go first.

@@ -81,7 +81,16 @@ const TASKS: &[(&str, &[&str])] = &[
     ),
     (
         "Share, and connect other programs",
-        &["sync", "serve --port 7475", "mcp", "hook user-prompt", "completions zsh", "man"],
+        &[
+            "pair ~/Sync/pbg",
+            "share 5499db9c7e",
+            "sync",
+            "serve --port 7475",
+            "mcp",
+            "hook user-prompt",
+            "completions zsh",
+            "man",
+        ],
     ),
 ];
 

@@ -16,6 +16,7 @@ mod join;
 mod manual;
 mod model;
 mod pack;
+mod pair;
 mod project;
 mod recall;
 mod recover;
@@ -175,6 +176,8 @@ enum Command {
     Graph(graph::Graph),
     Profile(graph::Profile),
     Sync(upkeep::Sync),
+    Pair(pair::Pair),
+    Share(pair::Share),
     /// Show what is stored, what is pending and what was spent
     Status,
     Scope(project::ScopeId),
@@ -295,6 +298,8 @@ fn dispatch(command: Command, console: &Console) -> Result<()> {
         Command::Graph(args) => args.run(console),
         Command::Profile(args) => args.run(console),
         Command::Sync(args) => args.run(console),
+        Command::Pair(args) => args.run(console),
+        Command::Share(args) => args.run(console),
         Command::Status => status::status(console),
         Command::Scope(args) => args.run(console),
         Command::Pause(place) => place.set_paused(console, true),

@@ -6,10 +6,10 @@ use serde_json::json;
 use super::console::Console;
 use super::context;
 use crate::base::progress::Progress;
-use crate::capture;
 use crate::memory::workspace::{Actor, Workspace};
 use crate::memory::{pause, project};
 use crate::model::{Group, Scope};
+use crate::{capture, config};
 
 /// Show this project's id, or choose another
 #[derive(clap::Args)]
@@ -26,6 +26,12 @@ pub struct ScopeId {
     /// Make it nobody's again
     #[arg(long, conflicts_with = "client")]
     no_client: bool,
+    /// Keep this project to this machine: no server and no paired machine gets any more of it
+    #[arg(long)]
+    local: bool,
+    /// Let it travel again
+    #[arg(long, conflicts_with = "local")]
+    no_local: bool,
 }
 
 impl ScopeId {
@@ -36,7 +42,7 @@ impl ScopeId {
             !changes || !workspace.is_confined(),
             "only the user can change what this project reads: run this in a terminal"
         );
-        let Workspace { config, store, project: before, .. } = workspace;
+        let Workspace { config, store, project: before, actor, .. } = workspace;
         let place = config.place(None);
         if changes {
             project::assign(&store, &place, self.set)?;
@@ -53,6 +59,22 @@ impl ScopeId {
             context::workspace()?.set_client(self.client.as_ref())?;
         } else if changes && store.client_of(&project.group)?.is_none() && !project.group.is_reserved() {
             store.set_client(&project.group, store.client_of(&before)?.as_ref())?;
+        }
+        if self.local || self.no_local {
+            ensure!(
+                matches!(actor, Actor::User),
+                "only the user can change where a project goes: run this in a terminal"
+            );
+            let mut kept = config.settings.graphiti.local_groups.clone();
+            kept.retain(|group| *group != project.group);
+            kept.extend(self.local.then(|| project.group.clone()));
+            let kept: toml_edit::Array = kept.iter().map(Group::as_str).collect();
+            config::set(&config.home.config_file(), "graphiti", "local_groups", kept)?;
+            console.say(if self.local {
+                "It stays on this machine from now on. What has left already stays where it is."
+            } else {
+                "It travels again."
+            });
         }
         let (mut json, client) = (json!(project), store.client_of(&project.group)?);
         if let Some(client) = client.as_ref().filter(|_| !console.json) {

@@ -17,6 +17,7 @@ use crate::memory::remove::{forget, person, traces};
 use crate::memory::story::Listed;
 use crate::memory::workspace::Workspace;
 use crate::model::{Channels, Group, Role, Scope};
+use crate::pairing::Pairing;
 use crate::search::target;
 use crate::store::Selection;
 
@@ -100,7 +101,8 @@ fn warn_of_server(console: &Console, error: &anyhow::Error) {
 
 /// Has the servers drop their copies, and passes on what they could not.
 pub fn reach_servers(console: &Console, workspace: &Workspace) -> Result<Vec<String>> {
-    let notices = delivery::remove_now(&workspace.config, &workspace.store)?;
+    let mut notices = delivery::remove_now(&workspace.config, &workspace.store)?;
+    notices.extend(Pairing::of(&workspace.config).ok().flatten().map(|pairing| pairing.after_removal()));
     notices.iter().for_each(|notice| console.say(notice));
     workspace.wake_worker();
     Ok(notices)

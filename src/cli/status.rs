@@ -70,6 +70,10 @@ pub fn status(console: &Console) -> Result<()> {
     rows.extend(status.unsent.iter().map(|(group, number)| {
         ("", format!("{} of {group} stayed here; `pbg sync --send {group}` shares them", count(*number, "episode")))
     }));
+    if let Some(pairing) = &status.pairing {
+        let lines = pairing.lines().into_iter().chain(pairing.problems.iter().chain(&pairing.notices).cloned());
+        rows.extend(lines.enumerate().map(|(nth, line)| (if nth == 0 { "Paired" } else { "" }, line)));
+    }
     rows.extend(status.paused.iter().map(|place| ("Paused", place.clone())));
     rows.extend(
         status

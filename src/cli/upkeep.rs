@@ -16,7 +16,7 @@ use crate::model::Group;
 use crate::repository::git::Git;
 use crate::{extract, worker};
 
-/// Do all pending work now: capture, distil, deliver, pull, embed
+/// Do all pending work now: capture, distil, deliver, pull, exchange, embed
 #[derive(clap::Args)]
 pub struct Sync {
     /// Send again what Graphiti took but does not list

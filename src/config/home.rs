@@ -38,6 +38,16 @@ impl Home {
         self.0.join("config.toml")
     }
 
+    /// The target and the key. It exists while this machine is paired.
+    pub fn pairing(&self) -> PathBuf {
+        self.0.join("pairing.json")
+    }
+
+    /// The token of the server that `setup` was given.
+    pub fn server_token(&self) -> PathBuf {
+        self.0.join("server-token.json")
+    }
+
     pub fn spool(&self) -> PathBuf {
         self.0.join("spool")
     }
@@ -86,6 +96,11 @@ impl Home {
     /// It exists once an agent has been set up or heard.
     pub fn use_marker(&self, agent: Agent) -> PathBuf {
         self.state(&format!("uses-{agent}"))
+    }
+
+    /// It is written whenever something has come from a paired machine.
+    pub fn arrival_marker(&self) -> PathBuf {
+        self.state("arrived")
     }
 
     /// A lock or marker that can be deleted without losing any memory.

@@ -114,10 +114,20 @@ impl Config {
     /// Makes `url` the server that new episodes go to and searches ask, if it is given.
     pub fn use_graphiti(&mut self, url: Option<&str>) -> Result<()> {
         if let Some(url) = url.map(str::trim).filter(|url| !url.is_empty()) {
-            let token = self.environment.get("GRAPHITI_TOKEN").map(str::to_owned);
-            self.graphiti = Some(Server { token, host: self.settings.graphiti.host.clone(), ..Server::parse(url)? });
+            let server = Server::parse(url)?;
+            let saved = || input::settings_in(&self.home.server_token())[&server.url].as_str().map(String::from);
+            let token = self.environment.get("GRAPHITI_TOKEN").map(str::to_owned).or_else(saved);
+            self.graphiti = Some(Server { token, host: self.settings.graphiti.host.clone(), ..server });
         }
         Ok(())
+    }
+
+    /// Keeps a token in a file of its own, which no pack or backup has. It is only ever sent to that server.
+    pub fn save_token(&self, server: &Server, token: &str) -> Result<()> {
+        files::publish_durably(
+            &self.home.server_token(),
+            serde_json::json!({&server.url: token.trim()}).to_string().as_bytes(),
+        )
     }
 
     /// A hook's time limit, as far as `PB_GRAPHITI_PATIENCE` stretches it for a slow machine.

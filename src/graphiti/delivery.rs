@@ -156,6 +156,10 @@ pub fn send_stored(config: &Config, writer: &Writer, groups: &[Group], doubt: bo
             .with_context(|| format!("{group} is marked local: take it out of local_groups in config.toml"))?;
         for episode in store.episodes(&Scope::one(group), &Selection::of(&[Role::Note, Role::Document]))? {
             if !episode.is_never_sent() && !episode.shared && episode.holds(None) {
+                // To name the group of the pins is to share them.
+                if group.is_pins() {
+                    outbox::publish(store, &episode)?;
+                }
                 outbox::send(writer.store, &episode, &destination)?;
                 let confirmed = |delivery: &Delivery| {
                     delivery.destination == destination && delivery.state == DeliveryState::Listed

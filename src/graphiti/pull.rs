@@ -8,9 +8,7 @@ use super::listing::{Listed, Listing};
 use crate::base::text;
 use crate::memory::write::{standing, takeout};
 use crate::memory::{Writer, Written};
-use crate::model::{
-    Cause, Content, Departure, Draft, Episode, Group, Item, Kind, Role, Scope, State, USERS_CITATION, turns,
-};
+use crate::model::{Content, Departure, Draft, Episode, Group, Item, Kind, Role, Scope, USERS_CITATION, turns};
 use crate::store::{Delivery, DeliveryState, Store};
 
 const BATCH: usize = 200;
@@ -163,7 +161,7 @@ fn take(writer: &Writer, destination: &str, group: &Group, listing: &Listing, li
     }
 }
 
-/// Retires our notes that a user has corrected on another machine. `pbg restore` brings one back.
+/// Retires our notes that a user has corrected on another machine.
 fn follow_correction(store: &Store, destination: &str, listed: &Listed, correction: &Episode) -> Result<()> {
     if listed.replaces.is_empty() || listed.citation() != USERS_CITATION {
         return Ok(());
@@ -171,11 +169,7 @@ fn follow_correction(store: &Store, destination: &str, listed: &Listed, correcti
     for delivery in store.deliveries(destination, &correction.group)? {
         let is_replaced = delivery.uuid.as_ref().is_some_and(|uuid| listed.replaces.contains(uuid));
         let ours = if is_replaced { store.episode_at(&Scope::All, delivery.episode)? } else { None };
-        if let Some(mut note) = ours.filter(|note| note.role == Role::Note && note.holds(None)) {
-            let cause = Cause::Memory(correction.id.clone());
-            standing::set(store, &mut note, State::Expired, Some(correction.time), cause)?;
-            standing::link(store, correction, &note)?;
-        }
+        ours.into_iter().try_for_each(|note| standing::yield_to_teammate(store, note, correction))?;
     }
     Ok(())
 }

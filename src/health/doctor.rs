@@ -69,7 +69,9 @@ pub fn examine(environment: Environment) -> Result<Vec<Check>> {
     other_agents(&config, &mut checks);
     sandbox(&config, &mut checks);
     models(&config, &mut checks);
+    pairing(&config, &mut checks).unwrap_or_else(|error| checks.add("pairing", Level::Problem, explain(&error)));
     match &config.graphiti {
+        None if config.home.pairing().exists() => checks.add("graphiti", Level::Ok, "none is set"),
         None => checks.add("graphiti", Level::Ok, "none is set, so the memory stays on this machine"),
         Some(server) => graphiti(server, &mut checks).unwrap_or_else(|error| {
             checks.add("graphiti", Level::Problem, format!("{error:#}. Episodes wait here meanwhile"))
@@ -79,6 +81,17 @@ pub fn examine(environment: Environment) -> Result<Vec<Check>> {
         checks.add("recent failure", Level::Warning, failure);
     }
     Ok(checks.0)
+}
+
+fn pairing(config: &Config, checks: &mut Checks) -> Result<()> {
+    if !config.home.pairing().exists() {
+        return Ok(());
+    }
+    let Some(summary) = crate::pairing::summary(config, &Store::open(&config.home)?)? else { return Ok(()) };
+    checks.add("pairing", Level::Ok, summary.lines().join("; "));
+    summary.problems.into_iter().for_each(|problem| checks.add("pairing", Level::Problem, problem));
+    summary.notices.into_iter().for_each(|notice| checks.add("pairing", Level::Warning, notice));
+    Ok(())
 }
 
 /// Claude Code's Bash sandbox lets commands write only within the project, and the slash commands run pbg there.

@@ -13,6 +13,7 @@ use crate::llm::Distiller;
 use crate::memory::workspace::Workspace;
 use crate::memory::{pause, told};
 use crate::model::{Group, Scope};
+use crate::pairing;
 use crate::recall::look;
 use crate::search::vectors;
 use crate::store::{Count, DeliveryState, FailingServer, Job, Looks, Spent, Store, explain};
@@ -47,6 +48,7 @@ pub struct Status {
     pub second_look: SecondLook,
     /// How often in 30 days the user had to say again what the memory held.
     pub misses: usize,
+    pub pairing: Option<pairing::Summary>,
     pub paused: Vec<String>,
     pub left_out: Vec<Group>,
     pub counts: Vec<Count>,
@@ -144,6 +146,8 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
                 week: store.looks_since(Time::now().plus(-7 * DAY))?,
             },
             misses: store.count_misses(Time::now().plus(-30 * DAY))?,
+            // `doctor` says why a pairing cannot be read.
+            pairing: pairing::summary(config, store).ok().flatten(),
             paused: pause::places(store)?,
             left_out: store.left_out()?,
             counts,

@@ -104,6 +104,12 @@ impl Call<'_> {
 }
 
 impl Reply {
+    pub fn append(&mut self, more: Self) {
+        self.add_context(&more.context);
+        self.message = self.message.take().or(more.message);
+        self.notes.extend(more.notes);
+    }
+
     pub fn add_context(&mut self, more: &str) {
         if !self.context.is_empty() && !more.is_empty() {
             self.context.push('\n');

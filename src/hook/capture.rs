@@ -28,6 +28,9 @@ pub fn spool(call: &Call) -> Result<()> {
     let Some(job) = job(call, trigger) else { return Ok(()) };
     spool::drop_job(&call.config.home, &job).inspect_err(|_| drop(spool::note_missed(&call.config.home, &job)))?;
     call.config.note_in_use(job.agent);
+    if matches!(call.event, Event::SessionEnd | Event::Precompact) {
+        launch::wish_to_exchange(call.config);
+    }
     launch::start(call.config, &call.place.folder)
 }
 

@@ -56,8 +56,6 @@ pub fn deliver(call: &Call, mut reply: Reply) -> Result<Reply> {
         look::tell(&situation, &picks, None)
     })?;
     let late = Call { event: Event::SecondLook, place: call.place.clone(), ..*call }.reply(speech);
-    reply.add_context(&late.context);
-    reply.message = reply.message.or(late.message);
-    reply.notes.extend(late.notes);
+    reply.append(late);
     Ok(reply)
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::call::{Call, Reply};
 use super::{capture, fork};
 use crate::base::{files, process, text};
+use crate::capture::spool;
 use crate::config::{PLUGIN_OPTIONS, failures};
 use crate::lang::errors;
 use crate::launch;
@@ -15,7 +16,7 @@ use crate::memory::pause::Pauses;
 use crate::memory::project::project_of;
 use crate::memory::told::{self, Note};
 use crate::memory::upgraded;
-use crate::model::{Agent, Event};
+use crate::model::{Agent, Event, Occasion};
 use crate::recall::failure::{self, Failure};
 use crate::recall::look::{self, Readiness};
 use crate::recall::start::{self, Beginning};
@@ -28,11 +29,27 @@ const PAUSED: &str = "pbg is paused, and neither recalls nor keeps anything. `pb
 
 pub fn for_prompt(call: &Call) -> Result<Reply> {
     let _ = capture::note_running(call);
-    call.cued(call.prompt(), |situation, cue| {
+    let mut late = what_came_late(call)?;
+    let reply = call.cued(call.prompt(), |mut situation, cue| {
+        situation.told.extend(late.notes.iter().flat_map(|note| note.ids.iter().cloned()));
         let mut speech = prompt::respond(&situation, &cue, || can_rely_on_look(&situation))?;
         speech.occasion.prompt = Some(cue.mark);
         Ok(call.reply(speech))
-    })
+    })?;
+    late.append(reply);
+    Ok(late)
+}
+
+/// The exchange that a session start sets off ends after that hook.
+fn what_came_late(call: &Call) -> Result<Reply> {
+    let home = &call.config.home;
+    let Some(arrived) = files::modified(&home.arrival_marker()) else { return Ok(Reply::default()) };
+    let began = spool::opening_of(home, &call.payload.session_id).map(|opening| opening.moment.time());
+    if began.is_none_or(|began| arrived < began) || !call.config.settings.hook_is_on(Event::SessionStart.as_str()) {
+        return Ok(Reply::default());
+    }
+    let start = Call { event: Event::SessionStart, place: call.place.clone(), ..*call };
+    call.situated(|situation| Ok(start.reply(start::catch_up(&situation.answering(Occasion::mark_of(call.prompt())))?)))
 }
 
 fn can_rely_on_look(situation: &Situation) -> Result<bool> {
@@ -117,6 +134,7 @@ pub fn for_start(call: &Call) -> Reply {
         failures::record(home, "hook session-start", &explain(&error));
         Reply::default()
     });
+    launch::wish_to_exchange(call.config);
     if let Err(error) = launch::start(call.config, &call.place.folder) {
         failures::record(home, "hook session-start", &format!("{error:#}"));
     }

@@ -12,6 +12,7 @@ use crate::config::{Config, Settings};
 use crate::embed::choice;
 use crate::embed::install::PINNED;
 use crate::launch;
+use crate::pairing::Pairing;
 use crate::store::{Store, backups};
 
 /// In the default home, whatever has one of these names is pbg's.
@@ -21,7 +22,7 @@ const NAMES: [&str; 10] =
 /// In a home that the user chose, a folder called `logs` or `backups` may hold their own files too.
 const PATTERNS: [(&str, &str); 7] = [
     ("models", "*.int8-[0-9]*.packed"),
-    ("", "memory.db{,-wal,-shm,-journal}"),
+    ("", "{memory.db{,-wal,-shm,-journal},pairing.json,server-token.json}"),
     ("spool", "????????????????????-[0-9]*.json"),
     ("context", "{calls,missed,open,remote,told}"),
     ("logs", "{failures,backup,ingest-tickets,ingest-email,ingest-sessions}.log{,.1}"),
@@ -29,7 +30,8 @@ const PATTERNS: [(&str, &str); 7] = [
     (
         "run",
         "{{worker,migration,scratch,tickets-*,email-*,sessions-*,backup-*}.lock,down-????????????,\
-         allowed-tools,awaited,claude-path,distilling,reported,scratch,tickets,unreported,unwanted-model,uses-{claude,codex,gemini},wanted}",
+         allowed-tools,arrived,awaited,claude-path,distilling,exchange,pairing-mirror,reported,scratch,tickets,\
+         unreported,unwanted-model,uses-{claude,codex,gemini},wanted}",
     ),
 ];
 
@@ -43,6 +45,8 @@ pub struct Holdings {
     /// Those outside the home's own folder for them, which a purge leaves.
     pub backups: Vec<PathBuf>,
     pub servers: Vec<String>,
+    /// Where it is paired through.
+    pub target: Option<String>,
 }
 
 /// A damaged store says less, and can still be deleted.
@@ -57,6 +61,7 @@ pub fn holdings(config: &Config) -> Holdings {
     holdings.servers.extend(config.graphiti.as_ref().map(|server| server.url.clone()));
     holdings.servers.sort();
     holdings.servers.dedup();
+    holdings.target = Pairing::of(config).ok().flatten().map(|pairing| pairing.target.to_string());
     holdings
 }
 

@@ -16,3 +16,8 @@ pub fn without(statement: &str, reply: &str) -> String {
 
 /// Stands where words were taken out of a passage.
 pub const GAP: &str = "[…]";
+
+/// Whether `rest` is what is left of a text once some of its words have been struck.
+pub fn is_rest_of(rest: &str, text: &str) -> bool {
+    rest != text && rest.split(GAP).all(|piece| text.contains(piece.trim()))
+}

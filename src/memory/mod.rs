@@ -16,6 +16,7 @@ pub mod review;
 pub mod revise;
 pub mod rules;
 pub mod story;
+pub mod team;
 pub mod told;
 pub mod upgraded;
 pub mod verify;

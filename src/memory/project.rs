@@ -116,7 +116,8 @@ pub fn id_for_gone(store: &Store, name: &str, folder: &Path) -> Result<Group> {
 }
 
 pub fn has_gone_folders(store: &Store) -> Result<bool> {
-    Ok(!store.gone_names()?.is_empty() || store.claims()?.iter().any(|claim| !claim.root.exists()))
+    Ok(!store.gone_names()?.is_empty()
+        || store.claims()?.iter().any(|claim| !claim.is_from_afar() && !claim.root.exists()))
 }
 
 /// Takes in a claim from another machine, as one on `root`.

@@ -234,7 +234,9 @@ impl Workspace {
     /// Has the worker deliver and embed what was just written. The write stands even if it cannot start.
     pub fn wake_worker(&self) {
         let Self { config, store, .. } = self;
+        launch::wish_to_exchange(config);
         let idle = config.graphiti.is_none()
+            && !config.home.pairing().exists()
             && Embedding::ready(config).is_none()
             && store.traces().is_ok_and(|traces| traces.is_none())
             && store.jobs().is_ok_and(|jobs| jobs.is_empty());

@@ -37,6 +37,8 @@ pub enum Change {
     Unlinked(String),
     /// An upgrade gave it this category.
     Categorised(Category),
+    /// The user lets a server have it, although it is a preference or a pin.
+    Published,
     /// It gained a guard, lost it, or had it changed.
     Guarded,
     /// The user had to say it again, in the turn with this id.
@@ -135,6 +137,7 @@ impl Change {
             Self::Linked(id) => ("linked", id),
             Self::Unlinked(id) => ("unlinked", id),
             Self::Categorised(category) => ("categorised", category.as_str()),
+            Self::Published => ("published", ""),
             Self::Guarded => ("guarded", ""),
             Self::Missed(turn) => ("missed", turn),
             Self::Answered(hash) => ("answered", hash),
@@ -167,6 +170,7 @@ impl Change {
             ("linked", _) => Self::Linked(id),
             ("unlinked", _) => Self::Unlinked(id),
             ("categorised", category) => Self::Categorised(category.parse().ok()?),
+            ("published", _) => Self::Published,
             ("guarded", _) => Self::Guarded,
             ("missed", _) => Self::Missed(id),
             ("answered", _) => Self::Answered(id),

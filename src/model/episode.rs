@@ -162,6 +162,11 @@ impl Episode {
         !self.channel.traits().is_shared || self.category.is_some_and(Category::stays_here)
     }
 
+    /// Whether a server gets it only once the user has shared it.
+    pub fn is_personal(&self) -> bool {
+        self.role.is_statement() && !self.shared && (self.is_pin() || self.category == Some(Category::Preference))
+    }
+
     /// The agent in whose conversation it was said.
     pub fn agent(&self) -> Agent {
         Agent::of_citation(&self.source).unwrap_or_default()

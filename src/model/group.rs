@@ -138,7 +138,7 @@ pub struct Place {
     pub ddev_project: Option<String>,
 }
 
-/// A checkout's hold on an id.
+/// A checkout's hold on an id. A repository that is only known from a paired machine has one without a folder.
 #[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
 pub struct Claim {
     pub root: PathBuf,
@@ -148,4 +148,21 @@ pub struct Claim {
     pub group: Group,
     /// The user chose the id.
     pub chosen: bool,
+}
+
+impl Claim {
+    /// Keeps an id for the checkout that this machine may get one day.
+    pub fn from_afar(origin: &str, group: Group) -> Self {
+        Self {
+            root: format!("paired:{origin}").into(),
+            origin: Some(origin.into()),
+            mark: "paired".into(),
+            group,
+            chosen: false,
+        }
+    }
+
+    pub fn is_from_afar(&self) -> bool {
+        self.mark == "paired"
+    }
 }

@@ -12,6 +12,7 @@ use super::situation::Situation;
 use crate::base::text::{self, is_among};
 use crate::lang::{gist, similar, terms};
 use crate::memory::code::branches;
+use crate::memory::team;
 use crate::model::{Channel, Drift, Occasion, Part, Reason, Role, Said, State, Trust};
 use crate::repository::checkout::top_of;
 use crate::search::recalled::Recalled;
@@ -181,6 +182,9 @@ impl<'a> Present<'a> {
         }
         if hit.episode.role == Role::Conversation {
             return Ok(hit.passage.part().is_volunteered());
+        }
+        if hit.episode.channel == Channel::Repository {
+            return Ok(hit.episode.is_pin() || team::is_checked_out(&hit.episode, &self.situation.folder));
         }
         if hit.episode.channel == Channel::Git {
             let is_reverted = self.situation.store.is_reverted_in(&hit.episode, top_of(&self.situation.folder))?;

@@ -23,6 +23,9 @@ pub const PREFERENCES_ROOM: usize = 1800;
 
 const HANDOFFS_ROOM: usize = 1500;
 
+/// What pins leave of the client's cap when they come with a prompt's own lines.
+const LATE_RESERVE: usize = 7000;
+
 const SETTLED_ROOM: usize = 2400;
 
 /// How many of each group's newest and most important preferences compete.
@@ -65,6 +68,19 @@ pub fn respond(situation: &Situation, occasion: Beginning) -> Result<Speech> {
         present.plain_section(Reason::Warning, failure::warnings(situation)?, failure::WARNINGS_ROOM);
     }
     present.section(reason, closing, room)?;
+    Ok(present.finish())
+}
+
+/// What a paired machine has sent since the conversation began, for which its start did not wait.
+pub fn catch_up(situation: &Situation) -> Result<Speech> {
+    let Situation { config, store, scope, .. } = situation;
+    let mut present = Present::to(situation);
+    if situation.talk().prompts <= 1 {
+        let handoffs = handoffs::of_this_branch(situation)?;
+        present.pins(briefing::pins(store, scope, &config.settings)?.iter().map(Into::into).collect(), LATE_RESERVE);
+        present.section(Reason::Preference, preferences(situation)?, PREFERENCES_ROOM)?;
+        present.section(Reason::Handoff, handoffs, HANDOFFS_ROOM)?;
+    }
     Ok(present.finish())
 }
 

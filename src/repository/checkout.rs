@@ -3,7 +3,6 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
 
 use crate::base::files;
 
@@ -34,7 +33,7 @@ impl Checkout {
         let git = shared.as_deref().unwrap_or(&own);
         let config = fs::read(git.join("config")).unwrap_or_default();
         let origin = origin_url(&String::from_utf8_lossy(&config)).map(real_origin);
-        Some(Self { root: root.to_owned(), origin, mark: mark(git) })
+        Some(Self { root: root.to_owned(), origin, mark: files::identity(git) })
     }
 
     /// The folder above it, if a checkout there has it as a submodule.
@@ -114,16 +113,6 @@ fn git_dir(top: &Path) -> Option<PathBuf> {
         return Some(top.join(fs::read_to_string(&entry).ok()?.strip_prefix("gitdir:")?.trim()));
     }
     kind.is_dir().then_some(entry)
-}
-
-fn mark(git: &Path) -> String {
-    let Ok(found) = fs::metadata(git) else { return String::new() };
-    let born = found.created().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
-    #[cfg(unix)]
-    let inode = std::os::unix::fs::MetadataExt::ino(&found);
-    #[cfg(not(unix))]
-    let inode = 0;
-    format!("{inode}:{}", born.as_nanos())
 }
 
 fn origin_url(config: &str) -> Option<&str> {

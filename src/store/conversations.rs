@@ -99,6 +99,8 @@ impl Store {
 
     pub fn put_conversation(&self, conversation: &Conversation) -> Result<()> {
         let Conversation { session, group, offset, tail, distilled, prompts, last_turn, history } = conversation;
+        let sql = "INSERT OR IGNORE INTO touched SELECT 'memory', '', id FROM pairing, episodes WHERE session = ? AND role = 'conversation'";
+        self.run(sql, [session])?;
         let sql = "REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
         self.run(sql, params![session, group, offset, tail, distilled, prompts, last_turn, history])
     }
@@ -113,6 +115,12 @@ impl Store {
     /// is left out for good.
     pub fn take_record(&self, mark: i64, session: Option<&str>) -> Result<bool> {
         Ok(self.changed("INSERT OR IGNORE INTO records VALUES (?, ?)", params![mark, session])? > 0)
+    }
+
+    /// Notes the records that a conversation's turns began in as taken.
+    pub fn take_records_of(&self, conversation: &Episode, session: &str) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO records SELECT record, ?2 FROM passages WHERE key BETWEEN ?1 AND ?1 + 0xfffff AND record NOT NULL";
+        self.run(sql, params![conversation.passage_key(0), session])
     }
 
     /// Lets a conversation be read again from its start.

@@ -112,9 +112,18 @@ impl Store {
         Ok(self.episodes_where(&Scope::All, "group_id = ? AND key = ?", params![group, key])?.pop())
     }
 
-    /// Oldest first.
+    /// Oldest first. Within one second a correction follows what it replaces, whichever was stored here first.
     pub fn lineage(&self, scope: &Scope, lineage: &str) -> Result<Vec<Episode>> {
-        self.episodes_where(scope, "lineage = ? ORDER BY time, row", [lineage])
+        let mut members = self.episodes_where(scope, "lineage = ? ORDER BY time, row", [lineage])?;
+        for second in members.chunk_by_mut(|a, b| a.time == b.time) {
+            for at in 0..second.len() {
+                let rest = &second[at..];
+                let is_ready = |one: &Episode| rest.iter().all(|other| !one.standing.replaces.contains(&other.id));
+                let next = rest.iter().position(is_ready).unwrap_or(0);
+                second[at..=at + next].rotate_right(1);
+            }
+        }
+        Ok(members)
     }
 
     /// Those in a state other than current, newest first.
@@ -253,6 +262,7 @@ impl Store {
                 e.created, e.updated, e.importance, e.serials, e.session, e.collection, e.shared, e.code_entities,
                 s.state, s.lineage, s.invalid_at, s.expired_at, s.confidence, s.confirmed, s.used, s.replaces.join(" "), e.category, e.branch, e.pinned],
         )?;
+        self.touch_row(row)?;
         if std::mem::replace(&mut episode.row, row) == EpisodeRow::UNSTORED {
             self.tally(&episode.group, Totals { episodes: 1, ..Totals::default() });
         }
@@ -261,6 +271,7 @@ impl Store {
 
     /// Deletes the row and all that hangs from it. Its passages must be gone already.
     pub fn delete_episode(&self, episode: &Episode) -> Result<()> {
+        self.touch_row(episode.row)?;
         let deleted = self.changed("DELETE FROM episodes WHERE row = ?", [episode.row])?;
         self.tally(&episode.group, Totals { episodes: -(deleted as i64), ..Totals::default() });
         Ok(())

@@ -41,6 +41,7 @@ fn named(scope: &Scope) -> Option<String> {
 
 impl Store {
     pub fn log(&self, episode: &Episode, change: &Change) -> Result<()> {
+        self.touch_row(episode.row)?;
         self.append(&episode.group, &episode.id, change)
     }
 
@@ -56,7 +57,8 @@ impl Store {
     /// Appends an event from another store, unless this one has `nth` such events already.
     pub fn replay_event(&self, event: &Event, nth: usize) -> Result<()> {
         let sql = "INSERT INTO events SELECT NULL, ?1, ?2, ?3, ?4, ?5
-                   WHERE ?6 > (SELECT count(*) FROM events WHERE subject = ?4 AND (time, +kind, group_id, detail) = (?1, ?2, ?3, ?5))";
+                   WHERE ?6 > (SELECT count(*) FROM events WHERE subject = ?4 AND (time, +kind, detail) = (?1, ?2, ?5)
+                   AND (?4 != '' OR group_id = ?3))";
         self.run(sql, params![event.time, event.kind, event.group_id, event.subject, event.detail, nth])
     }
 

@@ -107,6 +107,7 @@ impl Store {
     }
 
     pub fn add_mention(&self, entity: &str, memory: &Episode) -> Result<()> {
+        self.touch_row(memory.row)?;
         self.run(
             "INSERT OR IGNORE INTO mentions SELECT id, ?2 FROM entities WHERE id = ?1",
             params![entity, memory.row],

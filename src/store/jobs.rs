@@ -60,6 +60,7 @@ impl Store {
     }
 
     pub fn mark_extracted(&self, episode: &Episode) -> Result<()> {
+        self.touch_row(episode.row)?;
         self.run(
             "REPLACE INTO extracted SELECT row, ?2 FROM episodes WHERE row = ?1",
             params![episode.row, episode.serials],

@@ -17,6 +17,7 @@ impl Store {
     }
 
     pub fn put_fix(&self, episode: &Episode, fix: &Fix) -> Result<()> {
+        self.touch_row(episode.row)?;
         let goes_first = matches!(fix.remedy, Remedy::Before(_));
         self.run(
             "REPLACE INTO fixes VALUES (?, ?, ?, ?, ?, ?)",
@@ -30,6 +31,7 @@ impl Store {
     }
 
     pub fn note_handoff(&self, handoff: &Episode, is_made_of_turns: bool) -> Result<()> {
+        self.touch_row(handoff.row)?;
         if is_made_of_turns {
             self.run("REPLACE INTO excerpted_handoffs VALUES (?)", [handoff.row])
         } else {

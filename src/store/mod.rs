@@ -24,6 +24,7 @@ mod looks;
 mod lookup;
 mod merges;
 mod open;
+mod paired;
 mod passages;
 mod pending;
 mod projects;
@@ -54,6 +55,7 @@ pub use jobs::{Job, Spent};
 pub use looks::Looks;
 pub use merges::MergeVerdict;
 pub use open::{explain, is_damage};
+pub use paired::{Subject, Travelling};
 pub use pending::Totals;
 pub use servers::FailingServer;
 
@@ -78,7 +80,21 @@ macro_rules! stored_as_text {
     )+};
 }
 
-stored_as_text!(Category, Drift, Part, Group, Channel, Kind, Role, State, Trust, DeliveryState, Agent, LookOutcome);
+stored_as_text!(
+    Category,
+    Drift,
+    Part,
+    Group,
+    Channel,
+    Kind,
+    Role,
+    State,
+    Trust,
+    DeliveryState,
+    Agent,
+    LookOutcome,
+    Travelling
+);
 
 macro_rules! stored_as_number {
     ($($type:ty),+) => {$(

@@ -21,7 +21,8 @@ const MIGRATIONS: &[&str] = &[
     concat!(
         include_str!("migrations/003-typed.sql"),
         include_str!("migrations/003-settings.sql"),
-        include_str!("migrations/003-rules.sql")
+        include_str!("migrations/003-rules.sql"),
+        include_str!("migrations/003-pairing.sql")
     ),
 ];
 

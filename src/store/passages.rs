@@ -73,10 +73,15 @@ impl Store {
     }
 
     pub fn body(&self, episode: &Episode) -> Result<String> {
-        match self.first("SELECT body FROM bodies WHERE episode = ?", [episode.row], |row| row.get(0))? {
+        match self.own_body(episode)? {
             Some(body) => Ok(body),
             None => Ok(join(episode.kind, &self.passages(episode)?)),
         }
+    }
+
+    /// `None` if joining its passages gives its body.
+    pub fn own_body(&self, episode: &Episode) -> Result<Option<String>> {
+        self.first("SELECT body FROM bodies WHERE episode = ?", [episode.row], |row| row.get(0))
     }
 
     pub fn put_body(&self, episode: &Episode, body: Option<&str>) -> Result<()> {

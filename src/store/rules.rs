@@ -41,6 +41,7 @@ impl Store {
 
     /// `None` takes it off.
     pub fn put_guard(&self, rule: &Episode, is_accepted: bool, guard: Option<&Guard>) -> Result<()> {
+        self.touch_row(rule.row)?;
         match guard.map(serde_json::to_string).transpose()? {
             Some(json) => self.run("REPLACE INTO guards VALUES (?, ?, ?)", params![rule.row, is_accepted, json]),
             None => {

@@ -13,6 +13,7 @@ fn read(row: &Row) -> rusqlite::Result<Support> {
 impl Store {
     /// Says whether the link is new.
     pub fn add_support(&self, support: &Support) -> Result<bool> {
+        self.touch_row(support.memory)?;
         let sql = "INSERT INTO supports SELECT ?1, ?2, ?3, ?4 WHERE NOT EXISTS
                    (SELECT 1 FROM supports WHERE memory = ?1 AND episode IS ?2 AND serial = ?3)";
         Ok(self.changed(sql, params![support.memory, support.episode, support.serial, support.quote])? > 0)

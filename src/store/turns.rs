@@ -73,6 +73,7 @@ impl Store {
 
     /// Saves a passage's part, branch and record, none of which the keyword index holds.
     pub fn annotate_passage(&self, episode: &Episode, passage: &Passage) -> Result<()> {
+        self.touch_row(episode.row)?;
         let sql = "UPDATE passages SET part = ?, branch = ?, record = ? WHERE key = ?";
         self.run(sql, params![passage.part, passage.branch, passage.record, episode.passage_key(passage.position)])?;
         self.note_branch(episode, passage)

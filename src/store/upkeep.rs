@@ -64,6 +64,7 @@ impl Store {
     /// Call it in the transaction that removes, so that a command that is killed afterwards leaves the work due.
     pub fn note_traces(&self, group_erased: bool) -> Result<()> {
         self.drop_suggestions()?;
+        self.run("UPDATE paired_files SET is_suspect = 1", [])?;
         self.run("UPDATE upkeep SET removals = removals + 1, group_erased = group_erased OR ?", [group_erased])
     }
 

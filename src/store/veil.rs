@@ -42,6 +42,12 @@ impl Store {
         self.fence.borrow().groups.as_ref().is_none_or(|groups| groups.contains(group))
     }
 
+    /// Whether it is personal, and has not been shared.
+    pub fn is_kept_home(&self, episode: &Episode) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM events WHERE subject = ? AND kind = 'published')";
+        Ok(episode.is_personal() && !self.value(sql, [&episode.id])?)
+    }
+
     pub(super) fn is_veiled(&self) -> bool {
         let fence = self.fence.borrow();
         self.veil.borrow().is_some() || fence.groups.is_some() || !fence.sessions.is_empty()
@@ -57,7 +63,7 @@ impl Store {
             is_talk && self.fence.borrow().sessions.contains(session) && episode.group == Group::host()
         };
         self.shows_group(&episode.group)
-            && (self.veil.borrow().is_none() || !episode.stays_here())
+            && (self.veil.borrow().is_none() || !(episode.stays_here() || self.is_kept_home(episode).unwrap_or(true)))
             && !episode.session.as_ref().is_some_and(is_elsewhere)
     }
 

@@ -17,7 +17,7 @@ const ROWS: [&str; 15] = [
     "memory",
     "extract graphiti",
     "capture recall",
-    "sources transfer",
+    "sources transfer pairing",
     "worker schedule install health",
     "hook mcp web",
     "cli",

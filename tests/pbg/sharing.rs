@@ -16,11 +16,13 @@ fn two_homes_share_decisions_and_pins_and_keep_them_offline() {
     let server = host.serve(&[]);
     let (ana, bo) = (Sandbox::joining(&server), Sandbox::joining(&server));
     ana.remember(&[DECISION]);
-    ana.remember(&["--pin", "Never push to main."]);
-    assert_eq!(ana.status("undelivered"), 2);
+    let pin = ana.remember(&["--pin", "Never push to main."]);
+    ana.remember(&["--category", "preference", "Answer me in Dutch."]);
+    assert_eq!(ana.status("undelivered"), 1);
+    ana.ok(&["share", "--server", &pin]);
     ana.ok(&["sync"]);
     ana.ok(&["sync", "--resend"]);
-    assert_eq!((ana.status("undelivered"), ana.status("episodes"), host.status("episodes")), (0, 2, 2));
+    assert_eq!((ana.status("undelivered"), ana.status("episodes"), host.status("episodes")), (0, 3, 2));
 
     assert_eq!(bo.recall(&["Mollie"]), [DECISION]);
     assert_has(&bo.start("live"), "Never push to main.");
@@ -71,6 +73,32 @@ fn a_correction_reaches_the_teammate() {
     ana.ok(&["restore", &old]);
     settle();
     assert_eq!((bo.status("episodes"), ana.status("undelivered")), (2, 0));
+}
+
+#[test]
+fn categories_and_corrections_arrive_in_both_directions() {
+    let host = Sandbox::new();
+    let server = host.serve(&[]);
+    let ana = Sandbox::joining(&server);
+    let settle = || (0..3).for_each(|_| drop(ana.ok(&["sync"])));
+    let standing = |home: &Sandbox| {
+        let mut rows = home.json(&["list", "--limit", "0"])["episodes"].as_array().unwrap().clone();
+        rows.retain(|row| row["state"] == "current");
+        rows.sort_by_key(|row| row["text"].to_string());
+        rows.iter()
+            .map(|row| ["category", "text", "id"].map(|field| row[field].as_str().unwrap_or("").to_owned()))
+            .collect::<Vec<_>>()
+    };
+    ana.remember(&["--category", "decision", "Carts last 30 minutes"]);
+    host.remember(&["--category", "rejected", "Solr was turned down for its heap"]);
+    settle();
+    host.ok(&["update", &standing(&host)[0][2], "Carts last 45 minutes"]);
+    ana.ok(&["update", &standing(&ana)[1][2], "Solr was turned down for its licence"]);
+    settle();
+    for home in [&ana, &host] {
+        let said: Vec<_> = standing(home).iter().map(|[category, text, _]| format!("{category}: {text}")).collect();
+        assert_eq!(said, ["decision: Carts last 45 minutes", "rejected: Solr was turned down for its licence"]);
+    }
 }
 
 #[test]

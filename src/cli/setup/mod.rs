@@ -38,7 +38,7 @@ pub struct Setup {
     /// Set up only this agent: claude, codex or gemini; may be repeated [default: each that is found]
     #[arg(long, value_name = "NAME")]
     agent: Vec<Agent>,
-    /// A Graphiti server to share the memory through
+    /// A Graphiti server to share the memory through. Its token is saved from GRAPHITI_TOKEN
     #[arg(long)]
     url: Option<String>,
     /// Do not import the conversations and commits that are already on disk
@@ -202,7 +202,11 @@ fn server(url: &str) -> Result<Server> {
 fn share_through(config: &Config, console: &Console, url: &str) -> Result<String> {
     let server = server(url)?;
     config::set(&config.home.config_file(), "graphiti", "url", url.trim())?;
-    console.say(&format!("New memories will be shared through {}.", server.url));
+    console.say(&format!("New memories will be shared through {}. Your preferences and pins stay here.", server.url));
+    if let Some(token) = config.environment.get("GRAPHITI_TOKEN") {
+        config.save_token(&server, token)?;
+        console.say("Its token is saved, so GRAPHITI_TOKEN is no longer needed.");
+    }
     Ok(server.url)
 }
 

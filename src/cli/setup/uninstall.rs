@@ -76,6 +76,7 @@ impl Uninstall {
             "left": left,
             "backups": holdings.backups,
             "servers": holdings.servers,
+            "paired_through": holdings.target,
         });
         let program = std::env::current_exe()?;
         console.report(&summary, || {
@@ -83,6 +84,9 @@ impl Uninstall {
             lines.extend(left.iter().map(|path| format!("Left, as it may not be pbg's: {}", path.display())));
             lines.extend(holdings.backups.iter().map(|path| format!("A backup remains: {}", path.display())));
             lines.extend(holdings.servers.iter().map(|url| format!("The server {url} keeps what was shared with it.")));
+            lines.extend(
+                holdings.target.iter().map(|target| format!("{target} and the paired machines keep their copies.")),
+            );
             lines.push(format!("Close any running agent, and delete {} to finish.", program.display()));
             lines
         })

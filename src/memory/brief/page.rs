@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::base::text;
 use crate::base::time::{DAY, Time};
+use crate::lang::prose;
 use crate::lang::terms::{self, Terms};
 use crate::memory::code::branches;
 use crate::memory::workspace::Workspace;
@@ -21,6 +22,7 @@ const COLUMNS: usize = 110;
 
 /// In characters. A longer note is cut, except where it is to be edited.
 const LONGEST_LINE: usize = 300;
+const TWO_ROWS: usize = 2 * COLUMNS - 17;
 
 /// How many of the latest notes compete.
 const CONTENDERS: usize = 3000;
@@ -157,7 +159,16 @@ impl Line {
         } else {
             format!(" ({})", text::headline(&self.labels.join("; "), 120))
         };
-        format!("- [{}] {}{labels}", self.id, text::headline(&self.text, LONGEST_LINE))
+        format!("- [{}] {}{labels}", self.id, shortened(&self.text))
+    }
+}
+
+/// As many whole sentences as fit two rows, or else the start of the first.
+fn shortened(text: &str) -> String {
+    let fitting = prose::sentences(text).into_iter().map(|(_, end)| end).rfind(|end| *end <= TWO_ROWS);
+    match fitting.filter(|end| *end < text.len() && *end > COLUMNS / 2) {
+        Some(end) => format!("{} …", &text[..end]),
+        None => text::headline(text, LONGEST_LINE),
     }
 }
 
@@ -186,6 +197,14 @@ fn contenders(workspace: &Workspace, project: &Group) -> Result<Vec<VecDeque<Epi
         if nth < CONTENDERS || note.trust == Trust::User {
             ranked.push((worth(store, &note, latest, said.get(&note.id).copied().unwrap_or(0))?, note));
         }
+    }
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    // One conversation's notes tend to be about one matter, so each further one counts for less.
+    let mut from_each = foldhash::HashMap::default();
+    for (worth, note) in ranked.iter_mut().filter(|(_, note)| note.is_distilled()) {
+        let earlier: &mut f32 = from_each.entry((note.session.clone(), note.category)).or_default();
+        *worth -= *earlier;
+        *earlier += 1.0;
     }
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut sections = vec![VecDeque::new(); SECTIONS.len()];

@@ -87,6 +87,14 @@ pub fn again(store: &Store, erasures: &[Erasure]) -> Result<()> {
     store.transaction(|| remove_holders(store, erasures, &mut Receipt::default()))
 }
 
+/// The same, but an empty store has no traces to clear. Call it inside a transaction.
+pub fn from_elsewhere(store: &Store, erasures: &[Erasure]) -> Result<()> {
+    if !erasures.is_empty() && store.count_episodes()? > 0 {
+        return again(store, erasures);
+    }
+    erasures.iter().try_for_each(|erasure| store.add_erasure(erasure))
+}
+
 /// Those of `erasures` that would remove nothing here.
 pub fn harmless(store: &Store, erasures: &[Erasure]) -> Result<Vec<Erasure>> {
     let mut receipt = Receipt::default();

@@ -190,23 +190,42 @@ pub fn again(writer: &Writer, tombstones: &[(Group, String)], latest: &Store) ->
             groups.extend((!groups.contains(group)).then(|| group.clone()));
         }
     }
-    // Memories go first, so that a turn loses only their words, as it did then.
-    let mut episodes = store.episodes(&Scope::Only(groups), &Selection::default())?;
+    let scope = Scope::Only(groups);
+    forget_buried(writer, &scope)?;
+    drop_buried_passages(writer, &scope, Some(latest))
+}
+
+/// Forgets the episodes whose keys have a tombstone. Memories go first, so that a turn loses only their words.
+pub fn forget_buried(writer: &Writer, scope: &Scope) -> Result<()> {
+    let mut episodes = writer.store.buried_episodes(scope)?;
     episodes.sort_by_key(|episode| !episode.role.is_statement());
-    for listed in episodes {
-        let Some(episode) = store.episode_at(&Scope::All, listed.row)? else { continue };
-        if store.is_buried(&episode.group, &episode.key)? {
-            bury_derived(writer, &episode, None, Departure::Forgotten)?;
-            forget_whole(writer, &episode)?;
-        } else if tombstones::has_gaps(store, &episode)? {
-            let mut edits = BTreeMap::new();
-            for passage in store.passages(&episode)? {
-                if tombstones::was_forgotten_in(store, &episode.group, &episode.key, &passage.text)? {
-                    edits.insert(passage.serial, rest_of(latest, &episode, &passage)?);
-                }
-            }
-            edit_passages(writer, &episode, &edits)?;
+    episodes.iter().try_for_each(|episode| forget_as_elsewhere(writer, episode))
+}
+
+/// Does to an episode what was done to its twin in another store.
+pub fn forget_as_elsewhere(writer: &Writer, episode: &Episode) -> Result<()> {
+    let Some(episode) = writer.store.episode_at(&Scope::All, episode.row)? else { return Ok(()) };
+    writer.store.note_traces(false)?;
+    bury_derived(writer, &episode, None, Departure::Forgotten)?;
+    forget_whole(writer, &episode)
+}
+
+/// Removes the passages that have a tombstone. The `latest` store may tell what is left of one.
+pub fn drop_buried_passages(writer: &Writer, scope: &Scope, latest: Option<&Store>) -> Result<()> {
+    let store = writer.store;
+    for listed in store.episodes(scope, &Selection::default())? {
+        if !tombstones::has_gaps(store, &listed)? {
+            continue;
         }
+        let Some(episode) = store.episode_at(&Scope::All, listed.row)? else { continue };
+        let mut edits = BTreeMap::new();
+        for passage in store.passages(&episode)? {
+            if tombstones::was_forgotten_in(store, &episode.group, &episode.key, &passage.text)? {
+                store.note_traces(false)?;
+                edits.insert(passage.serial, latest.map_or(Ok(None), |latest| rest_of(latest, &episode, &passage))?);
+            }
+        }
+        edit_passages(writer, &episode, &edits)?;
     }
     Ok(())
 }
@@ -214,7 +233,6 @@ pub fn again(writer: &Writer, tombstones: &[(Group, String)], latest: &Store) ->
 /// What the latest store has kept of a turn from which words were struck.
 fn rest_of(latest: &Store, episode: &Episode, turn: &Passage) -> Result<Option<String>> {
     let Some(twin) = latest.episode_keyed(&episode.group, &episode.key)? else { return Ok(None) };
-    let is_its_rest =
-        |rest: &String| *rest != turn.text && rest.split(GAP).all(|piece| turn.text.contains(piece.trim()));
+    let is_its_rest = |rest: &String| echo::is_rest_of(rest, &turn.text);
     Ok(latest.passage_numbered(&twin, turn.serial)?.map(|kept| kept.text).filter(is_its_rest))
 }

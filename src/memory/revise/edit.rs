@@ -1,4 +1,4 @@
-//! Changes that someone asks for by id. Lower trust never retires higher here either.
+//! Changes that someone asks for by id. Lower trust never retires higher here either, unless it is a teammate's.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
@@ -7,11 +7,12 @@ use super::lifecycle::{self, Remembered};
 use crate::base::text::{self, named_enum};
 use crate::base::time::Time;
 use crate::lang::{similar, terms};
+use crate::memory::Outcome;
 use crate::memory::graph::entities::{self, Mention};
-use crate::memory::workspace::Workspace;
-use crate::memory::write::{commit, standing};
+use crate::memory::workspace::{Actor, Workspace};
+use crate::memory::write::{commit, outbox, standing};
 use crate::model::{
-    Category, Cause, Change, Channel, Draft, Entity, Episode, Fact, Group, Origin, Role, State, Support,
+    Category, Cause, Change, Channel, Draft, Entity, Episode, Fact, Group, Origin, Role, State, Support, USERS_CITATION,
 };
 use crate::repository::checkout;
 use crate::search::lineage;
@@ -89,7 +90,24 @@ pub fn remember_as(
     if draft.category == Some(Category::Handoff) && draft.branch.is_none() {
         draft.branch = checkout::branch_at(&workspace.config.place(None).folder);
     }
-    lifecycle::remember(&workspace.writer()?, adjust(draft)?, &note.supersedes, &workspace.config.settings)
+    store.transaction(|| {
+        let draft = adjust(draft)?;
+        let is_teammates = matches!(workspace.actor, Actor::Remote) && draft.source == USERS_CITATION;
+        let mut remembered =
+            lifecycle::remember(&workspace.writer()?, draft, &note.supersedes, &workspace.config.settings)?;
+        // Whoever sends a server something has shared it. That does not go for what this machine held already.
+        if matches!(workspace.actor, Actor::Remote) && remembered.outcome == Outcome::Added {
+            outbox::publish(store, &store.unfenced(|| find(store, &remembered.id))?.episode)?;
+        }
+        if is_teammates && remembered.state == State::Disputed {
+            let correction = || find(store, &remembered.id).map(|found| found.episode);
+            for id in &remembered.supersedes {
+                standing::yield_to_teammate(store, find(store, id)?.episode, &correction()?)?;
+            }
+            remembered.state = correction()?.standing.state;
+        }
+        Ok(remembered)
+    })
 }
 
 /// Whether a memory was given a title by hand that its correction does not outdate. A distiller's

@@ -44,6 +44,13 @@ pub fn remember(writer: &Writer, mut draft: Draft, supersedes: &[String], settin
             Some(known) => (Outcome::Unchanged, known),
             None => writer.write(draft.clone())?.required()?,
         };
+        // The correction of what the team has is the team's too.
+        for old in corrected.replaced.iter().filter(|old| old.role == Role::Note && old.channel != Channel::Repository)
+        {
+            if (old.shared || old.is_personal()) && !store.is_kept_home(old)? {
+                outbox::publish(store, &memory)?;
+            }
+        }
         if let Some(destination) = &draft.destination {
             outbox::send(store, &memory, destination)?;
         }

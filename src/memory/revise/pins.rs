@@ -7,7 +7,7 @@ use super::relocate::relocate;
 use crate::memory::Outcome;
 use crate::memory::story::Shown;
 use crate::memory::workspace::Workspace;
-use crate::memory::write::takeout;
+use crate::memory::write::{outbox, takeout};
 use crate::model::{Change, Channel, Departure, Draft, Episode, Group, Role, Scope, Support, Trust};
 use crate::search::lineage;
 use crate::search::target::{Target, find};
@@ -112,7 +112,11 @@ fn home_of(store: &Store, pin: &Episode) -> Result<Option<Group>> {
 fn set_pinned(workspace: &Workspace, id: &str, pinned: bool) -> Result<Episode> {
     let mut memory = find(&workspace.store, id)?.episode;
     if memory.pinned != pinned {
+        let was_the_teams = !workspace.store.deliveries_of(&memory)?.is_empty();
         memory.pinned = pinned;
+        if was_the_teams {
+            outbox::publish(&workspace.store, &memory)?;
+        }
         workspace.store.log(&memory, if pinned { &Change::Pinned } else { &Change::Unpinned })?;
     }
     memory.adopt_if_pin(workspace.actor.trust());

@@ -115,7 +115,7 @@ fn move_one(config: &Config, writer: &Writer, row: EpisodeRow, to: &Group) -> Re
     store.tally(&before.group, Totals { episodes: -1, ..Totals::default() });
     store.tally(to, Totals { episodes: 1, ..Totals::default() });
     store.log(&episode, &Change::Moved { from: before.group.clone() })?;
-    if config.is_local(to) {
+    if config.is_local(to) || store.is_kept_home(&episode)? {
         store.deliveries_of(&episode)?.iter().try_for_each(|delivery| store.drop_delivery(delivery))?;
     }
     let mut moved = Vec::new();

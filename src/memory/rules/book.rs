@@ -8,7 +8,7 @@ use crate::memory::revise::edit::{self, Edit, Note};
 use crate::memory::told;
 use crate::memory::workspace::Workspace;
 use crate::memory::write::standing;
-use crate::model::{Category, Change, Channel, Draft, Episode, Group, Guard, Role, Scope, Trust, Verdict};
+use crate::model::{Category, Change, Channel, Episode, Group, Guard, Role, Scope, Trust, Verdict};
 use crate::search::lineage;
 use crate::search::target::find;
 use crate::store::{Selection, Store};
@@ -95,8 +95,7 @@ pub fn add(workspace: &Workspace, text: &str, guard: Option<Guard>, group: Optio
     );
     let rule = store.transaction(|| {
         let note = Note { text: text.to_owned(), group, category: Some(Category::Preference), ..Note::default() };
-        // A rule stays on this machine until the user shares it.
-        let remembered = edit::remember_as(workspace, note, |draft| Ok(Draft { destination: None, ..draft }))?;
+        let remembered = edit::remember(workspace, note)?;
         let rule = find(store, &remembered.id)?.episode;
         match &guard {
             Some(guard) if is_user => store.set_guard(&rule, Some(guard))?,
@@ -168,7 +167,7 @@ fn own_copy(workspace: &Workspace, original: &Episode) -> Result<Episode> {
         category: Some(Category::Preference),
         ..Note::default()
     };
-    let copy = edit::remember_as(workspace, note, |draft| Ok(Draft { destination: None, ..draft }))?;
+    let copy = edit::remember(workspace, note)?;
     edit::change(workspace, &original.id, Edit::Archive, None)?;
     Ok(find(&workspace.store, &copy.id)?.episode)
 }

@@ -4,7 +4,7 @@ pub mod commit;
 pub mod outbox;
 pub mod repeats;
 mod restore;
-mod revise;
+pub mod revise;
 pub mod standing;
 pub mod takeout;
 pub mod tombstones;

@@ -4,12 +4,12 @@ use anyhow::Result;
 
 use super::tombstones;
 use crate::base::time::Time;
-use crate::model::{Episode, Role, State};
+use crate::model::{Change, Episode, Role, State};
 use crate::store::{Delivery, DeliveryState, Removal, Store};
 
 /// Puts an episode in the outbox, unless the server has it as it is now.
 pub fn send(store: &Store, episode: &Episode, destination: &str) -> Result<()> {
-    if episode.is_never_sent() {
+    if episode.is_never_sent() || store.is_kept_home(episode)? {
         return Ok(());
     }
     let deliveries = store.deliveries_of(episode)?;
@@ -21,6 +21,11 @@ pub fn send(store: &Store, episode: &Episode, destination: &str) -> Result<()> {
         Some(known) if known.hash.as_ref().is_some_and(|hash| *hash != episode.hash) => replace_copies(store, episode),
         Some(_) => Ok(()),
     }
+}
+
+/// Records that a preference or a pin may leave this machine.
+pub fn publish(store: &Store, episode: &Episode) -> Result<()> {
+    if store.is_kept_home(episode)? { store.log(episode, &Change::Published) } else { Ok(()) }
 }
 
 /// Has each server drop its copy of an episode for good.

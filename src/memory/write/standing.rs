@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::outbox;
 use crate::base::time::Time;
-use crate::model::{Cause, Change, Episode, Scope, State};
+use crate::model::{Cause, Change, Episode, Role, Scope, State};
 use crate::search::lineage::{self, Lineage};
 use crate::store::Store;
 
@@ -48,7 +48,16 @@ pub fn link(store: &Store, a: &Episode, b: &Episode) -> Result<()> {
     settle(store, &lineage)
 }
 
-/// The reverse: both may hold.
+/// Retires a note that a user has corrected on another machine, although that has less trust here. `pbg restore` brings it back.
+pub fn yield_to_teammate(store: &Store, mut note: Episode, correction: &Episode) -> Result<()> {
+    if note.role != Role::Note || !note.holds(None) {
+        return Ok(());
+    }
+    set(store, &mut note, State::Expired, Some(correction.time), Cause::Memory(correction.id.clone()))?;
+    link(store, correction, &note)
+}
+
+/// The reverse of [`link`]: both may hold.
 pub fn unlink(store: &Store, a: &Episode, b: &Episode) -> Result<()> {
     let Some(lineage) = &a.standing.lineage else { return Ok(()) };
     for mut member in store.lineage(&Scope::All, lineage)? {

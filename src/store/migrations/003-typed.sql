@@ -128,3 +128,8 @@ INSERT INTO upkeep (one) VALUES (1);
 
 CREATE INDEX upgrade_events ON events (number) WHERE kind = 'categorised';
 CREATE INDEX reconciled_events ON events (subject) WHERE kind = 'reconciled';
+
+-- Preferences and pins used to go to a server unasked. Those that one has stay shared.
+INSERT INTO events SELECT NULL, updated, 'published', group_id, id, '' FROM episodes
+WHERE role = 'note' AND NOT shared AND (pinned OR group_id = 'initial_ingest' OR category = 'preference')
+AND row IN (SELECT episode FROM deliveries);

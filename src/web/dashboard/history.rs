@@ -12,7 +12,9 @@ pub fn conversations(view: &View) -> Result<Value> {
     let claims = view.store.claims()?;
     let with_folder = |entry: log::Entry| {
         let mut json = json!(entry);
-        json["folder"] = json!(claims.iter().find(|claim| claim.group == entry.group_id).map(|claim| &claim.root));
+        json["folder"] = json!(
+            claims.iter().find(|claim| claim.group == entry.group_id && !claim.is_from_afar()).map(|claim| &claim.root)
+        );
         json
     };
     let entries = log::conversations(view.workspace, &view.scope, &view.filter, view.wanted())?;

@@ -23,6 +23,7 @@ function problems(status) {
   };
   return [
     ...(isCapped ? [cap] : []),
+    ...(status.pairing?.problems ?? []).map((/** @type {string} */ cause) => ({ title: "Pairing fails", cause, command: "pbg sync" })),
     ...status.failing_servers.map((/** @type {Json} */ { url, failures, tried }) => ({
       title: `Delivery to ${url} fails`,
       cause: `${count(failures, "attempt")} in a row failed. Nothing is lost: pbg tries again.`,
@@ -46,6 +47,15 @@ const problemRow = ({ title, cause, tried, command }) => [
 
 /** A line of a log begins with its time. @param {string} line */
 const dated = (line) => line.replace(/^\d{4}-\d\d-\d\dT[\d:]+Z/, moment);
+
+/** @param {Json} pairing */
+const pairingCard = ({ target, exchanged, machines, notices }) =>
+  card(
+    "Paired machines",
+    facts(target, exchanged ? `last exchange ${ago(exchanged)}` : "no exchange yet"),
+    rows(machines, ({ name, heard }) => [el("b", {}, name), facts(`last heard ${ago(heard)}`)]),
+    notices.map((/** @type {string} */ notice) => el("p.warning", {}, notice)),
+  );
 
 export async function health() {
   const { status, runs, failures } = await api("health");
@@ -74,6 +84,7 @@ export async function health() {
       ]),
       facts(status.graphiti_url ?? "No Graphiti server is set, so the memory stays here."),
     ),
+    status.pairing && pairingCard(status.pairing),
     card(
       "Told to Claude in 7 days",
       figures([
