@@ -139,6 +139,15 @@ pub fn opening_of(home: &Home, session: &str) -> Option<Capture> {
     read(&marker(home, session))
 }
 
+/// Leaves the job that the last hook of each running conversation would.
+pub fn end_all(home: &Home) -> Result<()> {
+    for job in opened(home) {
+        let Ok(transcript) = job.transcript.metadata() else { continue };
+        drop_job(home, &Capture { trigger: Trigger::SessionEnd, size: transcript.len(), moment: Moment::now(), ..job })?;
+    }
+    Ok(())
+}
+
 pub fn close(home: &Home, session: &str) -> Result<()> {
     files::remove(&marker(home, session))
 }

@@ -7,6 +7,7 @@ use super::console::{Console, dim};
 use super::context::{self, Within};
 use crate::base::text::{count, headline};
 use crate::base::time::Time;
+use crate::capture::spool;
 use crate::graphiti::delivery;
 use crate::health::status::{self, Status};
 use crate::memory::builtin::proofread::{self, StaleLine};
@@ -31,6 +32,9 @@ pub struct Sync {
     /// Give up on the parked jobs. Their text stays searchable
     #[arg(long, conflicts_with = "retry")]
     drop_parked: bool,
+    /// This machine is about to go: take its running conversations as ended, so that their handoffs are sent too
+    #[arg(long)]
+    last: bool,
 }
 
 impl Sync {
@@ -43,7 +47,14 @@ impl Sync {
         if !self.send.is_empty() {
             store.transaction(|| delivery::send_stored(config, &workspace.writer()?, &self.send, self.resend))?;
         }
-        let problems = worker::sync(config, self.resend, console)?;
+        if self.last {
+            spool::end_all(&config.home)?;
+        }
+        let mut problems = worker::sync(config, self.resend, console)?;
+        if self.last && !store.jobs()?.is_empty() {
+            extract::tide_over(config, store, true)?;
+            problems = worker::sync(config, false, console)?;
+        }
         let status = status::status(&workspace)?;
         let line = match status.undelivered {
             0 if problems.is_empty() && status.pending_removals > 0 => format!(

@@ -37,7 +37,7 @@ pub fn run_jobs(
     between: &mut dyn FnMut(),
 ) -> Result<Vec<String>> {
     let runner = Runner { config, store, eager, folder: config.place(None).folder };
-    runner.tide_over()?;
+    tide_over(config, store, false)?;
     let (mut jobs, parked) = backlog(config, store)?;
     jobs.retain(|job| eager || !job.tried.is_some_and(|tried| tried.is_within(MINUTE << (2 * job.attempts))));
     queue::put_in_order(&mut jobs);
@@ -84,6 +84,36 @@ pub fn run_jobs(
     Ok(problems)
 }
 
+    /// Has the rules read each conversation for which no model is in sight, and ends the jobs that are past the bound.
+    pub fn tide_over(config: &Config, store: &Store, is_last_chance: bool) -> Result<()> {
+        let jobs = if config.settings.llm.provider == Provider::Off { Vec::new() } else { store.jobs()? };
+        let past_the_bound = queue::past_the_bound(&jobs);
+        for job in jobs {
+            let Some(work) = work_of(&job).filter(|work| work.distilling.is_some()) else { continue };
+            let is_over = past_the_bound.contains(&job.number);
+            let is_overdue = is_last_chance || job.attempts >= MAX_ATTEMPTS || work.queued.plus(DAY) < Time::now();
+            if !is_over && (work.has_stopgap || !is_overdue) {
+                continue;
+            }
+            let writer = Writer::new(store)?;
+            store.transaction(|| {
+                let slices = if work.has_stopgap { Vec::new() } else { Slice::all(&writer, &work, usize::MAX)? };
+                for slice in &slices {
+                    keep::keep(config, &writer, &work, slice, rules::propose(slice))?;
+                }
+                if let Some(slice) = slices.last().filter(|_| is_last_chance) {
+                    keep::hand_off(&writer, &work, slice, None)?;
+                }
+                if is_over {
+                    return store.finish_job(&job);
+                }
+                let work = serde_json::to_string(&Work { has_stopgap: true, ..work.clone() })?;
+                store.save_job(&Job { work, error: job.error.clone(), ..job })
+            })?;
+        }
+        Ok(())
+    }
+
 fn why_parked(job: &Job) -> String {
     let cause = job.error.as_deref().unwrap_or("it failed");
     format!("job {} is parked ({cause}): run `pbg sync --retry` or `pbg sync --drop-parked`", job.number)
@@ -108,34 +138,6 @@ struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    /// Has the rules read each conversation for which no model is in sight, and ends the jobs that are past the bound.
-    fn tide_over(&self) -> Result<()> {
-        let Self { config, store, .. } = self;
-        let jobs = if config.settings.llm.provider == Provider::Off { Vec::new() } else { store.jobs()? };
-        let past_the_bound = queue::past_the_bound(&jobs);
-        for job in jobs {
-            let Some(work) = work_of(&job).filter(|work| work.distilling.is_some()) else { continue };
-            let is_over = past_the_bound.contains(&job.number);
-            let is_overdue = job.attempts >= MAX_ATTEMPTS || work.queued.plus(DAY) < Time::now();
-            if !is_over && (work.has_stopgap || !is_overdue) {
-                continue;
-            }
-            let writer = Writer::new(store)?;
-            store.transaction(|| {
-                let slices = if work.has_stopgap { Vec::new() } else { Slice::all(&writer, &work, usize::MAX)? };
-                for slice in &slices {
-                    keep::keep(config, &writer, &work, slice, rules::propose(slice))?;
-                }
-                if is_over {
-                    return store.finish_job(&job);
-                }
-                let work = serde_json::to_string(&Work { has_stopgap: true, ..work.clone() })?;
-                store.save_job(&Job { work, error: job.error.clone(), ..job })
-            })?;
-        }
-        Ok(())
-    }
-
     /// Each slice is committed with the job's new position, so none is paid for twice.
     fn run(&self, job: &mut Job) -> Result<Ran> {
         let Self { config, store, eager, .. } = *self;

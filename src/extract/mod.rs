@@ -16,7 +16,7 @@ pub mod suggest;
 pub mod tidy;
 mod work;
 
-pub use jobs::run_jobs;
+pub use jobs::{run_jobs, tide_over};
 pub use queue::{account_for, backlog, queue, unpark};
 pub use rules::announced;
 pub use work::{Distilling, Text, Work};

@@ -131,6 +131,20 @@ fn a_handoff_that_arrives_after_the_start_comes_with_the_first_prompt() {
 }
 
 #[test]
+fn a_machine_that_goes_hands_off_a_running_conversation_without_its_model() {
+    let Pair { mut laptop, desktop, .. } = Pair::new();
+    laptop.switch_to("main");
+    desktop.switch_to("main");
+    laptop.set("PB_GRAPHITI_LLM", "claude");
+    let mut chat = laptop.chat("a", "main");
+    chat.prompt("Move the label printer to the new queue").edit("printer.py").reply("The retries are still to do.");
+    laptop.hook("stop", "a", json!({}));
+    laptop.fails(1, &["sync", "--last"]);
+    desktop.ok(&["sync"]);
+    assert_has(&desktop.start("b"), "The retries are still to do");
+}
+
+#[test]
 fn a_forget_and_an_erasure_win_and_leave_the_target() {
     let pair = Pair::new();
     let Pair { laptop, desktop, target } = &pair;

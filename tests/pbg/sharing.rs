@@ -102,6 +102,21 @@ fn categories_and_corrections_arrive_in_both_directions() {
 }
 
 #[test]
+fn a_token_is_saved_for_its_server_alone() {
+    let host = Sandbox::new();
+    let server = host.serve(&[]);
+    let mut ana = Sandbox::joining(&server);
+    let url = ana.variables.remove("GRAPHITI_URL").unwrap();
+    ana.write("../.codex/config.toml", "");
+    ana.ok(&["setup", "--yes", "--agent", "codex", "--url", &url]);
+    ana.variables.remove("GRAPHITI_TOKEN");
+    ana.remember(&[DECISION]);
+    ana.ok(&["sync"]);
+    assert_eq!(host.status("episodes"), 1);
+    assert_has(&ana.set("GRAPHITI_URL", &url.replace("127.0.0.1", "localhost")).fails(1, &["sync"]), "GRAPHITI_TOKEN");
+}
+
+#[test]
 fn what_must_stay_here_stays_here() {
     let host = Sandbox::new();
     host.talk("own", &["The host's own conversation", "Yes."]);
