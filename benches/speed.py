@@ -68,6 +68,14 @@ def hooks(box: Box) -> Json:
     }
 
 
+def guarding(box: Box) -> list[float]:
+    run = partial(box.hook, "pre-tool", tool_name="Bash", tool_input={"command": "cd web && make all > build.log"})
+    unguarded = milliseconds(run)
+    for number in range(20):
+        box.ok("rule", "add", f"Keep off tool{number}.", "--command", f"tool{number}", "--path", f"part{number}/**")
+    return [unguarded, milliseconds(run)]
+
+
 def dashboard(box: Box) -> Json:
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with box.serving() as (url, token):
@@ -93,6 +101,11 @@ def measure(binary: Path, turns: int, *, model: bool) -> Json:
         invent_vectors(box)
     figures |= {"store (MiB)": (box.store / "memory.db").stat().st_size >> 20}
     figures |= {"--version": milliseconds(partial(box.ok, "--version")), "hooks": hooks(box)}
+    asking = box.payload(prompt=LONG_PROMPT)
+    figures["the second look's shortlist"] = milliseconds(
+        partial(box.ok, "hook", "second-look", "--signals", stdin=asking)
+    )
+    figures["pre-tool, and with 20 guards"] = guarding(box)
     box.project = small
     return figures | {"hooks in a small project": hooks(box), "dashboard": dashboard(box)}
 

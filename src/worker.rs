@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::base::progress::{Progress, Unwatched};
 use crate::base::time::DAY;
-use crate::base::{files, process, scratch};
+use crate::base::{files, process, scratch, text};
 use crate::capture::{self, reread, spool};
 use crate::config::{Config, failures};
 use crate::graphiti::delivery;
@@ -22,7 +22,7 @@ use crate::memory::revise::curate;
 use crate::memory::workspace::{Actor, Workspace};
 use crate::memory::{project, team, told};
 use crate::model::Group;
-use crate::repository::checkout::Checkout;
+use crate::repository::checkout::{self, Checkout};
 use crate::repository::git::Git;
 use crate::search::vectors;
 use crate::store::{Store, explain};
@@ -120,7 +120,6 @@ fn round(
 /// A laptop is often offline, so in the background a problem counts only once it has lasted a day.
 fn exchange(config: &Config, store: &Store, eager: bool, progress: &dyn Progress) -> Result<Vec<String>> {
     let Some(report) = pairing::exchange(config, store, progress)? else { return Ok(Vec::new()) };
-    store.save_exclusions(&config.home)?;
     traces::clear(&config.home, store, Duration::MAX)?;
     report.notices.iter().for_each(|notice| progress.say(&format!("Note: {notice}.")));
     if report.received > 0 {
@@ -150,6 +149,14 @@ fn follow_checkout(config: &Config, store: &Store, project: &Group, eager: bool)
     if Checkout::around(&folder).is_none() || config.environment.find_program("git").is_none() {
         return Ok(());
     }
+    // Most turns change neither the checkout nor a memory, and each question to git costs a process.
+    let (began, references) = (Instant::now(), checkout::stamp(&folder));
+    let marker =
+        config.home.state("checkouts").join(text::fingerprint(&[&checkout::top_of(&folder).to_string_lossy()]));
+    let unchecked = format!("{project} {references} {}", store.last_event()?);
+    if !eager && std::fs::read_to_string(&marker).is_ok_and(|checked| checked == unchecked) {
+        return Ok(());
+    }
     let workspace = Workspace::open(config.clone(), Actor::User)?;
     let mut ingest = Ingest::new(&workspace, Some(project.clone()), false, &Unwatched)?;
     let git = match Git::at(&config.environment, &folder) {
@@ -163,7 +170,8 @@ fn follow_checkout(config: &Config, store: &Store, project: &Group, eager: bool)
     }
     let limit = if eager { Duration::MAX } else { CHECKING_PER_ROUND };
     drift::check(store, &git, project, limit)?;
-    branches::check(store, &git, project, limit)
+    branches::check(store, &git, project, limit)?;
+    if began.elapsed() < limit { files::publish(&marker, unchecked.as_bytes()) } else { Ok(()) }
 }
 
 fn embed_some(config: &Config, store: &Store, eager: bool, left: &mut Duration, progress: &dyn Progress) -> Result<()> {

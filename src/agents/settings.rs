@@ -8,7 +8,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::{Value, json};
 
-use crate::base::process::shell_word;
+use crate::base::platform::Platform;
 use crate::base::{files, input};
 use crate::model::{Agent, Event};
 
@@ -30,12 +30,7 @@ impl Hook {
 
     fn group(&self, agent: Agent, binary: &str) -> Value {
         // A hook whose program is gone would nag in Codex, and refuse every prompt in Gemini CLI.
-        let command = if cfg!(windows) {
-            let program = format!("'{}'", binary.replace('\'', "''"));
-            format!("if (-not (Test-Path -LiteralPath {program})) {{ exit 0 }}; & {program}{}", self.ending(agent))
-        } else {
-            format!("test -x {0} || exit 0; {0}{1}", shell_word(binary), self.ending(agent))
-        };
+        let command = Platform::HERE.line_that_runs(binary, self.ending(agent).trim_start());
         let mut hooks = json!([{"type": "command", "command": command, "timeout": self.timeout}]);
         let speaks = !matches!(self.event, Event::Stop | Event::Precompact | Event::SubagentStop | Event::SessionEnd);
         if agent == Agent::Codex && speaks {

@@ -3,6 +3,7 @@
 pub mod files;
 pub mod http;
 pub mod input;
+pub mod platform;
 pub mod process;
 pub mod progress;
 pub mod scratch;

@@ -63,11 +63,28 @@ pub fn detach(command: &mut Command) -> io::Result<()> {
 pub fn detach_with_input(command: &mut Command, input: &[u8]) -> io::Result<()> {
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     without_terminal(command);
+    keep_own_streams();
     let mut child = command.spawn()?;
     let written = child.stdin.take().map_or(Ok(()), |mut pipe| pipe.write_all(input));
     // A long-lived parent, such as the MCP server, would otherwise collect zombies.
     thread::spawn(move || child.wait());
     written
+}
+
+/// On Windows a child inherits this process's own streams too, and an agent waits until a hook's are closed.
+fn keep_own_streams() {
+    #[cfg(windows)]
+    {
+        use std::os::windows::io::AsRawHandle;
+        use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
+        for handle in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()] {
+            #[allow(unsafe_code)]
+            // SAFETY: the call only clears a flag, and fails without effect on a handle that is not open.
+            unsafe {
+                SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0);
+            }
+        }
+    }
 }
 
 /// Starts it in a session of its own, where it can ask the user nothing and leads its process group.
@@ -84,6 +101,14 @@ pub fn without_terminal(command: &mut Command) {
         const HIDDEN_CONSOLE_IN_NEW_GROUP: u32 = 0x0800_0200;
         std::os::windows::process::CommandExt::creation_flags(command, HIDDEN_CONSOLE_IN_NEW_GROUP);
     }
+}
+
+/// 0 on a system that has no such numbers.
+pub fn user_id() -> u32 {
+    #[cfg(unix)]
+    return rustix::process::getuid().as_raw();
+    #[cfg(not(unix))]
+    0
 }
 
 /// Lets everything else on the machine go first.

@@ -45,7 +45,15 @@ fn steers_display(c: char) -> bool {
 
 /// Only the letters and digits, in lower case: what stays the same when a text is retyped.
 pub fn letters(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    let mut letters = String::with_capacity(text.len());
+    push_letters(&mut letters, text);
+    letters
+}
+
+pub fn push_letters(letters: &mut String, text: &str) {
+    for c in text.chars().filter(|c| c.is_alphanumeric()) {
+        if c.is_ascii() { letters.push(c.to_ascii_lowercase()) } else { letters.extend(c.to_lowercase()) }
+    }
 }
 
 /// A text's first words, as part of a file's name.

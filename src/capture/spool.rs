@@ -143,7 +143,10 @@ pub fn opening_of(home: &Home, session: &str) -> Option<Capture> {
 pub fn end_all(home: &Home) -> Result<()> {
     for job in opened(home) {
         let Ok(transcript) = job.transcript.metadata() else { continue };
-        drop_job(home, &Capture { trigger: Trigger::SessionEnd, size: transcript.len(), moment: Moment::now(), ..job })?;
+        drop_job(
+            home,
+            &Capture { trigger: Trigger::SessionEnd, size: transcript.len(), moment: Moment::now(), ..job },
+        )?;
     }
     Ok(())
 }

@@ -167,7 +167,7 @@ impl Graph {
     }
 }
 
-/// Show the user profile, or add to it. It never leaves this machine
+/// Show the user profile, or add to it. No server or teammate gets it
 #[derive(clap::Args)]
 pub struct Profile {
     /// preferences, skills or background

@@ -8,7 +8,7 @@ use super::{context, transfer};
 use crate::base::progress::Progress;
 use crate::base::text::{count, headline};
 use crate::memory::remove::traces;
-use crate::memory::team::share::{self, Sharing};
+use crate::memory::share::{self, Sharing};
 use crate::memory::workspace::{Actor, Workspace};
 use crate::{launch, pairing};
 
@@ -52,6 +52,9 @@ impl Pair {
         }
         if let Some(target) = &self.target {
             pairing::pair(config, target, |is_new| {
+                if is_new {
+                    console.say("No machine has written there yet, so this begins a new pairing.");
+                }
                 let passphrase = transfer::passphrase(config, is_new)?;
                 if is_new && passphrase.chars().count() < SHORT_PASSPHRASE {
                     console.say(
@@ -62,7 +65,6 @@ impl Pair {
             })?;
         }
         let report = pairing::exchange(config, store, console)?.unwrap_or_default();
-        store.save_exclusions(&config.home)?;
         traces::clear(&config.home, store, traces::BRIEFLY)?;
         report.notices.iter().for_each(|notice| console.say(&format!("Note: {notice}.")));
         console.fail_on(&report.problems)?;

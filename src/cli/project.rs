@@ -39,7 +39,9 @@ impl ScopeId {
         let workspace = context::workspace()?;
         let changes = self.set.is_some() || self.reset;
         ensure!(
-            !changes || !workspace.is_confined(),
+            !changes
+                || matches!(workspace.actor, Actor::User)
+                || !(workspace.is_confined() || workspace.store.has_guards()?),
             "only the user can change what this project reads: run this in a terminal"
         );
         let Workspace { config, store, project: before, actor, .. } = workspace;

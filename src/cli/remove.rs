@@ -15,6 +15,7 @@ use crate::memory::remove::erase::{self, Subject};
 use crate::memory::remove::preview::{self, Affected};
 use crate::memory::remove::{forget, person, traces};
 use crate::memory::story::Listed;
+use crate::memory::team;
 use crate::memory::workspace::Workspace;
 use crate::model::{Channels, Group, Role, Scope};
 use crate::pairing::Pairing;
@@ -82,7 +83,8 @@ impl Forget {
             }
         }
         traces::clear(&config.home, store, traces::BRIEFLY)?;
-        let notices = reach_servers(console, &workspace)?;
+        let mut notices = reach_servers(console, &workspace)?;
+        notices.extend(tell_of_copies(console, &workspace, |_, id| gone.iter().any(|gone| gone == id)));
         console.tell(&json!({"forgotten": gone, "notices": notices}), format!("Forgot {}.", gone.join(", ")))
     }
 }
@@ -101,11 +103,20 @@ fn warn_of_server(console: &Console, error: &anyhow::Error) {
 
 /// Has the servers drop their copies, and passes on what they could not.
 pub fn reach_servers(console: &Console, workspace: &Workspace) -> Result<Vec<String>> {
-    let mut notices = delivery::remove_now(&workspace.config, &workspace.store)?;
-    notices.extend(Pairing::of(&workspace.config).ok().flatten().map(|pairing| pairing.after_removal()));
+    let notices = delivery::remove_now(&workspace.config, &workspace.store)?;
     notices.iter().for_each(|notice| console.say(notice));
     workspace.wake_worker();
     Ok(notices)
+}
+
+/// Says what a removal for good does to paired machines, and which shared files it leaves.
+fn tell_of_copies(console: &Console, workspace: &Workspace, is_gone: impl Fn(&str, &str) -> bool) -> Vec<String> {
+    let files = team::files_with(&workspace.config.place(None).folder, is_gone);
+    let mut notices: Vec<_> =
+        files.iter().map(|file| format!("The shared file {} still has it: delete that too.", file.display())).collect();
+    notices.extend(Pairing::of(&workspace.config).ok().flatten().map(|pairing| pairing.after_removal()));
+    notices.iter().for_each(|notice| console.say(notice));
+    notices
 }
 
 /// Remove all that came into a group by one channel. A source can be ingested again, and a note cannot
@@ -244,7 +255,9 @@ impl Erase {
             warn_of_server(console, &error);
         }
         let mut json = json!(receipt);
-        json["notices"] = reach_servers(console, &workspace)?.into();
+        let (mut notices, writer) = (reach_servers(console, &workspace)?, workspace.writer()?);
+        notices.extend(tell_of_copies(console, &workspace, |text, _| writer.holds_erased(text)));
+        json["notices"] = notices.into();
         let backups = receipt.backups.iter().map(|file| format!("  the backup {}", file.display()));
         let servers = receipt.servers.iter().map(|url| format!("  the server {url}"));
         let sources = "  your exports, and the sources it was read from, such as Claude Code's transcripts".to_owned();

@@ -108,6 +108,7 @@ fn report(console: &Console, workspace: &Workspace, rule: &Rule) -> Result<()> {
 fn guarding(rule: &Rule) -> Vec<String> {
     let Some(guard) = &rule.guard else { return Vec::new() };
     let mut lines = vec![plain(&format!("Its guard {guard}."))];
+    lines.extend(rule.in_place_of.iter().map(|old| plain(&format!("That ends the guard which {old}."))));
     match &rule.would_have_fired {
         Some(past) if past.times > 0 => {
             lines.push(format!(

@@ -84,35 +84,35 @@ pub fn run_jobs(
     Ok(problems)
 }
 
-    /// Has the rules read each conversation for which no model is in sight, and ends the jobs that are past the bound.
-    pub fn tide_over(config: &Config, store: &Store, is_last_chance: bool) -> Result<()> {
-        let jobs = if config.settings.llm.provider == Provider::Off { Vec::new() } else { store.jobs()? };
-        let past_the_bound = queue::past_the_bound(&jobs);
-        for job in jobs {
-            let Some(work) = work_of(&job).filter(|work| work.distilling.is_some()) else { continue };
-            let is_over = past_the_bound.contains(&job.number);
-            let is_overdue = is_last_chance || job.attempts >= MAX_ATTEMPTS || work.queued.plus(DAY) < Time::now();
-            if !is_over && (work.has_stopgap || !is_overdue) {
-                continue;
-            }
-            let writer = Writer::new(store)?;
-            store.transaction(|| {
-                let slices = if work.has_stopgap { Vec::new() } else { Slice::all(&writer, &work, usize::MAX)? };
-                for slice in &slices {
-                    keep::keep(config, &writer, &work, slice, rules::propose(slice))?;
-                }
-                if let Some(slice) = slices.last().filter(|_| is_last_chance) {
-                    keep::hand_off(&writer, &work, slice, None)?;
-                }
-                if is_over {
-                    return store.finish_job(&job);
-                }
-                let work = serde_json::to_string(&Work { has_stopgap: true, ..work.clone() })?;
-                store.save_job(&Job { work, error: job.error.clone(), ..job })
-            })?;
+/// Has the rules read each conversation for which no model is in sight, and ends the jobs that are past the bound.
+pub fn tide_over(config: &Config, store: &Store, is_last_chance: bool) -> Result<()> {
+    let jobs = if config.settings.llm.provider == Provider::Off { Vec::new() } else { store.jobs()? };
+    let past_the_bound = queue::past_the_bound(&jobs);
+    for job in jobs {
+        let Some(work) = work_of(&job).filter(|work| work.distilling.is_some()) else { continue };
+        let is_over = past_the_bound.contains(&job.number);
+        let is_overdue = is_last_chance || job.attempts >= MAX_ATTEMPTS || work.queued.plus(DAY) < Time::now();
+        if !is_over && (work.has_stopgap || !is_overdue) {
+            continue;
         }
-        Ok(())
+        let writer = Writer::new(store)?;
+        store.transaction(|| {
+            let slices = if work.has_stopgap { Vec::new() } else { Slice::all(&writer, &work, usize::MAX)? };
+            for slice in &slices {
+                keep::keep(config, &writer, &work, slice, rules::propose(slice))?;
+            }
+            if let Some(slice) = slices.last().filter(|_| is_last_chance) {
+                keep::hand_off(&writer, &work, slice, None)?;
+            }
+            if is_over {
+                return store.finish_job(&job);
+            }
+            let work = serde_json::to_string(&Work { has_stopgap: true, ..work.clone() })?;
+            store.save_job(&Job { work, error: job.error.clone(), ..job })
+        })?;
     }
+    Ok(())
+}
 
 fn why_parked(job: &Job) -> String {
     let cause = job.error.as_deref().unwrap_or("it failed");

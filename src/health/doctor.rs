@@ -11,7 +11,7 @@ use super::{language, status};
 use crate::agents::Other;
 use crate::agents::plugin;
 use crate::base::text::{self, count, named_enum};
-use crate::base::{files, http, process};
+use crate::base::{files, http};
 use crate::config::{Config, Environment, Provider, Server, failures};
 use crate::embed::choice::Embedding;
 use crate::embed::embedder::Purpose;
@@ -72,7 +72,7 @@ pub fn examine(environment: Environment) -> Result<Vec<Check>> {
     pairing(&config, &mut checks).unwrap_or_else(|error| checks.add("pairing", Level::Problem, explain(&error)));
     match &config.graphiti {
         None if config.home.pairing().exists() => checks.add("graphiti", Level::Ok, "none is set"),
-        None => checks.add("graphiti", Level::Ok, "none is set, so the memory stays on this machine"),
+        None => checks.add("graphiti", Level::Ok, "none is set, so no server gets the memory"),
         Some(server) => graphiti(server, &mut checks).unwrap_or_else(|error| {
             checks.add("graphiti", Level::Problem, format!("{error:#}. Episodes wait here meanwhile"))
         }),
@@ -158,7 +158,7 @@ fn store(config: &Config, checks: &mut Checks) {
             Level::Warning,
             format!(
                 "others can look into {0}: run chmod 700 {0}",
-                process::shell_word(&config.home.root().to_string_lossy())
+                crate::base::process::shell_word(&config.home.root().to_string_lossy())
             ),
         );
     }

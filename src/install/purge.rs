@@ -30,7 +30,7 @@ const PATTERNS: [(&str, &str); 7] = [
     (
         "run",
         "{{worker,migration,scratch,tickets-*,email-*,sessions-*,backup-*}.lock,down-????????????,\
-         allowed-tools,arrived,awaited,claude-path,distilling,exchange,pairing-mirror,reported,scratch,tickets,\
+         allowed-tools,arrived,awaited,checkouts,claude-path,distilling,exchange,pairing-mirror,reported,scratch,tickets,\
          unreported,unwanted-model,uses-{claude,codex,gemini},wanted}",
     ),
 ];

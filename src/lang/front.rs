@@ -38,11 +38,26 @@ impl Front<'_> {
         let lines = self.0.get(name).map_or(&[][..], Vec::as_slice);
         let joined = lines.join(" ");
         let items = match joined.trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-            Some(inner) => serde_json::from_str(&joined).unwrap_or_else(|_| inner.split(',').map(unquoted).collect()),
-            None => Vec::from_iter(lines.iter().map(|line| unquoted(line.strip_prefix("- ").unwrap_or(line)))),
+            Some(inner) => serde_json::from_str(&joined).unwrap_or_else(|_| items_of(inner)),
+            None => Vec::from_iter(
+                lines
+                    .iter()
+                    .filter(|line| !line.starts_with('#'))
+                    .map(|line| unquoted(line.strip_prefix("- ").unwrap_or(line))),
+            ),
         };
         items.into_iter().filter(|item| !item.is_empty()).collect()
     }
+}
+
+/// Cuts at the commas, but for those in a glob's braces.
+fn items_of(list: &str) -> Vec<String> {
+    let mut braces = 0;
+    let is_cut = |c: char| {
+        braces += i32::from(c == '{') - i32::from(c == '}');
+        c == ',' && braces == 0
+    };
+    list.split(is_cut).map(unquoted).collect()
 }
 
 fn unquoted(value: &str) -> String {

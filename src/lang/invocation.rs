@@ -1,5 +1,7 @@
 //! Which programs a script starts, behind whatever wraps them, and which files it plainly writes.
 
+use std::collections::HashMap;
+
 use super::script::{self, Step};
 use crate::base::text::is_among;
 
@@ -13,7 +15,7 @@ const SHELLS: &str = "sh bash zsh dash ksh fish pwsh powershell cmd su";
 
 /// Each program that runs the command which follows it: its words, its options that take a value, and how many
 /// operands of its own it has.
-const WRAPPERS: [(&str, &str, usize); 27] = [
+const WRAPPERS: [(&str, &str, usize); 32] = [
     ("sudo", "-u -g -h -p -C -D -R -T -U --user --group --chdir", 0),
     ("doas", "-u -C", 0),
     ("env", "-u -C --unset --chdir", 0),
@@ -33,15 +35,25 @@ const WRAPPERS: [(&str, &str, usize); 27] = [
     ("bunx", "", 0),
     ("uvx", "--from --with", 0),
     ("corepack", "", 0),
+    ("cross-env", "", 0),
     ("pnpm exec", "", 0),
+    ("pnpm dlx", "", 0),
+    ("yarn dlx", "", 0),
+    ("docker exec", DOCKER_VALUES, 1),
+    ("docker compose exec", DOCKER_VALUES, 1),
+    ("docker compose run", DOCKER_VALUES, 1),
     ("bundle exec", "", 0),
-    ("uv run", "--with --python --project", 0),
+    ("uv run", "--with --python --project --extra --group --directory --package --env-file", 0),
     ("poetry run", "", 0),
     ("ddev exec", "-d -s", 0),
     ("direnv exec", "", 1),
     ("python -m", "", 0),
-    ("python3 -m", "", 0),
 ];
+
+const DOCKER_VALUES: &str = "-e -u -w -v -p --env --user --workdir --volume --entrypoint";
+
+/// Those options of a wrapper that stand before its action, and take a value.
+const EARLY_VALUES: &str = "-f -p -C -F --file --filter --dir --directory --project";
 
 /// Those of git's own options that are followed by a value.
 const GIT_VALUES: &str = "-C -c --git-dir --work-tree --namespace";
@@ -79,24 +91,49 @@ pub fn effects(script: &str) -> Effects {
 }
 
 impl Effects {
-    fn follow(&mut self, script: &str, mut folder: String, depth: usize) {
-        for Step { words, outputs, input } in script::steps(script) {
-            self.writes.extend(outputs.iter().map(|path| Write { path: within(&folder, path), removes: false }));
+    fn follow(&mut self, script: &str, folder: String, depth: usize) {
+        let outermost = Whereabouts { folder, earlier: Vec::new() };
+        // A `cd` ends with its subshell.
+        let mut places = HashMap::from([(0, outermost)]);
+        for Step { words, outputs, input, shells } in script::steps(script) {
+            let known = shells.iter().rev().find_map(|shell| places.get(shell)).unwrap_or(&places[&0]).clone();
+            let place = places.entry(shells.last().copied().unwrap_or(0)).or_insert(known);
+            self.writes.extend(outputs.iter().map(|path| Write { path: within(&place.folder, path), removes: false }));
             let mut rest = words.as_slice();
             for _ in 0..DEEPEST {
                 let Some((invocation, inner)) = Invocation::opening(rest) else { break };
                 let written = invocation.writes().into_iter();
-                self.writes.extend(written.map(|(path, removes)| Write { path: within(&folder, &path), removes }));
-                if let (true, Some(target)) = (is_among(&invocation.program, "cd pushd"), invocation.operands().next())
-                {
-                    folder = within(&folder, target);
-                }
+                self.writes
+                    .extend(written.map(|(path, removes)| Write { path: within(&place.folder, &path), removes }));
+                place.follow(&invocation);
                 if let Some(script) = invocation.script(&input).filter(|_| depth < DEEPEST) {
-                    self.follow(&script, folder.clone(), depth + 1);
+                    self.follow(&script, place.folder.clone(), depth + 1);
                 }
                 self.invocations.push(invocation);
                 rest = inner;
             }
+        }
+    }
+}
+
+/// A shell's folder, and those that it can go back to.
+#[derive(Clone)]
+struct Whereabouts {
+    folder: String,
+    earlier: Vec<String>,
+}
+
+impl Whereabouts {
+    fn follow(&mut self, invocation: &Invocation) {
+        match (invocation.program.as_str(), invocation.operands().next()) {
+            ("popd", _) | ("cd", Some("-")) => self.folder = self.earlier.pop().unwrap_or_default(),
+            ("cd" | "pushd", Some(target)) => {
+                // Where only the shell knows, it is mostly the top of the project.
+                let next = if target == script::UNKNOWN { String::new() } else { within(&self.folder, target) };
+                self.earlier.truncate(DEEPEST);
+                self.earlier.push(std::mem::replace(&mut self.folder, next));
+            }
+            _ => {}
         }
     }
 }
@@ -121,6 +158,8 @@ impl Invocation {
         let (program, arguments) = words[start..].split_first()?;
         let name = program.rsplit(['/', '\\']).next()?.split('@').next()?.to_lowercase();
         let name = [".exe", ".cmd"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name);
+        let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let name = if is_among(unversioned, "python pip php ruby") { unversioned } else { name };
         Some((Self { program: name.to_owned(), arguments: arguments.to_vec() }, wrapped(name, arguments)))
     }
 
@@ -151,22 +190,62 @@ impl Invocation {
         self.arguments.iter().map(String::as_str).filter(|word| !is_option(word))
     }
 
+    /// Its operands, without the values of these options.
+    fn operands_but(&self, with_values: &str) -> Vec<&str> {
+        let befores = [""].into_iter().chain(self.arguments.iter().map(String::as_str));
+        let own = self
+            .arguments
+            .iter()
+            .zip(befores)
+            .filter(|(word, before)| !is_option(word) && !is_among(before, with_values));
+        own.map(|(word, _)| word.as_str()).filter(|word| !word.is_empty()).collect()
+    }
+
+    fn value_of(&self, option: &str) -> Option<&str> {
+        self.arguments.windows(2).find(|pair| pair[0] == option).map(|pair| pair[1].as_str())
+    }
+
     /// Each path, and whether it is removed.
     fn writes(&self) -> Vec<(String, bool)> {
-        let operands: Vec<_> = self.operands().collect();
-        let each = |paths: &[&str], removes: bool| paths.iter().map(|path| ((*path).to_owned(), removes)).collect();
         let has = |option: &str| self.has_option(option);
+        let operands = self.operands_but(match self.program.as_str() {
+            "git" => "-C -c -b -B -s --source",
+            "sed" | "perl" => "-e -f",
+            "rsync" => "-e --exclude --include",
+            _ => "-t",
+        });
+        let skips_script = usize::from(self.value_of("-e").or(self.value_of("-f")).is_none());
         match (self.program.as_str(), operands.as_slice()) {
             ("tee" | "touch" | "truncate", paths) | ("chmod" | "chown", [_, paths @ ..]) => each(paths, false),
-            ("sed" | "perl", [_, paths @ ..]) if has("-i") || has("--in-place") => each(paths, false),
-            ("rm" | "rmdir" | "unlink" | "shred", paths) | ("git", ["rm", paths @ ..]) => each(paths, true),
-            ("git", ["restore", paths @ ..]) if !has("--staged") => each(paths, false),
-            ("git", ["checkout", paths @ ..]) if has("--") => each(paths, false),
-            ("mv", [sources @ .., target]) | ("git", ["mv", sources @ .., target]) => {
-                [each(sources, true), copies(sources, target)].concat()
+            ("sed" | "perl", words) if has("-i") || has("--in-place") => {
+                each(words.get(skips_script..).unwrap_or_default(), false)
             }
-            ("cp" | "ln" | "install" | "rsync", [sources @ .., target]) => copies(sources, target),
+            ("rm" | "rmdir" | "unlink" | "shred", paths) => each(paths, true),
+            ("find", [folder, ..]) if self.value_of("-name").is_none() && has("-delete") => each(&[folder], true),
+            ("find", [folder, ..]) if has("-delete") => each(&[folder], false),
+            ("git", words) => {
+                let folder = self.value_of("-C").unwrap_or("");
+                self.git_writes(words).into_iter().map(|(path, removes)| (within(folder, &path), removes)).collect()
+            }
+            ("cp" | "mv" | "ln" | "install" | "rsync", words) => {
+                let into = self.value_of("-t").filter(|_| self.program != "rsync").map(|folder| (folder, words));
+                let Some((target, sources)) = into.or(words.split_last().map(|(last, rest)| (*last, rest))) else {
+                    return Vec::new();
+                };
+                [each(if self.program == "mv" { sources } else { &[] }, true), copies(sources, target)].concat()
+            }
             ("dd", _) => each(&Vec::from_iter(operands.iter().filter_map(|word| word.strip_prefix("of="))), false),
+            _ => Vec::new(),
+        }
+    }
+
+    fn git_writes(&self, operands: &[&str]) -> Vec<(String, bool)> {
+        match operands {
+            ["rm", paths @ ..] => each(paths, true),
+            ["restore", paths @ ..] if !self.has_option("--staged") => each(paths, true),
+            ["checkout", paths @ ..] if self.has_option("--") => each(paths, true),
+            ["checkout", _, paths @ ..] => each(paths, true),
+            ["mv", sources @ .., target] => [each(sources, true), copies(sources, target)].concat(),
             _ => Vec::new(),
         }
     }
@@ -225,13 +304,18 @@ impl Invocation {
 /// Whether a word is a run of short options with this one.
 fn has_letter(word: &str, letter: char) -> bool {
     let letters = word.strip_prefix('-').unwrap_or("");
-    letters.chars().take(5).take_while(char::is_ascii_alphabetic).any(|c| c == letter)
+    letters.chars().take(5).take_while(char::is_ascii_alphanumeric).any(|c| c == letter)
 }
 
-/// The target may be a file, or a folder that the sources go into.
+fn each(paths: &[&str], removes: bool) -> Vec<(String, bool)> {
+    paths.iter().map(|path| ((*path).to_owned(), removes)).collect()
+}
+
+/// The target may be a file, or a folder that the sources go into. One that has a dot after its start is taken for a file.
 fn copies(sources: &[&str], target: &str) -> Vec<(String, bool)> {
+    let is_file = target.rsplit('/').next().is_some_and(|name| name.trim_start_matches('.').contains('.'));
     let inside = sources.iter().filter_map(|source| Some(format!("{target}/{}", source.rsplit('/').next()?)));
-    inside.chain([target.to_owned()]).map(|path| (path, false)).collect()
+    inside.filter(|_| !is_file).chain([target.to_owned()]).map(|path| (path, false)).collect()
 }
 
 /// The words of the command that a program is told to run, if it is one that runs others.
@@ -245,19 +329,30 @@ fn wrapped<'a>(program: &str, arguments: &'a [String]) -> &'a [String] {
         _ => {}
     }
     for (name, with_values, operands) in WRAPPERS {
-        let mut rest = match name.split_once(' ') {
-            None if name == program => arguments,
-            Some((own, action)) if own == program && arguments.first().is_some_and(|word| word == action) => {
-                &arguments[1..]
-            }
-            _ => continue,
-        };
-        while let Some(option) = rest.first().filter(|word| is_option(word)) {
-            rest = rest.get(1 + usize::from(is_among(option, with_values))..).unwrap_or_default();
+        let mut words = name.split(' ');
+        if words.next() != Some(program) {
+            continue;
         }
-        return rest.get(operands..).unwrap_or_default();
+        if let Some(rest) = words.try_fold(arguments, after_action) {
+            return after_options(rest, with_values).get(operands..).unwrap_or_default();
+        }
     }
-    &[]
+    // These run a package's program by its name alone. Their own commands must not be taken for the system's.
+    let rest = after_options(arguments, EARLY_VALUES);
+    let is_own = |word: &String| is_among(word, "install rm ln");
+    if is_among(program, "pnpm yarn") && !rest.first().is_some_and(is_own) { rest } else { &[] }
+}
+
+fn after_action<'a>(words: &'a [String], action: &str) -> Option<&'a [String]> {
+    let words = if is_option(action) { words } else { after_options(words, EARLY_VALUES) };
+    words.split_first().filter(|(first, _)| *first == action).map(|(_, rest)| rest)
+}
+
+fn after_options<'a>(mut words: &'a [String], with_values: &str) -> &'a [String] {
+    while let Some(option) = words.first().filter(|word| is_option(word)) {
+        words = words.get(1 + usize::from(is_among(option, with_values))..).unwrap_or_default();
+    }
+    words
 }
 
 #[cfg(test)]
@@ -285,6 +380,10 @@ mod tests {
             "eval 'npm i'",
             "npx npm@10 i",
             "NPM.cmd i",
+            "docker compose -f a.yml exec -u node web npm i",
+            "cross-env A=1 npm i",
+            "[[ -f a ]] && npm i",
+            "case $x in a|b) npm i;; esac",
         ] {
             assert!(runs(script, "npm"), "{script}");
         }
@@ -299,6 +398,9 @@ mod tests {
             "cat > notes.md <<END\nnpm i\nEND",
             "which npm; command -v npm # npm i",
             "pnpm i",
+            "case $x in yarn|npm) echo hi;; esac",
+            "case $x in a) b;; npm|yarn) echo hi;; esac",
+            "[[ $a =~ (npm|yarn) ]]",
             "sudo grep npm log",
             "for tool in npm yarn; do echo $tool; done",
         ] {
@@ -322,7 +424,12 @@ mod tests {
             ("rm -f -r build", "rm -rf", true),
             ("rm -r build", "rm -rf", false),
             ("kubectl -n shop delete pod web", "kubectl delete", true),
-            ("python3 -m pip install six", "pip install", true),
+            ("python3.12 -m pip install six", "pip install", true),
+            ("pip3 install six", "pip install", true),
+            ("uv run --extra dev pytest", "pytest", true),
+            ("pnpm --filter api exec prisma migrate reset", "prisma migrate reset", true),
+            ("yarn prisma migrate reset", "prisma migrate reset", true),
+            ("pnpm rm left-pad", "rm", false),
         ] {
             assert_eq!(runs(script, words), expected, "{script}");
         }
@@ -333,6 +440,10 @@ mod tests {
         let written = |script| effects(script).writes.into_iter().map(|write| write.path).collect::<Vec<_>>().join(" ");
         assert_eq!(written("cat a | sed s/x/y/ b | tee c > d; sed -i.bak s/x/y/ e"), "d c e");
         assert_eq!(written("cd db && cp ../a b; rm -r c"), "db/b/a db/b db/c");
-        assert_eq!(written("git diff a; grep -i x a"), "");
+        assert_eq!(written("git diff a; grep -i x a; git checkout main; git checkout -b a main"), "");
+        assert_eq!(written("(cd a; touch b); (touch c); cd d; cd -; touch e; pushd f; popd; touch g"), "a/b c e g");
+        assert_eq!(written("git -C db rm -r a; git checkout HEAD b; cp -t c d; find e -delete"), "db/a b c/d c e");
+        assert_eq!(written("sed -i '' s/a/b/ c; sed -i -e s/a/b/ -e s/c/d/ e; perl -0pi -e s/a/b/ f"), "c e f");
+        assert_eq!(written("cp .env .env.backup; rsync -a a b.d --exclude .env"), ".env.backup b.d");
     }
 }

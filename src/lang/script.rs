@@ -9,7 +9,7 @@ use std::str::Chars;
 const DEEPEST: usize = 32;
 
 /// Stands for what a substitution prints.
-const UNKNOWN: &str = "$()";
+pub const UNKNOWN: &str = "$()";
 
 /// One simple command.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -20,6 +20,8 @@ pub struct Step {
     pub outputs: Vec<String>,
     /// Its here-document or here-string.
     pub input: String,
+    /// A number for each subshell that it runs in, the outermost first.
+    pub shells: Vec<usize>,
 }
 
 /// What the next word is for.
@@ -58,21 +60,41 @@ struct Reader<'a> {
     rest: Peekable<Chars<'a>>,
     steps: Vec<Step>,
     depth: usize,
+    shells: Vec<usize>,
+    /// How many subshells have begun.
+    begun: usize,
 }
 
 /// Every command, those in substitutions and subshells included. A script that is cut short gives what it has.
 pub fn steps(script: &str) -> Vec<Step> {
-    let mut reader = Reader { rest: script.chars().peekable(), steps: Vec::new(), depth: 0 };
+    let mut reader = Reader::of(script, 0);
     reader.read_until(None);
     reader.steps
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn of(script: &'a str, depth: usize) -> Self {
+        Self { rest: script.chars().peekable(), steps: Vec::new(), depth, shells: Vec::new(), begun: 0 }
+    }
+
+    fn begin_shell(&mut self) {
+        self.begun += 1;
+        self.shells.push(self.begun);
+    }
+
     fn read_until(&mut self, closer: Option<char>) {
         let mut open = Open::default();
-        let mut brackets = 0;
+        let (mut brackets, mut piped) = (0, 0);
         while let Some(c) = self.rest.next() {
+            piped = if c == '|' {
+                piped + 1
+            } else if matches!(c, ';' | '\n' | '&') {
+                0
+            } else {
+                piped
+            };
             match c {
+                '(' | ')' | '|' | '&' | '<' | '>' if open.is_in_a_test() => open.word.get_or_insert_default().push(c),
                 _ if Some(c) == closer && brackets == 0 => break,
                 ' ' | '\t' | '\r' => open.end_word(),
                 '\n' => {
@@ -86,10 +108,18 @@ impl Reader<'_> {
                 '(' => {
                     brackets += 1;
                     self.end_step(&mut open);
+                    self.begin_shell();
+                }
+                // The patterns of a `case` are no commands.
+                ')' if brackets == 0 => {
+                    (open.step, open.word) = (Step::default(), None);
+                    let patterns = self.steps.len().saturating_sub(std::mem::take(&mut piped));
+                    self.steps[patterns..].iter_mut().for_each(|step| step.words.clear());
                 }
                 ')' => {
-                    brackets -= usize::from(brackets > 0);
+                    brackets -= 1;
                     self.end_step(&mut open);
+                    self.shells.pop();
                 }
                 '<' | '>' if self.rest.next_if_eq(&'(').is_some() => open.push_str(self.substitution(')')),
                 '<' | '>' => self.read_redirection(c, &mut open),
@@ -155,7 +185,9 @@ impl Reader<'_> {
             self.skip_list();
         } else if self.depth < DEEPEST {
             self.depth += 1;
+            self.begin_shell();
             self.read_until(Some(closer));
+            self.shells.pop();
             self.depth -= 1;
         }
         UNKNOWN
@@ -198,7 +230,7 @@ impl Reader<'_> {
                 text.extend([&line, "\n"]);
             }
             if expands && self.depth < DEEPEST {
-                let mut inner = Reader { rest: text.chars().peekable(), steps: Vec::new(), depth: self.depth + 1 };
+                let mut inner = Reader::of(&text, self.depth + 1);
                 inner.expanded(None);
                 self.steps.extend(inner.steps);
             }
@@ -218,11 +250,19 @@ impl Reader<'_> {
         for document in open.awaited.iter_mut().rev().take_while(|document| document.step.is_none()) {
             document.step = Some(self.steps.len());
         }
-        self.steps.push(step);
+        self.steps.push(Step { shells: self.shells.iter().take(DEEPEST).copied().collect(), ..step });
     }
 }
 
 impl Open {
+    /// Between `[[` and `]]`, the shell's operators are text.
+    fn is_in_a_test(&self) -> bool {
+        let opens = self.step.words.iter().take(3).any(|word| word == "[[");
+        opens
+            && self.word.as_ref().or(self.step.words.last()).is_some_and(|last| last != "]]")
+            && self.step.words.iter().rev().take(50).all(|word| word != "]]")
+    }
+
     fn push_str(&mut self, text: &str) {
         self.word.get_or_insert_default().push_str(text);
     }

@@ -3,16 +3,17 @@
 //! Changing what this yields changes the stored index, so it needs a migration that rebuilds it.
 
 use std::cell::RefCell;
-use std::rc::Rc;
 use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
 use rust_stemmers::{Algorithm, Stemmer};
+use smol_str::SmolStr;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::base::text;
 
-pub type Term = Rc<str>;
+/// Nearly every term is short enough to need no memory of its own.
+pub type Term = SmolStr;
 
 pub type Terms = HashSet<Term>;
 
@@ -26,15 +27,18 @@ const MAX_CACHED_WORDS: usize = 100_000;
 static STOP_WORDS: LazyLock<HashSet<&str>> =
     LazyLock::new(|| include_str!("words/stop.txt").split_whitespace().collect());
 
-static EVERYDAY: LazyLock<HashSet<String>> =
-    LazyLock::new(|| include_str!("words/everyday.txt").split_whitespace().map(stem).collect());
+static EVERYDAY: LazyLock<HashSet<&str>> = LazyLock::new(|| stems(include_str!("words/everyday.txt")));
 
-static ROUTINE: LazyLock<HashSet<String>> =
-    LazyLock::new(|| include_str!("words/routine.txt").split_whitespace().map(stem).collect());
+static ROUTINE: LazyLock<HashSet<&str>> = LazyLock::new(|| stems(include_str!("words/routine.txt")));
 
 thread_local! {
     /// Stemming is most of the cost of indexing, and most words come again and again.
-    static KNOWN_WORDS: RefCell<HashMap<Box<str>, Rc<[Term]>>> = RefCell::default();
+    static KNOWN_WORDS: RefCell<HashMap<SmolStr, Box<[Term]>>> = RefCell::default();
+}
+
+/// To stem a list would take a tenth of a hook's time, so it has the stems. One that is no word has its word beside it: `issu/issue`.
+fn stems(list: &str) -> HashSet<&str> {
+    list.split_ascii_whitespace().map(|entry| entry.split_once('/').map_or(entry, |(stem, _)| stem)).collect()
 }
 
 /// Whether a term is so usual in talk about any code that it says nothing of the subject.
@@ -111,7 +115,7 @@ fn analyse(text: &str, for_index: bool) -> Vec<Term> {
             } else if run.contains(is_unspaced) {
                 unspaced_terms(run, for_index, &mut terms);
             } else {
-                let fresh: Rc<[Term]> = word_terms(run).into();
+                let fresh: Box<[Term]> = word_terms(run).into();
                 terms.extend(fresh.iter().cloned());
                 if run.len() <= MAX_TERM {
                     known.insert(run.into(), fresh);
@@ -126,7 +130,15 @@ fn analyse(text: &str, for_index: bool) -> Vec<Term> {
 fn fold(text: &str) -> String {
     // Latin accents, then the vowel points of Hebrew and Arabic, which most people leave out, and Arabic's filler.
     let is_optional = |c: &char| matches!(c, '\u{300}'..='\u{36f}' | '\u{5b0}'..='\u{5bd}' | '\u{5c1}' | '\u{5c2}' | '\u{64b}'..='\u{65f}' | '\u{670}' | '\u{640}');
-    text.nfkd().filter(|c| !is_optional(c)).nfc().collect::<String>().replace('ß', "ss")
+    let mut folded = String::with_capacity(text.len());
+    for word in text.split_inclusive(' ') {
+        if word.is_ascii() {
+            folded.push_str(word);
+        } else {
+            folded.extend(word.nfkd().filter(|c| !is_optional(c)).nfc());
+        }
+    }
+    folded.replace('ß', "ss")
 }
 
 /// `getQuote` and `get_quote` both give `get`, `quote` and `getquote`.
@@ -195,6 +207,17 @@ fn unspaced_terms(run: &str, for_index: bool, terms: &mut Vec<Term>) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_lists_have_each_words_stem() {
+        let lists = [include_str!("words/everyday.txt"), include_str!("words/routine.txt")];
+        let mut wrong = Vec::new();
+        for entry in lists.iter().flat_map(|list| list.split_whitespace()) {
+            let (listed, word) = entry.split_once('/').unwrap_or((entry, entry));
+            wrong.extend((stem(word) != listed).then(|| format!("{}/{word}", stem(word))));
+        }
+        assert!(wrong.is_empty(), "write these as: {}", wrong.join(" "));
+    }
 
     #[test]
     fn a_go_ahead_is_known_in_many_languages() {

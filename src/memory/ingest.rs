@@ -22,7 +22,7 @@ const BATCH_BYTES: usize = 6 << 20;
 
 /// Every batch rewrites the end of each word's list, and those ends grow with the store. So after this many
 /// batches, a run makes them this many times as large.
-const LONG_RUN: usize = 12;
+const LONG_RUN: usize = 2;
 const LONG_RUN_SCALE: usize = 4;
 
 const BATCH_EPISODES: usize = 2000;

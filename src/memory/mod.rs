@@ -15,6 +15,7 @@ pub mod remove;
 pub mod review;
 pub mod revise;
 pub mod rules;
+pub mod share;
 pub mod story;
 pub mod team;
 pub mod told;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
+use crate::base::platform::Platform;
 use crate::base::text;
 use crate::model::{Claim, Group, Place};
 use crate::repository::checkout::Checkout;
@@ -73,7 +74,10 @@ fn is_on_a_folder(claim: &Claim) -> bool {
 /// The claim on the nearest folder without git, at or above this one, whose id the user has chosen.
 pub fn chosen_folder(store: &Store, folder: &Path) -> Result<Option<Claim>> {
     let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
-    let above = store.claims()?.into_iter().filter(|claim| is_on_a_folder(claim) && folder.starts_with(&claim.root));
+    let above = store
+        .claims()?
+        .into_iter()
+        .filter(|claim| is_on_a_folder(claim) && Platform::HERE.lies_in(&folder, &claim.root));
     Ok(above.max_by(|a, b| a.root.cmp(&b.root)))
 }
 
@@ -93,14 +97,27 @@ pub fn known_project(store: &Store, folder: &Path) -> Result<Option<Group>> {
     if folder.exists() || Checkout::around(folder).is_some() {
         return Ok(Some(project_of(store, &Place { folder: folder.to_owned(), ddev_project: None })?.group));
     }
-    if let Some(group) = store.past_folder(folder)? {
+    if let Some(group) = past_project(store, folder, Platform::HERE)? {
         return Ok(Some(group));
     }
     // What lay in a folder without git may have been a checkout of its own.
     let claims: Vec<_> = store.claims()?.into_iter().filter(|claim| !is_on_a_folder(claim)).collect();
-    let above = claims.iter().filter(|claim| folder.starts_with(&claim.root)).max_by_key(|claim| &claim.root);
-    let holds_worktree = |claim: &&Claim| Checkout::worktrees(&claim.root).iter().any(|tree| folder.starts_with(tree));
+    let holds = |root: &PathBuf| Platform::HERE.lies_in(folder, root);
+    let above = claims.iter().filter(|claim| holds(&claim.root)).max_by_key(|claim| &claim.root);
+    let holds_worktree = |claim: &&Claim| Checkout::worktrees(&claim.root).iter().any(holds);
     Ok(above.or_else(|| claims.iter().find(holds_worktree)).map(|claim| claim.group.clone()))
+}
+
+fn past_project(store: &Store, folder: &Path, platform: Platform) -> Result<Option<Group>> {
+    let known = store.past_folder(folder)?;
+    if known.is_some() || platform == Platform::Linux {
+        return Ok(known);
+    }
+    Ok(store
+        .past_folders()?
+        .into_iter()
+        .find(|(past, _)| platform.is_same_folder(past, folder))
+        .map(|(_, group)| group))
 }
 
 /// It makes no claim, since a checkout that moved should find its history. But two that are gone stay apart.
@@ -109,7 +126,7 @@ pub fn id_for_gone(store: &Store, name: &str, folder: &Path) -> Result<Group> {
         return Ok(Group::host());
     }
     let path = folder.to_string_lossy();
-    if store.first_gone(name, folder)? != folder {
+    if !Platform::HERE.is_same_folder(&store.first_gone(name, folder)?, folder) {
         return Ok(suffixed(&Group::from_name(name), &path));
     }
     Ok(free_id(&store.claims()?, &store.client_groups()?, name, &path))

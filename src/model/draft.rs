@@ -83,7 +83,7 @@ impl Draft {
         }
     }
 
-    /// The same as an entry of the user's profile, which never leaves this machine.
+    /// The same as an entry of the user's profile, which goes to no server.
     pub fn in_profile(self) -> Self {
         Self {
             group: Group::fleet(),

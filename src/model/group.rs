@@ -162,6 +162,20 @@ impl Claim {
         }
     }
 
+    /// How paired machines know its repository.
+    pub fn known_as(&self) -> String {
+        Self::portable(self.origin.as_deref(), &self.group)
+    }
+
+    /// An origin that gives no path away. A repository without one is known by its id.
+    pub fn portable(origin: Option<&str>, group: &Group) -> String {
+        match origin {
+            Some(path) if path.starts_with('/') => format!("on a disk/{}", crate::base::text::fingerprint(&[path])),
+            Some(origin) => origin.to_owned(),
+            None => format!("nowhere/{group}"),
+        }
+    }
+
     pub fn is_from_afar(&self) -> bool {
         self.mark == "paired"
     }

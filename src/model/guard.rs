@@ -44,7 +44,7 @@ impl Guard {
         );
         for words in &self.commands {
             ensure!(
-                Invocation::named(words).is_some() && !words.contains('*'),
+                Invocation::named(words).is_some() && !words.contains('*') && !words.contains(", "),
                 "{words:?} is not one command: give a program and its words, such as \"git push\". Any words may follow those"
             );
         }

@@ -36,7 +36,7 @@ pub use graph::{Entity, Fact, form_of, is_vague, joined};
 pub use group::{Claim, Fence, Group, Place, Scope};
 pub use guard::{Guard, Verdict};
 pub use ids::{EpisodeRow, PassageKey};
-pub use message::{Turn, turns};
+pub use message::{Turn, lines_of, turns};
 pub use part::{ASSISTANT, OTHER_AGENT, Part, SCRIPT, TOOLS_MARKER, USER};
 pub use said::{LookOutcome, Occasion, Reason, Said};
 pub use snapshot::Snapshot;

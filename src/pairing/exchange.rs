@@ -132,8 +132,10 @@ impl Exchange<'_> {
         let has_news = store.count_unexchanged()? > 0 || own.is_none_or(|own| !own.heard.is_within(DAY));
         let written = (has_news || replaces.is_some()).then(|| self.write(folder, replaces.clone())).transpose()?;
         if let Some(replaces) = &replaces {
-            let is_replaced =
-                |(name, taken): &(&String, &Taken)| replaces.contains(&taken.name) || replaces.contains(name);
+            // A suspect file goes even if it is withheld. A machine that has the rest of it misses it, and writes that anew.
+            let is_replaced = |(name, taken): &(&String, &Taken)| {
+                taken.is_suspect || replaces.contains(&taken.name) || replaces.contains(name)
+            };
             needless.extend(survey.taken.iter().chain(&survey.lost).filter(is_replaced).map(|(name, _)| name.clone()));
         }
         needless.iter().try_for_each(|name| files::remove(&folder.join(name)))?;
@@ -159,6 +161,7 @@ impl Exchange<'_> {
     fn receive(&mut self, folder: &Path, survey: &mut Survey) -> Result<Vec<String>> {
         let store = self.ledger.store;
         let (mut replaced, mut needless) = (survey.replaced(), Vec::new());
+        let has_news = !survey.fresh.is_empty();
         self.progress.begin("Exchanging", Some(survey.fresh.len() as u64));
         for (name, header) in std::mem::take(&mut survey.fresh) {
             self.progress.advance(1);
@@ -181,6 +184,9 @@ impl Exchange<'_> {
             store.put_paired_file(&name, &taken, outcome.is_suspect)?;
             replaced.extend(header.replaces);
             survey.taken.insert(name, taken);
+        }
+        if has_news {
+            store.save_exclusions(&self.ledger.config.home)?;
         }
         for (name, _, is_suspect) in store.paired_files::<serde::de::IgnoredAny>()? {
             survey.taken.entry(name).and_modify(|taken| taken.is_suspect = is_suspect);
@@ -224,7 +230,7 @@ impl Exchange<'_> {
         let is_bloated = whole.iter().map(|taken| taken.bytes).sum::<u64>() > 2 * largest + SLACK
             || whole.len() as u64 > (largest / BYTES_FOR_A_FILE).clamp(*FILES.start(), *FILES.end());
         let has_lost = !survey.lost.is_empty() && !survey.is_arriving;
-        if !is_bloated && !has_lost && !whole.iter().any(|taken| taken.is_suspect) {
+        if !is_bloated && !has_lost && !survey.taken.values().any(|taken| taken.is_suspect) {
             return None;
         }
         let all = || whole.iter().copied().chain(survey.lost.values().filter(|taken| !taken.is_withheld));

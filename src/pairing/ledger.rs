@@ -7,7 +7,7 @@ use super::record::{Memory, PARTS, Stamp, hash};
 use super::view;
 use crate::base::time::Moment;
 use crate::config::Config;
-use crate::model::{Group, Scope};
+use crate::model::{Group, Scope, Trust};
 use crate::store::{Store, Subject, Travelling};
 
 /// How many things are stamped in one transaction.
@@ -70,9 +70,15 @@ impl Ledger<'_> {
         // There are few of these, so all are looked at.
         let mut few: Vec<_> = store.pauses()?.iter().map(view::subject_of_pause).collect();
         let projects = store.left_out()?.into_iter().chain(store.clients()?.into_iter().map(|(project, _)| project));
-        few.extend(projects.map(|project| view::subject_of_project(&project)));
+        few.extend(projects.chain(store.erased_groups()?).map(|project| view::subject_of_project(&project)));
         few.extend(store.ledger(Travelling::Project, false)?);
         few.iter().try_for_each(|subject| self.stamp(subject, cause))
+    }
+
+    /// Of a project that is kept to this machine only the removals travel, and only if the others have had some of it.
+    pub fn stays_here(self, subject: &Subject) -> Result<bool> {
+        let Some(group) = subject.group.as_ref().filter(|group| self.config.is_local(group)) else { return Ok(false) };
+        Ok(subject.kind != Travelling::Tombstone || !self.store.is_paired_name(group.as_str())?)
     }
 
     pub fn stamp_if_touched(self, subject: &Subject, cause: Cause) -> Result<()> {
@@ -81,7 +87,7 @@ impl Ledger<'_> {
 
     fn stamp(self, subject: &Subject, cause: Cause) -> Result<()> {
         let store = self.store;
-        if subject.group.as_ref().is_some_and(|group| self.config.is_local(group)) {
+        if self.stays_here(subject)? {
             return Ok(());
         }
         let mut is_forget = false;
@@ -124,7 +130,10 @@ impl Ledger<'_> {
     }
 
     fn stamp_parts(self, subject: &Subject, known: Option<Entry>, memory: &Memory, cause: Cause) -> Result<()> {
-        let is_new = known.is_none();
+        let (is_new, group) = (known.is_none(), &memory.place.group);
+        if known.as_ref().is_none_or(|known| known.group != *group) {
+            self.store.put_paired_name(&format!("own {group}"), group.as_str())?;
+        }
         let mut entry = known.unwrap_or_else(|| Entry::new(memory.place.group.clone()));
         let gains = hash(&memory.gains)?;
         let mut has_changed = gains != entry.gains && cause == Cause::Own;
@@ -134,7 +143,7 @@ impl Ledger<'_> {
             }
             let moment = match is_new {
                 true if at == TEXT => memory.gains.updated.into(),
-                true if memory.untouched_parts()[at] => Moment(0),
+                true if memory.untouched_parts()[at] => Moment(2 * i64::from(memory.place.trust == Trust::User)),
                 _ => cause.moment(),
             };
             *version = Version { stamp: version.stamp.next(moment)?, hash: Some(now) };

@@ -170,7 +170,9 @@ impl Merge<'_> {
 /// Gives an episode what a text says of it, and returns the passages.
 fn describe(episode: &mut Episode, text: &mut Text) -> Vec<Passage> {
     episode.name.clone_from(&text.name);
-    episode.source.clone_from(&text.source);
+    if view::without_path(&episode.source) != text.source {
+        episode.source.clone_from(&text.source);
+    }
     episode.session.clone_from(&text.session);
     episode.collection.clone_from(&text.collection);
     episode.branch.clone_from(&text.branch);

@@ -34,18 +34,19 @@ impl<'a> Names<'a> {
         Ok(self.projects[theirs].clone())
     }
 
-    /// The one with the same remote, or else the one that it was last time. Failing that the name decides, unless their
-    /// remotes show that two repositories only share it.
+    /// The one with the same remote, or else the one that it was last time. Failing that the name decides, unless
+    /// another repository has it here without the user having chosen it.
     fn find_project(&self, theirs: &Group) -> Result<Group> {
         let (store, claims) = (self.store, self.store.claims()?);
         let mut origins: Vec<_> = self.header.origins.get(theirs).into_iter().flatten().collect();
         // Where the user has given two checkouts of one repository an id each, the remote tells nothing.
         origins.retain(|origin| self.header.origins.values().filter(|all| all.contains(origin)).count() == 1);
-        let is_of_it = |claim: &&Claim| claim.origin.as_ref().is_some_and(|origin| origins.contains(&origin));
+        let is_of_it = |claim: &&Claim| origins.contains(&&claim.known_as());
         let by_origin = claims.iter().filter(is_of_it).min_by_key(|claim| (claim.group != *theirs, &claim.group));
 
         let key = format!("{} {theirs}", self.header.machine);
-        let is_another_repository = claims.iter().any(|claim| claim.group == *theirs && claim.origin.is_some());
+        let is_another_repository = claims.iter().any(|claim| claim.group == *theirs)
+            && !claims.iter().any(|claim| claim.group == *theirs && claim.chosen);
         let ours = match (by_origin, store.paired_name(&key)?, origins.first()) {
             (Some(claim), ..) => claim.group.clone(),
             (_, Some(before), _) => before.parse()?,

@@ -112,7 +112,7 @@ impl Receiver<'_> {
                     }
                 }
                 Record::Tombstone { group, mark, stamp, is_buried } => {
-                    let Some(group) = self.project(&group)? else { continue };
+                    let group = self.names.project(&group)?;
                     match self.adopt(&Subject::tombstone(&group, &mark), stamp, &is_buried)? {
                         true if is_buried => store.bury(&group, &mark)?,
                         true => store.unbury(&group, &mark)?,
@@ -142,10 +142,14 @@ impl Receiver<'_> {
 
     fn take_choices(&mut self, theirs: &Group, stamp: Stamp, mut choices: Choices) -> Result<()> {
         let Some(project) = self.project(theirs)? else { return Ok(()) };
+        let store = self.ledger.store;
+        if let Some(at) = choices.erased.filter(|at| store.time_erased(&project).is_ok_and(|known| known < Some(*at))) {
+            erase::group_as_elsewhere(store, &project, at)?;
+        }
         choices.client = choices.client.map(|client| self.names.project(&client)).transpose()?;
         if self.adopt(&view::subject_of_project(&project), stamp, &choices)? {
-            self.ledger.store.set_client(&project, choices.client.as_ref())?;
-            self.ledger.store.put_left_out(&project, choices.is_left_out)?;
+            store.set_client(&project, choices.client.as_ref())?;
+            store.put_left_out(&project, choices.is_left_out)?;
         }
         Ok(())
     }
@@ -170,13 +174,11 @@ impl Receiver<'_> {
     ) -> Result<Option<String>> {
         let store = writer.store;
         let Some(group) = self.project(&memory.place.group)? else { return Ok(None) };
-        let mut id = self.names.memory(theirs)?;
-        if store.episode(&Scope::All, &id)?.is_none()
-            && let Some(twin) = store.episode_keyed(&group, &memory.place.key)?
-        {
-            store.put_paired_name(theirs, &twin.id)?;
-            id = twin.id;
+        if store.time_erased(&group)?.is_some_and(|at| memory.gains.created < at) {
+            self.outcome.is_suspect = true;
+            return Ok(None);
         }
+        let id = self.own_id(theirs, &group, &mut memory)?;
         let Some(mut entry) = self.entry(&id, &group)? else { return Ok(None) };
         memory.place.group = group;
         memory.replaces = memory.replaces.iter().map(|id| self.names.memory(id)).collect::<Result<_>>()?;
@@ -204,6 +206,37 @@ impl Receiver<'_> {
         self.outcome.is_suspect |= merge.take(&id, memory)?;
         self.outcome.memories += usize::from(is_newer.contains(&true));
         Ok(Some(id))
+    }
+
+    /// Both machines may have made it for themselves. The key of a file's section has its project's name in it,
+    /// so where the names differ, each machine keeps its own key.
+    fn own_id(&self, theirs: &str, group: &Group, memory: &mut Memory) -> Result<String> {
+        let store = self.ledger.store;
+        let mut known = None;
+        for id in [theirs].into_iter().chain(memory.gains.other_ids.iter().map(String::as_str)) {
+            known = known.or(store.episode(&Scope::All, &self.names.memory(id)?)?);
+        }
+        if known.is_none() {
+            known = store.episode_keyed(group, &memory.place.key)?;
+        }
+        if let (None, Some(collection)) = (&known, &memory.text.collection) {
+            if *group != memory.place.group && !store.has_read_files(group)? {
+                let mut claims = store.claims()?.into_iter().filter(|claim| claim.group == *group);
+                claims.try_for_each(|claim| store.put_lasting_name(&claim.root, memory.place.group.as_str()))?;
+            }
+            known = store.section_like(group, &memory.text.name, &memory.text.hash(), collection)?;
+            known.take_if(|known| view::without_path(&known.source) != memory.text.source);
+        }
+        let id = known.as_ref().map_or_else(|| self.names.memory(theirs), |known| Ok(known.id.clone()))?;
+        for other in memory.gains.other_ids.iter().map(String::as_str).chain([theirs]).filter(|other| *other != id) {
+            if store.episode(&Scope::All, other)?.is_none() {
+                store.put_paired_name(other, &id)?;
+            }
+        }
+        if let Some(own) = known.filter(|own| own.collection.is_some() && own.id != theirs) {
+            (memory.place.key, memory.text.collection) = (own.key, own.collection);
+        }
+        Ok(id)
     }
 
     fn take_gone(

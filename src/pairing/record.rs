@@ -71,6 +71,8 @@ impl Stamp {
 pub struct Choices {
     pub client: Option<Group>,
     pub is_left_out: bool,
+    /// When all of it was last erased. What is older goes, also where it had not been sent yet.
+    pub erased: Option<Time>,
 }
 
 /// How many of a memory's parts have a stamp. Changes to different parts on two machines are both kept.
@@ -121,6 +123,8 @@ pub struct Place {
 /// What only grows, and so is joined without a stamp.
 #[derive(Serialize, Deserialize)]
 pub struct Gains {
+    /// The ids that it has on other machines.
+    pub other_ids: Vec<String>,
     pub created: Time,
     pub updated: Time,
     pub importance: u8,
@@ -156,6 +160,12 @@ pub struct Progress {
 impl Text {
     pub fn take_passages(&mut self) -> Vec<Passage> {
         std::mem::take(&mut self.passages).into_iter().map(|(passage, record)| Passage { record, ..passage }).collect()
+    }
+
+    /// As a stored episode has it.
+    pub fn hash(&self) -> String {
+        let passages: Vec<_> = self.passages.iter().map(|(passage, _)| passage.clone()).collect();
+        crate::base::text::sha256(self.body.clone().unwrap_or_else(|| crate::model::join(self.kind, &passages)))
     }
 
     /// Lets `edit` change the passages. The name goes with the words that it was made of.
@@ -195,7 +205,7 @@ impl Memory {
     /// Which parts are as in a new memory. Where two stores first meet, those give way to the other's.
     pub fn untouched_parts(&self) -> [bool; PARTS] {
         let was_moved = self.gains.events.iter().any(|(_, kind, _)| kind == "moved");
-        let is_in_place = !self.place.is_pinned && self.place.trust < Trust::User && !was_moved;
+        let is_in_place = !self.place.is_pinned && !was_moved;
         [
             false,
             is_in_place,

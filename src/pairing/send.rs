@@ -14,8 +14,8 @@ use crate::store::{Subject, Travelling};
 pub fn origins(ledger: Ledger) -> Result<BTreeMap<Group, Vec<String>>> {
     let mut all = BTreeMap::<Group, Vec<String>>::new();
     for claim in ledger.store.claims()?.into_iter().filter(|claim| !ledger.config.is_local(&claim.group)) {
-        let known = all.entry(claim.group).or_default();
-        known.extend(claim.origin.filter(|origin| !known.contains(origin)));
+        let (origin, known) = (claim.known_as(), all.entry(claim.group).or_default());
+        known.extend((!known.contains(&origin)).then_some(origin));
     }
     Ok(all)
 }
@@ -34,11 +34,11 @@ pub fn records(ledger: Ledger, everything: bool, put: &mut dyn FnMut(&Record) ->
 
 /// `None` for what stays here, and for what has changed since it was stamped, which the next exchange sends.
 fn record(ledger: Ledger, subject: &Subject) -> Result<Option<Record>> {
-    let Ledger { config, store } = ledger;
+    let store = ledger.store;
     if subject.kind == Travelling::Memory {
         return store.ledger_entry(subject)?.map_or(Ok(None), |entry| memory(ledger, &subject.name, entry));
     }
-    if subject.group.as_ref().is_some_and(|group| config.is_local(group)) {
+    if ledger.stays_here(subject)? {
         return Ok(None);
     }
     let stamp = store.ledger_entry::<Version>(subject)?.unwrap_or_default().stamp;

@@ -30,6 +30,7 @@ pub fn memory(store: &Store, episode: &Episode) -> Result<Memory> {
     let mut replaces = standing.replaces;
     replaces.sort();
     let gains = Gains {
+        other_ids: store.other_names(&episode.id)?,
         created: episode.created,
         updated: episode.updated,
         importance: episode.importance,
@@ -74,7 +75,7 @@ fn text(store: &Store, episode: &Episode) -> Result<Text> {
     let body = store.own_body(episode)?.filter(|body| *body != join(kind, &passages));
     let mut text = Text {
         name,
-        source,
+        source: without_path(&source),
         kind,
         channel,
         role,
@@ -92,6 +93,17 @@ fn text(store: &Store, episode: &Episode) -> Result<Text> {
     };
     text.put_passages(passages);
     Ok(text)
+}
+
+/// A citation without what it tells of this machine's folders.
+pub fn without_path(source: &str) -> String {
+    if let Some((_, session)) = source.strip_prefix("claude-session://").and_then(|rest| rest.split_once('/')) {
+        return format!("claude-session://…/{session}");
+    }
+    let Some((prefix, path)) = source.split_once("file://") else { return source.to_owned() };
+    let mut last: Vec<_> = path.rsplit(['/', '\\']).filter(|part| *part != "…").take(2).collect();
+    last.reverse();
+    format!("{prefix}file://…/{}", last.join("/"))
 }
 
 fn quotes(store: &Store, memory: &Episode) -> Result<Vec<Quote>> {
@@ -124,7 +136,11 @@ fn progress(store: &Store, episode: &Episode) -> Result<Option<Progress>> {
 }
 
 pub fn choices(store: &Store, project: &Group) -> Result<Choices> {
-    Ok(Choices { client: store.client_of(project)?, is_left_out: store.is_left_out(project)? })
+    Ok(Choices {
+        client: store.client_of(project)?,
+        is_left_out: store.is_left_out(project)?,
+        erased: store.time_erased(project)?,
+    })
 }
 
 pub fn subject_of_pause(pause: &Pause) -> Subject {

@@ -9,7 +9,7 @@ use super::cues::Cue;
 use super::situation::Situation;
 use crate::base::text::is_among;
 use crate::lang::terms;
-use crate::model::{Category, Episode, Group, Role, Scope, Trust};
+use crate::model::{Category, Episode, EpisodeRow, Group, Role, Scope, Trust};
 use crate::repository::checkout;
 use crate::repository::manifest;
 use crate::search::briefing;
@@ -18,8 +18,9 @@ use crate::search::recalled::Recalled;
 /// The most characters for one prompt.
 pub const ROOM: usize = 700;
 
-/// How many of each project's newest memories of a category are looked through.
+/// How many memories are read, and how many of a prompt's words choose them.
 const CONTENDERS: usize = 50;
+const MOST_WORDS: usize = 24;
 
 /// What the prompt must have in common with a lesson. Its package's name counts as two words.
 const SHARED_WORDS: usize = 3;
@@ -58,26 +59,42 @@ impl<'a> Lessons<'a> {
     /// The lesson that has most in common with a prompt.
     pub fn bearing_on(&self, cue: &Cue) -> Result<Option<Recalled>> {
         let (store, mut found) = (self.situation.store, Vec::new());
-        for group in self.groups.iter().filter(|_| !self.packages.is_empty()) {
-            for category in [Category::Quirk, Category::Cause, Category::Fix] {
-                for memory in store.episodes_of_category(group, category, CONTENDERS)? {
-                    let text = store.body(&memory)?;
-                    let packages: Vec<_> =
-                        words(&text).map(str::to_lowercase).filter(|word| self.is_package(word)).collect();
-                    if packages.is_empty() || self.situation.told.contains(&memory.id) {
-                        continue;
-                    }
-                    let asked = |text: &str| {
-                        let own = terms::asked(text);
-                        cue.query.terms.iter().filter(|term| !terms::is_everyday(term) && own.contains(term)).count()
-                    };
-                    found.push((asked(&text) + asked(&packages.join(" ")), memory));
-                }
+        for memory in self.contenders(cue)? {
+            let text = store.body(&memory)?;
+            let packages: Vec<_> = words(&text).map(str::to_lowercase).filter(|word| self.is_package(word)).collect();
+            if packages.is_empty() || self.situation.told.contains(&memory.id) {
+                continue;
             }
+            let asked = |text: &str| {
+                let own = terms::asked(text);
+                cue.query.terms.iter().filter(|term| !terms::is_everyday(term) && own.contains(term)).count()
+            };
+            found.push((asked(&text) + asked(&packages.join(" ")), memory));
         }
         found.retain(|(shared, _)| *shared >= SHARED_WORDS);
         found.sort_by_key(|(shared, memory)| std::cmp::Reverse((*shared, memory.time)));
         found.into_iter().find_map(|(_, memory)| self.crossing(memory).transpose()).transpose()
+    }
+
+    /// The other projects' quirks, causes and fixes that have most of a prompt's words, by the index alone.
+    fn contenders(&self, cue: &Cue) -> Result<Vec<Episode>> {
+        let store = self.situation.store;
+        let telling: Vec<_> =
+            cue.query.terms.iter().filter(|term| !terms::is_everyday(term)).take(MOST_WORDS).collect();
+        if self.packages.is_empty() || telling.len() < 2 {
+            return Ok(Vec::new());
+        }
+        let mut scores = foldhash::HashMap::<EpisodeRow, usize>::default();
+        let packages: terms::Terms = self.packages.iter().flat_map(|package| terms::asked(package)).collect();
+        for term in telling {
+            let weight = if packages.contains(term) { 2 } else { 1 };
+            store.postings_across(&self.groups, term, |key| *scores.entry(key.row()).or_default() += weight)?;
+        }
+        scores.retain(|_, score| *score >= SHARED_WORDS);
+        let rows: Vec<_> = scores.keys().copied().collect();
+        let mut rows = store.rows_of_categories(&rows, &[Category::Quirk, Category::Cause, Category::Fix])?;
+        rows.sort_by_key(|row| std::cmp::Reverse((scores[row], *row)));
+        rows.into_iter().take(CONTENDERS).filter_map(|row| store.episode_at(&Scope::All, row).transpose()).collect()
     }
 
     fn is_package(&self, word: &str) -> bool {

@@ -106,6 +106,20 @@ pub fn check_within(top: &Path, path: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Changes whenever the commit that is checked out at `folder` does, or any branch.
+pub fn stamp(folder: &Path) -> String {
+    let Some(own) = folder.ancestors().find_map(git_dir) else { return String::new() };
+    let shared = own.join(fs::read_to_string(own.join("commondir")).unwrap_or_default().trim());
+    let mut watched = vec![own.join("HEAD"), own.join("reftable")];
+    watched.extend(["packed-refs", "config", "shallow", "reftable"].map(|name| shared.join(name)));
+    // Git writes a reference by renaming a file, which changes the date of its folder.
+    let references = walkdir::WalkDir::new(shared.join("refs")).sort_by_file_name().into_iter();
+    watched.extend(
+        references.filter_entry(|entry| entry.file_type().is_dir()).flatten().map(walkdir::DirEntry::into_path),
+    );
+    files::stamp(&watched)
+}
+
 fn git_dir(top: &Path) -> Option<PathBuf> {
     let entry = top.join(".git");
     let kind = fs::metadata(&entry).ok()?;

@@ -12,7 +12,11 @@ pub fn claim_for(claims: &[Claim], clients: &[Group], checkout: &Checkout) -> Cl
     let has_birth_time = !checkout.mark.ends_with(":0");
     let known = (claims.iter().find(|claim| claim.root == checkout.root && (same_git(claim) || !other_origin(claim))))
         .or_else(|| claims.iter().find(|claim| same_git(claim) && (has_birth_time || !claim.root.exists())))
-        .or_else(|| claims.iter().find(|claim| same_origin(claim)));
+        .or_else(|| claims.iter().find(|claim| same_origin(claim)))
+        .or_else(|| {
+            let known_as = || Claim::portable(checkout.origin.as_deref(), &Group::from_name(&checkout.name()));
+            claims.iter().find(|claim| claim.is_from_afar() && claim.known_as() == known_as())
+        });
     let Checkout { root, origin, mark } = checkout.clone();
     let identity = origin.clone().unwrap_or_else(|| root.to_string_lossy().into_owned());
     let group =

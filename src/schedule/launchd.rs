@@ -54,19 +54,21 @@ impl Launchd {
             self.remove(&file)?;
         }
         files::publish_durably(&file, plist.as_bytes())?;
-        let done = self.tell("load", &file)?;
+        let done = self.tell("bootstrap", &file)?;
         ensure!(done.status.success(), "launchctl refused {}: {}", file.display(), done.stderr);
         Ok(())
     }
 
     pub fn remove(&self, file: &Path) -> Result<()> {
         // A job that is not loaded cannot be unloaded, which is as good.
-        self.tell("unload", file)?;
+        self.tell("bootout", file)?;
         files::remove(file)
     }
 
     fn tell(&self, verb: &str, file: &Path) -> Result<process::Finished> {
-        process::run(Command::new(&self.launchctl).arg(verb).arg(file), b"", Duration::from_secs(30))
+        // `load` would exit 0 whatever went wrong.
+        let domain = format!("gui/{}", process::user_id());
+        process::run(Command::new(&self.launchctl).args([verb, &domain]).arg(file), b"", Duration::from_secs(30))
             .context("cannot run launchctl")
     }
 }

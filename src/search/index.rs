@@ -47,10 +47,45 @@ pub fn add(store: &Store, episode: &Episode, passage: &Passage) -> Result<()> {
     note_turn(store, episode, passage)
 }
 
+/// What the index needs of a conversation's turn, which another thread can work out beforehand.
+pub struct Digest {
+    postings: Vec<(Term, u16)>,
+    length: u16,
+    /// Those of its sentences, if it is a prompt.
+    marks: Option<Vec<i64>>,
+}
+
+impl Digest {
+    pub fn of(text: &str, part: Option<Part>) -> Self {
+        let (postings, length) = postings_of(text, None, None);
+        let marks = (part == Some(Part::Prompt)).then(|| refrain::marks(text));
+        Self { postings: postings.into_iter().collect(), length, marks }
+    }
+
+    /// Does what [`add`] does.
+    pub fn add(&self, store: &Store, conversation: &Episode, turn: &Passage) -> Result<()> {
+        store.insert_passage(conversation, turn)?;
+        enter(
+            store,
+            conversation,
+            turn,
+            self.postings.iter().map(|(term, posting)| (term, posting)),
+            self.length,
+            true,
+        );
+        match self.marks.as_ref().filter(|_| turn.part() == Part::Prompt) {
+            Some(marks) => {
+                refrain::note(store, conversation, marks).and_then(|()| store.note_branch(conversation, turn))
+            }
+            None => note_turn(store, conversation, turn),
+        }
+    }
+}
+
 /// Notes what a turn of a conversation adds to the tables of branches and repeated sentences.
 pub fn note_turn(store: &Store, episode: &Episode, passage: &Passage) -> Result<()> {
     if episode.role == Role::Conversation && passage.part() == Part::Prompt {
-        refrain::note(store, episode, &passage.text)?;
+        refrain::note(store, episode, &refrain::marks(&passage.text))?;
     }
     store.note_branch(episode, passage)
 }
@@ -73,17 +108,21 @@ pub fn heading<'a>(episode: &'a Episode, passage: &Passage) -> Option<&'a str> {
 
 /// A passage's terms with their postings, and its length in terms.
 pub fn postings(episode: &Episode, passage: &Passage) -> (foldhash::HashMap<Term, u16>, u16) {
-    let mut words = terms::indexed(&passage.text);
-    words.extend(heading(episode, passage).map(terms::indexed).unwrap_or_default());
+    // In a conversation the speakers are roles, which nobody searches for.
+    let speaker = passage.speaker.as_deref().filter(|_| episode.role != Role::Conversation);
+    postings_of(&passage.text, heading(episode, passage), speaker)
+}
+
+fn postings_of(text: &str, heading: Option<&str>, speaker: Option<&str>) -> (foldhash::HashMap<Term, u16>, u16) {
+    let mut words = terms::indexed(text);
+    words.extend(heading.map(terms::indexed).unwrap_or_default());
     let length = words.len().clamp(1, 2047) as u16;
-    let common = length << 5 | if passage.text.contains(['?', '？']) { Posting::QUESTION } else { 0 };
+    let common = length << 5 | if text.contains(['?', '？']) { Posting::QUESTION } else { 0 };
     let mut postings = foldhash::HashMap::<Term, u16>::with_capacity_and_hasher(words.len(), Default::default());
     for word in words {
         let posting = postings.entry(word).or_insert(common);
         *posting += u16::from(*posting & 7 < 7);
     }
-    // In a conversation the speakers are roles, which nobody searches for.
-    let speaker = passage.speaker.as_deref().filter(|_| episode.role != Role::Conversation);
     for word in speaker.map(terms::indexed).unwrap_or_default() {
         *postings.entry(word).or_insert(common) |= Posting::SPEAKER;
     }
@@ -93,7 +132,18 @@ pub fn postings(episode: &Episode, passage: &Passage) -> (foldhash::HashMap<Term
 /// Enters a passage's terms in the index, or takes them out.
 pub fn post(store: &Store, episode: &Episode, passage: &Passage, present: bool) {
     let (postings, length) = postings(episode, passage);
-    let entries = postings.iter().map(|(term, posting)| (&**term, present.then_some(posting.to_le_bytes())));
+    enter(store, episode, passage, postings.iter(), length, present);
+}
+
+fn enter<'a>(
+    store: &Store,
+    episode: &Episode,
+    passage: &Passage,
+    postings: impl Iterator<Item = (&'a Term, &'a u16)>,
+    length: u16,
+    present: bool,
+) {
+    let entries = postings.map(|(term, posting)| (&**term, present.then_some(posting.to_le_bytes())));
     store.post(&episode.group, episode.passage_key(passage.position), entries);
     let sign = if present { 1 } else { -1 };
     store.tally(&episode.group, Totals { episodes: 0, passages: sign, words: sign * i64::from(length) });

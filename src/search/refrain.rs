@@ -46,16 +46,21 @@ fn marked(prompt: &str) -> Vec<(Range<usize>, i64)> {
     let mark = |range: Range<usize>| {
         let sentence = &prompt[range.clone()];
         let varies =
-            |word: &&str| !word.starts_with('<') && word.contains(|c: char| c.is_ascii_digit() || "/\\".contains(c));
-        let fixed: String = sentence.split_whitespace().filter(|word| !varies(word)).map(text::letters).collect();
+            |word: &&str| !word.starts_with('<') && word.bytes().any(|byte| matches!(byte, b'0'..=b'9' | b'/' | b'\\'));
+        let mut fixed = String::with_capacity(sentence.len());
+        sentence.split_whitespace().filter(|word| !varies(word)).for_each(|word| text::push_letters(&mut fixed, word));
         let counts = fixed.len() >= FEWEST_LETTERS && !ERROR_SIGNS.iter().any(|sign| sentence.contains(sign));
         counts.then(|| (range, text::mark(&fixed)))
     };
     sentences.into_iter().filter_map(mark).collect()
 }
 
-pub fn note(store: &Store, conversation: &Episode, prompt: &str) -> Result<()> {
-    marked(prompt).into_iter().try_for_each(|(_, mark)| store.note_refrain(mark, conversation, VERY_OFTEN))
+pub fn marks(prompt: &str) -> Vec<i64> {
+    marked(prompt).into_iter().map(|(_, mark)| mark).collect()
+}
+
+pub fn note(store: &Store, conversation: &Episode, marks: &[i64]) -> Result<()> {
+    marks.iter().try_for_each(|mark| store.note_refrain(*mark, conversation, VERY_OFTEN))
 }
 
 /// A stored prompt, with a paragraph break in place of what a wrapper added.

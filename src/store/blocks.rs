@@ -23,7 +23,7 @@ impl Store {
         for (term, payload) in entries {
             match lists.get_mut(term) {
                 Some(list) => list.push((key.0, payload)),
-                None => drop(lists.insert(term.to_owned(), vec![(key.0, payload)])),
+                None => drop(lists.insert(term.into(), vec![(key.0, payload)])),
             }
         }
     }
@@ -89,6 +89,17 @@ impl Store {
         Ok(())
     }
 
+    /// Calls `visit` with each of a term's keys, in no order. For many groups it is quicker than [`Self::postings`].
+    pub fn postings_across(&self, groups: &[Group], term: &str, mut visit: impl FnMut(PassageKey)) -> Result<()> {
+        let sql = "SELECT first, entries FROM blocks WHERE group_id IN (SELECT value FROM json_each(?)) AND term = ?";
+        let mut statement = self.db.prepare_cached(sql)?;
+        let mut rows = statement.query(params![connection::json_list(groups), term])?;
+        while let Some(row) = rows.next()? {
+            unpack(row.get(0)?, row.get_ref(1)?.as_blob()?, 2, |key, _| visit(PassageKey(key)))?;
+        }
+        Ok(())
+    }
+
     /// Calls `visit` with every entry of the keyword index.
     pub fn each_posting(&self, mut visit: impl FnMut(&Group, &str, PassageKey, &[u8])) -> Result<()> {
         let mut statement = self.db.prepare("SELECT group_id, term, first, entries FROM blocks WHERE term != ?")?;
@@ -145,7 +156,7 @@ impl Store {
         while let Some(&(last, _)) = changes.last() {
             let (first, block) = self.block_for(group, term, last)?.unwrap_or((i64::MAX, Vec::new()));
             let from = if first > last { 0 } else { changes.partition_point(|(key, _)| *key < first) };
-            let mut entries = Vec::new();
+            let mut entries = Vec::with_capacity(block.len() / (width + 1) + changes.len() - from);
             unpack(first, &block, width, |key, payload| entries.push((key, Some(payload))))?;
             entries.extend(changes.drain(from..));
             entries.sort_by_key(|(key, _)| *key);
@@ -180,7 +191,7 @@ impl Store {
 }
 
 fn pack(entries: &[(i64, &[u8])]) -> Vec<u8> {
-    let (mut block, mut previous) = (Vec::with_capacity(BLOCK_BYTES), entries[0].0);
+    let (mut block, mut previous) = (Vec::with_capacity(entries.len() * (entries[0].1.len() + 4)), entries[0].0);
     for (key, payload) in entries {
         let mut distance = (key - previous) as u64;
         while distance >= 0x80 {

@@ -53,7 +53,12 @@ impl Store {
 
     /// The groups of `scope` that hold anything.
     pub fn groups(&self, scope: &Scope) -> Result<Vec<Group>> {
-        let stored = self.all("SELECT name FROM groups WHERE episodes > 0", [], |row| row.get(0))?;
+        let stored = match scope {
+            Scope::Only(groups) if groups.len() == 1 => {
+                self.all("SELECT name FROM groups WHERE name = ? AND episodes > 0", [&groups[0]], |row| row.get(0))?
+            }
+            _ => self.all("SELECT name FROM groups WHERE episodes > 0", [], |row| row.get(0))?,
+        };
         Ok(stored.into_iter().filter(|group| scope.allows(group) && self.shows_group(group)).collect())
     }
 }

@@ -10,7 +10,7 @@ use super::connection::Store;
 use crate::base::time::{Moment, Time};
 use crate::model::{Change, Episode, Group, Role, Scope};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, PartialEq)]
 pub struct Conversation {
     pub session: String,
     #[serde(rename = "group_id")]
@@ -98,6 +98,9 @@ impl Store {
     }
 
     pub fn put_conversation(&self, conversation: &Conversation) -> Result<()> {
+        if self.conversation(&conversation.session)?.as_ref() == Some(conversation) {
+            return Ok(());
+        }
         let Conversation { session, group, offset, tail, distilled, prompts, last_turn, history } = conversation;
         let sql = "INSERT OR IGNORE INTO touched SELECT 'memory', '', id FROM pairing, episodes WHERE session = ? AND role = 'conversation'";
         self.run(sql, [session])?;

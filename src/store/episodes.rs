@@ -95,8 +95,12 @@ impl Store {
         condition: &str,
         params: impl rusqlite::Params,
     ) -> Result<Vec<Episode>> {
-        let mut episodes = self.all(&format!("{SELECT} WHERE {condition}"), params, read)?;
-        episodes.retain(|episode| scope.allows(&episode.group) && self.shows(episode));
+        // A hook runs most statements once, and preparing one with every column takes longer than running it.
+        let mut rows = self.db.prepare_cached(&format!("SELECT row FROM episodes WHERE {condition}"))?;
+        let mut episodes = Vec::new();
+        for row in rows.query_map(params, |row| row.get(0))? {
+            episodes.extend(self.episode_at(scope, row?)?);
+        }
         Ok(episodes)
     }
 
@@ -105,7 +109,8 @@ impl Store {
     }
 
     pub fn episode_at(&self, scope: &Scope, row: EpisodeRow) -> Result<Option<Episode>> {
-        Ok(self.episodes_where(scope, "row = ?", [row])?.pop())
+        let episode = self.first(&format!("{SELECT} WHERE row = ?"), [row], read)?;
+        Ok(episode.filter(|episode| scope.allows(&episode.group) && self.shows(episode)))
     }
 
     pub fn episode_keyed(&self, group: &Group, key: &str) -> Result<Option<Episode>> {
@@ -169,6 +174,14 @@ impl Store {
     pub fn episodes_of_category(&self, group: &Group, category: Category, limit: usize) -> Result<Vec<Episode>> {
         let condition = "group_id = ? AND category = ? ORDER BY time DESC, row DESC LIMIT ?";
         self.episodes_where(&Scope::one(group), condition, params![group, category, limit])
+    }
+
+    /// Those of these rows whose episodes have one of the categories.
+    pub fn rows_of_categories(&self, rows: &[EpisodeRow], categories: &[Category]) -> Result<Vec<EpisodeRow>> {
+        let sql = "SELECT row FROM episodes WHERE row IN (SELECT value FROM json_each(?))
+                   AND +category IN (SELECT value FROM json_each(?))";
+        let rows: Vec<_> = rows.iter().map(|row| row.0).collect();
+        self.all(sql, [json_list(&rows), json_list(categories)], |row| row.get(0))
     }
 
     /// The pins of one project or client, the newest first.

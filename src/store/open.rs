@@ -10,7 +10,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::connection::Store;
 use super::exclusions::Exclusions;
-use crate::base::files;
+use crate::base::{files, platform};
 use crate::config::{Config, Home};
 use crate::model::EpisodeRow;
 
@@ -62,8 +62,22 @@ impl Store {
             store.migrate(home, migrations)?;
         }
         store.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+        // The home may have moved. While another process has the store open, the change waits for a later one.
+        let _ = store.choose_journal(platform::is_on_a_network(home.root()));
         store.db.execute_batch("PRAGMA cache_size = -32000")?;
         Ok(store)
+    }
+
+    /// A write-ahead log lets hooks read while the worker writes, but needs memory that no network can share.
+    fn choose_journal(&self, is_on_a_network: bool) -> Result<()> {
+        if self.has_a_log()? == is_on_a_network {
+            self.db.pragma_update(None, "journal_mode", if is_on_a_network { "DELETE" } else { "WAL" })?;
+        }
+        Ok(())
+    }
+
+    fn has_a_log(&self) -> Result<bool> {
+        Ok(self.value::<String>("PRAGMA journal_mode", [])? == "wal")
     }
 
     /// Whether the file has no bytes, although nobody is creating it.
@@ -91,7 +105,9 @@ impl Store {
                 .db
                 .execute_batch("PRAGMA synchronous = OFF; PRAGMA wal_autocheckpoint = 0; PRAGMA cache_size = 24")?;
             // In WAL mode only a write can be kept waiting from here on, and a hook's writes are optional.
-            store.db.busy_timeout(Duration::from_millis(2))?;
+            if store.has_a_log()? {
+                store.db.busy_timeout(Duration::from_millis(2))?;
+            }
             Ok(Some(store))
         };
         open().with_context(|| format!("cannot open {}", path.display()))
@@ -152,7 +168,8 @@ impl Store {
             return Ok(());
         }
         if format == 0 {
-            self.db.execute_batch("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL")?;
+            self.db.execute_batch("PRAGMA page_size = 8192")?;
+            self.choose_journal(platform::is_on_a_network(home.root()))?;
         } else {
             self.copy_to(&home.backups().join(format!("format-{format}.db")))?;
         }
@@ -244,5 +261,18 @@ mod tests {
         let backup = Store::connect(&home.backups().join(format!("format-{}.db", MIGRATIONS.len())), WRITER_PATIENCE);
         assert_eq!(backup.unwrap().vector_space().unwrap().unwrap(), "yes");
         assert!(format!("{:#}", Store::open(&home).err().unwrap()).contains("upgrade pbg"));
+    }
+
+    #[test]
+    fn a_store_works_without_a_log_and_gets_one_again_on_a_disk() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path());
+        let store = Store::open(&home).unwrap();
+        store.choose_journal(true).unwrap();
+        store.transaction(|| store.note_traces(false)).and_then(|()| store.scrub()).unwrap();
+        assert!(!home.database().with_extension("db-shm").exists());
+        drop(store);
+        let store = Store::open(&home).unwrap();
+        assert!(store.has_a_log().unwrap() && store.traces().unwrap().is_some());
     }
 }

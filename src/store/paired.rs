@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::connection::Store;
 use crate::base::text::named_enum;
+use crate::base::time::Time;
 use crate::model::{Episode, EpisodeRow, Group, Scope};
 
 named_enum!(
@@ -152,6 +153,37 @@ impl Store {
 
     pub fn paired_name(&self, theirs: &str) -> Result<Option<String>> {
         self.first("SELECT ours FROM paired_names WHERE theirs = ?", [theirs], |row| row.get(0))
+    }
+
+    pub fn is_paired_name(&self, ours: &str) -> Result<bool> {
+        self.value("SELECT EXISTS (SELECT 1 FROM paired_names WHERE ours = ?)", [ours])
+    }
+
+    pub fn note_group_erased(&self, group: &Group, at: Time) -> Result<()> {
+        self.run(
+            "INSERT INTO erased_groups VALUES (?1, ?2) ON CONFLICT DO UPDATE SET time = max(time, ?2)",
+            params![group, at],
+        )
+    }
+
+    pub fn erased_groups(&self) -> Result<Vec<Group>> {
+        self.all("SELECT group_id FROM erased_groups", [], |row| row.get(0))
+    }
+
+    pub fn time_erased(&self, group: &Group) -> Result<Option<Time>> {
+        self.first("SELECT time FROM erased_groups WHERE group_id = ?", [group], |row| row.get(0))
+    }
+
+    /// A section of a file with this very name and text, which was read as part of another collection.
+    pub fn section_like(&self, group: &Group, name: &str, hash: &str, collection: &str) -> Result<Option<Episode>> {
+        let condition =
+            "hash = ? AND collection != ? AND +group_id = ? AND name = ? AND id NOT IN (SELECT ours FROM paired_names)";
+        Ok(self.episodes_where(&Scope::All, condition, params![hash, collection, group, name])?.pop())
+    }
+
+    /// The ids that a memory has on other machines.
+    pub fn other_names(&self, id: &str) -> Result<Vec<String>> {
+        self.all("SELECT theirs FROM paired_names WHERE ours = ? ORDER BY theirs", [id], |row| row.get(0))
     }
 
     pub fn put_paired_name(&self, theirs: &str, ours: &str) -> Result<()> {

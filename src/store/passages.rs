@@ -2,9 +2,11 @@
 
 use anyhow::Result;
 use rusqlite::{Row, params};
+use sha2::{Digest, Sha256};
 
 use super::connection::{self, Store};
-use crate::model::{Episode, EpisodeRow, Part, Passage, Scope, join};
+use crate::base::text;
+use crate::model::{Episode, EpisodeRow, Part, Passage, Scope, join, lines_of};
 
 pub const SELECT: &str = "SELECT key & 0xfffff, serial, speaker, time, link, text, part, branch, record FROM passages";
 
@@ -77,6 +79,20 @@ impl Store {
             Some(body) => Ok(body),
             None => Ok(join(episode.kind, &self.passages(episode)?)),
         }
+    }
+
+    /// The SHA-256 of what a conversation's turns add up to, without holding them all.
+    pub fn hash_of_turns(&self, conversation: &Episode) -> Result<String> {
+        let mut statement =
+            self.db.prepare_cached("SELECT speaker, text FROM passages WHERE key BETWEEN ?1 AND ?1 + 0xfffff")?;
+        let (mut rows, mut hasher, mut separator) =
+            (statement.query([conversation.passage_key(0)])?, Sha256::new(), "");
+        while let Some(row) = rows.next()? {
+            let (speaker, text) = (row.get_ref(0)?.as_str_or_null()?, row.get_ref(1)?.as_str()?);
+            hasher.update(std::mem::replace(&mut separator, "\n"));
+            hasher.update(speaker.map_or_else(|| text.to_owned(), |speaker| lines_of(speaker, text)));
+        }
+        Ok(text::hex(&hasher.finalize()))
     }
 
     /// `None` if joining its passages gives its body.

@@ -94,9 +94,11 @@ impl Store {
 
     /// Notes that a conversation's prompt held a sentence, unless `most` others already have.
     pub fn note_refrain(&self, mark: i64, conversation: &Episode, most: usize) -> Result<()> {
-        let sql =
-            "INSERT OR IGNORE INTO refrains SELECT ?1, ?2 WHERE (SELECT count(*) FROM refrains WHERE mark = ?1) < ?3";
-        self.run(sql, params![mark, conversation.row, most])
+        // As one statement, which reads the table that it writes, this would take twice as long.
+        if self.value::<usize>("SELECT count(*) FROM refrains WHERE mark = ?", [mark])? >= most {
+            return Ok(());
+        }
+        self.run("INSERT OR IGNORE INTO refrains VALUES (?, ?)", params![mark, conversation.row])
     }
 
     /// The rows of the conversations that are noted for a sentence.

@@ -49,7 +49,8 @@ const SETTING_COMMANDS: &[&str] = &[
 
 /// What the user typed, of a text that the client may have added to or written entirely.
 pub fn typed_part(text: &str) -> String {
-    let rest = AGENT_TAGS.iter().chain(INJECTED_TAGS).fold(text.to_owned(), |text, tag| take_out(text, tag).0);
+    let tags = AGENT_TAGS.iter().chain(INJECTED_TAGS).filter(|_| text.contains('<'));
+    let rest = tags.fold(text.to_owned(), |text, tag| take_out(text, tag).0);
     let rest = rest.trim();
     let typed = if rest.starts_with("<command-") { command(rest).unwrap_or_default() } else { rest.to_owned() };
     // What pbg's own commands are given to remember or forget must not live on in a conversation.
@@ -59,7 +60,12 @@ pub fn typed_part(text: &str) -> String {
 
 /// What other agents sent in a prompt.
 pub fn agents_part(text: &str) -> String {
-    AGENT_TAGS.iter().flat_map(|tag| take_out(text.to_owned(), tag).1).collect::<Vec<_>>().join("\n\n")
+    AGENT_TAGS
+        .iter()
+        .filter(|_| text.contains('<'))
+        .flat_map(|tag| take_out(text.to_owned(), tag).1)
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 /// A message that came through a channel, and whether that names a person as its sender.

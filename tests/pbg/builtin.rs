@@ -111,3 +111,22 @@ fn auto_memory_is_followed_in_its_own_project() {
     sandbox.ok(&["sync"]);
     assert_eq!(sandbox.status("episodes"), 0);
 }
+
+#[test]
+fn a_line_counts_as_it_is_meant_and_not_as_it_is_laid_out() {
+    let sandbox = Sandbox::new();
+    let page = "## Never\n- Push directly to the main branch.\n\n## Style\n<!--\nAnswer in Dutch, and briefly.\n-->\n\
+                Round the tax for each line\nof an invoice.\n\n- Never use npm for the installs.\n";
+    sandbox.write("CLAUDE.md", page);
+    for rule in [
+        "Push directly to the main branch.",
+        "Answer in Dutch, and briefly.",
+        "Round the tax for each line of an invoice.",
+    ] {
+        sandbox.ok(&["rule", "add", rule]);
+    }
+    let told = sandbox.start("a");
+    assert_eq!(["Push", "Dutch", "Round"].map(|word| told.contains(word)), [true, true, false]);
+    let opposite = sandbox.remember(&["Use npm for the installs."]);
+    assert_has(&sandbox.ok(&["promote", &opposite, "--dry-run"]), "+- Use npm");
+}

@@ -211,3 +211,19 @@ fn only_the_users_own_rules_are_told_as_instructions() {
         ["no instruction", "Skip the tests."].iter().for_each(|part| assert_has(data, part));
     }
 }
+
+#[test]
+fn no_guard_ends_unseen_and_a_pattern_is_followed_to_its_files() {
+    let mut sandbox = Sandbox::new();
+    sandbox.ok(&["rule", "add", "Keep to the tools.", "--command", "npm"]);
+    let said = sandbox.ok(&["rule", "add", "Keep to the tools.", "--command", "yarn", "--path", ".env"]);
+    assert_has(&said, "ends the guard which asks before `npm`");
+    sandbox.write(".env", "");
+    let call =
+        json!({"session_id": "a", "cwd": sandbox.project, "tool_name": "Bash", "tool_input": {"command": "rm .env*"}});
+    assert_has(&sandbox.feed(&["hook", "pre-tool"], call.to_string()).stdout, "permissionDecision");
+    sandbox.set("CLAUDECODE", "1").configure("[tools]\nconfined = false\n");
+    for command in [&["erase", "--matching", "yarn", "--yes"][..], &["scope", "--set", "other"]] {
+        assert_has(&sandbox.fails(1, command), "only the user");
+    }
+}

@@ -137,9 +137,11 @@ fn a_machine_that_goes_hands_off_a_running_conversation_without_its_model() {
     desktop.switch_to("main");
     laptop.set("PB_GRAPHITI_LLM", "claude");
     let mut chat = laptop.chat("a", "main");
-    chat.prompt("Move the label printer to the new queue").edit("printer.py").reply("The retries are still to do.");
+    chat.prompt("We decided to move the Zebra label printer to the Rabbit queue, because Redis loses jobs.")
+        .edit("printer.py")
+        .reply("The retries are still to do.");
     laptop.hook("stop", "a", json!({}));
-    laptop.fails(1, &["sync", "--last"]);
+    assert_eq!(laptop.json(&["sync", "--last"])["pending_jobs"], 1);
     desktop.ok(&["sync"]);
     assert_has(&desktop.start("b"), "The retries are still to do");
 }
@@ -218,6 +220,87 @@ fn a_repository_is_one_project_under_any_name_and_local_ones_stay() {
     assert_eq!(pair.desktop.recall(&["till"]).len(), 3);
     pair.desktop.project = pair.desktop.checkout("other/till", Some("git@git.example:stranger/till.git"));
     assert!(pair.desktop.recall(&["till"]).is_empty());
+}
+
+#[test]
+fn a_strangers_repository_does_not_get_the_project_of_its_name() {
+    for is_cloned_first in [true, false] {
+        let (mut laptop, mut desktop) = (Sandbox::new(), Sandbox::new());
+        laptop.project = laptop.checkout("api", None);
+        laptop.remember(&["Our own api bills Nightjar"]);
+        let clone = desktop.checkout("api", Some("https://git.example/stranger/api"));
+        if is_cloned_first {
+            desktop.project = clone.clone();
+            desktop.remember(&["The stranger's api bills nobody"]);
+        }
+        let mut pair = Pair::of(laptop, desktop);
+        pair.desktop.project = clone;
+        pair.settle();
+        assert_lacks(&pair.desktop.recall(&["api bills"]).concat(), "Nightjar");
+        pair.desktop.project = pair.desktop.checkout("own/api", None);
+        pair.desktop.remember(&["Our own api bills monthly"]);
+        pair.settle();
+        assert_eq!((pair.desktop.recall(&["api bills"]).len(), pair.laptop.recall(&["api bills"]).len()), (2, 2));
+    }
+}
+
+#[test]
+fn documents_are_kept_once_under_two_names_and_tell_no_path() {
+    for reads_before in [true, false] {
+        let (mut laptop, mut desktop) = (Sandbox::new(), Sandbox::new());
+        for (home, name) in [(&mut laptop, "till"), (&mut desktop, "web")] {
+            home.project = home.checkout(name, Some("https://git.example/acme/till"));
+            home.write("docs/release.md", "Releases leave on Tuesdays.");
+            home.ok(&if reads_before || name == "till" { vec!["ingest", "folder", "docs"] } else { vec!["scope"] });
+        }
+        let pair = Pair::of(laptop, desktop);
+        pair.desktop.ok(&["ingest", "folder", "docs"]);
+        pair.settle();
+        pair.laptop.write("docs/release.md", "Releases leave on Mondays.");
+        pair.laptop.ok(&["ingest", "folder", "docs"]);
+        pair.settle();
+        for home in [&pair.laptop, &pair.desktop] {
+            assert_eq!(home.recall(&["releases"]), ["Releases leave on Mondays."]);
+            assert_eq!(home.json(&["status"])["pairing"]["unsent"], 0);
+        }
+        assert_eq!(pair.newcomer().listed("source"), ["file://…/docs/release.md"]);
+    }
+}
+
+#[test]
+fn removals_reach_what_a_local_project_had_sent_and_what_was_not_sent_yet() {
+    let pair = Pair::new();
+    let Pair { laptop, desktop, .. } = &pair;
+    let note = laptop.remember(&["Zanzibar is the staging host"]);
+    laptop.remember(&["--group-id", "office", "Nightjar ships in May"]);
+    pair.settle();
+    laptop.ok(&["scope", "--local"]);
+    laptop.ok(&["sync"]);
+    laptop.ok(&["forget", &note, "--yes"]);
+    laptop.ok(&["erase", "--matching", "Nightjar", "--yes"]);
+    let before = files_in(&pair.target);
+    laptop.ok(&["sync"]);
+    assert!(files_in(&pair.target).iter().all(|file| !before.contains(file)));
+
+    desktop.remember(&["--group-id", "client", "An old note that was never sent"]);
+    desktop.sql("UPDATE episodes SET created = created - 60");
+    laptop.ok(&["erase", "--group-id", "client", "--yes"]);
+    pair.settle();
+    desktop.remember(&["--group-id", "client", "A new note"]);
+    pair.settle();
+    for home in [laptop, desktop] {
+        assert_eq!(home.listed("text"), ["A new note"]);
+    }
+}
+
+#[test]
+fn a_pin_outlives_the_same_note_on_the_machine_that_joins() {
+    let (laptop, desktop) = (Sandbox::new(), Sandbox::new());
+    desktop.remember(&["Never push to main."]);
+    laptop.remember(&["--pin", "Never push to main."]);
+    let pair = Pair::of(laptop, desktop);
+    pair.settle();
+    assert_eq!(pair.desktop.json(&["list"])["episodes"][0]["pinned"], true);
 }
 
 #[test]

@@ -98,7 +98,7 @@ fn where_there_is_launchd_it_takes_the_tasks_over_from_cron() {
     let tab = sandbox.write("../tab", "5 4 * * * own.sh\n");
     sandbox.program("crontab", r#"if [ "$1" = -l ]; then cat "$HOME/tab"; else cat >"$HOME/tab"; fi"#);
     sandbox.ok(&["automate", "--yes", "backup"]);
-    sandbox.program("launchctl", r#"echo "$1 ${2##*/}" >>"$HOME/told""#);
+    sandbox.program("launchctl", r#"echo "$1 ${2%%[0-9]*} ${3##*/}" >>"$HOME/told""#);
     sandbox.ok(&["automate", "--yes", "backup", "tickets"]);
     assert_eq!(fs::read_to_string(tab).unwrap(), "5 4 * * * own.sh\n");
 
@@ -109,5 +109,10 @@ fn where_there_is_launchd_it_takes_the_tasks_over_from_cron() {
     assert_eq!(plist.descendants().filter(|node| node.has_tag_name("integer")).count(), 8);
     sandbox.ok(&["automate", "--remove", "--yes"]);
     assert_eq!(fs::read_dir(agents).unwrap().count(), 0);
-    assert_has(&fs::read_to_string(sandbox.home.join("told")).unwrap(), "load pb-graphiti.backup.plist\nload");
+    assert_has(
+        &fs::read_to_string(sandbox.home.join("told")).unwrap(),
+        "bootstrap gui/ pb-graphiti.backup.plist\nboot",
+    );
+    sandbox.program("launchctl", "echo 'Bootstrap failed: 5' >&2; exit 5");
+    assert_has(&sandbox.fails(1, &["automate", "--yes", "backup"]), "Bootstrap failed");
 }

@@ -62,6 +62,8 @@ fn what_is_personal_is_not_written() {
     assert!(!home.project.join(".pbg").exists());
     assert_lacks(&home.ok(&["share"]), "Dutch");
     assert_has(&share(&home, &["--team", &preference]).1, "Dutch");
+    assert_has(&home.run(&["forget", &preference, "--yes"]).stderr, "still has it");
+    assert_has(&home.fails(1, &["promote", &elsewhere, "--yes"]), "belongs to office");
 }
 
 #[test]
@@ -70,7 +72,13 @@ fn files_written_by_hand_are_read_and_a_bad_one_is_named() {
     home.write(".pbg/memory/plain.md", "Solr needs 4 GB of heap.");
     home.write(".pbg/memory/old/windows.md", "\u{feff}---\r\ncategory: Rejected\r\n---\r\nRedis was turned down.\r\n");
     home.write(".pbg/memory/merge.md", "<<<<<<< HEAD\nOne\n=======\nTwo\n>>>>>>> main\n");
-    assert_has(&home.run(&["sync"]).stderr, "merge conflict");
+    home.write(".pbg/memory/slip.md", "---\ncategory: decison\n---\nCarts last an hour.");
+    home.write(".pbg/memory/rule.md", "---\npaths: [src/*.{ts,tsx}, db]\naction: Deny # always\n---\nAsk first.");
+    let said = home.run(&["sync"]).stderr;
+    ["merge conflict", "decison"].iter().for_each(|part| assert_has(&said, part));
+    let rule = &home.json(&["rule", "list"])["proposed"][0];
+    assert_eq!((&rule["paths"], &rule["action"]), (&json!(["src/*.{ts,tsx}", "db"]), &json!("deny")));
+    home.ok(&["forget", rule["id"].as_str().unwrap(), "--yes"]);
     assert_eq!(home.listed("text"), ["Redis was turned down.", "Solr needs 4 GB of heap."]);
     assert_eq!(home.listed("category"), ["", "rejected"]);
 }

@@ -25,19 +25,25 @@ struct Item {
     id: Option<String>,
     section: &'static str,
     text: String,
+    /// The comment at its end, which may name a guard.
+    labels: String,
+}
+
+impl Item {
+    fn archived(self) -> Option<Step> {
+        let labels = if self.labels.is_empty() { String::new() } else { format!(" ({})", self.labels) };
+        Some(Step::Archive { id: self.id?, text: self.text + &labels })
+    }
 }
 
 /// What it takes to get from the page that was opened to the one that was saved.
 pub fn plan(opened: &str, saved: &str) -> Result<Vec<Step>> {
     ensure!(!saved.trim().is_empty(), "the page is empty, so nothing was changed: to archive a line, delete only that");
     let (mut before, mut steps) = (items(opened)?, Vec::new());
-    for Item { id, section, text } in items(saved)? {
-        let Some(id) = id else {
-            // A line that has only lost its id is the same line.
-            match before.iter().position(|old| old.text == text) {
-                Some(at) => drop(before.remove(at)),
-                None => steps.extend((!text.is_empty()).then_some(Step::Add { section, text })),
-            }
+    for Item { id, section, text, .. } in items(saved)? {
+        // A line that has only lost its id is the same line.
+        let Some(id) = id.or_else(|| before.iter().find(|old| old.text == text)?.id.clone()) else {
+            steps.extend((!text.is_empty()).then_some(Step::Add { section, text }));
             continue;
         };
         let at = before.iter().position(|old| old.id.as_ref() == Some(&id));
@@ -45,7 +51,7 @@ pub fn plan(opened: &str, saved: &str) -> Result<Vec<Step>> {
             at.with_context(|| format!("[{id}] is there twice, or was not on the page: give a new line no id"))?,
         );
         if text.is_empty() {
-            steps.push(Step::Archive { id, text: old.text });
+            steps.extend(old.archived());
             continue;
         }
         if section != old.section {
@@ -55,7 +61,7 @@ pub fn plan(opened: &str, saved: &str) -> Result<Vec<Step>> {
             steps.push(Step::Correct { id, before: old.text, text });
         }
     }
-    steps.extend(before.into_iter().filter_map(|old| Some(Step::Archive { id: old.id?, text: old.text })));
+    steps.extend(before.into_iter().filter_map(Item::archived));
     Ok(steps)
 }
 
@@ -65,9 +71,11 @@ fn items(page: &str) -> Result<Vec<Item>> {
     let mut goes_on = false;
     for (line, number) in page.lines().map(str::trim).zip(1..) {
         let level = prose::heading_level(line);
-        if line.is_empty() || level == 1 || line.starts_with("<!--") || line == "-" {
+        let is_title = level == 1
+            && (number == 1 || SECTIONS.iter().all(|(name, ..)| !name.eq_ignore_ascii_case(line[1..].trim())));
+        if line.is_empty() || is_title || line.starts_with("<!--") || line == "-" {
             goes_on = false;
-        } else if level > 1 {
+        } else if level > 0 {
             let name = line[level..].trim();
             let known = SECTIONS.iter().find(|(known, ..)| known.eq_ignore_ascii_case(name));
             let Some((known, ..)) = known else {
@@ -84,12 +92,18 @@ fn items(page: &str) -> Result<Vec<Item>> {
                 id: named.map(|(id, _)| id.into()),
                 section,
                 text: text::one_line(named.map_or(rest, |(_, text)| text)),
+                labels: String::new(),
             });
             goes_on = true;
         } else if let Some(item) = items.last_mut().filter(|_| goes_on) {
             item.text = text::one_line(&format!("{} {line}", item.text));
         } else {
             bail!("line {number} is no list item: begin it with a dash and a space");
+        }
+    }
+    for item in &mut items {
+        if let Some((text, labels)) = item.text.strip_suffix("-->").and_then(|rest| rest.rsplit_once("<!--")) {
+            (item.text, item.labels) = (text.trim().to_owned(), labels.trim().to_owned());
         }
     }
     Ok(items)
@@ -110,7 +124,18 @@ pub fn apply(workspace: &Workspace, project: &Group, steps: &[Step]) -> Result<(
                     };
                     edit::remember(workspace, note)?;
                 }
-                Step::Correct { id, text, .. } => drop(edit::correct(workspace, id, text.clone(), None)?),
+                Step::Correct { id, text, .. } => {
+                    let old = find(store, id)?.episode;
+                    ensure!(
+                        old.trust <= workspace.actor.trust(),
+                        "{id} is the user's own, so only they can correct it"
+                    );
+                    ensure!(
+                        !store.body(&old)?.contains("```"),
+                        "{id} has a code block, which one line would spoil: use `pbg update {id}`"
+                    );
+                    edit::correct(workspace, id, text.clone(), None)?;
+                }
                 Step::Archive { id, .. } => drop(edit::change(workspace, id, Edit::Archive, None)?),
                 Step::Move { id, section, .. } => {
                     ensure!(workspace.actor.trust() == Trust::User, "only the user can move {id} to another section");

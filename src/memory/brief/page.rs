@@ -11,6 +11,7 @@ use crate::base::time::{DAY, Time};
 use crate::lang::prose;
 use crate::lang::terms::{self, Terms};
 use crate::memory::code::branches;
+use crate::memory::team;
 use crate::memory::workspace::Workspace;
 use crate::model::{Category, Change, Channel, Episode, Group, Role, Trust};
 use crate::search::briefing;
@@ -117,7 +118,7 @@ impl Brief {
         page
     }
 
-    /// With every section, whole texts and no labels.
+    /// With every section, whole texts, and the labels as comments.
     pub fn for_editing(&self) -> String {
         let mut page = format!("# {}\n\n", self.group_id);
         page.push_str(
@@ -134,6 +135,8 @@ impl Brief {
 impl Line {
     fn of(store: &Store, note: &Episode, project: &Group) -> Result<Self> {
         let mut labels: Vec<_> = note.labels().into_iter().map(String::from).collect();
+        let is_a_proposal = note.category == Some(Category::Preference) && !note.is_users_rule();
+        labels.extend(is_a_proposal.then(|| "unconfirmed".into()));
         labels.extend(store.guard(note, true)?.map(|guard| guard.to_string()));
         labels.extend(
             (note.group != *project)
@@ -152,7 +155,9 @@ impl Line {
 
     fn written(&self, is_for_editing: bool) -> String {
         if is_for_editing {
-            return format!("- [{}] {}", self.id, self.text);
+            let labels =
+                if self.labels.is_empty() { String::new() } else { format!(" <!-- {} -->", self.labels.join("; ")) };
+            return format!("- [{}] {}{labels}", self.id, self.text);
         }
         let labels = if self.labels.is_empty() {
             String::new()
@@ -183,6 +188,10 @@ fn contenders(workspace: &Workspace, project: &Group) -> Result<Vec<VecDeque<Epi
     let (unhelpful, said) = (store.unhelpful()?, store.times_said()?);
     let mut notes = store.episodes(&scope, &Selection::of(&[Role::Note]))?;
     notes.retain(|note| briefing::may_brief(note) && !unhelpful.contains(&note.id));
+    let folder = workspace.config.place(None).folder;
+    notes.retain(|note| {
+        note.channel != Channel::Repository || *project != workspace.project || team::is_checked_out(note, &folder)
+    });
     let latest = notes.first().map_or_else(Time::now, |note| note.time);
     let mut ranked = Vec::new();
     let mut branches_handed_off = Vec::new();

@@ -61,7 +61,7 @@ impl Instructions {
             let body = front::split(&page).1;
             let skipped = page[..page.len() - body.len()].lines().count();
             let most = if file.ends_with("MEMORY.md") { INDEX_LINES } else { usize::MAX };
-            for (line, number) in body.lines().take(most).zip(skipped + 1..) {
+            for Paragraph { text: line, first, is_forbidden } in paragraphs(body.lines().take(most)) {
                 for import in line.split_whitespace().filter_map(|word| word.strip_prefix('@')) {
                     let import = import.trim_end_matches(['.', ',']);
                     let is_home = import.starts_with('~');
@@ -69,11 +69,11 @@ impl Instructions {
                         if is_home { config.environment.expand(import) } else { files::folder_of(&file).join(import) };
                     waiting.extend(files::has_extension(&import, "md").then_some(import));
                 }
-                for text in sentences(without_pointer(line)) {
+                for text in sentences(without_pointer(&line)).into_iter().filter(|_| !is_forbidden) {
                     all.statements.push(Statement {
                         file: all.files.len(),
-                        line: number,
-                        text: text.into(),
+                        line: skipped + first + line[..line.find(text).unwrap_or(0)].matches(FOLD).count(),
+                        text: text::one_line(text),
                         letters: text::letters(text),
                     });
                 }
@@ -152,6 +152,47 @@ fn page_of(file: &Path) -> Option<String> {
     let mut bytes = Vec::new();
     File::open(Some(file).filter(|file| file.is_file())?).ok()?.take(LONGEST).read_to_end(&mut bytes).ok()?;
     input::decode(&bytes)
+}
+
+/// Stands for a line break within a paragraph, which ends no sentence.
+const FOLD: char = '\r';
+
+/// A list item, a heading or a run of lines.
+struct Paragraph {
+    text: String,
+    /// The number of its first line.
+    first: usize,
+    /// It is listed under a word such as "Never", and so means the opposite of what it says.
+    is_forbidden: bool,
+}
+
+/// Without comments, which Claude Code does not load.
+fn paragraphs<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<Paragraph> {
+    let mut all = Vec::<Paragraph>::new();
+    let (mut is_comment, mut goes_on, mut forbids) = (false, false, false);
+    for (line, number) in lines.map(str::trim).zip(1..) {
+        is_comment |= line.starts_with("<!--");
+        let is_heading = prose::heading_level(line) > 0;
+        let is_item =
+            line.starts_with(['-', '*', '+', '|', '`', '@']) || line.starts_with(|c: char| c.is_ascii_digit());
+        match all.last_mut() {
+            _ if is_comment || line.is_empty() => {}
+            Some(last) if goes_on && !is_heading && !is_item && !line.starts_with(char::is_uppercase) => {
+                last.text.push(FOLD);
+                last.text.push_str(line);
+            }
+            _ => {
+                let is_forbidden = forbids && !is_heading && similar::negations(line) == 0;
+                all.push(Paragraph { text: line.to_owned(), first: number, is_forbidden });
+            }
+        }
+        if is_heading || line.trim_end_matches('*').ends_with(':') {
+            forbids = similar::negations(line) > 0;
+        }
+        goes_on = !is_comment && !line.is_empty() && !is_heading;
+        is_comment &= !line.contains("-->");
+    }
+    all
 }
 
 /// A line of the index begins with a link to its note.

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::base::{files, text};
 use crate::lang::front;
 use crate::memory::workspace::Workspace;
-use crate::model::{Category, Trust};
+use crate::model::{Category, Guard, Trust};
 use crate::repository::checkout;
 use crate::search::target::find;
 
@@ -36,7 +36,13 @@ pub fn plan(workspace: &Workspace, id: &str, globs: &[String], folder: &Path) ->
         "{id} is a source's text, a handoff or a stranger's words: `pbg remember` it in your own words, and promote that"
     );
     ensure!(memory.stands(), "{id} no longer holds: `pbg why {id}` shows what replaced it");
-    let words = text::one_line(&store.body(&memory)?);
+    ensure!(
+        store.scope_of(&workspace.project)?.allows(&memory.group),
+        "{id} belongs to {}, and does not go into this project's files: run this in that project",
+        memory.group
+    );
+    Guard::of(Vec::new(), globs.to_vec(), false)?;
+    let words = store.body(&memory)?.trim().to_owned();
     ensure!(words.chars().count() <= LONGEST, "{id} is too long for one line of instructions: `pbg split {id}` first");
     let top = dunce::canonicalize(checkout::top_of(folder))?;
     let file = if globs.is_empty() { main_file(&top) } else { rule_file(&top, globs) };
@@ -48,7 +54,9 @@ pub fn plan(workspace: &Workspace, id: &str, globs: &[String], folder: &Path) ->
     };
     let before =
         String::from_utf8(before).ok().with_context(|| format!("{} is not UTF-8: save it as that", file.display()))?;
-    if text::letters(&before).contains(&text::letters(&words)) {
+    let label = if memory.category == Some(Category::Rejected) { "Turned down: " } else { "" };
+    let item = format!("- {label}{}", words.replace('\n', "\n  "));
+    if item.lines().all(|own| before.lines().any(|line| text::letters(line) == text::letters(own))) {
         return Ok(Promotion { file, diff: String::new(), addition: String::new() });
     }
 
@@ -59,8 +67,7 @@ pub fn plan(workspace: &Workspace, id: &str, globs: &[String], folder: &Path) ->
     } else if before.lines().last().is_some_and(|last| !last.is_empty() && !last.starts_with("- ")) {
         lines.push(String::new());
     }
-    let label = if memory.category == Some(Category::Rejected) { "Turned down: " } else { "" };
-    lines.push(format!("- {label}{words}"));
+    lines.extend(item.lines().map(|line| line.trim_end().to_owned()));
     let ending = if before.contains("\r\n") { "\r\n" } else { "\n" };
     let opening = if before.is_empty() || before.ends_with('\n') { "" } else { ending };
     let diff = diff(&file.strip_prefix(&top)?.to_string_lossy(), &before, &lines);

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::layout::{are_like_rivals, name_of};
+use super::layout::are_like_rivals;
 use super::site::{Folder, Site};
 use crate::base::text::count;
 
@@ -36,10 +36,10 @@ pub struct Verdict {
 }
 
 fn kinship(gone: &Folder, other: &Folder, project: &Site) -> Kinship {
-    let (name, other_name) = (name_of(&gone.path), name_of(&other.path));
+    let (name, other_name) = (gone.name.as_str(), other.name.as_str());
     let is_derived = || {
-        name.strip_prefix(&other_name).is_some_and(|rest| rest.starts_with(['-', '.', '_']))
-            || gone.path.parent().is_some_and(|above| name_of(above) == other_name)
+        name.strip_prefix(other_name).is_some_and(|rest| rest.starts_with(['-', '.', '_']))
+            || gone.path.parent().is_some_and(|above| above.ends_with(other_name))
     };
     match (&gone.nest, &other.nest) {
         _ if gone.path == other.path => Kinship::Same,
@@ -59,7 +59,9 @@ fn kinship(gone: &Folder, other: &Folder, project: &Site) -> Kinship {
 /// `None` if nothing speaks for it.
 pub fn judge(gone: &Site, project: &Site, user_home: &Path) -> Option<Verdict> {
     let pairs = || gone.folders.iter().flat_map(|one| project.folders.iter().map(move |other| (one, other)));
-    let kin = pairs().map(|(one, other)| kinship(one, other, project)).max()?;
+    let mut kins = pairs().map(|(one, other)| kinship(one, other, project));
+    let first = kins.next()?;
+    let kin = if first == Kinship::Same { first } else { kins.fold(first, Kinship::max) };
     let (ours, theirs) = (&gone.traces, &project.traces);
     let (commits, files) = (ours.commits_in(theirs), ours.files_in(theirs));
     let branches = ours.branches_in(theirs, if kin == Kinship::Worktree { 1 } else { 3 });

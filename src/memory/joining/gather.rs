@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use foldhash::HashMap;
 use serde::Serialize;
 
 use super::evidence::{Verdict, judge};
@@ -40,6 +41,10 @@ pub type Ask<'a> = &'a dyn Fn(&Doubt) -> Result<Answer>;
 struct Gathering<'a> {
     /// A site can join only one that comes before it. One that has joined leaves `None`.
     sites: Vec<Option<Site>>,
+    /// The places of the sites that had each clue at first.
+    holders: HashMap<String, Vec<usize>>,
+    /// The place of the site that each has joined, or else its own.
+    homes: Vec<usize>,
     user_home: &'a Path,
 }
 
@@ -50,26 +55,41 @@ pub fn gather(mut sites: Vec<Site>, user_home: &Path, ask: Ask) -> Result<(Vec<S
         Reverse((site.footing, !nested, site.traces.on_trunk, site.conversations))
     });
     // A folder must come before those inside it, however little was said in it.
-    for at in 0..sites.len() {
-        let holds = |other: &Site| other.traces.is_in_git() && sites[at].place().starts_with(other.place());
-        if let Some(later) = sites[at + 1..].iter().position(holds).filter(|_| sites[at].footing == Footing::Loose) {
-            sites[at..=at + 1 + later].rotate_right(1);
+    let mut places: Vec<_> = sites.iter().map(|site| site.place().to_string_lossy().into_owned()).collect();
+    for at in sites.partition_point(|site| site.footing == Footing::Fixed)..sites.len() {
+        let holds = |other: &usize| {
+            places[at].starts_with(&places[*other])
+                && sites[*other].traces.is_in_git()
+                && Path::new(&places[at]).starts_with(&places[*other])
+        };
+        if let Some(later) = (at + 1..sites.len()).find(holds) {
+            sites[at..=later].rotate_right(1);
+            places[at..=later].rotate_right(1);
         }
     }
-    let mut all = Gathering { sites: sites.into_iter().map(Some).collect(), user_home };
+    let mut holders = HashMap::<String, Vec<usize>>::default();
+    for (at, site) in sites.iter().enumerate() {
+        site.clues().for_each(|clue| holders.entry(clue.to_owned()).or_default().push(at));
+    }
+    let homes = (0..sites.len()).collect();
+    let mut all = Gathering { sites: sites.into_iter().map(Some).collect(), holders, homes, user_home };
     all.join_the_sure();
+    let (mut open, mut has_joined) = (Vec::new(), false);
     for at in 0..all.sites.len() {
         let Some((doubt, places)) = all.doubt(at) else { continue };
         match ask(&doubt)? {
             Answer::Join(nth) => {
                 all.join(at, places[nth]);
                 all.join_the_sure();
+                has_joined = true;
             }
             Answer::Apart => all.sites[at].iter_mut().for_each(|site| site.kept_apart = true),
-            Answer::Open => {}
+            Answer::Open => open.push(doubt),
         }
     }
-    let open = (0..all.sites.len()).filter_map(|at| all.doubt(at)).map(|(doubt, _)| doubt).collect();
+    if has_joined {
+        open = (0..all.sites.len()).filter_map(|at| all.doubt(at)).map(|(doubt, _)| doubt).collect();
+    }
     let mut sites: Vec<_> = all.sites.into_iter().flatten().collect();
     // Of several with one name, the largest gets it.
     sites.sort_by_key(|site| Reverse(site.conversations));
@@ -81,10 +101,23 @@ impl Gathering<'_> {
     fn verdicts(&self, at: usize) -> Vec<(usize, Verdict)> {
         let loose = self.sites[at].as_ref().filter(|site| site.footing == Footing::Loose && !site.kept_apart);
         let Some(gone) = loose else { return Vec::new() };
-        let verdict = |(to, site): (usize, &Option<Site>)| Some((to, judge(gone, site.as_ref()?, self.user_home)?));
-        let mut verdicts: Vec<_> = self.sites[..at].iter().enumerate().filter_map(verdict).collect();
+        let above = gone.folders.iter().flat_map(|folder| folder.path.ancestors()).filter_map(Path::to_str);
+        let clues: foldhash::HashSet<_> = gone.clues().chain(above).collect();
+        let holders = clues.into_iter().filter_map(|clue| self.holders.get(clue)).flatten();
+        let mut related: Vec<_> = holders.map(|holder| self.home_of(*holder)).filter(|to| *to < at).collect();
+        related.sort_unstable();
+        related.dedup();
+        let verdict = |to: usize| Some((to, judge(gone, self.sites[to].as_ref()?, self.user_home)?));
+        let mut verdicts: Vec<_> = related.into_iter().filter_map(verdict).collect();
         verdicts.sort_by_key(|(_, verdict)| Reverse((verdict.sure, verdict.weight)));
         verdicts
+    }
+
+    fn home_of(&self, mut at: usize) -> usize {
+        while self.homes[at] != at {
+            at = self.homes[at];
+        }
+        at
     }
 
     /// When the evidence fits two projects, only history that it shares with one alone can decide.
@@ -125,6 +158,7 @@ impl Gathering<'_> {
     fn join(&mut self, at: usize, to: usize) {
         if let (Some(gone), Some(project)) = (self.sites[at].take(), &mut self.sites[to]) {
             project.absorb(gone);
+            self.homes[at] = to;
         }
     }
 

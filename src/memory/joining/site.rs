@@ -12,6 +12,7 @@ use crate::store::Store;
 
 pub struct Folder {
     pub path: PathBuf,
+    pub(super) name: String,
     pub(super) nest: Option<Nest>,
     conversations: usize,
     on_trunk: bool,
@@ -48,7 +49,14 @@ impl Site {
         self.conversations += conversations;
         if self.folders.iter().all(|known| known.path != path) {
             let (nest, group) = (nest_of(path, user_home), self.group.clone());
-            self.folders.push(Folder { path: path.into(), nest, conversations, on_trunk: traces.on_trunk, group });
+            self.folders.push(Folder {
+                path: path.into(),
+                name: name_of(path),
+                nest,
+                conversations,
+                on_trunk: traces.on_trunk,
+                group,
+            });
         }
     }
 
@@ -58,11 +66,23 @@ impl Site {
         self.folders.extend(other.folders);
     }
 
+    /// What it may have in common with another site. Nothing speaks for joining two that have none of it in common.
+    pub(super) fn clues(&self) -> impl Iterator<Item = &str> {
+        let names = self
+            .folders
+            .iter()
+            .flat_map(|folder| [Some(&folder.name), folder.nest.as_ref().map(|nest| &nest.repository)]);
+        let paths = self.folders.iter().filter_map(|folder| folder.path.to_str());
+        names.flatten().map(String::as_str).chain(paths).chain(self.traces.clues())
+    }
+
     /// The folder that is most like the main checkout.
     pub fn lead(&self) -> Option<&Folder> {
-        let is_top = |one: &Folder| {
-            self.folders.iter().all(|other| other.path == one.path || !one.path.starts_with(&other.path))
-        };
+        if let [only] = &self.folders[..] {
+            return Some(only);
+        }
+        let paths: foldhash::HashSet<_> = self.folders.iter().map(|folder| folder.path.as_path()).collect();
+        let is_top = |one: &Folder| one.path.ancestors().skip(1).all(|above| !paths.contains(above));
         self.folders.iter().rev().max_by_key(|one| (one.nest.is_none(), is_top(one), one.on_trunk, one.conversations))
     }
 

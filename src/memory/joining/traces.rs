@@ -123,6 +123,12 @@ impl Traces {
         self.on_trunk |= other.on_trunk;
     }
 
+    /// Its commits, its branches, and the names of its files.
+    pub fn clues(&self) -> impl Iterator<Item = &str> {
+        let files = self.files.iter().filter_map(|file| file.split('/').next());
+        self.commits.iter().chain(&self.branches).map(String::as_str).chain(files)
+    }
+
     pub fn is_in_git(&self) -> bool {
         self.on_trunk || !self.branches.is_empty()
     }

@@ -3,17 +3,18 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::{forget, person};
 use crate::base::text;
+use crate::base::time::Time;
 use crate::config::Config;
 use crate::lang::terms;
 use crate::memory::workspace::Workspace;
 use crate::memory::write::writer::Writer;
 use crate::memory::write::{outbox, takeout};
-use crate::model::{Change, Departure, Episode, Erasure, Group, Scope, form_of, occurrences};
+use crate::model::{Change, Departure, Episode, Erasure, Group, Guard, Scope, Trust, form_of, occurrences};
 use crate::store::Store;
 
 const SHOWN: usize = 15;
@@ -75,6 +76,13 @@ fn remove_permitted(workspace: &Workspace, subject: &Subject) -> Result<Receipt>
         Subject::Group(group) => store.check_reach(group)?,
         Subject::Text(_) | Subject::Names(_) => workspace.refuse_if_confined()?,
     }
+    let erasures = subject.erasures();
+    let is_thinned =
+        |(_, guard): &(Episode, Guard)| guard.patterns().any(|one| !occurrences(&erasures, one).is_empty());
+    ensure!(
+        workspace.actor.trust() == Trust::User || !store.guards(&Scope::All, true)?.iter().any(is_thinned),
+        "a guard names that, and only the user can change a guard: run this in a terminal"
+    );
     workspace.sparing_users_notes(|| store.unfenced(|| remove_all(&workspace.config, store, subject)))
 }
 
@@ -93,6 +101,17 @@ pub fn from_elsewhere(store: &Store, erasures: &[Erasure]) -> Result<()> {
         return again(store, erasures);
     }
     erasures.iter().try_for_each(|erasure| store.add_erasure(erasure))
+}
+
+/// Destroys what a group held when it was erased on another machine.
+pub fn group_as_elsewhere(store: &Store, group: &Group, at: Time) -> Result<()> {
+    let writer = Writer::new(store)?;
+    store.note_group_erased(group, at)?;
+    store.each_episode(
+        &Scope::one(group),
+        |episode| if episode.created < at { destroy(&writer, &episode) } else { Ok(()) },
+    )?;
+    store.note_traces(true)
 }
 
 /// Those of `erasures` that would remove nothing here.
@@ -125,6 +144,7 @@ fn remove_all(config: &Config, store: &Store, subject: &Subject) -> Result<Recei
                 destroy(&writer, &episode)
             })?;
             store.snapshots(&scope)?.iter().try_for_each(|snapshot| store.drop_snapshot(snapshot))?;
+            store.note_group_erased(group, Time::now())?;
             store.note_traces(true)?;
         }
     }

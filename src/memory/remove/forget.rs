@@ -130,11 +130,10 @@ fn edit_turns(
     let source = store.episode_at(&Scope::All, row.unwrap_or_default())?;
     let Some(source) = source.filter(|source| source.role == Role::Conversation) else { return Ok(()) };
     let mut edits = BTreeMap::new();
-    for serial in serials {
-        let rest = store
-            .passage_numbered(&source, serial)?
-            .and_then(|turn| Some(edit(&turn)).filter(|rest| *rest != turn.text));
-        edits.extend(rest.map(|rest| (serial, rest.contains(char::is_alphanumeric).then_some(rest))));
+    let serials: BTreeSet<_> = serials.collect();
+    for turn in store.passages(&source)?.into_iter().filter(|turn| serials.contains(&turn.serial)) {
+        let rest = Some(edit(&turn)).filter(|rest| *rest != turn.text);
+        edits.extend(rest.map(|rest| (turn.serial, rest.contains(char::is_alphanumeric).then_some(rest))));
     }
     edit_passages(writer, &source, &edits)
 }

@@ -1,16 +1,19 @@
 //! Upkeep. It is cautious, and `pbg restore ID` undoes each step.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use serde::Serialize;
 
 use super::lifecycle;
+use super::neighbours::Neighbours;
 use crate::base::progress::{Progress, Unwatched};
 use crate::base::text::named_enum;
 use crate::base::time::{DAY, Time};
 use crate::config::{Config, Settings};
 use crate::lang::similar;
 use crate::memory::graph::entities;
-use crate::memory::write::{repeats, standing};
+use crate::memory::write::standing;
 use crate::model::{Category, Cause, Change, Episode, Role, Scope, State, Trust};
 use crate::store::{Selection, Store};
 
@@ -59,9 +62,9 @@ pub fn plan(
     };
     let mut memories = store.episodes(scope, &Selection::of(&[Role::Note, Role::Fact]))?;
     memories.retain(open);
-    let mut statements = std::collections::BTreeMap::new();
+    let mut neighbours = BTreeMap::new();
     progress.begin("Comparing", Some(memories.len() as u64));
-    for memory in memories {
+    for memory in &memories {
         progress.advance(1);
         let finding = |action, other: Option<&Episode>| Finding {
             action,
@@ -69,7 +72,7 @@ pub fn plan(
             name: memory.name.clone(),
             other: other.map(|other| other.id.clone()),
         };
-        if is_cold(store, &memory, settings)? {
+        if is_cold(store, memory, settings)? {
             findings.push(finding(Action::Archive, None));
             continue;
         }
@@ -78,19 +81,24 @@ pub fn plan(
             continue;
         }
         compared += 1;
-        let text = store.body(&memory)?;
+        if !neighbours.contains_key(&memory.group) {
+            let of_its_group = memories.iter().filter(|other| other.group == memory.group).collect();
+            neighbours.insert(&memory.group, Neighbours::among(store, of_its_group)?);
+        }
         let mut others = Vec::new();
-        let among = statements.entry(memory.group.clone()).or_default();
-        for hit in repeats::statements_among(store, &Scope::one(&memory.group), &text, settings, among)? {
-            let earlier = open(&hit.episode) && hit.episode.row < memory.row;
-            if earlier && !entities::are_about_different_things(store, &memory, &hit.episode)? {
-                others.push(hit);
+        for other in neighbours[&memory.group].before(memory) {
+            if !entities::are_about_different_things(store, memory, other.episode)? {
+                others.push(other);
             }
         }
+        if others.is_empty() {
+            continue;
+        }
+        let text = store.body(memory)?;
         // What the user has restored once is not merged again.
         let restored =
-            store.changes_of(&memory)?.iter().any(|change| matches!(change, Change::Became(State::Current, _)));
-        let is_guarded = store.guard(&memory, true)?.is_some();
+            store.changes_of(memory)?.iter().any(|change| matches!(change, Change::Became(State::Current, _)));
+        let is_guarded = store.guard(memory, true)?.is_some();
         let twin = |other: &Episode| {
             !restored
                 && !is_guarded
@@ -100,12 +108,12 @@ pub fn plan(
         };
         if let Some(kept) = others
             .iter()
-            .filter(|hit| twin(&hit.episode) && similar::is_same_text(&text, &hit.passage.text))
+            .filter(|hit| twin(hit.episode) && similar::is_same_text(&text, &hit.text))
             .min_by_key(|hit| hit.episode.row)
         {
-            findings.push(finding(Action::Merge, Some(&kept.episode)));
-        } else if let Some(rival) = others.iter().find(|hit| similar::may_contradict(&text, &hit.passage.text)) {
-            findings.push(finding(Action::Contradiction, Some(&rival.episode)));
+            findings.push(finding(Action::Merge, Some(kept.episode)));
+        } else if let Some(rival) = others.iter().find(|hit| similar::may_contradict(&text, &hit.text)) {
+            findings.push(finding(Action::Contradiction, Some(rival.episode)));
         }
     }
     progress.end();

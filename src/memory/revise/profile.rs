@@ -1,4 +1,4 @@
-//! What pbg knows about its user. It is kept in `fleet`, and never leaves this machine.
+//! What pbg knows about its user. It is kept in `fleet`, and goes to no server.
 
 use anyhow::Result;
 

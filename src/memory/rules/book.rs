@@ -28,6 +28,9 @@ pub struct Rule {
     pub proposed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub would_have_fired: Option<Rehearsal>,
+    /// The guard that the rule had, or has until the yes, if that is another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_place_of: Option<String>,
     #[serde(skip)]
     pub guard: Option<Guard>,
 }
@@ -51,6 +54,10 @@ impl Rule {
             fired: 0,
             proposed,
             would_have_fired: None,
+            in_place_of: store
+                .guard(note, true)?
+                .filter(|old| guard.as_ref().is_some_and(|new| new != old))
+                .map(|old| old.to_string()),
             guard,
         })
     }
@@ -93,10 +100,11 @@ pub fn add(workspace: &Workspace, text: &str, guard: Option<Guard>, group: Optio
         guard.iter().all(|guard| writer.may_store(guard)),
         "a command or a path holds a secret or erased text, which is never stored: leave that part out"
     );
-    let rule = store.transaction(|| {
+    let (rule, before) = store.transaction(|| {
         let note = Note { text: text.to_owned(), group, category: Some(Category::Preference), ..Note::default() };
         let remembered = edit::remember(workspace, note)?;
         let rule = find(store, &remembered.id)?.episode;
+        let before = store.guard(&rule, true)?.filter(|old| guard.as_ref().is_some_and(|new| new != old));
         match &guard {
             Some(guard) if is_user => store.set_guard(&rule, Some(guard))?,
             Some(guard) if store.guard(&rule, true)?.as_ref() != Some(guard) => {
@@ -104,9 +112,9 @@ pub fn add(workspace: &Workspace, text: &str, guard: Option<Guard>, group: Optio
             }
             _ => {}
         }
-        Ok(rule)
+        Ok((rule, before))
     })?;
-    shown(workspace, &rule)
+    Ok(Rule { in_place_of: before.map(|old| old.to_string()), ..shown(workspace, &rule)? })
 }
 
 /// A rule as it would be once it is accepted, and where its guard would have fired.

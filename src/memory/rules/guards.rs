@@ -4,12 +4,15 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::base::files;
 use crate::config::Environment;
 use crate::lang::glob;
 use crate::lang::invocation::{self, Effects, Write};
 use crate::model::{Episode, Group, Guard};
 use crate::repository::checkout;
 use crate::store::Store;
+
+const MOST_MATCHES: usize = 200;
 
 /// What an agent is about to do.
 pub enum Deed<'a> {
@@ -89,7 +92,28 @@ fn forms_of(scene: &Scene, write: &Write) -> Vec<Written> {
         let inner = Some(Path::new(&inner)).filter(|inner| inner.is_relative()).map(with_slashes);
         Written { inner, whole: with_slashes(&path), removes: write.removes }
     };
-    real.into_iter().chain([named]).map(written).collect()
+    real.into_iter().chain(matches_of(&named)).chain([named]).map(written).collect()
+}
+
+/// The files that the shell would put in place of a pattern such as `.env*`.
+fn matches_of(pattern: &Path) -> Vec<PathBuf> {
+    let is_pattern = |text: &str| text.contains(['*', '?', '{']);
+    let mut found = Vec::from_iter(is_pattern(&pattern.to_string_lossy()).then(PathBuf::new));
+    for part in pattern {
+        let wanted = part.to_string_lossy();
+        if !is_pattern(&wanted) {
+            found.iter_mut().for_each(|path| path.push(part));
+            continue;
+        }
+        let fits =
+            |name: &str| fast_glob::glob_match(&*wanted, name) && (wanted.starts_with('.') || !name.starts_with('.'));
+        let inside = found.iter().flat_map(|folder| files::entries(folder));
+        found = inside
+            .filter(|path| fits(&path.file_name().unwrap_or_default().to_string_lossy()))
+            .take(MOST_MATCHES)
+            .collect();
+    }
+    found
 }
 
 fn with_slashes(path: &Path) -> String {

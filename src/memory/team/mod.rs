@@ -1,7 +1,6 @@
 //! The memories that a team keeps in its repository, as Markdown under `.pbg/memory`.
 
-mod page;
+pub(super) mod page;
 mod read;
-pub mod share;
 
-pub use read::{follow, is_checked_out};
+pub use read::{files_with, follow, is_checked_out};

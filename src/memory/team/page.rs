@@ -54,14 +54,16 @@ impl Page {
             "it has an unresolved merge conflict: resolve it"
         );
         let (front, body) = front::split(&content);
-        let category = front.text("category").map(|name| name.to_lowercase().parse::<Category>()).transpose();
-        let denies = front.text("action").is_some_and(|action| action == Verdict::Deny.as_str());
+        let word =
+            |name: &str| front.text(name).map(|value| value.split(" #").next().unwrap_or("").trim().to_lowercase());
+        let category = word("category").map(|name| name.parse::<Category>()).transpose()?;
+        let action = word("action").map(|name| name.parse::<Verdict>()).transpose()?;
         Ok(Self {
             id: front.text("id"),
             // A stranger must not speak as a handoff, or advise a command as a fix.
-            category: category.ok().flatten().filter(|category| !category.stays_here()),
-            date: front.text("date").and_then(|date| date.parse().ok()),
-            guard: Guard::of(front.list("commands"), front.list("paths"), denies).ok().flatten(),
+            category: category.filter(|category| !category.stays_here()),
+            date: word("date").map(|date| date.to_uppercase().parse()).transpose()?,
+            guard: Guard::of(front.list("commands"), front.list("paths"), action == Some(Verdict::Deny))?,
             text: body.trim().to_owned(),
         })
     }

@@ -37,7 +37,12 @@ pub fn follow(ingest: &mut Ingest, folder: &Path) -> Result<()> {
         match Page::read(file) {
             Ok(page) if page.text.is_empty() || is_own(ingest, &page)? => {}
             Ok(page) => {
-                ingest.add(draft(ingest, &page, &path, file))?;
+                let mut draft = draft(ingest, &page, &path, file);
+                // An edit leaves the date as it was, and is later than what was shared all the same.
+                let original =
+                    ingest.writer.store.episode(&Scope::one(&ingest.group), page.id.as_deref().unwrap_or(""))?;
+                draft.time = original.map_or(draft.time, |original| draft.time.max(original.time.plus(1)));
+                ingest.add(draft)?;
                 read.push((page.key(&path), page));
             }
             Err(error) => ingest.fail(&path, &error),
@@ -97,4 +102,11 @@ fn draft(ingest: &Ingest, page: &Page, path: &str, file: &Path) -> Draft {
         time: page.date.or(files::modified(file)).map_or_else(Time::now, |time| time.min(Time::now())),
         ..Draft::new(ingest.group.clone(), "", path, Content::Body(page.text.clone()))
     }
+}
+
+/// The shared files of the checkout around `folder` whose text or id fits.
+pub fn files_with(folder: &Path, fits: impl Fn(&str, &str) -> bool) -> Vec<PathBuf> {
+    let mut files = page::files_in(checkout::top_of(folder));
+    files.retain(|file| Page::read(file).is_ok_and(|page| fits(&page.text, page.id.as_deref().unwrap_or(""))));
+    files
 }

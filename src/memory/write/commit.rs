@@ -1,6 +1,6 @@
 //! Stores a prepared draft, or brings the episode with its key up to date.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::standing::{self, set};
@@ -10,8 +10,8 @@ use crate::base::text;
 use crate::base::time::Time;
 use crate::lang::similar;
 use crate::model::{
-    Anchor, Cause, Change, Content, Draft, Episode, EpisodeRow, Kind, Passage, Role, Scope, Standing, State, Support,
-    infer_parts, join,
+    Anchor, Cause, Change, Content, Draft, Episode, EpisodeRow, Kind, Passage, PassageKey, Role, Scope, Standing,
+    State, Support, infer_parts, join,
 };
 use crate::search::index;
 use crate::search::target::Target;
@@ -116,6 +116,9 @@ impl Writer<'_> {
             body = join(draft.kind, &passages);
         }
         if let (Some(known), true) = (&known, append) {
+            if known.standing.state == State::Current && !passages.is_empty() && store.own_body(known)?.is_none() {
+                return Ok(Written::Stored(Outcome::Updated, Box::new(self.extend(known, &draft, passages)?)));
+            }
             passages.splice(..0, store.passages(known)?);
             body = join(draft.kind, &passages);
         }
@@ -204,12 +207,33 @@ impl Writer<'_> {
         }
         for (passage, position) in passages.iter_mut().zip(0..) {
             passage.position = position;
-            index::add(self.store, episode, passage)?;
+            match self.checked.digest_of(passage).filter(|_| episode.role == Role::Conversation) {
+                Some(digest) => digest.add(self.store, episode, passage)?,
+                None => index::add(self.store, episode, passage)?,
+            }
         }
         if body != join(episode.kind, &passages) {
             self.store.put_body(episode, Some(body))?;
         }
         Ok(())
+    }
+
+    /// Adds turns to a conversation. All that grows with its length is the hash, which is taken straight from the store.
+    fn extend(&self, known: &Episode, draft: &Draft, passages: Vec<Passage>) -> Result<Episode> {
+        let (store, mut episode) = (self.store, known.clone());
+        episode.branch = draft.branch.clone().or(episode.branch);
+        (episode.channel, episode.code_entities) = (draft.channel, draft.code_entities);
+        let first_free = store.last_passages(known, 1)?.pop().map_or(0, |last| last.position + 1);
+        ensure!(
+            first_free as usize + passages.len() < PassageKey::POSITIONS as usize,
+            "the episode has over a million passages"
+        );
+        for (passage, position) in passages.into_iter().zip(first_free..) {
+            episode.serials += 1;
+            index::add(store, &episode, &Passage { position, serial: episode.serials, ..passage })?;
+        }
+        (episode.hash, episode.updated) = (store.hash_of_turns(&episode)?, Time::now());
+        store.save_episode(&mut episode).map(|()| episode)
     }
 
     fn update(

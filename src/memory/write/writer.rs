@@ -9,6 +9,7 @@ use crate::lang::split::{self, PASSAGE_LENGTH};
 use crate::model::{
     Content, Draft, Episode, Erasure, Guard, Kind, Passage, PassageKey, Turn, blank, join, occurrences, turns,
 };
+use crate::search::index::Digest;
 use crate::store::Store;
 
 const MAX_BODY_BYTES: usize = 64 << 20;
@@ -27,14 +28,45 @@ pub struct Prepared {
     pub(super) erasures: usize,
 }
 
+/// Texts that are known to need no cleaning, and what the index needs of those that make one passage.
+#[derive(Default)]
+pub struct Checked(foldhash::HashMap<String, Option<Digest>>);
+
+impl Checked {
+    pub fn check(&mut self, turn: Turn) {
+        let labels = [turn.speaker, turn.branch].into_iter().flatten().map(|label| (label, false));
+        for (text, is_said) in labels.chain([(turn.text, true)]) {
+            if !self.0.contains_key(&text) && clean(&text) == text {
+                let digest = (is_said && text.len() <= PASSAGE_LENGTH).then(|| Digest::of(&text, turn.part));
+                self.0.insert(text, digest);
+            }
+        }
+    }
+
+    pub(super) fn digest_of(&self, turn: &Passage) -> Option<&Digest> {
+        self.0.get(&turn.text)?.as_ref()
+    }
+}
+
+fn clean(text: &str) -> String {
+    // Graphiti drops NUL, and a body must come back from it as it was sent.
+    if text.contains('\0') { redact::clean(&text.replace('\0', "")) } else { redact::clean(text) }
+}
+
 pub struct Writer<'a> {
     pub store: &'a Store,
+    pub(super) checked: Checked,
     pub(super) erasures: Vec<Erasure>,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(store: &'a Store) -> Result<Self> {
-        Ok(Self { store, erasures: store.erasures()? })
+        Ok(Self { store, checked: Checked::default(), erasures: store.erasures()? })
+    }
+
+    /// The same writer, which spares itself the work that has been done on these texts.
+    pub fn knowing(&self, checked: Checked) -> Self {
+        Self { store: self.store, checked, erasures: self.erasures.clone() }
     }
 
     pub fn holds_erased(&self, text: &str) -> bool {
@@ -43,8 +75,7 @@ impl<'a> Writer<'a> {
 
     /// Text as it may be stored.
     pub fn clean(&self, text: &str) -> String {
-        // Graphiti drops NUL, and a body must come back from it as it was sent.
-        if text.contains('\0') { redact::clean(&text.replace('\0', "")) } else { redact::clean(text) }
+        if self.checked.0.contains_key(text) { text.to_owned() } else { clean(text) }
     }
 
     pub fn prepare(&self, mut draft: Draft) -> Result<Prepared> {

@@ -1,5 +1,6 @@
 //! The agents' transcripts.
 
+mod ahead;
 mod files;
 pub mod survey;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use globset::Glob;
 
+use self::ahead::Ahead;
 use self::files::session_id;
 use self::survey::Survey;
 use crate::base::files::{existing, modified};
@@ -21,6 +23,7 @@ use crate::memory::ingest::Ingest;
 use crate::memory::joining::{Answer, Ask};
 use crate::memory::project::project_of_past;
 use crate::memory::write::outbox;
+use crate::memory::write::writer::Checked;
 use crate::memory::{Outcome, Writer, Written};
 use crate::model::{Agent, DELEGATED, Group};
 use crate::transcript::{self, Reading};
@@ -69,6 +72,7 @@ struct Session {
     /// The folder that the user has taken it to, whose project these turns belong to.
     moved_to: Option<PathBuf>,
     reading: Reading,
+    checked: Checked,
 }
 
 /// With `one_group`, every conversation goes to the run's group instead of its own project.
@@ -101,13 +105,17 @@ pub fn chosen(config: &Config, options: &Options) -> Result<Vec<PathBuf>> {
 
 /// Finds the projects of the conversations that are not stored yet.
 pub fn survey(ingest: &Ingest, paths: &[PathBuf], ask: Ask) -> Result<Survey> {
+    Survey::of(ingest, &unknown(ingest, paths)?, ask)
+}
+
+fn unknown(ingest: &Ingest, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut new = Vec::new();
     for path in paths {
         if ingest.writer.store.conversation(&session_id(path))?.is_none() {
             new.push(path.clone());
         }
     }
-    Survey::of(ingest, &new, ask)
+    Ok(new)
 }
 
 /// Without a survey, every conversation goes to the run's group.
@@ -122,13 +130,16 @@ pub fn read_surveyed(
     ingest.report.notices.extend(survey.iter().flat_map(|survey| &survey.unclear).map(ToString::to_string));
     ingest.progress.begin("Reading conversations", Some(paths.len() as u64));
     let (mut batch, mut size) = (Vec::new(), (0, 0));
+    let new = if options.max_sessions > 0 { Vec::new() } else { unknown(ingest, &paths)? };
+    let (readings, mut new) = (ahead::read(new.clone(), options.include_sidechains), new.into_iter().peekable());
     for path in paths {
         ingest.progress.advance(1);
+        let ahead = new.next_if_eq(&path).and_then(|_| readings.recv().ok());
         if options.max_sessions > 0 && ingest.report.added + ingest.report.updated >= options.max_sessions {
             ingest.skip("beyond --max-sessions");
             continue;
         }
-        match open(ingest, options, &path, projects.as_ref()) {
+        match open(ingest, options, &path, projects.as_ref(), ahead) {
             Ok(Ok(mut session)) => {
                 let records = &session.reading.records;
                 size = (size.0 + records.len(), size.1 + records.iter().map(|record| record.text.len()).sum::<usize>());
@@ -139,7 +150,14 @@ pub fn read_surveyed(
                 batch.push(session);
                 for reading in after_moves {
                     let moved_to = reading.folder.clone().filter(|_| projects.is_some());
-                    batch.push(Session { id: id.clone(), path: path.clone(), group: group.clone(), moved_to, reading });
+                    batch.push(Session {
+                        id: id.clone(),
+                        path: path.clone(),
+                        group: group.clone(),
+                        moved_to,
+                        reading,
+                        checked: Checked::default(),
+                    });
                 }
             }
             Ok(Err(reason)) => ingest.skip(reason),
@@ -159,6 +177,7 @@ fn open(
     options: &Options,
     path: &Path,
     projects: Option<&HashMap<PathBuf, Group>>,
+    ahead: Option<Ahead>,
 ) -> Result<Result<Session, &'static str>> {
     let (store, id) = (ingest.writer.store, session_id(path));
     let environment = &ingest.workspace.config.environment;
@@ -172,7 +191,12 @@ fn open(
     let stored = capture::conversation_of(store, &ingest.group, &id)?;
     let known = store.conversation(&id)?.filter(|_| stored.is_some() && !ingest.from_scratch);
     let resume = known.as_ref().map(|known| (known.offset, known.tail.as_str()));
-    let mut reading = transcript::read(path, resume, None, options.include_sidechains)?.unwrap_or_default();
+    let read = || Ahead {
+        reading: transcript::read(path, resume, None, options.include_sidechains),
+        checked: Checked::default(),
+    };
+    let Ahead { reading, checked } = ahead.filter(|_| resume.is_none()).unwrap_or_else(read);
+    let mut reading = reading?.unwrap_or_default();
     let last_turn = reading
         .records
         .iter()
@@ -215,7 +239,7 @@ fn open(
     if options.given.is_none() && options.path.is_none() && stored.is_none() && store.is_left_out(&group)? {
         return Ok(Err("of a project that setup was told to leave out"));
     }
-    Ok(Ok(Session { id, path: path.to_owned(), group, moved_to: None, reading }))
+    Ok(Ok(Session { id, path: path.to_owned(), group, moved_to: None, reading, checked }))
 }
 
 /// The known checkout, or the current folder, whose path has this SHA-256.
@@ -228,7 +252,7 @@ fn folder_with_hash(ingest: &Ingest, hash: &str) -> Result<Option<PathBuf>> {
 fn store(ingest: &mut Ingest, options: &Options, batch: Vec<Session>) -> Result<()> {
     let config = &ingest.workspace.config;
     let hooked = spool::sessions(&config.home);
-    let one = |writer: &Writer, Session { id, path, group, moved_to, reading }: Session| -> Result<Written> {
+    let one = |writer: &Writer, Session { id, path, group, moved_to, reading, checked }: Session| -> Result<Written> {
         let store = writer.store;
         let is_history = (store.conversation(&id)?.is_none() || moved_to.is_some()) && !hooked.contains(&id);
         let group = moved_to.as_ref().map_or(Ok(group), |folder| capture::move_to(store, &id, folder))?;
@@ -240,7 +264,7 @@ fn store(ingest: &mut Ingest, options: &Options, batch: Vec<Session>) -> Result<
             discard: moved_to.is_some() && store.is_left_out(&group)?,
             code_entities: options.keep_code_entities,
         };
-        let written = match capture::take(writer, &taking, reading)? {
+        let written = match capture::take(&writer.knowing(checked), &taking, reading)? {
             Some(written) => written,
             None => match capture::conversation_of(store, &group, &id)? {
                 Some(episode) => Written::Stored(Outcome::Unchanged, Box::new(episode)),

@@ -13,7 +13,7 @@ use crate::model::Group;
 use crate::store::Store;
 use crate::transcript;
 
-/// How much of a transcript is read for its folder, unless that is not enough.
+/// How much of a transcript is read for its folder, if its first line does not name that. Failing that, all of it is.
 const HEAD_BYTES: u64 = 1 << 16;
 
 #[derive(Default)]
@@ -37,7 +37,7 @@ impl Survey {
         let mut survey = Self::default();
         for path in transcripts {
             let within = |bytes| transcript::read(path, None, bytes, true).ok()??.folder;
-            if let Some(folder) = within(Some(HEAD_BYTES)).or_else(|| within(None)) {
+            if let Some(folder) = [Some(1), Some(HEAD_BYTES), None].into_iter().find_map(within) {
                 survey.folders.entry(folder).or_default().push(path.clone());
             }
         }

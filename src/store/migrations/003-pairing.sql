@@ -22,6 +22,8 @@ CREATE TABLE paired_files (name TEXT PRIMARY KEY, facts TEXT NOT NULL, is_suspec
 
 -- The ids that another machine's memories and projects have here, where they differ.
 CREATE TABLE paired_names (theirs TEXT PRIMARY KEY, ours TEXT NOT NULL) WITHOUT ROWID;
+CREATE INDEX paired_names_by_ours ON paired_names (ours);
+CREATE INDEX sections_by_hash ON episodes (hash) WHERE collection NOT NULL;
 
 -- The quotes whose source has not arrived yet.
 CREATE TABLE awaited_sources (
@@ -30,3 +32,6 @@ CREATE TABLE awaited_sources (
     serial INTEGER,
     PRIMARY KEY (source, memory, serial)
 ) WITHOUT ROWID;
+
+-- When each group was last erased as a whole.
+CREATE TABLE erased_groups (group_id TEXT PRIMARY KEY, time INTEGER NOT NULL) WITHOUT ROWID;

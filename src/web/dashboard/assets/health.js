@@ -23,7 +23,11 @@ function problems(status) {
   };
   return [
     ...(isCapped ? [cap] : []),
-    ...(status.pairing?.problems ?? []).map((/** @type {string} */ cause) => ({ title: "Pairing fails", cause, command: "pbg sync" })),
+    ...(status.pairing?.problems ?? []).map((/** @type {string} */ cause) => ({
+      title: "Pairing fails",
+      cause,
+      command: "pbg sync",
+    })),
     ...status.failing_servers.map((/** @type {Json} */ { url, failures, tried }) => ({
       title: `Delivery to ${url} fails`,
       cause: `${count(failures, "attempt")} in a row failed. Nothing is lost: pbg tries again.`,
@@ -82,7 +86,7 @@ export async function health() {
         ["unconfirmed", status.unconfirmed],
         ["to remove", status.pending_removals],
       ]),
-      facts(status.graphiti_url ?? "No Graphiti server is set, so the memory stays here."),
+      facts(status.graphiti_url ?? "No Graphiti server is set."),
     ),
     status.pairing && pairingCard(status.pairing),
     card(

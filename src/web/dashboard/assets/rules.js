@@ -10,9 +10,9 @@ import { api, count, el, empty, facts, groupName, listCard, memoryLink } from ".
 const NO_SANDBOX = "A guard reads commands as they are written. It is no sandbox: a script or an alias gets past it.";
 
 /** @param {Json} rule */
-const guardOf = ({ action, commands, paths }) =>
+const guardOf = ({ action, commands, paths, in_place_of: old }) =>
   action &&
-  `${action === "deny" ? "Refuses" : "Asks before"} ${[...commands, ...paths.map((/** @type {string} */ glob) => `writing ${glob}`)].join(", ")}`;
+  `${action === "deny" ? "Refuses" : "Asks before"} ${[...commands, ...paths.map((/** @type {string} */ glob) => `writing ${glob}`)].join(", ")}${old ? `, and ends the guard which ${old}` : ""}`;
 
 /** @param {Json} one */
 const quote = (one) => el("blockquote.muted", {}, one.text, " ", memoryLink(one.id, day(one.time)));

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
-use super::page::{self, FOLDER, Page};
+use super::team::page::{self, FOLDER, Page};
 use crate::base::{files, text};
+use crate::lang::terms;
 use crate::memory::brief::Brief;
 use crate::memory::workspace::Workspace;
 use crate::memory::write::outbox;
@@ -53,8 +54,10 @@ impl<'a> Sharing<'a> {
         let mut all = Vec::new();
         for line in brief.sections.iter().flat_map(|section| &section.lines) {
             let is_there = self.known.iter().any(|(_, page)| page.id.as_ref() == Some(&line.id));
-            let is_lasting = find(&self.workspace.store, &line.id)?.episode.category != Some(Category::Open);
-            all.extend(self.plan(&line.id, false).ok().filter(|_| !is_there && is_lasting));
+            let category = find(&self.workspace.store, &line.id)?.episode.category;
+            let is_of_oneself = terms::plain_words(&line.text).iter().any(|word| text::is_among(word, "i me my"));
+            let is_for_a_team = category.map_or(!is_of_oneself, |category| category != Category::Open);
+            all.extend(self.plan(&line.id, false).ok().filter(|_| !is_there && is_for_a_team));
         }
         Ok(all)
     }
