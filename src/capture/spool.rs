@@ -141,7 +141,9 @@ pub fn opening_of(home: &Home, session: &str) -> Option<Capture> {
 
 /// Leaves the job that the last hook of each running conversation would.
 pub fn end_all(home: &Home) -> Result<()> {
-    for job in opened(home) {
+    let mut seen = HashSet::new();
+    let latest_first = waiting(home).0.into_iter().rev().map(|(_, job)| job).chain(opened(home));
+    for job in latest_first.filter(|job| seen.insert(job.session.clone())) {
         let Ok(transcript) = job.transcript.metadata() else { continue };
         drop_job(
             home,

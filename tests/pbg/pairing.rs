@@ -141,7 +141,7 @@ fn a_machine_that_goes_hands_off_a_running_conversation_without_its_model() {
         .edit("printer.py")
         .reply("The retries are still to do.");
     laptop.hook("stop", "a", json!({}));
-    assert_eq!(laptop.json(&["sync", "--last"])["pending_jobs"], 1);
+    assert_eq!(laptop.partly(&["sync", "--last"])["pending_jobs"], 1);
     desktop.ok(&["sync"]);
     assert_has(&desktop.start("b"), "The retries are still to do");
 }

@@ -53,7 +53,7 @@ def test_each_command_named_in_the_text_has_its_flags(box):
     lines = [line for page in PAGES for block in blocks(page, "sh") for line in re.findall(r"(?m)^pbg .*", block)]
     for command in spans + lines:
         words = shlex.split(command)[1:]
-        names = words[: 2 if words[0] in ("ingest", "model", "snapshot") else 1]
+        names = words[: 2 if words[0] in ("ingest", "model", "rule", "snapshot") else 1]
         usage = box.ok("--help") if words[0].startswith("-") else box.ok("help", *names)
         assert all(word.partition("=")[0] in usage for word in words if word.startswith("--")), command
 
@@ -69,4 +69,4 @@ def test_each_link_leads_somewhere():
         for path, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", prose(page)):
             target = page.parent / path
             headings = re.findall(r"(?m)^#+ (.*)", prose(target)) if anchor else []
-            assert target.exists() and anchor in ["", *(one.lower().replace(" ", "-") for one in headings)], path
+            assert target.exists() and anchor in ["", *(one.lower().replace(" ", "-").replace(".", "") for one in headings)], path
