@@ -60,8 +60,9 @@ def working_model(project):
 
     def model(request):
         if is_distilling(request):
-            handoff = {"handoff": ""} if '"handoff"' in json.dumps(request.body["tools"]) else {}
-            answer = tool("StructuredOutput", memories=[memory | rest, invented | rest], **handoff)
+            schema, empty = json.dumps(request.body["tools"]), {"handoff": "", "said_again": []}
+            others = {name: value for name, value in empty.items() if f'"{name}"' in schema}
+            answer = tool("StructuredOutput", memories=[memory | rest, invented | rest], **others)
             return "Done." if turn(request) else answer
         if "SUMMARISE-NOW" in said(request):
             return "<summary>Work on tax.</summary>"

@@ -55,6 +55,10 @@ async def steering_tools(call, is_remote):
     assert (await call("read_tool", name="get_history", arguments={"id": note}))["id"] == note
     assert is_remote or (await call("get_told"))["told"] == []
     await call("delete_episode", uuid=note)
+    rule = (await call("propose_rule", text="Use pnpm.", commands=["npm"]))["rule"]["id"]
+    assert [one["id"] for one in (await call("list_rules"))["proposed"]] == [rule]
+    assert "Use pnpm. (unconfirmed)" in await call("brief")
+    await call("delete_episode", uuid=rule)
 
 
 async def lifecycle_tools(call, is_remote):
@@ -91,7 +95,7 @@ async def drive(transport, is_remote):
             assert not result.isError, result.content
             called.add(tool)
             answer = result.content[0].text
-            return answer if tool == "read_around" else json.loads(answer)
+            return answer if tool in ("read_around", "brief") else json.loads(answer)
 
         await graphiti_tools(call)
         await steering_tools(call, is_remote)

@@ -192,6 +192,7 @@ def test_pbg_serve_answers_the_recorded_requests_in_the_same_shape(box):
     assert {tool for tool, _ in compared} == tools.keys() - {
         "recall",
         "read_around",
+        "brief",
         "get_tools",
         "use_tool",
         "read_tool",

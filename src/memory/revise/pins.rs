@@ -6,7 +6,7 @@ use super::edit::{self, Note};
 use super::relocate::relocate;
 use crate::memory::Outcome;
 use crate::memory::story::Shown;
-use crate::memory::workspace::Workspace;
+use crate::memory::workspace::{Actor, Workspace};
 use crate::memory::write::{outbox, takeout};
 use crate::model::{Change, Channel, Departure, Draft, Episode, Group, Role, Scope, Support, Trust};
 use crate::search::lineage;
@@ -36,6 +36,10 @@ pub fn pin(workspace: &Workspace, id: &str, group: Option<&Group>) -> Result<Epi
             workspace.notice_if_unread(&group)?;
             if !group.is_pins() && !store.read_by(from)?.contains(&group) {
                 workspace.notice(format!("It has left {from} for {group}: `pbg move {id} --to {from}` takes it back."));
+            }
+            // A teammate pins it for the team, so it does not become this machine's own.
+            if matches!(workspace.actor, Actor::Remote) {
+                store.log(&shown.episode, &Change::Published)?;
             }
             relocate(workspace, &[shown.episode], &group)?;
             return set_pinned(workspace, id, !group.is_pins());
