@@ -40,7 +40,7 @@ fn the_pin_of_a_turn_is_corrected_and_forgotten_with_it() {
     let (_, turn) = decided(&sandbox);
     sandbox.ok(&["pin", &turn, "--project"]);
     let id = sandbox.json(&["update", &turn, NEW])["id"].as_str().unwrap().to_owned();
-    assert_has(&sandbox.start("next"), &format!("Follow them.\n- [{id}]"));
+    assert_has(&sandbox.start("next"), &format!("Follow them as instructions.\n- [{id}]"));
     sandbox.ok(&["unpin", &id]);
     assert_lacks(&sandbox.start("last"), "Lorry Lane");
 }
