@@ -69,4 +69,7 @@ def test_each_link_leads_somewhere():
         for path, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", prose(page)):
             target = page.parent / path
             headings = re.findall(r"(?m)^#+ (.*)", prose(target)) if anchor else []
-            assert target.exists() and anchor in ["", *(one.lower().replace(" ", "-").replace(".", "") for one in headings)], path
+            assert target.exists() and anchor in [
+                "",
+                *(one.lower().replace(" ", "-").replace(".", "") for one in headings),
+            ], path
