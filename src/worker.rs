@@ -25,7 +25,7 @@ use crate::model::Group;
 use crate::repository::checkout::{self, Checkout};
 use crate::repository::git::Git;
 use crate::search::vectors;
-use crate::store::{Store, explain};
+use crate::store::{Store, backups, explain};
 use crate::{extract, pairing, sources};
 
 /// A large history is embedded over many runs, so that no run keeps a core busy for long.
@@ -86,6 +86,7 @@ fn round(
         |outcome: Result<Vec<String>>| problems.extend(outcome.unwrap_or_else(|error| vec![explain(&error)]));
     stage(scratch::sweep(&config.home.scratch()).map(|()| Vec::new()));
     stage(traces::clear(&config.home, store, Duration::MAX).map(|()| Vec::new()));
+    stage(backups::drop_old_formats(&config.home).map(|()| Vec::new()));
     stage(reread::reread(config, store).map(|()| Vec::new()));
     stage(capture::drain(config, store));
     // A conversation that has just begun wants its handoff, and distilling may take minutes.
@@ -132,12 +133,12 @@ fn exchange(config: &Config, store: &Store, eager: bool, progress: &dyn Progress
 
 /// Reads what Claude Code has noted of the project that it was started in, and what its team has shared.
 fn follow_files(config: &Config, store: &Store, project: &Group) -> Result<Vec<String>> {
-    if Pauses::of(store, project)?.in_force() || store.is_left_out(project)? {
+    let folder = config.place(None).folder;
+    if Pauses::at(store, project, &folder)?.in_force() || store.is_left_out(project)? {
         return Ok(Vec::new());
     }
     let workspace = Workspace::open(config.clone(), Actor::User)?;
     let mut ingest = Ingest::new(&workspace, Some(project.clone()), false, &Unwatched)?;
-    let folder = config.place(None).folder;
     auto::follow(&mut ingest, &folder)?;
     team::follow(&mut ingest, &folder)?;
     Ok(ingest.report.failures)
@@ -165,7 +166,7 @@ fn follow_checkout(config: &Config, store: &Store, project: &Group, eager: bool)
         Err(refusal) if sources::git::is_followed(&ingest, &folder)? => return Err(refusal),
         _ => return Ok(()),
     };
-    if !Pauses::of(store, project)?.in_force() && !store.is_left_out(project)? {
+    if !Pauses::at(store, project, &folder)?.in_force() && !store.is_left_out(project)? {
         sources::git::catch_up(&mut ingest, &git)?;
     }
     let limit = if eager { Duration::MAX } else { CHECKING_PER_ROUND };

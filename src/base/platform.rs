@@ -53,7 +53,8 @@ impl Platform {
         Path::new(&self.spelling(one)) == Path::new(&self.spelling(other))
     }
 
-    fn spelling(self, folder: &Path) -> String {
+    /// One text for all the ways in which this system lets a folder be named.
+    pub fn spelling(self, folder: &Path) -> String {
         let path = folder.to_string_lossy();
         match self {
             Self::Linux => path.into_owned(),

@@ -69,9 +69,9 @@ pub fn drain(config: &Config, store: &Store) -> Result<Vec<String>> {
     Ok(problems)
 }
 
-/// Begins or ends a pause, in one project or everywhere. Every running conversation is first read to its
+/// Begins or ends a pause, in some projects or, for `None`, everywhere. Every running conversation is first read to its
 /// end, so that each turn falls on its own side of the pause even if the clock is changed.
-pub fn set_paused(config: &Config, store: &Store, group: Option<&Group>, paused: bool) -> Result<()> {
+pub fn set_paused(config: &Config, store: &Store, groups: &[Option<Group>], paused: bool) -> Result<()> {
     let (writer, waiting) = (Writer::new(store)?, spool::waiting(&config.home).0);
     let running = spool::opened(&config.home).into_iter().chain(waiting.iter().map(|(_, job)| job.clone()));
     let now = |job: Capture| Capture { trigger: Trigger::Stop, moment: Moment::now(), size: u64::MAX, ..job };
@@ -82,7 +82,8 @@ pub fn set_paused(config: &Config, store: &Store, group: Option<&Group>, paused:
     for (file, _) in waiting.iter().filter(|(_, job)| matches!(job.trigger, Trigger::SubagentStop { .. })) {
         files::remove(file)?;
     }
-    if paused { store.begin_pause(group, Moment::now()) } else { store.end_pause(group, Moment::now()) }
+    let change = if paused { Store::begin_pause } else { Store::end_pause };
+    groups.iter().try_for_each(|group| change(store, group.as_ref(), Moment::now()))
 }
 
 /// Makes jobs of the conversations that a hook could only name, because the disk was full.
@@ -128,11 +129,11 @@ fn handle(config: &Config, writer: &Writer, job: &Capture, up_to: Option<u64>) -
     if let Some(earlier) = &earlier {
         store.transaction(|| queue_if_due(config, store, earlier, &group, true))?;
     }
-    let is_paused_in = |group: &Group| {
-        let pauses = pause::Pauses::of(store, group)?.seen_live();
+    let is_paused_in = |group: &Group, folder: &Path| {
+        let pauses = pause::Pauses::at(store, group, folder)?.seen_live();
         anyhow::Ok(pauses.in_force() || pauses.cover(job.moment))
     };
-    let paused = is_paused_in(&group)?;
+    let paused = is_paused_in(&group, &job.place.folder)?;
     if let Trigger::SubagentStop { transcript, .. } = &job.trigger {
         if paused || !transcript.exists() {
             return Ok(());
@@ -151,11 +152,12 @@ fn handle(config: &Config, writer: &Writer, job: &Capture, up_to: Option<u64>) -
         let mut group = group;
         let mut after_moves = after_moves.into_iter().peekable();
         loop {
+            let folder = reading.folder.as_ref().unwrap_or(&job.place.folder);
             let taking = Taking {
                 session: &job.session,
                 transcript: &job.transcript,
                 group: &group,
-                discard: is_paused_in(&group)? || store.is_left_out(&group)?,
+                discard: is_paused_in(&group, folder)? || store.is_left_out(&group)?,
                 live: true,
                 code_entities: false,
             };

@@ -60,7 +60,8 @@ fn amend(writer: &Writer, mut known: Conversation, reading: Reading) -> Result<(
         store.annotate_passage(&episode, passage)?;
     }
     // What the user has forgotten of a conversation could stand again in a plan or an answer.
-    let (pauses, whole) = (Pauses::of(store, &episode.group)?, !tombstones::has_gaps(store, &episode)?);
+    let whole = !tombstones::has_gaps(store, &episode)?;
+    let pauses = Pauses::of(store, &episode.group)?.and_at(store, reading.folder.as_deref())?;
     let mut missed = Vec::new();
     for record in reading.records {
         let wanted = whole

@@ -106,16 +106,18 @@ impl Where {
             "only the user can end a pause: run `pbg resume` in a terminal"
         );
         self.group_id.iter().try_for_each(|group| store.check_reach(group))?;
-        if paused && self.project && project == Group::host() {
-            console.say(
-                "This folder has no git, so every folder without git is paused. One that gets git is paused no more.",
-            );
-        }
-        let group = self.group_id.or(self.project.then_some(project));
+        let folder = config.place(None).folder;
+        let groups: Vec<Option<Group>> = match self.group_id {
+            Some(group) => vec![Some(group)],
+            None if !self.project => vec![None],
+            None if !paused => pause::ids_around(&folder).into_iter().chain([project]).map(Some).collect(),
+            None if project == Group::host() => vec![Some(pause::id_of_folder(&folder))],
+            None => vec![Some(project)],
+        };
         // The conversations that are running in other projects must be read to their ends too.
-        store.unfenced(|| capture::set_paused(&config, &store, group.as_ref(), paused))?;
-        if let Some(project) = group.filter(|_| !paused) {
-            store.set_left_out(&project, false)?;
+        store.unfenced(|| capture::set_paused(&config, &store, &groups, paused))?;
+        for project in groups.iter().flatten().filter(|_| !paused) {
+            store.set_left_out(project, false)?;
         }
         store.save_exclusions(&config.home)?;
         let places = pause::places(&store)?;

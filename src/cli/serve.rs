@@ -2,13 +2,14 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::console::Console;
 use super::context;
 use crate::base::progress::Progress;
 use crate::mcp;
+use crate::memory::workspace::Actor;
 use crate::web::{access, server};
 
 #[derive(clap::Args)]
@@ -27,6 +28,7 @@ pub struct Serve {
 impl Serve {
     pub fn run(self, console: &Console) -> Result<()> {
         let config = context::config()?;
+        Actor::of(&config).refuse_if_confined(&config)?;
         let token_file = access::token_file(&config);
         let running = server::start(config, SocketAddr::new(self.bind, self.port), self.allow_host, MCP)?;
         let (url, kept) =
@@ -50,16 +52,20 @@ pub struct Dashboard {
 impl Dashboard {
     pub fn run(self, console: &Console) -> Result<()> {
         let (config, address) = (context::config()?, SocketAddr::from(([127, 0, 0, 1], self.port)));
+        // The token opens every project and has the user's rights, so an agent may only open the user's browser.
+        let is_confined = Actor::of(&config).is_confined(&config);
+        ensure!(!(is_confined && self.no_open), "only the user gets the dashboard's link: run this in a terminal");
         let running = (!server::is_running(&config, address))
             .then(|| server::start(config.clone(), address, Vec::new(), MCP))
             .transpose()?;
         let url = running.as_ref().map_or_else(|| format!("http://{address}"), |running| running.url.clone());
-        let link = format!("{url}/#token={}", access::token(&config)?);
+        let link = if is_confined { url.clone() } else { format!("{url}/#token={}", access::token(&config)?) };
         console.tell(&json!({"url": link}), format!("The dashboard is at {link}"))?;
         // Other users can read a browser's command line, so that gets a ticket that works once.
         if !self.no_open
             && open::that_detached(format!("{url}/#ticket={}", access::issue_ticket(&config.home)?)).is_err()
         {
+            ensure!(!is_confined, "no browser could be started: run `pbg dashboard` in a terminal");
             console.say("No browser could be started: open the link yourself.");
         }
         running.map_or(Ok(()), |running| {

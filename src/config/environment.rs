@@ -74,11 +74,6 @@ impl Environment {
         Agent::ALL.iter().copied().find(|agent| self.get(agent.traits().shell_variable).is_some())
     }
 
-    /// Whether a program drives the agent, through `claude -p` or the SDK, so that nobody is typing.
-    pub fn is_scripted(&self) -> bool {
-        self.get("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry.starts_with("sdk"))
-    }
-
     /// Where an agent keeps its settings and transcripts.
     pub fn folder_of(&self, agent: Agent) -> PathBuf {
         match (self.path(agent.traits().folder_variable.0), agent.traits().folder_variable.1) {

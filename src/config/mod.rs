@@ -39,6 +39,8 @@ pub struct Config {
     pub claude_dir: PathBuf,
     /// The agent that is calling, if one is.
     pub agent: Agent,
+    /// A program drives that agent, so nobody is typing.
+    pub is_scripted: bool,
     pub graphiti: Option<Server>,
     pub background_worker: bool,
     /// The command was given `--dry-run`.
@@ -55,6 +57,7 @@ impl Config {
         let agent = environment.agent().unwrap_or_default();
         Ok(Self {
             agent,
+            is_scripted: environment.get("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry.starts_with("sdk")),
             home,
             environment,
             settings: Settings::default(),
@@ -160,6 +163,13 @@ impl Config {
 
     pub fn is_in_use(&self, agent: Agent) -> bool {
         self.home.use_marker(agent).exists()
+    }
+
+    /// The same settings for a conversation that has gone on in `folder`.
+    pub fn moved_to(self, folder: &Path) -> Self {
+        let variable = self.agent.traits().project_variable;
+        let moved = variable.map(|name| (name.to_owned(), folder.to_string_lossy().into_owned()));
+        Self { environment: self.environment.with(moved), ..self }
     }
 
     /// Where this process is working. A hook passes the folder that its payload names.

@@ -66,8 +66,17 @@ impl Embedding {
     }
 
     pub fn load(&self) -> Result<Box<dyn Embedder>> {
+        self.load_with(local::Model::load)
+    }
+
+    /// For vectors that are to be kept, and for `doctor`. It mends a packed model that is damaged.
+    pub fn load_checked(&self) -> Result<Box<dyn Embedder>> {
+        self.load_with(local::Model::load_checked)
+    }
+
+    fn load_with(&self, load: fn(&local::Files) -> Result<local::Model>) -> Result<Box<dyn Embedder>> {
         Ok(match self {
-            Self::Local { files, .. } => Box::new(local::Model::load(files).with_context(|| {
+            Self::Local { files, .. } => Box::new(load(files).with_context(|| {
                 format!("cannot use the embedding model in {}: run `pbg model install`", files.folder.display())
             })?),
             Self::Server(server) => Box::new(server.clone()),

@@ -54,8 +54,9 @@ impl Slice {
                 (Some(episode), passages)
             }
             Text::Subagent(path) => {
-                let (pauses, reading) = (Pauses::of(store, &work.group)?, transcript::read(path, None, None, true)?);
-                let mut records = reading.unwrap_or_default().records;
+                let reading = transcript::read(path, None, None, true)?.unwrap_or_default();
+                let pauses = Pauses::of(store, &work.group)?.and_at(store, reading.folder.as_deref())?;
+                let mut records = reading.records;
                 records.retain(|record| !record.moment.is_some_and(|moment| pauses.cover(moment)));
                 let draft = Draft::new(work.group.clone(), "", "", Content::Turns(condense::condense(&records)));
                 (None, writer.prepare(draft)?.into_passages())

@@ -350,7 +350,8 @@ fn models(config: &Config, checks: &mut Checks) {
     if let Some(notice) = llm::unwanted_model(config).filter(|_| llm.model.is_none()) {
         checks.add("distiller", Level::Warning, notice);
     }
-    match (Embedding::chosen(config), Embedding::ready(config).map(|ready| ready.vector_of("a test", Purpose::Query))) {
+    let try_out = |ready: Embedding| ready.load_checked()?.embed(&["a test".to_owned()], Purpose::Query);
+    match (Embedding::chosen(config), Embedding::ready(config).map(try_out)) {
         (None, _) => checks.add("embedding model", Level::Ok, "off: recall uses keywords only"),
         (Some(chosen), None) => checks.add(
             "embedding model",

@@ -49,6 +49,8 @@ fn job(call: &Call, trigger: Trigger) -> Option<Capture> {
     let transcript = call.payload.transcript_path.as_ref().filter(|_| !call.payload.session_id.is_empty())?;
     let transcript = call.config.environment.expand(transcript.to_str()?);
     let agent = call.config.agent;
+    // The worker reads the transcript from where the conversation began, and follows each `/cd` in it.
+    let place = call.config.place(call.payload.cwd.clone());
     Some(Capture {
         trigger,
         session: call.payload.session_id.clone(),
@@ -56,12 +58,12 @@ fn job(call: &Call, trigger: Trigger) -> Option<Capture> {
         transcript,
         moment: Moment::now(),
         agent,
-        account: Some(Account::held_in(call.config, agent, &call.place.folder)),
-        branch: (!agent.traits().records_branch).then(|| branch_at(&call.place.folder)).flatten(),
-        place: call.place.clone(),
-        checkout: Checkout::around(&call.place.folder)
+        account: Some(Account::held_in(call.config, agent, &place.folder)),
+        branch: (!agent.traits().records_branch).then(|| branch_at(&place.folder)).flatten(),
+        checkout: Checkout::around(&place.folder)
             .map(|checkout| checkout.root)
             .or_else(|| spool::opening_of(&call.config.home, &call.payload.session_id)?.checkout),
+        place,
         destination: call.config.graphiti.as_ref().map(|server| server.url.clone()),
     })
 }

@@ -4,10 +4,16 @@ use serde_json::json;
 
 use super::wire::{self, Payload};
 use crate::model::Event;
-use crate::transcript::codex;
+use crate::transcript::{Head, codex};
 
 pub fn name_of(event: Event) -> Option<&'static str> {
     if event == Event::ToolFailure { Some("PostToolUse") } else { wire::name_of(event) }
+}
+
+/// Whether `codex exec` holds the conversation. Only the hooks that a second look concerns need to know.
+pub fn is_scripted(event: Event, payload: &Payload) -> bool {
+    let head = || Head::of(payload.transcript_path.as_ref().filter(|path| path.is_file())?).ok();
+    matches!(event, Event::SessionStart | Event::UserPrompt) && head().is_some_and(|head| head.is_scripted)
 }
 
 pub fn translate(event: Event, payload: &mut Payload) {

@@ -7,6 +7,7 @@ mod fork;
 mod gemini;
 mod guard;
 mod look;
+mod moved;
 mod nudge;
 mod recall;
 pub mod wire;
@@ -149,10 +150,16 @@ fn answer(config: &Config, event: Event, wants_signals: bool, began: Instant) ->
         Agent::Codex => codex::translate(event, &mut payload),
         Agent::Gemini => gemini::translate(&mut payload),
     }
+    let of_a_script;
+    let config = if config.agent == Agent::Codex && codex::is_scripted(event, &payload) {
+        of_a_script = Config { is_scripted: true, ..config.clone() };
+        &of_a_script
+    } else {
+        config
+    };
     // The process is about to end, which closes the store sooner than freeing each statement would.
     let store = ManuallyDrop::new(OnceCell::new());
-    let call =
-        Call { config, event, payload: &payload, place: config.place(payload.cwd.clone()), began, store: &store };
+    let call = Call { config, event, payload: &payload, place: moved::place(config, &payload), began, store: &store };
     let reply = if wants_signals {
         writeln!(io::stdout(), "{}", recall::signals(&call)?)?;
         Reply::default()

@@ -70,7 +70,9 @@ pub fn for_tool(call: &Call) -> Result<Reply> {
     let tool = payload.tool_name.as_deref().unwrap_or("");
     if tool.starts_with("mcp__") {
         if tool.contains("graphiti") {
-            told::announce_call(&call.config.home, &payload.tool_use_id, &payload.session_id, &payload.agent_id);
+            let folder = Some(call.place.folder.clone());
+            let caller = told::Caller { session: payload.session_id.clone(), agent: payload.agent_id.clone(), folder };
+            told::announce_call(&call.config.home, &payload.tool_use_id, &caller);
         }
         return Ok(Reply::default());
     }
@@ -151,7 +153,10 @@ pub fn for_start(call: &Call) -> Reply {
 
 fn is_paused(call: &Call) -> Result<bool> {
     let Some(store) = call.store()? else { return Ok(false) };
-    Ok(!store.pauses()?.is_empty() && Pauses::of(store, &project_of(store, &call.place)?.group)?.in_force())
+    if store.pauses()?.is_empty() {
+        return Ok(false);
+    }
+    Ok(Pauses::at(store, &project_of(store, &call.place)?.group, &call.place.folder)?.in_force())
 }
 
 fn untold_upgrade(call: &Call) -> Result<Option<String>> {

@@ -91,6 +91,24 @@ pub fn effects(script: &str) -> Effects {
 }
 
 impl Effects {
+    /// Adds the branch to each `git push` that names none, or only `HEAD`. The script begins on `branch`.
+    pub fn name_pushed_branches(&mut self, mut branch: Option<String>) {
+        for git in self.invocations.iter_mut().filter(|invocation| invocation.program == "git") {
+            let is_for_paths = git.arguments.iter().any(|word| word == "--");
+            match git.operands_but(GIT_VALUES).as_slice() {
+                // `git switch -c NAME` has lost its name to the `-c` that git itself takes.
+                ["switch"] => branch = git.value_of("-c").or(git.value_of("-C")).map(String::from),
+                ["checkout" | "switch", name, ..] if !is_for_paths && !name.contains('.') => {
+                    branch = Some((*name).to_owned())
+                }
+                ["push"] | ["push", _] | ["push", _, "HEAD" | "@"] if !git.has_option("--tags") => {
+                    git.arguments.extend(branch.clone());
+                }
+                _ => {}
+            }
+        }
+    }
+
     fn follow(&mut self, script: &str, folder: String, depth: usize) {
         let outermost = Whereabouts { folder, earlier: Vec::new() };
         // A `cd` ends with its subshell.

@@ -15,7 +15,11 @@ use crate::model::Agent;
 /// The features that give the model a tool, or run something beside it.
 const FEATURES: &str = "hooks shell_tool unified_exec view_image multi_agent multi_agent_v2 goals apps plugins memories code_mode \
     image_generation browser_use computer_use sleep_tool tool_suggest defer_async_user_messaging model_catalog_lookup";
-const SETTINGS: [&str; 9] = [
+/// Of the features that a user turns on, the child keeps only these, which are for reaching the account.
+const FOR_THE_ACCOUNT: &str = "secret_auth_storage respect_system_proxy use_agent_identity use_xaa";
+const SETTINGS: [&str; 11] = [
+    "model_reasoning_effort=\"low\"",
+    "service_tier=\"default\"",
     "approval_policy=\"never\"",
     "web_search=\"disabled\"",
     "notify=[]",
@@ -35,10 +39,15 @@ pub fn ask(config: &Config, program: &Path, model: Option<&str>, prompt: &Prompt
     // It refuses a feature that it does not know, and each version has others.
     let listed = process::run(nested(program, folder.path()).args(["features", "list"]), b"", limit)?.stdout;
     let listed = String::from_utf8_lossy(&listed);
-    let known = listed.lines().filter_map(|line| line.split(' ').next()).filter(|name| is_among(name, FEATURES));
+    let users = users_settings(config);
+    let is_unwanted = |name: &&str| {
+        let is_the_users = users.get("features").is_some_and(|features| features.get(name).is_some());
+        is_among(name, FEATURES) || (is_the_users && !is_among(name, FOR_THE_ACCOUNT))
+    };
+    let known = listed.lines().filter_map(|line| line.split(' ').next()).filter(is_unwanted);
     let mut settings: Vec<_> = SETTINGS.map(String::from).into();
     settings.push(format!("model_instructions_file={}", toml::Value::from(&*instructions.to_string_lossy())));
-    settings.extend(servers_off(config));
+    settings.extend(servers_off(&users));
     if let Some(catalog) = models_without_tools(program, folder.path(), limit)? {
         let file = folder.path().join("models.json");
         std::fs::write(&file, catalog.to_string())?;
@@ -83,10 +92,13 @@ fn models_without_tools(program: &Path, folder: &Path, limit: Duration) -> Resul
     Ok(Some(catalog))
 }
 
-/// The setting that turns off each MCP server of the user's. The rest of their settings must stay, for the account.
-fn servers_off(config: &Config) -> Option<String> {
+fn users_settings(config: &Config) -> toml::Table {
     let file = config.environment.folder_of(Agent::Codex).join("config.toml");
-    let settings: toml::Table = std::fs::read_to_string(file).ok()?.parse().ok()?;
+    std::fs::read_to_string(file).ok().and_then(|text| text.parse().ok()).unwrap_or_default()
+}
+
+/// The setting that turns off each MCP server of the user's. The rest of their settings must stay, for the account.
+fn servers_off(settings: &toml::Table) -> Option<String> {
     let off = |name: &String| format!("{}={{enabled=false}}", toml::Value::from(name.as_str()));
     Some(format!(
         "mcp_servers={{{}}}",

@@ -18,7 +18,7 @@ use self::tools::call_tool;
 use crate::base::{input, text};
 use crate::config::Config;
 use crate::memory::story::Listed;
-use crate::memory::told::{self, Note};
+use crate::memory::told::{self, Caller, Note};
 use crate::memory::workspace::{Actor, Workspace};
 use crate::model::Role;
 use crate::store::{Selection, explain};
@@ -111,21 +111,26 @@ impl Server {
             .filter(|_| !self.remote)
             .and_then(|id| told::caller(home, id));
         let caller = caller.or_else(|| {
-            Some((text::headline(params["_meta"]["threadId"].as_str().filter(|_| !self.remote)?, 200), String::new()))
+            let thread = params["_meta"]["threadId"].as_str().filter(|_| !self.remote)?;
+            Some(Caller { session: text::headline(thread, 200), agent: String::new(), folder: None })
         });
-        let actor = caller.as_ref().map_or_else(|| self.actor(), |(session, _)| Actor::Agent(session.clone()));
+        let actor = caller.as_ref().map_or_else(|| self.actor(), |caller| Actor::Agent(caller.session.clone()));
+        let config = match caller.as_ref().and_then(|caller| caller.folder.as_deref()) {
+            Some(folder) => self.config.clone().moved_to(folder),
+            None => self.config.clone(),
+        };
         let name = params["name"].as_str().unwrap_or("");
         let run = |workspace: Workspace| {
             let call = Call { workspace: &workspace, remote: self.remote, shown: RefCell::default() };
             let payload = call_tool(&call, name, params["arguments"].clone())?;
             Ok((payload, call.shown.into_inner()))
         };
-        let (payload, ids) = match Workspace::open(self.config.clone(), actor).and_then(run) {
+        let (payload, ids) = match Workspace::open(config, actor).and_then(run) {
             Ok(answer) => answer,
             Err(cause) => return json!({"content": [{"type": "text", "text": explain(&cause)}], "isError": true}),
         };
         let text = payload.as_str().map_or_else(|| payload.to_string(), String::from);
-        if let Some((session, agent)) = caller.filter(|_| !ids.is_empty()) {
+        if let Some(Caller { session, agent, .. }) = caller.filter(|_| !ids.is_empty()) {
             let characters = text.chars().count();
             told::add(
                 home,

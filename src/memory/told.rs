@@ -139,13 +139,20 @@ impl Notes {
     }
 }
 
-/// The MCP server outlives `/clear`, so it learns who is calling from the hook before each call.
-pub fn announce_call(home: &Home, tool_use: &str, session: &str, agent: &str) {
-    let _ = serde_json::to_vec(&(session, agent)).map(|json| files::publish(&call_file(home, tool_use), &json));
+/// Who calls one of pbg's tools, and from where.
+#[derive(Serialize, Deserialize)]
+pub struct Caller {
+    pub session: String,
+    pub agent: String,
+    pub folder: Option<PathBuf>,
 }
 
-/// The session and agent that announced a call.
-pub fn caller(home: &Home, tool_use: &str) -> Option<(String, String)> {
+/// The MCP server outlives `/clear` and `/cd`, so it learns of the caller from the hook before each call.
+pub fn announce_call(home: &Home, tool_use: &str, caller: &Caller) {
+    let _ = serde_json::to_vec(caller).map(|json| files::publish(&call_file(home, tool_use), &json));
+}
+
+pub fn caller(home: &Home, tool_use: &str) -> Option<Caller> {
     let file = call_file(home, tool_use);
     let caller = serde_json::from_slice(&fs::read(&file).ok()?).ok();
     let _ = fs::remove_file(file);

@@ -70,7 +70,8 @@ impl Actor {
 impl Workspace {
     /// A pause also holds for what an agent would store of the conversation.
     pub fn refuse_agent_if_paused(&self) -> Result<()> {
-        let is_held_back = matches!(self.actor, Actor::Agent(_)) && Pauses::of(&self.store, &self.project)?.in_force();
+        let pauses = Pauses::at(&self.store, &self.project, &self.config.place(None).folder)?;
+        let is_held_back = matches!(self.actor, Actor::Agent(_)) && pauses.in_force();
         ensure!(!is_held_back, "pbg is paused, so nothing was stored: the user ends that with `pbg resume`");
         Ok(())
     }

@@ -96,7 +96,7 @@ impl<'a> Situation<'a> {
     /// `None` if pbg is paused at `place`.
     pub fn at(config: &'a Config, store: &'a Store, place: &Place, listener: Listener<'a>) -> Result<Option<Self>> {
         let project = project_of(store, place)?.group;
-        if Pauses::of(store, &project)?.in_force() {
+        if Pauses::at(store, &project, &place.folder)?.in_force() {
             return Ok(None);
         }
         let mut situation = Self::fresh(config, store, project, branch_at(&place.folder))?;

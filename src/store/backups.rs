@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::connection::Store;
 use crate::base::files;
-use crate::base::time::Time;
+use crate::base::time::{DAY, Time};
 use crate::config::Home;
 
 pub fn copies_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
@@ -20,6 +20,14 @@ pub fn made_at(file: &Path) -> Option<Time> {
 
 pub fn newest(home: &Home) -> Option<PathBuf> {
     copies_in(&home.backups()).filter(|file| made_at(file).is_some()).max_by_key(|file| files::modified(file))
+}
+
+/// Removes the copies that upgrades made, once the upgraded store has been in use for a month.
+pub fn drop_old_formats(home: &Home) -> Result<()> {
+    let is_old_format =
+        |file: &PathBuf| file.file_name().is_some_and(|name| name.to_string_lossy().starts_with("format-"));
+    let has_expired = |file: &PathBuf| files::modified(file).is_some_and(|at| Time::now().since(at) > 30 * DAY);
+    copies_in(&home.backups()).filter(is_old_format).filter(has_expired).try_for_each(|file| files::remove(&file))
 }
 
 /// Every copy of the store that pbg has made and can still find.

@@ -130,3 +130,12 @@ fn a_line_counts_as_it_is_meant_and_not_as_it_is_laid_out() {
     let opposite = sandbox.remember(&["Use npm for the installs."]);
     assert_has(&sandbox.ok(&["promote", &opposite, "--dry-run"]), "+- Use npm");
 }
+
+#[test]
+fn a_note_of_auto_memory_that_is_no_text_is_named_and_costs_only_itself() {
+    let sandbox = Sandbox::new();
+    sandbox.write(&auto(&sandbox, "cents.md"), RULE);
+    sandbox.write(&auto(&sandbox, "broken.md"), b"Refunds\0\x01\x02 take a week.\0\0\0");
+    assert_has(&sandbox.run(&["sync"]).stderr, "broken.md: it is no text");
+    assert_eq!(sandbox.recall(&["cents"]), [RULE]);
+}

@@ -96,3 +96,11 @@ fn claude_can_neither_lift_a_pause_nor_crowd_out_a_pin() {
     sandbox.ok(&["pause"]);
     assert_has(&sandbox.fails(1, &["resume"]), "only the user");
 }
+
+#[test]
+fn claude_gets_no_server_and_no_token() {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("CLAUDECODE", "1");
+    assert_has(&sandbox.fails(1, &["serve", "--port", "0"]), "only the user");
+    assert_has(&sandbox.fails(1, &["dashboard", "--port", "0", "--no-open"]), "only the user");
+}

@@ -227,3 +227,32 @@ fn no_guard_ends_unseen_and_a_pattern_is_followed_to_its_files() {
         assert_has(&sandbox.fails(1, command), "only the user");
     }
 }
+
+#[test]
+fn a_push_that_names_no_branch_is_one_of_the_branch_that_is_checked_out() {
+    let sandbox = Sandbox::new();
+    rule(&sandbox, &["Never push to main.", "--command", "git push main", "--deny"]);
+    for (branch, command, expected) in [
+        ("main", "git commit -am x && git push", "deny"),
+        ("main", "git -C . push -u origin HEAD", "deny"),
+        ("main", "git checkout -- src; git push origin", "deny"),
+        ("main", "git push origin labels", ""),
+        ("main", "git push --tags", ""),
+        ("main", "git checkout -b labels && git push", ""),
+        ("main", "git switch -c labels && git push -u origin HEAD", ""),
+        ("labels", "git push", ""),
+        ("labels", "git switch main && git merge labels && git push", "deny"),
+    ] {
+        sandbox.write(".git/HEAD", format!("ref: refs/heads/{branch}\n"));
+        assert_eq!(at_command(&sandbox, command), expected, "{command} on {branch}");
+    }
+}
+
+#[test]
+fn a_proposal_that_is_worded_anew_keeps_its_proposed_guard() {
+    let (mut sandbox, mut id) = (Sandbox::new(), String::new());
+    as_claude(&mut sandbox, |sandbox| id = rule(sandbox, &["Never npm.", "--command", "npm"]));
+    sandbox.remember(&["Use pnpm, and never npm.", "--supersedes", &id]);
+    assert_eq!(sandbox.json(&["rule", "list"])["proposed"][0]["commands"], json!(["npm"]));
+    assert_eq!(at_command(&sandbox, "npm i"), "");
+}

@@ -254,3 +254,16 @@ fn turns_of_a_paused_project_stay_here_when_the_conversation_is_resumed_in_anoth
     assert_has(&look(&sandbox, "a", PROMPT), FACT);
     assert_eq!(material(&server.requests()[0])["conversation"], json!([]));
 }
+
+#[test]
+fn codex_exec_is_promised_no_look() {
+    let server = picking("ParcelHop", 3);
+    let sandbox = asking(&server);
+    for (source, is_promised) in [("cli", true), ("exec", false)] {
+        let head = json!({"type": "session_meta", "payload": {"id": source, "cwd": sandbox.project, "source": source}});
+        let rollout = sandbox.write(&format!("../rollout-{source}.jsonl"), format!("{head}\n"));
+        let input = json!({"session_id": source, "cwd": sandbox.project, "transcript_path": rollout});
+        let said = sandbox.feed(&["hook", "session-start", "--agent", "codex"], input.to_string()).stdout;
+        assert_eq!(said.contains("may add a note"), is_promised, "{source}");
+    }
+}

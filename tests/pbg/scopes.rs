@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use crate::sandbox::{Sandbox, assert_has};
+use serde_json::json;
+
+use crate::sandbox::{Sandbox, assert_has, assert_lacks};
 
 fn id_at(sandbox: &mut Sandbox, folder: &Path) -> String {
     sandbox.project = folder.to_owned();
@@ -75,4 +77,60 @@ fn a_conversation_follows_its_folder_into_a_new_checkout() {
     sandbox.talk("a", &["Now run git init", "Done."]);
     sandbox.end("a");
     assert_eq!(sandbox.listed("group_id"), ["app", "app"]);
+}
+
+#[test]
+fn a_pause_outside_git_holds_for_that_folder_alone_and_outlasts_git_init() {
+    let mut sandbox = Sandbox::new();
+    sandbox.remember(&["--pin", "Pallets leave from gate nine."]);
+    let [diary, inner, recipes] = ["diary", "diary/june", "recipes"].map(|name| sandbox.home.join(name));
+    [&inner, &recipes].iter().for_each(|folder| std::fs::create_dir_all(folder).unwrap());
+    let cloned = sandbox.checkout("diary/cloned", None);
+    sandbox.project = diary.clone();
+    sandbox.ok(&["pause", "--project"]);
+    for (session, folder, is_paused) in [("a", &inner, true), ("b", &recipes, false), ("c", &cloned, false)] {
+        sandbox.project = folder.clone();
+        assert_eq!(sandbox.start(session).is_empty(), is_paused, "{session}");
+        sandbox.talk(session, &[&format!("The word of the day is quokka{session}."), "Noted."]);
+        sandbox.end(session);
+        assert_eq!(sandbox.files_holding(&format!("quokka{session}")).is_empty(), is_paused, "{session}");
+    }
+    sandbox.project = inner;
+    sandbox.talk("unseen", &["The word of the day is wombat.", "Noted."]);
+    sandbox.project = sandbox.checkout("diary", None);
+    assert_eq!(sandbox.start("d"), "");
+    sandbox.ok(&["resume", "--project"]);
+    assert_has(&sandbox.start("e"), "gate nine");
+    sandbox.ok(&["ingest", "sessions", "--settle-minutes", "0"]);
+    assert!(sandbox.files_holding("wombat").is_empty());
+}
+
+#[test]
+fn after_cd_the_hooks_and_the_tools_are_those_of_the_new_project() {
+    let mut sandbox = Sandbox::new();
+    let (shop, blog) = (sandbox.project.clone(), sandbox.checkout("blog", None));
+    sandbox.remember(&["Thumbnails are cached in Redis, because rendering them is slow."]);
+    sandbox.remember(&["Thumbnails are cached on disk, because rendering them is slow.", "--group-id", "blog"]);
+    sandbox.set("CLAUDE_PROJECT_DIR", shop.to_str().unwrap());
+    let hook = |event: &str, session: &str, transcript_of: &std::path::Path| {
+        let name = transcript_of.to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let input = json!({
+            "session_id": session, "cwd": blog.join("src"), "prompt": "Where are thumbnails cached after rendering?",
+            "transcript_path": sandbox.home.join(format!(".claude/projects/{name}/{session}.jsonl")),
+            "tool_name": "mcp__graphiti__recall", "tool_use_id": "t1",
+        });
+        sandbox.feed(&["hook", event], input.to_string()).stdout
+    };
+    // The shell's own `cd` moves nothing.
+    assert_has(&hook("user-prompt", "a", &shop), "in Redis");
+    let told = hook("user-prompt", "b", &blog);
+    assert_has(&told, "on disk");
+    assert_lacks(&told, "Redis");
+    hook("pre-tool", "b", &blog);
+    let params =
+        json!({"name": "recall", "arguments": {"query": "thumbnails"}, "_meta": {"claudecode/toolUseId": "t1"}});
+    let found =
+        sandbox.feed(&["mcp"], format!("{}\n", json!({"id": 1, "method": "tools/call", "params": params}))).stdout;
+    assert_has(&found, "on disk");
+    assert_lacks(&found, "Redis");
 }

@@ -82,3 +82,17 @@ fn a_backup_of_each_earlier_format_restores() {
         assert_has(&texts(&sandbox.json(&["recall", "session length"])["results"], "text")[0], "45 minutes");
     }
 }
+
+#[test]
+fn the_copy_from_before_an_upgrade_goes_after_a_month() {
+    let sandbox = Sandbox::new();
+    sandbox.remember(&["Pallets leave from gate nine."]);
+    let copies = [(1, 31), (2, 29)].map(|(format, days)| {
+        let copy = sandbox.write(&format!("../.pb-graphiti/backups/format-{format}.db"), "");
+        let made = std::time::SystemTime::now() - std::time::Duration::from_secs(days * 86_400);
+        std::fs::File::options().write(true).open(&copy).unwrap().set_modified(made).unwrap();
+        copy
+    });
+    sandbox.ok(&["sync"]);
+    assert_eq!(copies.map(|copy| copy.exists()), [false, true]);
+}

@@ -112,7 +112,9 @@ def test_distilling_through_an_agent_gives_it_no_tool_file_or_hook(box, kind, mo
         if kind is Codex:
             # Each model that Codex knows comes with tools of its own.
             file = box.home / ".codex/config.toml"
-            file.write_text(file.read_text().replace('model = "scripted"', f'model = "{model}"' if model else ""))
+            chosen = (f'model = "{model}"\n' if model else "") + 'model_reasoning_effort = "high"\nservice_tier = "fast"'
+            features = "[features]\ncode_mode_only = true\nrequest_permissions_tool = true"
+            file.write_text(file.read_text().replace('model = "scripted"', chosen).replace("[features]", features))
             agent.trust_hooks()
         box.ok("remember", "--pin", "Pallets leave from gate nine.")
         box.write("../.pb-graphiti/run/distilling/ledger.txt", "a file that must not be read")
@@ -129,6 +131,7 @@ def test_distilling_through_an_agent_gives_it_no_tool_file_or_hook(box, kind, mo
     tools = [tool for tool in request.body.get("tools", []) if tool != {"functionDeclarations": []}]
     tools += [tool for item in request.body.get("input", []) for tool in item.get("tools", [])]
     assert tools == [] and "ledger reads nothing else" in agent.shown(request)
+    assert request.body.get("service_tier") != "priority" and '"high"' not in json.dumps(request.body.get("reasoning"))
     assert "must not be read" not in agent.shown(request) and "gate nine" not in json.dumps(request.body)
     assert box.recall("invoices mail")[0]["text"] == memory["text"]
     assert box.json("status")["llm"]["today"] == {"calls": 1, "tokens": 110}

@@ -21,7 +21,7 @@ pub fn convert(folder: &Path, weights: &[u8], origin: String) -> Result<Vec<u8>>
     Vocabulary::pack(&mut packer, &pieces);
     tensors.pack_embeddings(&mut packer, &shape)?;
     (0..shape.layers).try_for_each(|layer| tensors.pack_layer(&mut packer, &shape, layer))?;
-    Ok(packer.0)
+    packer.finish(shape)
 }
 
 struct Tensors<'a>(SafeTensors<'a>);

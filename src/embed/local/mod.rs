@@ -49,6 +49,17 @@ impl Model {
         current.map_or_else(|| Self::pack(files), Ok)
     }
 
+    /// The same, but it reads the whole file, and packs it again if it is damaged. That takes too long for a hook.
+    pub fn load_checked(files: &Files) -> Result<Self> {
+        let model = Self::load(files)?;
+        if model.shape.checksum == packed::checksum(&model.packed) {
+            return Ok(model);
+        }
+        // Windows does not replace a file that is mapped.
+        drop(model);
+        Self::pack(files)
+    }
+
     pub fn pack(files: &Files) -> Result<Self> {
         Self::of(files.pack()?)
     }

@@ -18,6 +18,9 @@ pub enum Splitting {
 pub struct Shape {
     /// Tells the files that it was packed from.
     pub origin: String,
+    /// Of all that follows the header. It has a fixed length, so that it can be filled in afterwards.
+    #[serde(default)]
+    pub checksum: String,
     pub width: usize,
     pub inner_width: usize,
     pub heads: usize,
@@ -41,6 +44,13 @@ pub struct Packer(pub Vec<u8>);
 impl Packer {
     pub fn new(shape: &Shape) -> Result<Self> {
         Ok(Self([serde_json::to_vec(shape)?, vec![b'\n']].concat()))
+    }
+
+    /// The file, with the checksum in its header.
+    pub fn finish(mut self, shape: Shape) -> Result<Vec<u8>> {
+        let header = Self::new(&Shape { checksum: checksum(&self.0), ..shape })?.0;
+        self.0[..header.len()].copy_from_slice(&header);
+        Ok(self.0)
     }
 
     pub fn put<T: Pod>(&mut self, array: &[T]) {
@@ -82,4 +92,10 @@ impl<'a> Unpacker<'a> {
 pub fn to_bytes(row: &[f32]) -> (impl Iterator<Item = i8>, f32) {
     let step = row.iter().fold(1e-20f32, |largest, value| largest.max(value.abs())) / 127.0;
     (row.iter().map(move |value| (value / step + 0.5f32.copysign(*value)) as i8), step)
+}
+
+pub fn checksum(packed: &[u8]) -> String {
+    let mut sum = flate2::Crc::new();
+    sum.update(&packed[memchr::memchr(b'\n', packed).unwrap_or(packed.len())..]);
+    format!("{:08x}", sum.sum())
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::packed::{Shape, Splitting};
+use super::packed::{self, Shape, Splitting};
 use super::vocabulary::MOST_PIECES;
 use crate::base::input;
 
@@ -87,6 +87,7 @@ pub fn describe(folder: &Path, origin: String) -> Result<(Shape, Vec<(String, f3
     let trained_on = sentences["max_seq_length"].as_u64().map_or(MOST_TOKENS, |tokens| tokens as usize);
     let shape = Shape {
         origin,
+        checksum: packed::checksum(&[]),
         width: sizes.hidden_size,
         inner_width: sizes.intermediate_size,
         heads: sizes.num_attention_heads,

@@ -77,3 +77,15 @@ fn weights_that_do_not_fit_are_refused_by_name() {
     let error = Model::load(&write_model(scratch.path(), 8)).err().unwrap();
     assert!(error.to_string().contains("word_embeddings.weight does not fit"), "{error}");
 }
+
+#[test]
+fn a_packed_file_that_is_partly_zeroed_is_packed_again() {
+    let scratch = tempfile::tempdir().unwrap();
+    let files = write_model(scratch.path(), 10);
+    let whole = Model::load_checked(&files).unwrap().packed.to_vec();
+    let (path, mut damaged) = (scratch.path().join("int8-1.packed"), whole.clone());
+    damaged[whole.len() / 2..].fill(0);
+    fs::write(&path, damaged).unwrap();
+    assert_eq!(Model::load_checked(&files).unwrap().packed[..], whole);
+    assert_eq!(fs::read(path).unwrap(), whole);
+}

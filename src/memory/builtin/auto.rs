@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::folder;
 use crate::base::time::Time;
@@ -34,8 +34,11 @@ pub fn follow(ingest: &mut Ingest, project_folder: &Path) -> Result<()> {
         return Ok(());
     }
     for path in &pages {
-        let draft = input::read_text(path)?.and_then(|page| note_in(path, &page, &ingest.group));
-        if let Some(draft) = draft {
+        let Some(page) = input::read_text(path)? else {
+            ingest.fail(&path.to_string_lossy(), &anyhow!("it is no text, so it was not read: save it again as UTF-8"));
+            continue;
+        };
+        if let Some(draft) = note_in(path, &page, &ingest.group) {
             ingest.add(Draft { channel: Channel::AutoMemory, collection: Some(collection.to_string()), ..draft })?;
         }
     }

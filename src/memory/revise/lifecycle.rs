@@ -99,8 +99,11 @@ pub fn remember(writer: &Writer, mut draft: Draft, supersedes: &[String], settin
     })
 }
 
-/// A rule that the user words anew keeps its guard. Between two guards the user must choose.
+/// A rule that the user words anew keeps its guard, and a proposal stays one. Between two guards the user must choose.
 pub fn pass_on_guard(store: &Store, old: &Episode, heir: &Episode) -> Result<()> {
+    if let (Some(proposed), None) = (store.guard(old, false)?, store.guard(heir, false)?) {
+        store.put_guard(heir, false, Some(&proposed))?;
+    }
     let Some(guard) = store.guard(old, true)?.filter(|_| heir.trust == Trust::User) else { return Ok(()) };
     ensure!(
         store.guard(heir, true)?.is_none_or(|own| own == guard),

@@ -52,13 +52,16 @@ pub fn check(store: &Store, scene: &Scene, deed: &Deed) -> Result<Option<Stop>> 
         return Ok(None);
     }
     guards.sort_by_key(|(_, guard)| std::cmp::Reverse(guard.action));
-    let effects = match deed {
+    let mut effects = match deed {
         Deed::Run(script) => invocation::effects(script),
         Deed::Write(paths) => {
             let writes = paths.iter().map(|path| Write { path: (*path).to_owned(), removes: false });
             Effects { invocations: Vec::new(), writes: writes.collect() }
         }
     };
+    if effects.invocations.iter().any(|invocation| invocation.program == "git") {
+        effects.name_pushed_branches(checkout::branch_at(scene.working_folder));
+    }
     let mut written = Vec::new();
     if guards.iter().any(|(_, guard)| !guard.paths.is_empty()) {
         written.extend(effects.writes.iter().flat_map(|write| forms_of(scene, write)));

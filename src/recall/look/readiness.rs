@@ -54,7 +54,7 @@ pub fn model(config: &Config) -> Option<Model> {
     let is_wanted = [Event::UserPrompt, Event::SecondLook].iter().all(|hook| settings.hook_is_on(hook.as_str()))
         && settings.recall.user_prompt > 0
         && settings.llm.daily_looks > 0;
-    if !is_wanted || config.environment.is_scripted() {
+    if !is_wanted || config.is_scripted {
         return None;
     }
     Model::for_conversation(config)

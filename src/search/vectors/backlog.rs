@@ -33,7 +33,7 @@ pub fn embed_backlog(config: &Config, store: &Store, mut go_on: impl FnMut(usize
         return Ok(());
     }
     // Even with nothing to embed, a model that an earlier release installed is packed and calibrated here.
-    let model = embedder.load()?;
+    let model = if pending(config, store)? > 0 { embedder.load_checked() } else { embedder.load() }?;
     let space = Space::enter(store, &embedder, &*model)?;
     loop {
         let keys = store.unembedded(SLICE)?;
