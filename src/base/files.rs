@@ -128,7 +128,9 @@ pub fn identity(folder: &Path) -> String {
     let born = found.created().ok().and_then(|at| at.duration_since(std::time::UNIX_EPOCH).ok()).unwrap_or_default();
     #[cfg(unix)]
     let inode = std::os::unix::fs::MetadataExt::ino(&found);
-    #[cfg(not(unix))]
-    let inode = 0;
+    #[cfg(windows)]
+    let inode = winapi_util::Handle::from_path_any(folder)
+        .and_then(winapi_util::file::information)
+        .map_or(0, |information| information.file_index());
     format!("{inode}:{}", born.as_nanos())
 }

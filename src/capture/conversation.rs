@@ -26,8 +26,8 @@ pub struct Taking<'a> {
     pub group: &'a Group,
     /// Marks the records as read and stores none of them.
     pub discard: bool,
-    /// A hook saw the conversation, so its turns are in order whatever the clock says.
-    pub live: bool,
+    /// Where a hook saw the conversation, if one did. Its turns are then in order, whatever the clock says.
+    pub held_in: Option<&'a Path>,
     pub code_entities: bool,
 }
 
@@ -54,8 +54,12 @@ pub fn take(writer: &Writer, taking: &Taking, reading: Reading) -> Result<Option
         history: 0,
     };
     let mut conversation = store.conversation(session)?.unwrap_or_else(fresh);
-    let pauses = Pauses::of(store, &conversation.group)?.and_at(store, reading.folder.as_deref())?;
-    let pauses = if taking.live { pauses.seen_live() } else { pauses };
+    let pauses = match taking.held_in {
+        Some(folder) => Pauses::at(store, &conversation.group, folder)?,
+        None => Pauses::of(store, &conversation.group)?,
+    };
+    let pauses = pauses.and_at(store, reading.folder.as_deref())?;
+    let pauses = if taking.held_in.is_some() { pauses.seen_live() } else { pauses };
     project::note_folder(store, &conversation.group, session, reading.folder.as_deref())?;
     let mut records = Vec::new();
     for record in reading.records {

@@ -97,6 +97,7 @@ fn recover_missed(config: &Config) -> Result<()> {
                 moment: files::modified(&transcript).map_or_else(Moment::now, Into::into),
                 transcript,
                 place: Place { folder, ..config.place(None) },
+                moved_to: None,
                 destination: config.graphiti.as_ref().map(|server| server.url.clone()),
                 checkout: None,
                 agent,
@@ -133,7 +134,7 @@ fn handle(config: &Config, writer: &Writer, job: &Capture, up_to: Option<u64>) -
         let pauses = pause::Pauses::at(store, group, folder)?.seen_live();
         anyhow::Ok(pauses.in_force() || pauses.cover(job.moment))
     };
-    let paused = is_paused_in(&group, &job.place.folder)?;
+    let paused = is_paused_in(&group, job.folder())?;
     if let Trigger::SubagentStop { transcript, .. } = &job.trigger {
         if paused || !transcript.exists() {
             return Ok(());
@@ -150,15 +151,15 @@ fn handle(config: &Config, writer: &Writer, job: &Capture, up_to: Option<u64>) -
     let after_moves = reading.split_off_moves();
     store.transaction(|| {
         let mut group = group;
+        let mut folder = if after_moves.is_empty() { job.folder() } else { &job.place.folder }.to_owned();
         let mut after_moves = after_moves.into_iter().peekable();
         loop {
-            let folder = reading.folder.as_ref().unwrap_or(&job.place.folder);
             let taking = Taking {
                 session: &job.session,
                 transcript: &job.transcript,
                 group: &group,
-                discard: is_paused_in(&group, folder)? || store.is_left_out(&group)?,
-                live: true,
+                discard: is_paused_in(&group, &folder)? || store.is_left_out(&group)?,
+                held_in: Some(&folder),
                 code_entities: false,
             };
             take(writer, &taking, reading)?;
@@ -170,7 +171,8 @@ fn handle(config: &Config, writer: &Writer, job: &Capture, up_to: Option<u64>) -
 
             let Some(next) = after_moves.next() else { return Ok(()) };
             reading = next;
-            group = move_to(store, &job.session, reading.folder.as_ref().unwrap_or(&job.place.folder))?;
+            folder = reading.folder.clone().unwrap_or(folder);
+            group = move_to(store, &job.session, &folder)?;
         }
     })
 }
@@ -202,7 +204,7 @@ fn work(config: &Config, job: &Capture, group: &Group, text: extract::Text) -> W
     let distilling = extract::Distilling { citation, channel, limit, session: job.session.clone(), destination };
     let mut account = job.account.clone();
     if let Some(account) = &mut account {
-        account.checkout.clone_from(&job.checkout);
+        account.checkout = job.checkout.clone().filter(|_| job.folder() == job.place.folder);
         account.codex_provider = Head::of(&job.transcript).ok().and_then(|head| head.model_provider);
     }
     Work::new(group.clone(), text, Some(distilling), account)

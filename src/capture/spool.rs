@@ -35,7 +35,11 @@ pub struct Capture {
     /// The transcript's length at `moment`.
     pub size: u64,
     pub moment: Moment,
+    /// Where the conversation began. The worker follows each `/cd` from there.
     pub place: Place,
+    /// Where a `/cd` has taken it by `moment`.
+    #[serde(default)]
+    pub moved_to: Option<PathBuf>,
     pub destination: Option<String>,
     /// The main checkout, if `place` was in one. A worktree may be gone before the worker runs.
     #[serde(default)]
@@ -51,6 +55,11 @@ pub struct Capture {
 }
 
 impl Capture {
+    /// Where the conversation is held at `moment`, wherever its shell is.
+    pub fn folder(&self) -> &Path {
+        self.moved_to.as_ref().unwrap_or(&self.place.folder)
+    }
+
     pub fn lasting_place(&self) -> Place {
         let folder = self.checkout.clone().filter(|_| !self.place.folder.exists());
         Place { folder: folder.unwrap_or_else(|| self.place.folder.clone()), ..self.place.clone() }

@@ -9,6 +9,7 @@ use crate::base::progress::Progress;
 use crate::memory::workspace::{Actor, Workspace};
 use crate::memory::{pause, project};
 use crate::model::{Group, Scope};
+use crate::repository::checkout::top_of;
 use crate::{capture, config};
 
 /// Show this project's id, or choose another
@@ -106,12 +107,12 @@ impl Where {
             "only the user can end a pause: run `pbg resume` in a terminal"
         );
         self.group_id.iter().try_for_each(|group| store.check_reach(group))?;
-        let folder = config.place(None).folder;
+        let folder = pause::FolderId::of(top_of(&config.place(None).folder));
         let groups: Vec<Option<Group>> = match self.group_id {
             Some(group) => vec![Some(group)],
             None if !self.project => vec![None],
-            None if !paused => pause::ids_around(&folder).into_iter().chain([project]).map(Some).collect(),
-            None if project == Group::host() => vec![Some(pause::id_of_folder(&folder))],
+            None if !paused => folder.paused_as(&store)?.into_iter().chain([project]).map(Some).collect(),
+            None if project == Group::host() => vec![Some(folder.group())],
             None => vec![Some(project)],
         };
         // The conversations that are running in other projects must be read to their ends too.

@@ -49,8 +49,9 @@ fn job(call: &Call, trigger: Trigger) -> Option<Capture> {
     let transcript = call.payload.transcript_path.as_ref().filter(|_| !call.payload.session_id.is_empty())?;
     let transcript = call.config.environment.expand(transcript.to_str()?);
     let agent = call.config.agent;
-    // The worker reads the transcript from where the conversation began, and follows each `/cd` in it.
-    let place = call.config.place(call.payload.cwd.clone());
+    let opening = || spool::opening_of(&call.config.home, &call.payload.session_id);
+    let has_moved = call.place.folder != call.config.place(call.payload.cwd.clone()).folder;
+    let place = has_moved.then(opening).flatten().map_or_else(|| call.place.clone(), |opening| opening.place);
     Some(Capture {
         trigger,
         session: call.payload.session_id.clone(),
@@ -58,11 +59,10 @@ fn job(call: &Call, trigger: Trigger) -> Option<Capture> {
         transcript,
         moment: Moment::now(),
         agent,
-        account: Some(Account::held_in(call.config, agent, &place.folder)),
+        account: Some(Account::held_in(call.config, agent, &call.place.folder)),
         branch: (!agent.traits().records_branch).then(|| branch_at(&place.folder)).flatten(),
-        checkout: Checkout::around(&place.folder)
-            .map(|checkout| checkout.root)
-            .or_else(|| spool::opening_of(&call.config.home, &call.payload.session_id)?.checkout),
+        checkout: Checkout::around(&place.folder).map(|checkout| checkout.root).or_else(|| opening()?.checkout),
+        moved_to: has_moved.then(|| call.place.folder.clone()),
         place,
         destination: call.config.graphiti.as_ref().map(|server| server.url.clone()),
     })

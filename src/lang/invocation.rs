@@ -56,7 +56,7 @@ const DOCKER_VALUES: &str = "-e -u -w -v -p --env --user --workdir --volume --en
 const EARLY_VALUES: &str = "-f -p -C -F --file --filter --dir --directory --project";
 
 /// Those of git's own options that are followed by a value.
-const GIT_VALUES: &str = "-C -c --git-dir --work-tree --namespace";
+pub const GIT_VALUES: &str = "-C -c --git-dir --work-tree --namespace";
 
 /// Options whose value is a message, which may say anything.
 const MESSAGES: &str = "-m --message --title --body";
@@ -66,6 +66,8 @@ pub struct Invocation {
     /// Without its folder, its version or a Windows ending.
     pub program: String,
     pub arguments: Vec<String>,
+    /// Where it runs, from the folder in which the script began.
+    pub folder: String,
 }
 
 /// What a script does, as far as its words show.
@@ -91,24 +93,6 @@ pub fn effects(script: &str) -> Effects {
 }
 
 impl Effects {
-    /// Adds the branch to each `git push` that names none, or only `HEAD`. The script begins on `branch`.
-    pub fn name_pushed_branches(&mut self, mut branch: Option<String>) {
-        for git in self.invocations.iter_mut().filter(|invocation| invocation.program == "git") {
-            let is_for_paths = git.arguments.iter().any(|word| word == "--");
-            match git.operands_but(GIT_VALUES).as_slice() {
-                // `git switch -c NAME` has lost its name to the `-c` that git itself takes.
-                ["switch"] => branch = git.value_of("-c").or(git.value_of("-C")).map(String::from),
-                ["checkout" | "switch", name, ..] if !is_for_paths && !name.contains('.') => {
-                    branch = Some((*name).to_owned())
-                }
-                ["push"] | ["push", _] | ["push", _, "HEAD" | "@"] if !git.has_option("--tags") => {
-                    git.arguments.extend(branch.clone());
-                }
-                _ => {}
-            }
-        }
-    }
-
     fn follow(&mut self, script: &str, folder: String, depth: usize) {
         let outermost = Whereabouts { folder, earlier: Vec::new() };
         // A `cd` ends with its subshell.
@@ -123,11 +107,12 @@ impl Effects {
                 let written = invocation.writes().into_iter();
                 self.writes
                     .extend(written.map(|(path, removes)| Write { path: within(&place.folder, &path), removes }));
+                let folder = place.folder.clone();
                 place.follow(&invocation);
                 if let Some(script) = invocation.script(&input).filter(|_| depth < DEEPEST) {
                     self.follow(&script, place.folder.clone(), depth + 1);
                 }
-                self.invocations.push(invocation);
+                self.invocations.push(Invocation { folder, ..invocation });
                 rest = inner;
             }
         }
@@ -178,7 +163,10 @@ impl Invocation {
         let name = [".exe", ".cmd"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name);
         let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
         let name = if is_among(unversioned, "python pip php ruby") { unversioned } else { name };
-        Some((Self { program: name.to_owned(), arguments: arguments.to_vec() }, wrapped(name, arguments)))
+        Some((
+            Self { program: name.to_owned(), arguments: arguments.to_vec(), folder: String::new() },
+            wrapped(name, arguments),
+        ))
     }
 
     /// Words as a guard names them. `None` unless they are one plain command.

@@ -13,7 +13,7 @@ pub mod prose;
 pub mod redact;
 pub mod refusal;
 pub mod reversal;
-mod script;
+pub mod script;
 pub mod shell;
 pub mod similar;
 pub mod spans;

@@ -94,7 +94,7 @@ fn project_of(store: &Store, folder: &Path) -> Option<Group> {
     let name = above.file_name().filter(|_| files::folder_of(above).ends_with("projects"))?.to_str()?;
     let claimed = store.claims().ok()?.into_iter().map(|claim| (claim.root, claim.group));
     let mut known = claimed.chain(store.past_folders().ok()?);
-    if let Some((_, group)) = known.find(|(root, _)| hyphenated(root) == name) {
+    if let Some((_, group)) = known.find(|(root, _)| hyphenated(dunce::simplified(root)) == name) {
         return Some(group);
     }
     match folder_called(name, above.ancestors().last()?) {

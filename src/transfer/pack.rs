@@ -179,7 +179,8 @@ fn rehome(store: &Store, moves: &[(PathBuf, PathBuf)]) -> Result<Vec<Expected>> 
         let (claims, mut not_found) = (store.claims()?, Vec::new());
         claims.iter().try_for_each(|claim| store.drop_claim(&claim.root))?;
         for claim in &claims {
-            let moved = moves.iter().filter_map(|(old, new)| Some((old, new, claim.root.strip_prefix(old).ok()?)));
+            let within = |old: &Path| dunce::simplified(&claim.root).strip_prefix(dunce::simplified(old)).ok();
+            let moved = moves.iter().filter_map(|(old, new)| Some((old, new, within(old)?)));
             let root = moved.max_by_key(|(old, ..)| *old).map_or(claim.root.clone(), |(_, new, rest)| new.join(rest));
             let root: PathBuf = real(&root).components().collect();
             project::move_claim(store, claim, &root)?;

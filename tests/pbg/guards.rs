@@ -232,6 +232,9 @@ fn no_guard_ends_unseen_and_a_pattern_is_followed_to_its_files() {
 fn a_push_that_names_no_branch_is_one_of_the_branch_that_is_checked_out() {
     let sandbox = Sandbox::new();
     rule(&sandbox, &["Never push to main.", "--command", "git push main", "--deny"]);
+    sandbox.write("Makefile", "");
+    sandbox.write("../trial/.git/HEAD", "ref: refs/heads/trial\n");
+    sandbox.write("../live/.git/HEAD", "ref: refs/heads/main\n");
     for (branch, command, expected) in [
         ("main", "git commit -am x && git push", "deny"),
         ("main", "git -C . push -u origin HEAD", "deny"),
@@ -240,6 +243,16 @@ fn a_push_that_names_no_branch_is_one_of_the_branch_that_is_checked_out() {
         ("main", "git push --tags", ""),
         ("main", "git checkout -b labels && git push", ""),
         ("main", "git switch -c labels && git push -u origin HEAD", ""),
+        ("main", "git checkout -b release/1.2 && git push -u origin HEAD", ""),
+        ("main", "git switch -c fix/x main && git push", ""),
+        ("main", "git push -o ci.skip origin", "deny"),
+        ("main", "git push -u origin \"$(git branch --show-current)\"", "deny"),
+        ("main", "git checkout HEAD src/a.rs && git push origin +HEAD", "deny"),
+        ("main", "git checkout --theirs Makefile && git push", "deny"),
+        ("main", "cd ../trial && git push", ""),
+        ("labels", "git checkout main src/a.rs && git push", ""),
+        ("labels", "cd ../live && git merge labels && git push", "deny"),
+        ("labels", "git -C ../live push", "deny"),
         ("labels", "git push", ""),
         ("labels", "git switch main && git merge labels && git push", "deny"),
     ] {

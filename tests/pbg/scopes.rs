@@ -95,7 +95,20 @@ fn a_pause_outside_git_holds_for_that_folder_alone_and_outlasts_git_init() {
         sandbox.end(session);
         assert_eq!(sandbox.files_holding(&format!("quokka{session}")).is_empty(), is_paused, "{session}");
     }
+    // The shell's `cd` does not take a conversation out of the pause.
+    sandbox.project = recipes;
+    sandbox.talk("strayed", &["The word of the day is numbat.", "Noted."]);
+    sandbox.project = diary.clone();
+    sandbox.end("strayed");
+    assert!(sandbox.files_holding("numbat").is_empty());
+
+    sandbox.project = sandbox.home.join("journal");
+    std::fs::rename(&diary, &sandbox.project).unwrap();
+    assert_eq!(sandbox.start("renamed"), "");
+    std::fs::rename(&sandbox.project, &diary).unwrap();
+
     sandbox.project = inner;
+    assert_has(&sandbox.ok(&["resume", "--project"]), "Paused: folder-diary-");
     sandbox.talk("unseen", &["The word of the day is wombat.", "Noted."]);
     sandbox.project = sandbox.checkout("diary", None);
     assert_eq!(sandbox.start("d"), "");
@@ -126,6 +139,16 @@ fn after_cd_the_hooks_and_the_tools_are_those_of_the_new_project() {
     let told = hook("user-prompt", "b", &blog);
     assert_has(&told, "on disk");
     assert_lacks(&told, "Redis");
+    // After `/clear`, the new transcript has no record of the move.
+    let name = blog.to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    sandbox.talk("b", &["Never use Tailwind for the article pages.", "Understood."]);
+    sandbox.write(&format!("../.claude/projects/{name}/b.jsonl"), std::fs::read(sandbox.transcript("b")).unwrap());
+    hook("session-end", "b", &blog);
+    sandbox.ok(&["sync"]);
+    assert!(
+        sandbox.recall(&["Tailwind"]).is_empty() && !sandbox.recall(&["Tailwind", "--group-id", "blog"]).is_empty()
+    );
+
     hook("pre-tool", "b", &blog);
     let params =
         json!({"name": "recall", "arguments": {"query": "thumbnails"}, "_meta": {"claudecode/toolUseId": "t1"}});

@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 
+use super::pushes;
 use crate::base::files;
 use crate::config::Environment;
 use crate::lang::glob;
@@ -59,9 +60,7 @@ pub fn check(store: &Store, scene: &Scene, deed: &Deed) -> Result<Option<Stop>> 
             Effects { invocations: Vec::new(), writes: writes.collect() }
         }
     };
-    if effects.invocations.iter().any(|invocation| invocation.program == "git") {
-        effects.name_pushed_branches(checkout::branch_at(scene.working_folder));
-    }
+    pushes::name_branches(&mut effects.invocations, |folder| locate(scene, folder));
     let mut written = Vec::new();
     if guards.iter().any(|(_, guard)| !guard.paths.is_empty()) {
         written.extend(effects.writes.iter().flat_map(|write| forms_of(scene, write)));
@@ -83,12 +82,15 @@ fn is_named(scene: &Scene, glob: &str, path: &Written) -> bool {
         || outer.is_some_and(|outer| reaches(&with_slashes(&outer), &path.whole))
 }
 
+/// The whole path of what a script names.
+fn locate(scene: &Scene, path: &str) -> PathBuf {
+    let path = path.replace("${HOME}", "~").replace("$HOME", "~").replace("$PWD", ".");
+    without_dots(&if path.starts_with('~') { scene.environment.expand(&path) } else { scene.working_folder.join(path) })
+}
+
 /// The path as it is named, and the file that a link leads to.
 fn forms_of(scene: &Scene, write: &Write) -> Vec<Written> {
-    let named = write.path.replace("${HOME}", "~").replace("$HOME", "~").replace("$PWD", ".");
-    let named =
-        if named.starts_with('~') { scene.environment.expand(&named) } else { scene.working_folder.join(named) };
-    let named = without_dots(&named);
+    let named = locate(scene, &write.path);
     let real = dunce::canonicalize(&named).ok().filter(|real| *real != named);
     let written = |path: PathBuf| {
         let inner = checkout::path_within(scene.folder, &path.to_string_lossy());

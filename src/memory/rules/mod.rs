@@ -3,6 +3,7 @@
 pub mod book;
 pub mod guards;
 pub mod misses;
+mod pushes;
 pub mod rehearsal;
 pub mod suggestions;
 pub mod typed;

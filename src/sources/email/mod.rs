@@ -145,8 +145,13 @@ fn account(config: &Config, options: &Options) -> Result<Account> {
 
 /// Runs the user's own command line, as their shell would. What it prints is secret, so no error repeats it.
 fn printed_by(line: &str) -> Result<String> {
-    let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("/bin/sh", "-c") };
-    let done = process::run(Command::new(shell).args([flag, line]), b"", Duration::from_secs(60))?;
+    let mut shell = Command::new(if cfg!(windows) { "cmd" } else { "/bin/sh" });
+    #[cfg(unix)]
+    shell.args(["-c", line]);
+    // `cmd` does not know the escapes of an ordinary argument. With `/S` it takes off the outer quotes alone.
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::raw_arg(&mut shell, format!("/S /C \"{line}\""));
+    let done = process::run(&mut shell, b"", Duration::from_secs(60))?;
     let printed = String::from_utf8_lossy(&done.stdout).lines().next().unwrap_or("").to_owned();
     anyhow::ensure!(
         done.status.success() && !printed.is_empty(),

@@ -246,7 +246,7 @@ fn open(
 fn folder_with_hash(ingest: &Ingest, hash: &str) -> Result<Option<PathBuf>> {
     let roots = ingest.writer.store.claims()?.into_iter().map(|claim| claim.root);
     let mut known = roots.chain([ingest.workspace.config.place(None).folder]);
-    Ok(known.find(|folder| text::sha256(folder.to_string_lossy().as_bytes()) == hash))
+    Ok(known.find(|folder| text::sha256(dunce::simplified(folder).to_string_lossy().as_bytes()) == hash))
 }
 
 fn store(ingest: &mut Ingest, options: &Options, batch: Vec<Session>) -> Result<()> {
@@ -257,7 +257,7 @@ fn store(ingest: &mut Ingest, options: &Options, batch: Vec<Session>) -> Result<
         let is_history = (store.conversation(&id)?.is_none() || moved_to.is_some()) && !hooked.contains(&id);
         let group = moved_to.as_ref().map_or(Ok(group), |folder| capture::move_to(store, &id, folder))?;
         let taking = Taking {
-            live: false,
+            held_in: None,
             session: &id,
             transcript: &path,
             group: &group,
