@@ -20,7 +20,7 @@ const LASTING: f64 = 7.0;
 pub const PASSING: f64 = 5.0;
 
 /// Little words that may come before the instruction itself.
-const LEAD: &str = r"^(\d+[.)] )?((and|also|but|so|ok|okay|oh|please|pls|no+|nope|nah|yeah|yes|wait|actually|again|just|btw|hey|stop|thanks)[,.!: -]+)*";
+const LEAD: &str = r"^(\d+[.)] )?((and|also|but|so|ok|okay|oh|please|pls|no+|nope|nah|yeah|yes|wait|actually|again|just|btw|hey|stop|thanks|(remember|note) this( for [a-z ]{1,20})?:)[,.!: -]+)*";
 
 static STANDING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(
@@ -30,16 +30,16 @@ static STANDING: LazyLock<Regex> = LazyLock::new(|| {
 
 static CORRECTING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(
-        r"^(no+|nope|nah|wrong|actually|please)[,.!: -]+(please |just |we |you should )?(use|prefer) |\bi (much )?prefer\b|{LEAD}((don'?t|do not|avoid|prefer) |we (don'?t|do not) (use|commit|allow|push)|you should(n'?t| not) |i (don'?t|do not) want you to |(we )?use [ -~]{{2,60}}\b(instead|not|rather than)\b)"
+        r"^(no+|nope|nah|wrong|actually|please)[,.!: -]+(please |just |we |you should )?(use|prefer) |\bi (much )?prefer\b|\b(no need to|you can stop|take (that|it) back)\b|{LEAD}((don'?t|do not|avoid|prefer) |we (don'?t|do not) (use|commit|allow|push)|you should(n'?t| not) |i (don'?t|do not) want you to |(we )?use [ -~]{{2,60}}\b(instead|not|rather than)\b)"
     ))
 });
 
 /// Signs that it is for this moment only, or tells of a fault and is no instruction at all.
 static FOR_NOW: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r"\b(yet|for now|right now|this time|today|for the moment|this one|never ?mind|let'?s see)\b",
+        r"\b(yet|for now|for the next|right now|this time|today|for the moment|this one|never ?mind|let'?s see)\b",
         r"|\b(first|second|third|last|other|former|latter) (option|one|approach|way)\b",
-        r"|(^|\w )(always|never) (\w*[a-rt-z]s|worked|failed|happened|seen|heard|saw|got|had|did)\b"
+        r"|(^|\w )(always|never) (\w*[a-rt-z]s|worked|failed|happened|seen|heard|saw|got|had|did|the)\b"
     ))
 });
 /// Signs that a correction which does not say that it lasts is for the matter at hand.
@@ -94,7 +94,7 @@ fn importance(sentence: &str) -> Option<f64> {
     }
     let terms = terms::asked(&plain);
     let subjects = terms.iter().filter(|term| !terms::is_everyday(term)).count();
-    let opening = plain.split([',', ';']).find(|clause| prose::word_count(clause) > 2).unwrap_or(&plain);
+    let opening = without_lead(&plain).split([',', ';']).find(|clause| prose::word_count(clause) > 2).unwrap_or(&plain);
     let points = POINTING.is_match(opening) && (subjects < 4 || !STANDING.is_match(&plain));
     match () {
         () if points || terms.len() < 2 => None,
@@ -131,6 +131,7 @@ mod tests {
             "always use tabs here, never spaces",
             "I told you we don't have a staging server, use the preview env",
             "never embed fonts in invoices",
+            "Remember this: always run the linter",
         ] {
             assert_eq!(found(typed), [typed]);
         }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::instructions::{self, PASSING, without_lead};
 use super::prompt::Proposal;
 use crate::config::Config;
-use crate::lang::{similar, voice};
+use crate::lang::{paste, similar, voice};
 use crate::model::{Category, Episode, Passage, Role, USER};
 use crate::search::{Query, Search};
 use crate::store::Store;
@@ -40,7 +40,7 @@ pub fn grounds(
     }
 
     let only_repeats = proposal.text == proposal.quote;
-    if voice::may_be_pasted(&prompt, quote) {
+    if paste::may_hold(&prompt, quote) {
         return Ok(if only_repeats { Grounds::None } else { Grounds::OfANote });
     }
     let may_be_for_one_task = proposal.is_by_rules && proposal.importance == Some(PASSING);
@@ -56,7 +56,9 @@ fn was_said_elsewhere(config: &Config, store: &Store, conversation: &Episode, in
     for hit in search.run(store, || None)? {
         // To correct a standing preference is to speak of it for the second time.
         let is_standing = hit.episode.category == Some(Category::Preference) && hit.episode.holds(None);
-        if is_standing && similar::may_contradict(&hit.passage.text, instruction) {
+        let subjects = similar::subjects(&hit.passage.text);
+        let names_it_all = subjects.len() > 1 && subjects.is_subset(&similar::subjects(instruction));
+        if is_standing && (names_it_all || similar::may_contradict(&hit.passage.text, instruction)) {
             return Ok(true);
         }
         let is_users = hit.episode.role == Role::Conversation && hit.passage.speaker.as_deref() == Some(USER);

@@ -65,9 +65,7 @@ static LEADS_INTO_LIST: LazyLock<Regex> = LazyLock::new(|| pattern(r"\n\s*\d+\.$
 pub fn propose(slice: &Slice) -> Vec<Proposal> {
     let mut proposals = Vec::new();
     for (at, passage) in slice.passages.iter().enumerate() {
-        // Of what the user goes on to deny, nobody can say that it was settled.
-        let next_prompt = slice.passages[at + 1..].iter().find(|later| later.part() == Part::Prompt);
-        if !passage.part().is_users() && next_prompt.is_some_and(|prompt| reversal::denies(&prompt.text)) {
+        if is_taken_back(passage, &slice.passages[at + 1..]) {
             continue;
         }
         let proposal = |(quote, category, importance): (&str, Category, f64)| Proposal {
@@ -94,6 +92,17 @@ pub fn propose(slice: &Slice) -> Vec<Proposal> {
     // When there are too many, the later ones are the more likely to stand.
     proposals.drain(..proposals.len().saturating_sub(slice.limit));
     proposals
+}
+
+/// Of what the next exchange denies or withdraws, nobody can say that it was settled.
+fn is_taken_back(passage: &Passage, later: &[Passage]) -> bool {
+    let mut next = later.iter().skip_while(|turn| turn.part() != Part::Prompt);
+    let Some(prompt) = next.next() else { return false };
+    if passage.part().is_users() {
+        return reversal::withdraws(&prompt.text);
+    }
+    let mut replies = next.take_while(|turn| turn.part() != Part::Prompt);
+    reversal::denies(&prompt.text) || replies.any(|reply| reversal::admits_a_mistake(&reply.text))
 }
 
 fn category_of(announcement: &str) -> Category {

@@ -9,6 +9,7 @@ pub mod gist;
 pub mod glob;
 pub mod harmless;
 pub mod invocation;
+pub mod paste;
 pub mod prose;
 pub mod redact;
 pub mod refusal;

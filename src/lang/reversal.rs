@@ -2,7 +2,7 @@
 //! labels what is said.
 
 use super::{prose, terms};
-use crate::base::text::is_among;
+use crate::base::text::{self, is_among};
 
 /// These speak of nothing else than undoing.
 const PLAIN: [&str; 25] = [
@@ -52,9 +52,18 @@ const ORDERS: [&str; 6] = ["revert", "undo", "roll back", "scrap", "scratch", "b
 const LEAD_IN: &str = "ok okay no actually please just then so now and let s us can could you we";
 
 /// How a denial goes on, once these words are passed over.
-const DENIALS: [&str; 7] =
-    ["wrong ", "incorrect ", "not it ", "not true ", "not right ", "not the cause ", "t the cause "];
-const DENIAL_LEAD_IN: &str = "no nope nah sorry actually that this you s is isn was wasn are re";
+const DENIALS: [&str; 9] = [
+    "wrong ",
+    "incorrect ",
+    "not it ",
+    "not true ",
+    "not right ",
+    "not the cause ",
+    "t the cause ",
+    "t help ",
+    "not help ",
+];
+const DENIAL_LEAD_IN: &str = "no nope nah sorry actually that this you s is isn was wasn are re did didn";
 
 /// The words by which an order points at what was just done.
 const POINTING: &str = "it that this those these all everything last";
@@ -74,6 +83,22 @@ pub fn denies(prompt: &str) -> bool {
     let words = terms::plain_words(opening);
     let words: Vec<_> = words.iter().map(String::as_str).skip_while(|word| is_among(word, DENIAL_LEAD_IN)).collect();
     !opening.ends_with('?') && DENIALS.iter().any(|denial| format!("{} ", words.join(" ")).starts_with(denial))
+}
+
+/// Whether a reply opens by owning that an earlier one was wrong. It does so however the user has put their doubt.
+pub fn admits_a_mistake(reply: &str) -> bool {
+    let opening = padded_words(text::cut(reply, 160));
+    [" i was wrong ", " i was mistaken ", " my mistake "].iter().any(|admission| opening.contains(admission))
+}
+
+/// Whether a prompt opens by taking back the one before it.
+pub fn withdraws(prompt: &str) -> bool {
+    let words = terms::plain_words(prompt);
+    let words: Vec<_> = words.iter().map(String::as_str).skip_while(|word| is_among(word, LEAD_IN)).take(4).collect();
+    matches!(
+        words[..],
+        ["scratch" | "forget" | "ignore", "that"] | ["scratch", "that", ..] | ["i", "take", "that" | "it", "back"]
+    )
 }
 
 /// Whether a prompt orders that something be undone, and either points at it or names one of its `terms`.

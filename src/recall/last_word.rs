@@ -20,6 +20,9 @@ const OVERTURNED_KEPT: usize = 1;
 /// In bytes. An order to undo that is this short refers to what was just done, and need not name it.
 const SHORT_ORDER: usize = 200;
 
+/// In characters. What holds instead mostly follows the admission at once.
+const LONGEST_ADMISSION: usize = 300;
+
 /// A reversal that has this share of a line's terms, and at least this many, is a new version of that line.
 const RESTATED: f32 = 0.7;
 const RESTATED_TERMS: usize = 6;
@@ -34,7 +37,7 @@ pub fn lead(store: &Store, query: &Query, chosen: Vec<Line>, ranking: &Ranking) 
         let named = reversals.iter().filter(|one| one.overturns(&line, query)).max_by_key(|one| one.line.moment());
         let reversal = match named {
             Some(reversal) => Some(reversal.line.clone()),
-            None => undone_by_the_user(store, &line)?,
+            None => undone_next(store, &line)?,
         };
         if let Some(reversal) = reversal {
             line.is_overturned = true;
@@ -120,7 +123,8 @@ impl<'a> Reversal<'a> {
 }
 
 /// The user's next turn, if that is a short order to undo what a turn of the agent's tells of, or denies it.
-fn undone_by_the_user(store: &Store, line: &Line) -> Result<Option<Line>> {
+/// Or else the agent's answer to that turn, if it owns to having been wrong.
+fn undone_next(store: &Store, line: &Line) -> Result<Option<Line>> {
     if !line.is_turn() || line.is_users() || reversal::undoes(&line.text) {
         return Ok(None);
     }
@@ -130,7 +134,12 @@ fn undone_by_the_user(store: &Store, line: &Line) -> Result<Option<Line>> {
     };
     let undoes = reversal::orders_undoing(&next.text, &line.terms) || reversal::denies(&next.text);
     if next.text.len() > SHORT_ORDER || next.text.ends_with('?') || !undoes {
-        return Ok(None);
+        let reply = store.next_of_part(conversation, Part::Reply, next.position)?;
+        let admission = reply.filter(|reply| reversal::admits_a_mistake(&reply.text)).map(|reply| {
+            let text = text::headline(reply.prose(), LONGEST_ADMISSION);
+            Line::unscored(Rc::new(Hit::unasked(conversation.clone(), reply, 0.0)), 0, text)
+        });
+        return Ok(admission);
     }
     let text = text::one_line(&refrain::without(store, &next.text)?);
     Ok(Some(Line::unscored(Rc::new(Hit::unasked(conversation.clone(), next, 0.0)), 0, text)))

@@ -35,6 +35,34 @@ fn a_rule_that_is_taken_back_is_not_told_without_that() {
     sandbox.chat("a", "main").prompt("Always run the browser suite before committing.").end();
     sandbox.chat("b", "main").prompt("Forget the rule about the browser suite, CI runs it.").end();
     assert_has(&sandbox.start("c"), "Forget the rule");
+
+    let sandbox = Sandbox::new();
+    sandbox.chat("a", "main").prompt("Always run the full browser suite before committing.").end();
+    sandbox
+        .chat("b", "main")
+        .prompt("I take that back, no need to run the full browser suite before committing.")
+        .end();
+    sandbox
+        .chat("c", "main")
+        .prompt("Always squash migrations.")
+        .reply("Ok.")
+        .prompt("Actually no, scratch that.")
+        .end();
+    let opening = sandbox.start("d");
+    assert_has(&opening, "no need to run");
+    assert_lacks(&opening, "squash");
+}
+
+#[test]
+fn a_cause_that_claude_withdraws_is_not_kept() {
+    let sandbox = Sandbox::new();
+    let mut chat = sandbox.chat("a", "main");
+    chat.prompt("Why does the printer skip?").reply("The root cause is a stale driver cache on the host.");
+    chat.prompt("Nein, das ist falsch.").reply("You are right, I was mistaken. The firmware drops large jobs.").end();
+    assert_eq!(memories(&sandbox, "driver cache"), NONE);
+    let told = sandbox.prompt("b", "Was the root cause a stale driver cache on the host?");
+    assert_has(&told, "firmware drops");
+    assert_has(&told, "may no longer hold");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::base::text;
 use crate::base::time::Time;
 use crate::lang::terms::{self, Terms};
-use crate::lang::{prose, voice};
+use crate::lang::{paste, prose, voice};
 use crate::model::{Agent, Episode, EpisodeRow, Passage, USER};
 use crate::search::refrain;
 use crate::store::Store;
@@ -66,7 +66,7 @@ fn typed_in(prompt: &str) -> Vec<&str> {
                 && sentence.len() <= LONGEST_SENTENCE
                 && prose::word_count(sentence) >= FEWEST_WORDS
                 && voice::is_typed(prompt, sentence)
-                && !voice::may_be_pasted(prompt, sentence)
+                && !paste::may_hold(prompt, sentence)
             {
                 found.push(sentence);
             }
