@@ -160,7 +160,7 @@ fn steps_among(commands: &[Command], original: &[Command], precede_retry: bool) 
         // These last only as long as their script.
         let prepares = precede_retry && is_among(one.program(), "cd export .");
         let leads_to_step = one.program() == "cd"
-            && one.words.get(1).is_some_and(|folder| folder.starts_with(char::is_alphabetic))
+            && one.words.get(1).is_some_and(|folder| folder != ".")
             && commands.get(at + 1).is_some_and(acts);
         (prepares || leads_to_step || acts(one)) && original.iter().all(|own| own.words != one.words)
     };
@@ -279,6 +279,7 @@ mod tests {
         for (calls, steps) in [
             (&[refused, ("make db", ""), refused, ("sleep 5", ""), again][..], "make db"),
             (&[refused, ("(cd infra && make db)", ""), again], "cd infra && make db"),
+            (&[refused, ("cd ../infra && make db", ""), again], "cd ../infra && make db"),
             (
                 &[refused, ("make db", ""), ("make tables && make rows", ""), again],
                 "make db && make tables && make rows",

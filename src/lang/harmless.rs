@@ -25,7 +25,7 @@ const TASKS: &str = "test tests unit e2e integration lint fix fmt format check t
     generate gen codegen prisma deps install up start dev services db postgres redis";
 /// The words after one of these name files or tests. After any other they could name a command, as in `db drop`.
 const TAKING_FILES: &str = "test tests lint fmt format check typecheck vet clippy build";
-const CACHE_TASKS: &str = "cache:clear cache:clean cache:flush";
+const CACHE_TASKS: &str = "cache:clear cache:clean cache:flush setup:di:compile";
 
 /// How the commands begin that install, start or fetch something. They take names, and only the plain options.
 const PREPARING: &str = "npm install|npm ci|npm i|npm rebuild|npm prune|pnpm install|pnpm i|yarn install|bun install|\
@@ -34,11 +34,12 @@ const PREPARING: &str = "npm install|npm ci|npm i|npm rebuild|npm prune|pnpm ins
     nvm use|nvm install|brew install|brew services start|systemctl start|docker compose up|docker compose start|\
     docker compose build|docker-compose up|docker start|podman start|colima start|ddev start|open -a|\
     npm add|pnpm add|yarn add|bun add|uv add|poetry add|cargo add|cargo clean|venv|docker compose restart|\
+    dotnet restore|rustup component add|rustup target add|\
     git fetch|git pull|git submodule update|git worktree prune|mkdir|touch|chmod +x|cd";
 
 const PLAIN_OPTIONS: &str = "-d --detach --wait --build -r -e -p -a -q --quiet --rebase --autostash --ff-only --init \
     --recursive --unshallow --tags --legacy-peer-deps --frozen-lockfile --dev --save-dev -D -U --upgrade \
-    --with-deps --all --all-extras";
+    --silent --with-deps --all --all-extras";
 
 /// The options that a check or a task may gain. Others can skip a part of it, or rewrite what it expects.
 const TASK_OPTIONS: &str = "-- --fix --write --run --runInBand --no-cache --offline --release --workspace --all-features \
@@ -46,7 +47,7 @@ const TASK_OPTIONS: &str = "-- --fix --write --run --runInBand --no-cache --offl
 
 /// These are harmless only word for word.
 const WHOLE: &str = "git push|git push -u origin HEAD|git push --set-upstream origin HEAD|git stash|git stash pop|\
-    yarn|docker compose down|nx reset|. .env|source .env";
+    yarn|nx reset|. .env|source .env";
 
 /// These only find the program that follows them.
 const LAUNCHERS: &str = "npx|bunx|pnpm exec|uv run|poetry run|bundle exec|mise exec --|python -m|python3 -m|php|env";
@@ -66,9 +67,34 @@ pub fn is_harmless(remedy: &str, failed: &str) -> bool {
         failed.iter().any(|failed| only_finds_the_program(command, failed))
             || command.words.split(|word| word == "|").all(|words| is_of_a_harmless_kind(words, &had))
     };
+    let remedy = remedy.replace(" > /dev/null", "").replace(" >/dev/null", "");
     let plain = remedy.replace("$(pwd)", "").replace("&&", "");
     let runs_more = plain.contains("$(") || plain.contains(['`', '>', '&']);
-    !runs_more && shell::commands(remedy).iter().all(is_known)
+    let commands = shell::commands(&remedy);
+    // What is harmless in this project need not be so in the next folder.
+    let acts_elsewhere = commands.iter().rev().skip(1).any(leaves_the_project);
+    !runs_more && !acts_elsewhere && commands.iter().all(is_known)
+}
+
+fn leaves_the_project(command: &Command) -> bool {
+    let is_inner = |folder: &String| {
+        let folder = folder.trim_matches(['\'', '"']);
+        !folder.starts_with(['/', '~', '$', '-']) && !folder.contains("..")
+    };
+    command.program() == "cd" && !command.words.get(1).is_some_and(is_inner)
+}
+
+/// Whether a preparing command may be given this name, which some of them take for a place to fetch from.
+fn is_a_plain_name(command: &[&str], name: &str) -> bool {
+    match command {
+        // Any other branch is the one that happened to be at hand then.
+        ["git", "pull"] => is_among(name, "origin upstream main master trunk develop"),
+        // `owner/name` is a repository on GitHub.
+        ["npm" | "pnpm" | "yarn" | "bun", _] if name.contains('/') => name.starts_with('@') && !name.contains(':'),
+        ["systemctl", _] => !name.ends_with(".target"),
+        // A colon or a plus in a refspec overwrites a branch, and an address may be anybody's.
+        _ => !name.contains([':', '+']),
+    }
 }
 
 /// The words from the program on, which is given without its folder. `None` after a variable that is not known.
@@ -117,15 +143,14 @@ fn is_of_a_harmless_kind(words: &[String], had: &[&str]) -> bool {
         return settings.iter().all(|setting| is_setting(setting));
     }
     let Some(mut words) = bare(words) else { return false };
-    if let ["docker", "compose", "-f", _, ..] = words[..] {
+    if let ["docker", "compose", "-f", _, "up" | "start" | "build" | "ps" | "logs", ..] = words[..] {
         words.drain(2..4);
     }
     let (program, arguments) = (words[0], &words[1..]);
     let mut names = arguments.iter().copied().filter(|word| !word.starts_with('-'));
     if let Some(length) = opening_among(&words, PREPARING) {
-        // A colon or a plus in a refspec overwrites a branch, and an address may be anybody's.
         let is_plain = |word: &&str| {
-            if word.starts_with('-') { is_among(word, PLAIN_OPTIONS) } else { !word.contains([':', '+']) }
+            if word.starts_with('-') { is_among(word, PLAIN_OPTIONS) } else { is_a_plain_name(&words[..length], word) }
         };
         return words[length..].iter().all(is_plain);
     }
@@ -174,6 +199,10 @@ fn runs_known_tasks(program: &str, arguments: &[&str]) -> bool {
         }
     }
     let Some((task, rest)) = names.split_first() else { return false };
+    // These are no tasks of the project's: one writes to the system, and the other upgrades every package.
+    if (program, *task) == ("make", "install") || (is_among(program, "npm pnpm yarn") && arguments[0] == "up") {
+        return false;
+    }
     let takes_several = is_among(program, "make just task mvn mvnw gradle gradlew");
     let takes_files = !takes_several && task.split(':').next().is_some_and(|verb| is_among(verb, TAKING_FILES));
     is_known(task) && (takes_files || rest.iter().all(|task| is_known(task)))
@@ -226,6 +255,13 @@ mod tests {
             "HOME=/root git commit -m x",
             "git add .env",
             "rm -rf $HOME/dist",
+            "git pull --rebase origin feat/tax",
+            "docker compose down",
+            "docker compose -f prod.yml restart",
+            "cd ../billing && git push",
+            "npm install someone/left-pad",
+            "make install",
+            "npm up",
         ] {
             assert!(!is_harmless(remedy, "git commit -m x"), "{remedy}");
         }
@@ -246,7 +282,9 @@ mod tests {
             "source .venv/bin/activate",
             "export PATH=/opt/bin:$PATH",
             "NODE_OPTIONS=--max-old-space-size=8192 npm run build",
-            "npm install -D vitest",
+            "npm install -D vitest @types/node",
+            "npm ci --silent > /dev/null",
+            "cd ..",
             "python3 -m venv .venv",
             "docker compose -f dev.yml up -d",
             "bun run test src/tax.test.ts",

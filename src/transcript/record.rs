@@ -158,13 +158,12 @@ impl Watch {
 impl Action {
     /// A command that has ended. Paths within `folder` become relative, so that a fix holds in any checkout.
     pub(super) fn command(script: &str, folder: Option<&Path>, output: String, failed: bool) -> Self {
-        let folder = folder.filter(|folder| folder.parent().is_some()).map(|folder| format!(" {}/", folder.display()));
         let failed = failed || errors::is_hidden_by_a_pipe(script, &output);
-        Self::Command {
-            script: folder.map_or_else(|| script.to_owned(), |folder| script.replace(&folder, " ./")),
-            output,
-            failed,
+        let mut script = script.to_owned();
+        if let Some(folder) = folder.filter(|folder| folder.parent().is_some()).map(Path::display) {
+            script = script.replace(&format!(" {folder}/"), " ./").replace(&format!("cd {folder} "), "cd . ");
         }
+        Self::Command { script, output, failed }
     }
 }
 

@@ -11,7 +11,11 @@ use super::patterns::{MASK, is_placeholder, pattern};
 /// How far behind its name a secret may begin, in bytes.
 const REACH: usize = 40;
 
-static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"(?i:{SECRET_WORDS}|passwort|\bpw)(?:\b|_)")));
+/// A login is given or passed as a name and a password, and nothing says which of the two is which.
+const LOGINS: &str = r"log ?in|\bcreds|add_user|connect(?:ion)?\(";
+
+static NAME: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!(r"(?i:(?:{SECRET_WORDS}|passwort|\bpw)(?:\b|_)|{LOGINS})")));
 
 pub fn mask_nearby(text: &str) -> String {
     let (mut masked, mut from) = (String::with_capacity(text.len()), 0);
