@@ -72,18 +72,25 @@ pub fn drain(config: &Config, store: &Store) -> Result<Vec<String>> {
 /// Begins or ends a pause, in some projects or, for `None`, everywhere. Every running conversation is first read to its
 /// end, so that each turn falls on its own side of the pause even if the clock is changed.
 pub fn set_paused(config: &Config, store: &Store, groups: &[Option<Group>], paused: bool) -> Result<()> {
+    catch_up(config, store)?;
+    let change = if paused { Store::begin_pause } else { Store::end_pause };
+    groups.iter().try_for_each(|group| change(store, group.as_ref(), Moment::now()))
+}
+
+/// Reads every running conversation to its end, in whichever project. Words that are to be forgotten must be in the
+/// store to be taken out, or they would arrive afterwards.
+pub fn catch_up(config: &Config, store: &Store) -> Result<()> {
     let (writer, waiting) = (Writer::new(store)?, spool::waiting(&config.home).0);
     let running = spool::opened(&config.home).into_iter().chain(waiting.iter().map(|(_, job)| job.clone()));
     let now = |job: Capture| Capture { trigger: Trigger::Stop, moment: Moment::now(), size: u64::MAX, ..job };
     for job in waiting.iter().map(|(_, job)| job.clone()).chain(running.map(now)) {
-        // A transcript that cannot be read must not prevent the pause, whose times then decide.
-        let _ = handle(config, &writer, &job, Some(job.size));
+        // A transcript that cannot be read must not prevent what the user has asked for.
+        let _ = store.unfenced(|| handle(config, &writer, &job, Some(job.size)));
     }
     for (file, _) in waiting.iter().filter(|(_, job)| matches!(job.trigger, Trigger::SubagentStop { .. })) {
         files::remove(file)?;
     }
-    let change = if paused { Store::begin_pause } else { Store::end_pause };
-    groups.iter().try_for_each(|group| change(store, group.as_ref(), Moment::now()))
+    Ok(())
 }
 
 /// Makes jobs of the conversations that a hook could only name, because the disk was full.

@@ -10,4 +10,4 @@ pub mod reread;
 pub mod spool;
 
 pub use conversation::{Taking, conversation_of, move_to, project_dir, take};
-pub use drain::{drain, set_paused};
+pub use drain::{catch_up, drain, set_paused};

@@ -115,7 +115,6 @@ impl Where {
             None if project == Group::host() => vec![Some(folder.group())],
             None => vec![Some(project)],
         };
-        // The conversations that are running in other projects must be read to their ends too.
         store.unfenced(|| capture::set_paused(&config, &store, &groups, paused))?;
         for project in groups.iter().flatten().filter(|_| !paused) {
             store.set_left_out(project, false)?;

@@ -10,6 +10,7 @@ use super::{context, rows};
 use crate::base::progress::Progress;
 use crate::base::text::{count, headline};
 use crate::base::usage::require;
+use crate::capture;
 use crate::graphiti::{Remote, delivery};
 use crate::memory::remove::erase::{self, Subject};
 use crate::memory::remove::preview::{self, Affected};
@@ -47,6 +48,7 @@ impl Forget {
             }
         }
         let stored: Vec<_> = self.ids.iter().filter(|id| remote(id).is_none()).cloned().collect();
+        capture::catch_up(config, store)?;
         let preview = preview::of(&workspace, &stored)?;
         for Affected { id, kind, text } in &preview.also {
             let what = if *kind == "turn" { "its words in the turn" } else { &format!("the {kind}") };

@@ -100,3 +100,29 @@ fn a_project_stays_left_out_through_an_export_and_a_restore_until_it_is_taken_in
     moved.end("b");
     assert_eq!(moved.recall(&["wishlist"])[0], "Tidy the wishlist page.");
 }
+
+#[test]
+fn a_forgotten_turn_leaves_the_reply_that_says_it_back() {
+    let sandbox = Sandbox::new();
+    let said = "My landlord Bartholomew Quince lives at Walnut Crescent.";
+    sandbox.talk(
+        "a",
+        &["Open the lease.", "It is open.", said, "Noted: your landlord Bartholomew Quince lives at Walnut Crescent."],
+    );
+    sandbox.end("a");
+    let conversation = sandbox.json(&["log"])["conversations"][0]["id"].as_str().unwrap().to_owned();
+    sandbox.ok(&["forget", &format!("{conversation}.3"), "--yes"]);
+    assert!(sandbox.files_holding("Bartholomew").is_empty() && !sandbox.recall(&["lease"]).is_empty());
+}
+
+#[test]
+fn a_repeat_in_a_running_conversation_goes_with_the_forgotten_note() {
+    let sandbox = Sandbox::new();
+    let note = "Marlow Toys is living on an overdraft.";
+    let id = sandbox.remember(&[note]);
+    sandbox.start("a");
+    sandbox.talk("a", &["How is that customer doing?", note]);
+    sandbox.ok(&["forget", &id, "--yes"]);
+    sandbox.end("a");
+    assert!(sandbox.files_holding("overdraft").is_empty() && !sandbox.recall(&["customer"]).is_empty());
+}

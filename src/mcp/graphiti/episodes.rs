@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::payloads::{self, listing, ten};
 use crate::base::text;
+use crate::capture;
 use crate::graphiti::{Remote, delivery};
 use crate::mcp::tool::{Call, Effect, Groups, Tool, time};
 use crate::memory::remove::{forget, preview, traces};
@@ -149,6 +150,9 @@ impl Tool for DeleteEpisode {
         if let Some(remote) = Remote::kept(&config.home, &self.uuid) {
             store.check_reach(&remote.group_id)?;
             return Ok(json!({"message": remote.forget(config, store)?}));
+        }
+        if !call.remote {
+            capture::catch_up(config, store)?;
         }
         let revived = preview::of(workspace, std::slice::from_ref(&self.uuid))?.revived.into_iter();
         let mut notices: Vec<_> =

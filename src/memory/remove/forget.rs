@@ -39,8 +39,8 @@ pub fn forget(workspace: &Workspace, id: &str) -> Result<Vec<String>> {
         store.unfenced(|| {
             let mut gone = vec![target.id()];
             gone.extend(bury_derived(writer, episode, serial, Departure::Forgotten)?);
-            match serial {
-                Some(serial) => edit_passages(writer, episode, &[(serial, None)].into())?,
+            match passage {
+                Some(passage) => forget_passage(writer, episode, passage)?,
                 None => forget_whole(writer, episode)?,
             }
             Ok(gone)
@@ -57,7 +57,27 @@ fn forget_whole(writer: &Writer, episode: &Episode) -> Result<()> {
         strike_replies(writer, support)?;
         strike(writer, std::slice::from_ref(support))?;
     }
-    let mut echoes = if episode.role.is_statement() { echoes(store, episode, &text)? } else { Vec::new() };
+    if episode.role.is_statement() { strike_echoes(writer, episode, &text) } else { Ok(()) }
+}
+
+/// Removes one passage. What the user said also leaves the replies that say it back, and the turns that repeat it.
+fn forget_passage(writer: &Writer, episode: &Episode, passage: &Passage) -> Result<()> {
+    let store = writer.store;
+    let is_users = episode.role == Role::Conversation && passage.part().is_users();
+    if is_users {
+        let quote = passage.text.clone();
+        strike_replies(
+            writer,
+            &Support { memory: episode.row, episode: Some(episode.row), serial: passage.serial, quote },
+        )?;
+    }
+    let Some(episode) = store.episode_at(&Scope::All, episode.row)? else { return Ok(()) };
+    edit_passages(writer, &episode, &[(passage.serial, None)].into())?;
+    if is_users { strike_echoes(writer, &episode, &passage.text) } else { Ok(()) }
+}
+
+fn strike_echoes(writer: &Writer, episode: &Episode, text: &str) -> Result<()> {
+    let mut echoes = echoes(writer.store, episode, text)?;
     echoes.sort_by_key(|echo| echo.episode);
     echoes.chunk_by(|a, b| a.episode == b.episode).try_for_each(|same| strike(writer, same))
 }

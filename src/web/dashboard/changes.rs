@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::project;
+use crate::capture;
 use crate::config::Config;
 use crate::graphiti::delivery;
 use crate::memory::remove::{forget, preview, traces};
@@ -40,6 +41,9 @@ pub fn change(config: &Config, action: &str, arguments: Value) -> Result<Value> 
     let (store, ids) = (&workspace.store, arguments.id.iter().chain(&arguments.ids));
     ensure!(ids.clone().next().is_some(), "name a memory by its id");
     ids.clone().try_for_each(|id| target::find(store, id).map(drop))?;
+    if action.starts_with("forget") {
+        capture::catch_up(config, store)?;
+    }
     // It changes nothing, but its ids may be too many for an address.
     if action == "forgetting" {
         return Ok(json!(preview::of(&workspace, &ids.cloned().collect::<Vec<_>>())?));
