@@ -27,12 +27,21 @@ pub struct Excerpt {
     pub is_overturned: bool,
     /// It is a commit that is said for one of its files, and is not the last to have changed that.
     pub file_changed_since: bool,
+    /// It is a commit whose revert this checkout does not have.
+    pub is_reverted_elsewhere: bool,
 }
 
 impl Excerpt {
     pub fn of(hit: Hit, mut spans: Vec<(usize, String)>) -> Self {
         spans.sort_by_key(|(nth, _)| *nth);
-        Self { hit, spans, retells: false, is_overturned: false, file_changed_since: false }
+        Self {
+            hit,
+            spans,
+            retells: false,
+            is_overturned: false,
+            file_changed_since: false,
+            is_reverted_elsewhere: false,
+        }
     }
 
     /// A handoff that is made of a conversation's turns.

@@ -246,6 +246,9 @@ impl<'a> Present<'a> {
         if excerpt.is_overturned {
             item.labels.push(OVERTURNED);
         }
+        if excerpt.is_reverted_elsewhere {
+            item.labels.push("reverted on another branch");
+        }
         if excerpt.file_changed_since {
             item.labels.push("the file has changed since");
         }

@@ -4,7 +4,6 @@ use anyhow::Result;
 use rusqlite::params;
 
 use super::connection::Store;
-use crate::base::text;
 use crate::model::{Anchor, Drift, Episode, EpisodeRow, Group, Scope};
 
 impl Store {
@@ -48,26 +47,6 @@ impl Store {
     /// The memories that hold although their code has changed, the newest first.
     pub fn drifted(&self, scope: &Scope) -> Result<Vec<Episode>> {
         self.episodes_where(scope, "drift IS NOT NULL AND +state = 'current' ORDER BY time DESC", [])
-    }
-
-    /// The newest commits that changed a file, under any of its names, and no more than `most_files` in all.
-    pub fn commits_on(&self, group: &Group, path: &str, most_files: usize, limit: usize) -> Result<Vec<Episode>> {
-        let condition = "row IN (SELECT episode FROM anchors WHERE path = ?) AND +group_id = ? AND +channel = 'git'
-                         AND +state = 'current' AND (SELECT count(*) FROM anchors WHERE episode = row) <= ?
-                         ORDER BY +time DESC LIMIT ?";
-        self.episodes_where(&Scope::one(group), condition, params![path, group, most_files, limit])
-    }
-
-    /// Notes the last commit that changed a file, whether or not that commit is kept.
-    pub fn note_last_commit(&self, group: &Group, path: &str, commit: &str) -> Result<()> {
-        self.run("REPLACE INTO last_commits VALUES (?, ?, ?)", params![group, text::mark(path), commit])
-    }
-
-    /// Whether another commit is known to have changed a file after this one.
-    pub fn changed_after(&self, commit: &Episode, path: &str) -> Result<bool> {
-        let sql = "SELECT EXISTS (SELECT 1 FROM last_commits l, anchors a WHERE group_id = ? AND path_hash = ?
-                   AND episode = ? AND path = ? AND l.revision != a.revision)";
-        self.value(sql, params![commit.group, text::mark(path), commit.row, path])
     }
 
     /// Has the commits that changed a file follow it to its new path.

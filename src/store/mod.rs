@@ -5,6 +5,7 @@ pub mod backups;
 mod blocks;
 mod checkouts;
 mod claims;
+mod commits;
 mod connection;
 mod conversations;
 mod copies;
@@ -43,6 +44,7 @@ mod veil;
 use rusqlite::ToSql;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 
+pub use commits::{Divergence, Viewpoint};
 pub use connection::Store;
 pub use conversations::{Conversation, Pause};
 pub use deliveries::{Delivery, DeliveryState, Removal};

@@ -262,6 +262,27 @@ def test_each_worktree_has_its_own_stale_marks_and_finds_a_files_commit(box, git
         assert "never see" in said and ("stale" in said) == is_stale
 
 
+def test_a_files_commit_is_that_of_the_worktree_that_reads_it(box, git):
+    git.commit(WHY, tax=CODE)
+    main, trial, release = box.project, box.home / "trial", box.home / "release"
+    git("worktree", "add", "-b", "trial", str(trial))
+    git("worktree", "add", "-b", "release", str(release))
+    box.ok("ingest", "git")
+    box.project = trial
+    git.commit("Round totals\n\nWe round the total because the new ERP wants one figure.", tax=CODE + "TOTAL = 1\n")
+    box.ok("sync")
+    assert "new ERP" in on_reading(box, "tax.py")
+    box.project = main
+    said = on_reading(box, "tax.py")
+    assert "ledger rejects" in said and "ERP" not in said and "changed since" not in said
+    git("revert", "--no-edit", "HEAD")
+    box.ok("sync")
+    assert "ledger rejects" not in on_reading(box, "tax.py")
+    box.project = release
+    said = on_reading(box, "tax.py")
+    assert "ledger rejects" in said and "reverted on another branch" in said and "changed since" not in said
+
+
 def test_a_users_settings_a_stash_and_a_detached_head_change_nothing(box, git):
     git("config", "--global", "color.grep", "always")
     git("config", "--global", "log.showRoot", "false")

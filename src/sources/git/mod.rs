@@ -3,6 +3,7 @@
 pub mod log;
 mod message;
 mod retire;
+mod worktrees;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -150,7 +151,9 @@ fn read_from(ingest: &mut Ingest, git: &Git, since: Option<Time>) -> Result<()> 
         ingest.in_store(|writer| writer.store.put_merge_verdict(&ingest.group, name, &verdict))?;
     }
     let earlier = known.tips.into_iter().filter(|tip| goes_on && *tip != git.head);
-    let tips = [git.head.clone()].into_iter().chain(earlier).take(TIPS).collect();
+    let tips: Vec<_> = [git.head.clone()].into_iter().chain(earlier).take(TIPS).collect();
+    let divergences = worktrees::divergences(git, &tips)?;
+    ingest.in_store(|writer| writer.store.put_divergences(&root, &divergences))?;
     let cursor = Cursor { tips, since, depth, branch_reverts };
     ingest.advance(Channel::Git, &[&root], &serde_json::to_string(&cursor)?)
 }

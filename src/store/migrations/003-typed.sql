@@ -59,12 +59,23 @@ CREATE TABLE session_folders (session TEXT PRIMARY KEY, folder_hash TEXT NOT NUL
 -- What each name or address is called in chat.
 CREATE TABLE handles (name_hash TEXT PRIMARY KEY, handle TEXT NOT NULL) WITHOUT ROWID;
 
--- The last commit that changed each file. It can be worked out again from git.
+-- The last few commits that changed each file, on whichever branch, numbered as they were read. It can be worked out again from git.
 CREATE TABLE last_commits (
     group_id TEXT NOT NULL,
     path_hash INTEGER NOT NULL,
     revision TEXT NOT NULL,
-    PRIMARY KEY (group_id, path_hash)
+    nth INTEGER NOT NULL,
+    PRIMARY KEY (group_id, path_hash, revision)
+) WITHOUT ROWID;
+
+-- Where a worktree differs from the history that has been read: it lacks a commit, or still has one that was reverted.
+-- `checkout` is a hash of its folder and its branch.
+CREATE TABLE divergences (
+    checkout INTEGER NOT NULL,
+    revision TEXT NOT NULL,
+    is_lacking INTEGER NOT NULL,
+    repository INTEGER NOT NULL,
+    PRIMARY KEY (checkout, revision)
 ) WITHOUT ROWID;
 
 -- How each note stood against each of the commits that were last checked out. `head` is a hash of the commit.
