@@ -74,7 +74,7 @@ const OBJECT_WORDS: usize = 6;
 /// Whether a text says in so many words that something is undone.
 pub fn undoes(text: &str) -> bool {
     let words = padded_words(text);
-    PLAIN.iter().any(|sign| words.contains(&format!(" {sign} ")))
+    PLAIN.iter().any(|sign| words.contains(sign) && words.contains(&format!(" {sign} ")))
 }
 
 /// Whether a prompt opens by saying that the last answer was wrong.
@@ -125,7 +125,7 @@ pub fn objects(text: &str) -> Vec<terms::Terms> {
             continue;
         }
         let words = padded_words(sentence);
-        for sign in LOOSE {
+        for sign in LOOSE.into_iter().filter(|sign| words.contains(sign)) {
             if let Some((_, after)) = words.split_once(&format!(" {sign} ")) {
                 let object: Vec<_> = after.split(' ').take(OBJECT_WORDS).collect();
                 objects.push(terms::distinct(&object.join(" ")));

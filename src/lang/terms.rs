@@ -33,7 +33,13 @@ static ROUTINE: LazyLock<HashSet<&str>> = LazyLock::new(|| stems(include_str!("w
 
 thread_local! {
     /// Stemming is most of the cost of indexing, and most words come again and again.
-    static KNOWN_WORDS: RefCell<HashMap<SmolStr, Box<[Term]>>> = RefCell::default();
+    static KNOWN_WORDS: RefCell<HashMap<SmolStr, Known>> = RefCell::default();
+}
+
+/// A word's terms. Nearly every word has one, which then lies beside it in memory.
+enum Known {
+    One(Term),
+    Others(Box<[Term]>),
 }
 
 /// To stem a list would take a tenth of a hook's time, so it has the stems. One that is no word has its word beside it: `issu/issue`.
@@ -111,13 +117,18 @@ fn analyse(text: &str, for_index: bool) -> Vec<Term> {
         }
         for run in text.split(|c: char| !(c.is_alphanumeric() || c == '_')).filter(|run| !run.is_empty()) {
             if let Some(cached) = known.get(run) {
-                terms.extend(cached.iter().cloned());
+                match cached {
+                    Known::One(term) => terms.push(term.clone()),
+                    Known::Others(others) => terms.extend_from_slice(others),
+                }
             } else if run.contains(is_unspaced) {
                 unspaced_terms(run, for_index, &mut terms);
             } else {
-                let fresh: Box<[Term]> = word_terms(run).into();
-                terms.extend(fresh.iter().cloned());
+                let fresh = word_terms(run);
+                terms.extend_from_slice(&fresh);
                 if run.len() <= MAX_TERM {
+                    let fresh = <[Term; 1]>::try_from(fresh)
+                        .map_or_else(|all| Known::Others(all.into()), |[one]| Known::One(one));
                     known.insert(run.into(), fresh);
                 }
             }

@@ -20,10 +20,9 @@ const BATCH_PASSAGES: usize = 8000;
 
 const BATCH_BYTES: usize = 6 << 20;
 
-/// Every batch rewrites the end of each word's list, and those ends grow with the store. So after this many
-/// batches, a run makes them this many times as large.
-const LONG_RUN: usize = 2;
-const LONG_RUN_SCALE: usize = 4;
+/// Every batch rewrites the end of each word's list, and those ends grow with the store. So from each of these
+/// counts of batches on, a run makes them twice as large.
+const LONG_RUNS: [usize; 2] = [2, 12];
 
 const BATCH_EPISODES: usize = 2000;
 
@@ -178,7 +177,7 @@ impl<'a> Ingest<'a> {
 
     /// Whether so many passages and bytes make a batch. If so, it counts that batch as written.
     pub fn is_full(&mut self, (passages, bytes): (usize, usize)) -> bool {
-        let scale = if self.batches < LONG_RUN { 1 } else { LONG_RUN_SCALE };
+        let scale = 1 << LONG_RUNS.iter().filter(|from| self.batches >= **from).count();
         let is_full = passages >= scale * BATCH_PASSAGES || bytes >= scale * BATCH_BYTES;
         self.batches += usize::from(is_full);
         is_full

@@ -121,6 +121,7 @@ fn most_promising<'a>(
 /// `None` also if the model cannot read the prompt's language.
 fn meaning_in_time(situation: &Situation, thinking: Thinking) -> Option<Meaning> {
     let config = situation.config;
+    situation.read_ahead();
     match thinking.wait(config.stretched(EMBEDDING_DEADLINE).saturating_sub(situation.began.elapsed())) {
         Ok(meaning) => Some(meaning).filter(|meaning| meaning.is_sound),
         Err(error) => {

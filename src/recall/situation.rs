@@ -210,7 +210,17 @@ impl<'a> Situation<'a> {
 
     /// Whether the agent's own instruction files say this.
     pub fn instructions_have(&self, text: &str) -> bool {
-        self.instructions.get_or_init(|| Instructions::at(self.config, &self.folder, self.loaded.clone())).have(text)
+        self.instructions().have(text)
+    }
+
+    fn instructions(&self) -> &Instructions {
+        self.instructions.get_or_init(|| Instructions::at(self.config, &self.folder, self.loaded.clone()))
+    }
+
+    /// Reads what is otherwise read once it is needed, for a hook that has to wait anyway.
+    pub fn read_ahead(&self) {
+        self.talk();
+        self.instructions();
     }
 
     /// It is read only once something depends on it. What cannot be read counts as not said.

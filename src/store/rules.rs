@@ -62,6 +62,12 @@ impl Store {
 
     /// The latest first. One whose turn is gone is left out.
     pub fn misses(&self, groups: &[Group], limit: usize) -> Result<Vec<Miss>> {
+        // Every prompt asks, and the long statement takes longer to prepare than to run.
+        if !self
+            .value::<bool>("SELECT EXISTS (SELECT 1 FROM events INDEXED BY missed_events WHERE kind = 'missed')", [])?
+        {
+            return Ok(Vec::new());
+        }
         // A turn lies no later than its serial says, so the search for it starts there.
         let sql = "SELECT subject, said.text,
                 (SELECT text FROM passages WHERE key >= talk.row << 20 AND key < said.key AND part = 'prompt' ORDER BY key DESC)

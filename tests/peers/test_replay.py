@@ -9,26 +9,42 @@ import sessions
 from sessions import Options
 from support import PBG, SHARED
 
+# The longest come first, so that both cores work to the end.
+REPLAYS = {
+    "model": (Options(model=True, tools=False), "entire-cli-b", "entire-cli-a", "cipher-box"),
+    "look": (Options(model=True, distilled=True, tools=False, look=True), "entire-cli-a", "cipher-box"),
+    "keywords": (Options(tools=False), "entire-cli-b", "entire-cli-a", "cipher-box"),
+    "fixes": (Options(), "context-evaluator", "cipher-box"),
+}
 
-def replayed(options, *names):
-    histories = [SHARED / f"eval/sessions/{name}.jsonl.xz" for name in names]
+
+@pytest.fixture(scope="module")
+def replayed():
     with ThreadPoolExecutor(2) as pool:
-        return sessions.figures(*pool.map(lambda history: sessions.score(PBG, history, options), histories))
+        runs = {
+            kind: [
+                pool.submit(sessions.score, PBG, SHARED / f"eval/sessions/{name}.jsonl.xz", options) for name in names
+            ]
+            for kind, (options, *names) in REPLAYS.items()
+        }
+    figures = {kind: sessions.figures(*(run.result() for run in each)) for kind, each in runs.items()}
+    print(figures)
+    return figures
 
 
-@pytest.mark.parametrize(("model", "helped", "noise"), [(True, 26, 8), (False, 22, 10)])
-def test_without_a_language_model(model, helped, noise):
-    figures = replayed(Options(model=model, tools=False), "entire-cli-b", "entire-cli-a", "cipher-box")
+@pytest.mark.parametrize(("kind", "helped", "noise"), [("model", 26, 8), ("keywords", 22, 10)])
+def test_without_a_language_model(replayed, kind, helped, noise):
+    figures = replayed[kind]
     assert figures["helped"] >= helped and figures["noise"] <= noise and figures["characters"] <= 4000, figures
 
 
-def test_the_second_looks_shortlist():
-    figures = replayed(Options(model=True, distilled=True, tools=False, look=True), "entire-cli-a", "cipher-box")
+def test_the_second_looks_shortlist(replayed):
+    figures = replayed["look"]
     assert figures["shortlisted"] >= 65 and figures["noise"] <= 3 and figures["look_characters"] <= 110_000, figures
 
 
-def test_fixes():
-    figures = replayed(Options(), "context-evaluator", "cipher-box")
+def test_fixes(replayed):
+    figures = replayed["fixes"]
     assert figures["fixed"] >= 85 and figures["fix_noise"] <= 3, figures
 
 

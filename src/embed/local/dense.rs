@@ -97,7 +97,8 @@ impl SimdOp for Product<'_> {
         let (quads, count, mut tile) = (bytes.as_chunks::<4>().0, steps_and_bases.len(), [[0; OUTPUTS]; TOKENS]);
         for (nth, (weights, [scales, sums, biases])) in layer.weights.chunks(depth).zip(layer.terms).enumerate() {
             for first in (0..count).step_by(TOKENS) {
-                kernel.multiply(from_fn(|at| &quads[(first + at).min(count - 1) * depth..]), weights, &mut tile);
+                let tokens = from_fn(|at| &quads[(first + at).min(count - 1) * depth..]);
+                kernel.multiply(tokens, TOKENS.min(count - first), weights, &mut tile);
                 for (token, products) in (first..count).zip(&tile) {
                     let (step, base) = steps_and_bases[token];
                     let value = |at: usize| products[at] as f32 * scales[at] * step + (sums[at] * base + biases[at]);

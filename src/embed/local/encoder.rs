@@ -9,7 +9,6 @@ use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Sum, SumSquareSub};
 
 use super::attention::Attention;
 use super::dense::{Dense, Quantised};
-use super::kernel::TOKENS;
 use super::packed::{Shape, Unpacker};
 
 pub struct Encoder<'a> {
@@ -62,7 +61,7 @@ impl<'a> Encoder<'a> {
         let width = self.shape.width;
         let tokens: Vec<_> = texts.iter().flat_map(|text| text.iter().copied().enumerate()).collect();
         let spans = texts.iter().scan(0, |end, text| Some(std::mem::replace(end, *end + text.len())..*end));
-        let (spans, each) = (Vec::from_iter(spans), tokens.len().div_ceil(shares).next_multiple_of(TOKENS));
+        let (spans, each) = (Vec::from_iter(spans), tokens.len().div_ceil(shares).next_multiple_of(2));
         let mut shares: Vec<_> = tokens.chunks(each).zip(0..).map(|(own, nth)| self.begin(own, nth * each)).collect();
         let (mut projected, mut next) = (vec![0.0; 3 * tokens.len() * width], vec![0.0; 3 * tokens.len() * width]);
         // Only attention reads another share's tokens, so the shares meet just before it.

@@ -56,23 +56,23 @@ impl Kernel {
         true
     }
 
-    /// Each token's dot product with each output's weights.
+    /// Each token's dot product with each output's weights. The rows after the first `wanted` may be left out.
     #[inline]
-    pub fn multiply(self, tokens: [&[Quad]; TOKENS], weights: &[Line], tile: &mut Tile) {
+    pub fn multiply(self, tokens: [&[Quad]; TOKENS], wanted: usize, weights: &[Line], tile: &mut Tile) {
         // SAFETY: a kernel is made only by `available`, which has seen that the processor has its instructions.
         match self.0 {
             #[cfg(target_arch = "x86_64")]
             Instructions::Vnni => unsafe { x86::vnni(tokens, weights, tile) },
             #[cfg(target_arch = "x86_64")]
-            Instructions::Avx2 => unsafe { x86::avx2(tokens, weights, tile) },
+            Instructions::Avx2 => unsafe { x86::avx2(tokens, wanted, weights, tile) },
             #[cfg(target_arch = "aarch64")]
             Instructions::Neon => unsafe { arm::neon(tokens, weights, tile) },
-            Instructions::Plain => plain(tokens, weights, tile),
+            Instructions::Plain => plain(&tokens[..wanted], weights, tile),
         }
     }
 }
 
-fn plain(tokens: [&[Quad]; TOKENS], weights: &[Line], tile: &mut Tile) {
+fn plain(tokens: &[&[Quad]], weights: &[Line], tile: &mut Tile) {
     for (token, sums) in tokens.iter().zip(tile) {
         *sums = [0; OUTPUTS];
         for (quad, line) in token.iter().zip(weights) {
@@ -89,7 +89,10 @@ mod x86 {
 
     use bytemuck::{cast, pod_read_unaligned};
 
-    use super::{Line, Quad, TOKENS, Tile};
+    use super::{Line, OUTPUTS, Quad, TOKENS, Tile};
+
+    /// How many lines ahead the weights are fetched.
+    const AHEAD: usize = 48;
 
     #[target_feature(enable = "avx512f,avx512vnni")]
     pub fn vnni(tokens: [&[Quad]; TOKENS], weights: &[Line], tile: &mut Tile) {
@@ -110,13 +113,18 @@ mod x86 {
     /// Its instruction multiplies unsigned bytes with signed ones, and adds pairs in 16 bits. With the inputs' signs
     /// moved to the weights, those sums cannot overflow.
     #[target_feature(enable = "avx2")]
-    pub fn avx2(tokens: [&[Quad]; TOKENS], weights: &[Line], tile: &mut Tile) {
+    pub fn avx2(tokens: [&[Quad]; TOKENS], wanted: usize, weights: &[Line], tile: &mut Tile) {
         let ones = _mm256_set1_epi16(1);
-        for (tokens, rows) in tokens.as_chunks::<2>().0.iter().zip(tile.as_chunks_mut::<2>().0) {
+        for (tokens, rows) in tokens.as_chunks::<2>().0.iter().zip(tile.as_chunks_mut::<2>().0).take(wanted.div_ceil(2))
+        {
             assert!(tokens.iter().all(|token| token.len() >= weights.len()));
             for first in [0, 32] {
                 let mut sums = [[_mm256_setzero_si256(); 4]; 2];
                 for (at, line) in weights.iter().enumerate() {
+                    // A hook reads each weight once, straight from memory, and would mostly wait for it.
+                    for cache_line in [first, first + 16] {
+                        _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().wrapping_add(AHEAD * OUTPUTS + cache_line).cast());
+                    }
                     let half: [__m256i; 4] = pod_read_unaligned(bytemuck::cast_slice(&line[first..first + 32]));
                     for (token, sums) in tokens.iter().zip(&mut sums) {
                         let quad = _mm256_set1_epi32(i32::from_ne_bytes(token[at]));
@@ -191,7 +199,7 @@ mod tests {
                 })
             });
             let mut tile = [[1; OUTPUTS]; TOKENS];
-            kernel.multiply(from_fn(|token| &tokens[token][..]), &weights, &mut tile);
+            kernel.multiply(from_fn(|token| &tokens[token][..]), TOKENS, &weights, &mut tile);
             assert_eq!(tile, expected, "{kernel:?}");
         }
     }

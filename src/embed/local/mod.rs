@@ -33,7 +33,7 @@ use super::embedder::{Embedder, Purpose};
 const BATCH_TOKENS: usize = 144;
 
 /// A single text is shared among threads if each gets this many tokens.
-const LEAST_SHARE: usize = 12;
+const LEAST_SHARE: usize = 5;
 const MOST_SHARES: usize = 4;
 
 pub struct Model {

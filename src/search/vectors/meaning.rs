@@ -104,6 +104,8 @@ impl Meaning {
             )?;
         }
         keep_best(&mut shortlist, wanted);
+        // Neighbours share a page of the store.
+        shortlist.sort_unstable_by_key(|(_, key)| *key);
         for (score, key) in &mut shortlist {
             *score = self.likeness_at(store, *key)?.unwrap_or(0.0);
         }

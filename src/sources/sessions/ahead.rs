@@ -10,7 +10,7 @@ use crate::transcript::condense::condense;
 use crate::transcript::{self, Reading};
 
 /// How many readings may wait. About so many make a batch.
-const WAITING: usize = 200;
+const WAITING: usize = 160;
 
 pub struct Ahead {
     pub reading: Result<Option<Reading>>,
