@@ -227,8 +227,10 @@ impl Invocation {
                 each(words.get(skips_script..).unwrap_or_default(), false)
             }
             ("rm" | "rmdir" | "unlink" | "shred", paths) => each(paths, true),
-            ("find", [folder, ..]) if self.value_of("-name").is_none() && has("-delete") => each(&[folder], true),
-            ("find", [folder, ..]) if has("-delete") => each(&[folder], false),
+            ("find", [folder, ..]) if has("-delete") => match self.value_of("-name") {
+                Some(name) => each(&[folder, &format!("{folder}/**/{name}")], false),
+                None => each(&[folder], true),
+            },
             ("git", words) => {
                 let folder = self.value_of("-C").unwrap_or("");
                 self.git_writes(words).into_iter().map(|(path, removes)| (within(folder, &path), removes)).collect()

@@ -13,6 +13,7 @@ use crate::config::{Config, failures};
 use crate::embed::choice::Embedding;
 use crate::launch;
 use crate::model::{Channel, Content, Draft, Episode, Fence, Group, Scope, Trust, USERS_CITATION};
+use crate::repository::checkout::top_of;
 use crate::store::{Selection, Store};
 
 #[derive(Clone)]
@@ -82,6 +83,8 @@ impl Workspace {
         store.is_dry = config.dry_run;
         verify::reindex(&store)?;
         let project = project_of(&store, &config.place(None))?.group;
+        // A store that cannot be written can still be read.
+        let _ = store.take_up_verdicts(&project, top_of(&config.place(None).folder));
         let own = store.read_by(&project)?;
         let workspace = Self { own, config, store, project, actor, notices: RefCell::default() };
         if workspace.is_confined() {

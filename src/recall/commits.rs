@@ -32,13 +32,17 @@ pub fn explaining(situation: &Situation, path: &str) -> Result<Option<Excerpt>> 
     }
     let store = situation.store;
     let here = Viewpoint::of(top_of(&situation.folder), situation.branch.as_deref());
-    for mut commit in store.commits_on(&situation.project, path, here, MOST_FILES, CONTENDERS)? {
-        if store.is_lacking(&commit, here)? && !was_squashed(store, &commit)? {
-            continue;
+    let mut commits = Vec::new();
+    for commit in store.commits_on(&situation.project, path, here, MOST_FILES, CONTENDERS)? {
+        if !store.is_lacking(&commit, here)? || was_squashed(store, &commit)? {
+            commits.push((store.changed_after(&commit, path, here)?, commit));
         }
+    }
+    // Several can be of one second, and a rebase leaves their times out of order.
+    commits.sort_by_key(|(file_changed_since, _)| *file_changed_since);
+    for (file_changed_since, mut commit) in commits {
         let is_reverted_elsewhere = commit.standing.state == State::Expired;
         (commit.standing.state, commit.standing.invalid_at) = (State::Current, None);
-        let file_changed_since = store.changed_after(&commit, path, here)?;
         let excerpt = Excerpt { file_changed_since, is_reverted_elsewhere, ..message(store, commit)? };
         if spans::gives_reason(&excerpt.text()) || prose::word_count(&excerpt.text()) >= TELLING_WORDS {
             return Ok(Some(excerpt));

@@ -269,3 +269,12 @@ fn a_proposal_that_is_worded_anew_keeps_its_proposed_guard() {
     assert_eq!(sandbox.json(&["rule", "list"])["proposed"][0]["commands"], json!(["npm"]));
     assert_eq!(at_command(&sandbox, "npm i"), "");
 }
+
+#[test]
+fn a_find_that_deletes_is_held_against_the_files_that_it_would_find() {
+    let sandbox = Sandbox::new();
+    rule(&sandbox, &["Leave the migrations alone.", "--path", "db/migrations/**"]);
+    sandbox.write("db/migrations/001.sql", "");
+    assert_eq!(at_command(&sandbox, "find . -name '*.sql' -delete"), "ask");
+    assert_eq!(at_command(&sandbox, "find . -name '*.pyc' -delete"), "");
+}

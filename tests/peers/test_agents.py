@@ -112,7 +112,9 @@ def test_distilling_through_an_agent_gives_it_no_tool_file_or_hook(box, kind, mo
         if kind is Codex:
             # Each model that Codex knows comes with tools of its own.
             file = box.home / ".codex/config.toml"
-            chosen = (f'model = "{model}"\n' if model else "") + 'model_reasoning_effort = "high"\nservice_tier = "fast"'
+            chosen = (
+                f'model = "{model}"\n' if model else ""
+            ) + 'model_reasoning_effort = "high"\nservice_tier = "fast"'
             features = "[features]\ncode_mode_only = true\nrequest_permissions_tool = true"
             file.write_text(file.read_text().replace('model = "scripted"', chosen).replace("[features]", features))
             agent.trust_hooks()

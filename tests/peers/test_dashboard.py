@@ -610,6 +610,27 @@ def test_what_ends_later_looks_current_and_a_replaced_pin_is_none(box, page):
     expect(page.get_by_role("heading", level=1).locator(".tag")).to_have_text(["superseded"])
 
 
+def test_the_timeline_has_one_order(box, page):
+    for month in (3, 1, 2):
+        box.ok("remember", f"Depot {month} opened.", "--at", f"2026-0{month}-10")
+    expect(visit(page, "Timeline")).to_contain_text(re.compile("Depot 3.*Depot 2.*Depot 1"))
+
+
+def test_a_search_says_when_nothing_holds_its_words(box, page):
+    del box.env["PB_GRAPHITI_EMBEDDER"]
+    box.ok("remember", "The courier loses parcels.")
+    box.ok("sync")
+    with box.serving() as (url, _):
+        # This server has the model, and another address.
+        other = page.context.new_page()
+        other.goto(box.json("dashboard", "--no-open", "--port", url.rpartition(":")[2])["url"])
+        for words, warnings in [("missing deliveries", 1), ("courier", 0)]:
+            other.goto(f"{url}/#/search?q={words}")
+            expect(other.get_by_label("Words")).to_have_value(words)
+            expect(other.get_by_role("article")).to_have_count(1)
+            expect(other.get_by_text("Nothing holds these words")).to_have_count(warnings)
+
+
 def test_ticks_outlast_an_outage(box, page):
     box.ok("remember", "Pallets leave from gate nine.")
     visit(page, "Review").get_by_label("Select all").check()

@@ -260,6 +260,7 @@ def test_each_worktree_has_its_own_stale_marks_and_finds_a_files_commit(box, git
     for box.project, is_stale in [(main, False), (other, True)]:
         said = box.hook("user-prompt", prompt="may tax.py see a negative amount?")
         assert "never see" in said and ("stale" in said) == is_stale
+        assert ("stale" in box.ok("recall", "negative amount")) == is_stale
 
 
 def test_a_files_commit_is_that_of_the_worktree_that_reads_it(box, git):

@@ -3,9 +3,11 @@
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
+use walkdir::{DirEntry, WalkDir};
 
 use super::pushes;
 use crate::base::files;
+use crate::base::text::is_among;
 use crate::config::Environment;
 use crate::lang::glob;
 use crate::lang::invocation::{self, Effects, Write};
@@ -14,6 +16,7 @@ use crate::repository::checkout;
 use crate::store::Store;
 
 const MOST_MATCHES: usize = 200;
+const MOST_FOLDERS: usize = 1000;
 
 /// What an agent is about to do.
 pub enum Deed<'a> {
@@ -110,6 +113,11 @@ fn matches_of(pattern: &Path) -> Vec<PathBuf> {
             found.iter_mut().for_each(|path| path.push(part));
             continue;
         }
+        if wanted == "**" {
+            let below = found.iter().flat_map(|folder| folders_in(folder));
+            found = below.take(MOST_FOLDERS).collect();
+            continue;
+        }
         let fits =
             |name: &str| fast_glob::glob_match(&*wanted, name) && (wanted.starts_with('.') || !name.starts_with('.'));
         let inside = found.iter().flat_map(|folder| files::entries(folder));
@@ -119,6 +127,14 @@ fn matches_of(pattern: &Path) -> Vec<PathBuf> {
             .collect();
     }
     found
+}
+
+/// A folder and those below it, without git's own and the installed packages.
+fn folders_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let is_searched = |entry: &DirEntry| {
+        entry.file_type().is_dir() && !is_among(&entry.file_name().to_string_lossy(), ".git node_modules")
+    };
+    WalkDir::new(folder).into_iter().filter_entry(is_searched).flatten().map(DirEntry::into_path)
 }
 
 fn with_slashes(path: &Path) -> String {
