@@ -19,6 +19,8 @@ use super::typed::{agents_part, from_channel, typed_part};
 use crate::base::text;
 use crate::base::time::Moment;
 
+const CD: &str = "<command-name>/cd<";
+
 const ASKING: &str = "AskUserQuestion";
 
 const PLANNING: &str = "ExitPlanMode";
@@ -189,7 +191,11 @@ impl record::Reader for Reader {
         let is_prompt = row.kind.as_deref() == Some("user")
             && said.as_ref().map_or_else(is_command, |said| said.0 == Voice::Prompt);
         reading.chain.add(mark, parent, is_prompt);
-        self.is_moving |= row.opens_with("<command-name>/cd<");
+        // The terminal records one of its own commands as a note of the system's.
+        let notes_a_move = || {
+            row.kind.as_deref() == Some("system") && memchr::memmem::find(json, format!("\"{CD}").as_bytes()).is_some()
+        };
+        self.is_moving |= row.opens_with(CD) || notes_a_move();
         let Some((voice, text, tools)) = said else { return Ok(()) };
         if voice == Voice::Prompt {
             self.queued.give_way_to(&text, &mut reading.records);

@@ -114,12 +114,16 @@ fn a_local_command_on_a_side_branch_rewinds_nothing() {
 
 #[test]
 fn after_cd_a_conversation_belongs_to_the_other_project() {
-    for is_imported in [false, true] {
+    for (is_imported, is_in_a_terminal) in [(false, false), (false, true), (true, true)] {
         let sandbox = Sandbox::new();
         let blog = json!({"cwd": sandbox.checkout("blog", None)});
         let mut chat = sandbox.chat("a", "main");
         chat.prompt("Always run the linter before committing.").reply("Understood.");
-        chat.prompt("<command-name>/cd</command-name>\n<command-args>../blog</command-args>");
+        let command = "<command-name>/cd</command-name>\n<command-args>../blog</command-args>";
+        chat.prompt(command);
+        if is_in_a_terminal {
+            chat.amend(json!({"type": "system", "subtype": "local_command", "content": command, "message": null}));
+        }
         if !is_imported {
             sandbox.hook("precompact", "a", json!({}));
             sandbox.ok(&["sync"]);
