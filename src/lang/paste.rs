@@ -31,7 +31,7 @@ pub fn may_hold(prompt: &str, words: &str) -> bool {
 
     let closing = below.rsplit_once("\n\n").map(|(_, last)| last);
     if closing.is_some_and(|last| last.ends_with('?') && has(last, POINTING))
-        || above.lines().any(is_of_a_letter)
+        || is_in_a_letter(above, below)
         || [line].into_iter().chain(above.lines()).any(is_of_a_log)
     {
         return true;
@@ -44,7 +44,9 @@ pub fn may_hold(prompt: &str, words: &str) -> bool {
     if is_last && terms::plain_words(line).first().is_some_and(|word| is_among(word, GOING_ON)) {
         return false;
     }
-    if has(lead, HANDING_OVER) || has(lead, OF_A_TEXT) || above.lines().any(|line| line.starts_with('#')) {
+    // A whole sentence, as "Update the README." is, leads into nothing.
+    let stands_apart = lead.ends_with('.') && start == line_start;
+    if hands_over(lead) || (has(lead, OF_A_TEXT) && !stands_apart) || above.lines().any(|line| line.starts_with('#')) {
         return true;
     }
     let is_own_list = lead.ends_with(':') && above.lines().skip(1).chain([line]).all(is_an_item_or_empty);
@@ -53,7 +55,8 @@ pub fn may_hold(prompt: &str, words: &str) -> bool {
     if is_own_list || reproaches || follows_the_paste {
         return false;
     }
-    let leads_in = has(lead, POINTING_PLAINLY) || (has(lead, POINTING) && (!is_last || lead.ends_with(['?', ':'])));
+    let points = has(lead, POINTING) && !stands_apart && (!is_last || lead.ends_with(['?', ':']));
+    let leads_in = points || has(lead, POINTING_PLAINLY);
     leads_in || (!is_last && own.len() > LONG_PROMPT)
 }
 
@@ -65,23 +68,30 @@ fn is_reported_in(line: &str, start: usize) -> bool {
     }
     // Someone who goes on with their own sentence does so in lower case.
     let is_no_label = start > lead.len() && prose::word_count(lead) > LONGEST_LABEL;
-    has(lead, HANDING_OVER) || (rest.starts_with(char::is_uppercase) && (has(lead, OF_A_TEXT) || is_no_label))
+    hands_over(lead) || (rest.starts_with(char::is_uppercase) && (has(lead, OF_A_TEXT) || is_no_label))
+}
+
+fn hands_over(lead: &str) -> bool {
+    has(lead, HANDING_OVER) && !terms::plain_words(lead).windows(2).any(|pair| pair == ["i", "said"])
 }
 
 fn has(text: &str, list: &str) -> bool {
     terms::plain_words(text).iter().any(|word| is_among(word, list))
 }
 
-/// A header, or a greeting in any language: a few words and a comma.
-fn is_of_a_letter(line: &str) -> bool {
-    let line = line.trim();
-    line.starts_with("From: ") || line.starts_with("Subject: ") || (line.ends_with(',') && prose::word_count(line) <= 4)
+/// A greeting, in any language, is a few words and a comma. Users greet the agent too, but do so first, and do not sign.
+fn is_in_a_letter(above: &str, below: &str) -> bool {
+    let greets = |line: &str| line.trim_end().ends_with(',') && prose::word_count(line) <= 4;
+    let is_formal = |line: &str| ["From: ", "Subject: ", "Dear "].iter().any(|opening| line.starts_with(opening));
+    above.lines().any(is_formal) || above.lines().skip(usize::from(below.is_empty())).any(greets)
 }
 
-/// It opens with a time, as the lines of a chat do.
+/// It opens with a time of day, as the lines of a chat do.
 fn is_of_a_log(line: &str) -> bool {
-    let first = line.trim_start_matches('[').split([' ', ']']).next().unwrap_or("");
-    first.starts_with(|c: char| c.is_ascii_digit()) && first.trim_end_matches(':').contains(':')
+    matches!(
+        line.trim_start_matches('[').as_bytes(),
+        [b'0'..=b'2', b'0'..=b'9', b':', b'0'..=b'5', ..] | [b'0'..=b'9', b':', b'0'..=b'5', ..]
+    )
 }
 
 fn is_an_item_or_empty(line: &str) -> bool {
@@ -127,6 +137,11 @@ mod tests {
             "Fix the basket.\n\n{}",
             "Fix the basket.\n\n{}\n\nThen run the tests.",
             "Remember this: {}",
+            "Hey Claude,\n{}",
+            "Like I said: {}",
+            "Update the README.\n\n{}",
+            "Fix this bug.\n\n{}\n\nThen run the tests.",
+            "Fix the basket.\n127.0.0.1:3000 is down.\n{}",
             "Here are my rules:\n\n{}",
             "Please follow these rules:\n1. Be brief.\n2. {}",
             "Why did you do this?\n{}",

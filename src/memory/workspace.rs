@@ -83,8 +83,7 @@ impl Workspace {
         store.is_dry = config.dry_run;
         verify::reindex(&store)?;
         let project = project_of(&store, &config.place(None))?.group;
-        // A store that cannot be written can still be read.
-        let _ = store.take_up_verdicts(&project, top_of(&config.place(None).folder));
+        store.take_up_verdicts(&project, top_of(&config.place(None).folder))?;
         let own = store.read_by(&project)?;
         let workspace = Self { own, config, store, project, actor, notices: RefCell::default() };
         if workspace.is_confined() {

@@ -38,12 +38,13 @@ impl Store {
     }
 
     /// Has lists and searches show the verdicts for the checkout at `top`, if another was judged since.
-    pub fn take_up_verdicts(&self, project: &Group, top: &Path) -> Result<()> {
+    pub fn take_up_verdicts(&mut self, project: &Group, top: &Path) -> Result<()> {
         let sql = "SELECT head FROM checkouts WHERE top_hash = ? AND EXISTS (
                    SELECT 1 FROM drifts d CROSS JOIN episodes e ON e.row = d.episode
                    WHERE d.head = checkouts.head AND e.group_id = ? AND e.drift IS NOT d.drift)";
         let head: Option<i64> = self.first(sql, params![hash(top), project], |row| row.get(0))?;
-        head.filter(|_| self.may_keep_notes()).map_or(Ok(()), |head| self.note_checkout(project, top, head))
+        head.filter(|_| self.may_keep_notes())
+            .map_or(Ok(()), |head| self.if_free(|store| store.note_checkout(project, top, head)))
     }
 
     /// How a note stands in the checkout at `top`. If that has not been judged, it stands as it last did anywhere.

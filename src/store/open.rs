@@ -51,11 +51,7 @@ impl Store {
             files::append_private(&path)?;
         }
         let mut store = Self::connect(&path, WRITER_PATIENCE)?;
-        // SQLite's own waiting looks only every 100 ms, and would miss the gaps in a large ingest.
-        store.db.busy_handler(Some(|tries: i32| {
-            std::thread::sleep(POLL);
-            POLL * tries.unsigned_abs() < WRITER_PATIENCE
-        }))?;
+        store.be_patient()?;
         store.db.execute_batch("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304")?;
         if store.format(migrations.len())? < migrations.len() {
             let _turn = turn.map_or_else(|| await_turn(home), Ok)?;
@@ -66,6 +62,21 @@ impl Store {
         let _ = store.choose_journal(platform::is_on_a_network(home.root()));
         store.db.execute_batch("PRAGMA cache_size = -32000")?;
         Ok(store)
+    }
+
+    /// SQLite's own waiting looks only every 100 ms, and would miss the gaps in a large ingest.
+    fn be_patient(&mut self) -> Result<()> {
+        Ok(self.db.busy_handler(Some(|tries: i32| {
+            std::thread::sleep(POLL);
+            POLL * tries.unsigned_abs() < WRITER_PATIENCE
+        }))?)
+    }
+
+    /// For a write that is not worth waiting for. It is given up if another process is writing, or if it fails.
+    pub(super) fn if_free(&mut self, write: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
+        self.db.busy_timeout(HOOK_PATIENCE)?;
+        let _ = write(self);
+        self.be_patient()
     }
 
     /// A write-ahead log lets hooks read while the worker writes, but needs memory that no network can share.

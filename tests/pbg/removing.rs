@@ -126,3 +126,18 @@ fn a_repeat_in_a_running_conversation_goes_with_the_forgotten_note() {
     sandbox.end("a");
     assert!(sandbox.files_holding("overdraft").is_empty() && !sandbox.recall(&["customer"]).is_empty());
 }
+
+#[test]
+fn a_forgotten_request_leaves_its_answer_and_the_same_request_elsewhere() {
+    let sandbox = Sandbox::new();
+    let request = "fix the redis timeout on staging";
+    let answer = "The redis timeout on staging came from a pool of two connections in the worker's Sidekiq settings.";
+    sandbox.talk("a", &[request, answer]);
+    sandbox.end("a");
+    let conversation = sandbox.json(&["log"])["conversations"][0]["id"].as_str().unwrap().to_owned();
+    sandbox.talk("b", &[request, "Done."]);
+    sandbox.end("b");
+    sandbox.ok(&["forget", &format!("{conversation}.1"), "--yes"]);
+    let found = sandbox.recall(&["redis timeout"]);
+    assert!(found.iter().any(|text| text == answer) && found.iter().any(|text| text == request), "{found:?}");
+}

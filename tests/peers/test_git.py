@@ -284,6 +284,25 @@ def test_a_files_commit_is_that_of_the_worktree_that_reads_it(box, git):
     assert "ledger rejects" in said and "reverted on another branch" in said and "changed since" not in said
 
 
+@pytest.mark.parametrize("way", ["merge", "cherry-pick"])
+def test_a_commit_from_another_worktree_counts_in_both_once_both_have_it(box, git, way):
+    git.commit(WHY, tax=CODE)
+    main, trial = box.project, box.home / "trial"
+    git("worktree", "add", "-b", "trial", str(trial))
+    box.ok("ingest", "git")
+    box.project = trial
+    git.commit("Round totals\n\nWe round the total because the new ERP wants one figure.", tax=CODE + "TOTAL = 1\n")
+    box.ok("sync")
+    box.project = main
+    if way == "cherry-pick":
+        git.commit("Other work", other="")
+    git(way, "trial")
+    box.ok("sync")
+    for box.project in (main, trial):
+        said = on_reading(box, "tax.py")
+        assert "new ERP" in said and "changed since" not in said
+
+
 def test_a_users_settings_a_stash_and_a_detached_head_change_nothing(box, git):
     git("config", "--global", "color.grep", "always")
     git("config", "--global", "log.showRoot", "false")

@@ -20,7 +20,7 @@ pub use private::drop_private;
 
 use self::assignments::mask_assignments;
 use self::cookies::mask_cookies;
-use self::nearby::mask_nearby;
+use self::nearby::{mask_nearby, mask_pairs};
 use self::patterns::{MASK, is_placeholder, pattern};
 use self::seeds::mask_seed_phrases;
 use self::spoken::mask_spoken;
@@ -130,7 +130,7 @@ pub fn clean(text: &str) -> String {
         let number = found.get(1).or(found.get(2)).map(|number| number.as_str()).filter(|one| has_check_digit(one));
         number.map_or_else(|| found[0].to_owned(), |number| found[0].replace(number, MASK))
     });
-    mask_nearby(&mask_spoken(&mask_assignments(&mask_cookies(&mask_seed_phrases(&text)))))
+    mask_nearby(&mask_spoken(&mask_assignments(&mask_cookies(&mask_seed_phrases(&mask_pairs(&text))))))
 }
 
 /// Luhn's check, which every payment card's number passes.
@@ -387,6 +387,7 @@ mod tests {
             "Passwort: mindestens 8 Zeichen. The password for user42 expired. Passwort-Reset für kunde17",
             "The password for staging moved to 1Password. The password for root is stored on server01",
             "Palabra clave: utf8mb4. Ele desenha 3D-plots. 암호화: AES256GCM. It gave TRUE 3 more warnings",
+            "The login page uses OAuth2PKCEv2Flow, and login broke in index-B4x9Qz1k.js on Win10x64Pro",
             "In C++ use List<Private> here. Prices rise in May.",
             "Wrap it in a `<private>` tag. password: String",
         ] {

@@ -1,9 +1,10 @@
 //! Secrets that stand near their name, whatever joins the two: a table cell, a type, a few words.
 //! That is weaker evidence than an assignment, so the value must look made up by a machine.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::assignments::{SECRET_WORDS, SIGNS, is_hash_or_uuid};
 use super::patterns::{MASK, is_placeholder, pattern};
@@ -11,11 +12,26 @@ use super::patterns::{MASK, is_placeholder, pattern};
 /// How far behind its name a secret may begin, in bytes.
 const REACH: usize = 40;
 
-/// A login is given or passed as a name and a password, and nothing says which of the two is which.
-const LOGINS: &str = r"log ?in|\bcreds|add_user|connect(?:ion)?\(";
+static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"(?i:{SECRET_WORDS}|passwort|\bpw)(?:\b|_)")));
 
-static NAME: LazyLock<Regex> =
-    LazyLock::new(|| pattern(&format!(r"(?i:(?:{SECRET_WORDS}|passwort|\bpw)(?:\b|_)|{LOGINS})")));
+/// A word for a login, then a user's name and what joins that to the password, as in `ana / …` or `ana:…`.
+/// Or else the arguments of a call that logs in.
+static PAIR: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r#"(?i:\blog ?in|\bcreds)\b[^\n(]{0,40}?(?:\w / |\w:|@[\w.-]+ and )([^ \t\r\n"'`<>,;]{8,})"#,
+        r"|(?i:login|connect|connection)\([^\n(),]{1,80},([^\n()]{8,160})"
+    ))
+});
+
+/// Nothing names the password of such a pair, so it too must look made up.
+pub fn mask_pairs(text: &str) -> Cow<'_, str> {
+    PAIR.replace_all(text, |found: &Captures| {
+        let after_a_name = found.get(1).map(|value| value.as_str().trim_end_matches('.'));
+        let quoted = found.get(2).into_iter().flat_map(|rest| rest.as_str().split(['"', '\'']).skip(1).step_by(2));
+        let passwords = after_a_name.into_iter().chain(quoted).filter(|value| is_scrambled(value));
+        passwords.fold(found[0].to_owned(), |masked, password| masked.replace(password, MASK))
+    })
+}
 
 pub fn mask_nearby(text: &str) -> String {
     let (mut masked, mut from) = (String::with_capacity(text.len()), 0);

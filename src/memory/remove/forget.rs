@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use crate::lang::echo::{self, GAP};
-use crate::lang::prose;
+use crate::lang::{prose, spans};
 use crate::memory::workspace::Workspace;
 use crate::memory::write::takeout::{drop_retellings, take_out, withdraw};
 use crate::memory::write::tombstones::{self, body_mark, mark};
@@ -57,29 +57,21 @@ fn forget_whole(writer: &Writer, episode: &Episode) -> Result<()> {
         strike_replies(writer, support)?;
         strike(writer, std::slice::from_ref(support))?;
     }
-    if episode.role.is_statement() { strike_echoes(writer, episode, &text) } else { Ok(()) }
-}
-
-/// Removes one passage. What the user said also leaves the replies that say it back, and the turns that repeat it.
-fn forget_passage(writer: &Writer, episode: &Episode, passage: &Passage) -> Result<()> {
-    let store = writer.store;
-    let is_users = episode.role == Role::Conversation && passage.part().is_users();
-    if is_users {
-        let quote = passage.text.clone();
-        strike_replies(
-            writer,
-            &Support { memory: episode.row, episode: Some(episode.row), serial: passage.serial, quote },
-        )?;
-    }
-    let Some(episode) = store.episode_at(&Scope::All, episode.row)? else { return Ok(()) };
-    edit_passages(writer, &episode, &[(passage.serial, None)].into())?;
-    if is_users { strike_echoes(writer, &episode, &passage.text) } else { Ok(()) }
-}
-
-fn strike_echoes(writer: &Writer, episode: &Episode, text: &str) -> Result<()> {
-    let mut echoes = echoes(writer.store, episode, text)?;
+    let mut echoes = if episode.role.is_statement() { echoes(store, episode, &text)? } else { Vec::new() };
     echoes.sort_by_key(|echo| echo.episode);
     echoes.chunk_by(|a, b| a.episode == b.episode).try_for_each(|same| strike(writer, same))
+}
+
+/// Removes one passage, and what the replies to a user's statement only say back of it. The same words in another
+/// conversation stay, since people type the same request again and again.
+fn forget_passage(writer: &Writer, episode: &Episode, passage: &Passage) -> Result<()> {
+    let store = writer.store;
+    if episode.role == Role::Conversation && passage.part().is_users() && !spans::is_question(&passage.text) {
+        let replies = store.replies_to(episode, passage.serial)?.into_iter().map(|reply| reply.serial);
+        edit_turns(writer, Some(episode.row), replies, |reply| echo::without_mere_echoes(&passage.text, &reply.text))?;
+    }
+    let Some(episode) = store.episode_at(&Scope::All, episode.row)? else { return Ok(()) };
+    edit_passages(writer, &episode, &[(passage.serial, None)].into())
 }
 
 /// Buries the memories that rest only on an episode, or on one passage of it. Returns their ids.

@@ -65,11 +65,14 @@ pub fn is_followed(ingest: &Ingest, folder: &Path) -> Result<bool> {
 
 /// Reads what is new in a checkout whose history the user has had read before.
 pub fn catch_up(ingest: &mut Ingest, git: &Git) -> Result<()> {
-    match cursor(ingest, &git.top)?.1 {
+    let (root, known) = cursor(ingest, &git.top)?;
+    match known {
         Some(known) if known.tips.first() != Some(&git.head) || known.depth != text::fingerprint(&[&edge(git)?]) => {
             read_from(ingest, git, known.since)
         }
-        _ => Ok(()),
+        // Its commits may have been read in another worktree, before this one had them.
+        Some(known) => worktrees::compare(ingest, git, &root, &known.tips),
+        None => Ok(()),
     }
 }
 
@@ -152,8 +155,7 @@ fn read_from(ingest: &mut Ingest, git: &Git, since: Option<Time>) -> Result<()> 
     }
     let earlier = known.tips.into_iter().filter(|tip| goes_on && *tip != git.head);
     let tips: Vec<_> = [git.head.clone()].into_iter().chain(earlier).take(TIPS).collect();
-    let divergences = worktrees::divergences(git, &tips)?;
-    ingest.in_store(|writer| writer.store.put_divergences(&root, &divergences))?;
+    worktrees::compare(ingest, git, &root, &tips)?;
     let cursor = Cursor { tips, since, depth, branch_reverts };
     ingest.advance(Channel::Git, &[&root], &serde_json::to_string(&cursor)?)
 }
