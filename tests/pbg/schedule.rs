@@ -111,7 +111,7 @@ fn where_there_is_launchd_it_takes_the_tasks_over_from_cron() {
     assert_eq!(fs::read_dir(agents).unwrap().count(), 0);
     assert_has(
         &fs::read_to_string(sandbox.home.join("told")).unwrap(),
-        "bootstrap gui/ pb-graphiti.backup.plist\nboot",
+        "bootstrap gui/ pb-graphiti.backup.plist\nbootstrap",
     );
     sandbox.program("launchctl", "echo 'Bootstrap failed: 5' >&2; exit 5");
     assert_has(&sandbox.fails(1, &["automate", "--yes", "backup"]), "Bootstrap failed");

@@ -56,6 +56,7 @@ def test_work_in_a_container_is_handed_off_on_the_laptop_and_a_forget_goes_back(
         box.ok("sync")
         assert "Refunds are still to do" in here.talk("go on", "--no-session-persistence")
         wait_until(lambda: not processes_of(box))
+        assert box.json("status")["pending_jobs"] == 0
         said = next(one["id"] for one in box.recall("ledger rejects invoices") if "We decided" in one["text"])
         box.ok("forget", said, "--yes")
         box.ok("sync")
