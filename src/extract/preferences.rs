@@ -56,9 +56,7 @@ fn was_said_elsewhere(config: &Config, store: &Store, conversation: &Episode, in
     for hit in search.run(store, || None)? {
         // To correct a standing preference is to speak of it for the second time.
         let is_standing = hit.episode.category == Some(Category::Preference) && hit.episode.holds(None);
-        let subjects = similar::subjects(&hit.passage.text);
-        let names_it_all = subjects.len() > 1 && subjects.is_subset(&similar::subjects(instruction));
-        if is_standing && (names_it_all || similar::may_contradict(&hit.passage.text, instruction)) {
+        if is_standing && speaks_of(instruction, &hit.passage.text) {
             return Ok(true);
         }
         let is_users = hit.episode.role == Role::Conversation && hit.passage.speaker.as_deref() == Some(USER);
@@ -68,4 +66,10 @@ fn was_said_elsewhere(config: &Config, store: &Store, conversation: &Episode, in
         }
     }
     Ok(false)
+}
+
+fn speaks_of(instruction: &str, preference: &str) -> bool {
+    let subjects = similar::subjects(preference);
+    let names_it_all = subjects.len() > 1 && subjects.is_subset(&similar::subjects(instruction));
+    names_it_all || similar::may_contradict(preference, instruction)
 }

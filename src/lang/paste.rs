@@ -1,7 +1,8 @@
 //! Whether some words of a prompt may have been pasted. A paste has no markup, so this goes by where they stand.
 //! It is a guess, which only keeps words from becoming a standing rule.
 
-use super::{prose, spans, terms, voice};
+use super::terms::{self, has_any};
+use super::{prose, spans, voice};
 use crate::base::text::is_among;
 
 /// In bytes. Someone who pastes more than this writes their own words before it or after it.
@@ -30,14 +31,14 @@ pub fn may_hold(prompt: &str, words: &str) -> bool {
     let (above, line, below) = (&own[..line_start], &own[line_start..line_end], &own[line_end..]);
 
     let closing = below.rsplit_once("\n\n").map(|(_, last)| last);
-    if closing.is_some_and(|last| last.ends_with('?') && has(last, POINTING))
+    if closing.is_some_and(|last| last.ends_with('?') && has_any(last, POINTING))
         || is_in_a_letter(above, below)
         || [line].into_iter().chain(above.lines()).any(is_of_a_log)
     {
         return true;
     }
     let Some(lead) = above.lines().next() else { return is_reported_in(line, start) };
-    if has(lead, "my our") && has(lead, "rules preferences conventions") {
+    if has_any(lead, "my our") && has_any(lead, "rules preferences conventions") {
         return false;
     }
     let is_last = below.is_empty();
@@ -46,37 +47,36 @@ pub fn may_hold(prompt: &str, words: &str) -> bool {
     }
     // A whole sentence, as "Update the README." is, leads into nothing.
     let stands_apart = lead.ends_with('.') && start == line_start;
-    if hands_over(lead) || (has(lead, OF_A_TEXT) && !stands_apart) || above.lines().any(|line| line.starts_with('#')) {
+    if hands_over(lead)
+        || (has_any(lead, OF_A_TEXT) && !stands_apart)
+        || above.lines().any(|line| line.starts_with('#'))
+    {
         return true;
     }
     let is_own_list = lead.ends_with(':') && above.lines().skip(1).chain([line]).all(is_an_item_or_empty);
-    let reproaches = has(lead, "why") && has(lead, "you");
+    let reproaches = has_any(lead, "why") && has_any(lead, "you");
     let follows_the_paste = is_last && above.matches("\n\n").count() > 1;
     if is_own_list || reproaches || follows_the_paste {
         return false;
     }
-    let points = has(lead, POINTING) && !stands_apart && (!is_last || lead.ends_with(['?', ':']));
-    let leads_in = points || has(lead, POINTING_PLAINLY);
+    let points = has_any(lead, POINTING) && !stands_apart && (!is_last || lead.ends_with(['?', ':']));
+    let leads_in = points || has_any(lead, POINTING_PLAINLY);
     leads_in || (!is_last && own.len() > LONG_PROMPT)
 }
 
 /// Whether the words at `start` of a prompt's first line follow a colon that hands over to another text.
 fn is_reported_in(line: &str, start: usize) -> bool {
     let Some((lead, rest)) = line.split_once(": ") else { return false };
-    if spans::is_rule(lead) || has(lead, "rules preferences conventions") {
+    if spans::is_rule(lead) || has_any(lead, "rules preferences conventions") {
         return false;
     }
     // Someone who goes on with their own sentence does so in lower case.
     let is_no_label = start > lead.len() && prose::word_count(lead) > LONGEST_LABEL;
-    hands_over(lead) || (rest.starts_with(char::is_uppercase) && (has(lead, OF_A_TEXT) || is_no_label))
+    hands_over(lead) || (rest.starts_with(char::is_uppercase) && (has_any(lead, OF_A_TEXT) || is_no_label))
 }
 
 fn hands_over(lead: &str) -> bool {
-    has(lead, HANDING_OVER) && !terms::plain_words(lead).windows(2).any(|pair| pair == ["i", "said"])
-}
-
-fn has(text: &str, list: &str) -> bool {
-    terms::plain_words(text).iter().any(|word| is_among(word, list))
+    has_any(lead, HANDING_OVER) && !terms::plain_words(lead).windows(2).any(|pair| pair == ["i", "said"])
 }
 
 /// A greeting, in any language, is a few words and a comma. Users greet the agent too, but do so first, and do not sign.

@@ -102,6 +102,11 @@ pub fn plain_words(text: &str) -> Vec<String> {
     fold(text).split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }
 
+/// Whether one of the text's plain words is in a list of words with spaces between them.
+pub fn has_any(text: &str, list: &str) -> bool {
+    plain_words(text).iter().any(|word| text::is_among(word, list))
+}
+
 fn analyse(text: &str, for_index: bool) -> Vec<Term> {
     let folded;
     let text = if text.is_ascii() {

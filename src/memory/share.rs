@@ -55,7 +55,7 @@ impl<'a> Sharing<'a> {
         for line in brief.sections.iter().flat_map(|section| &section.lines) {
             let is_there = self.known.iter().any(|(_, page)| page.id.as_ref() == Some(&line.id));
             let category = find(&self.workspace.store, &line.id)?.episode.category;
-            let is_of_oneself = terms::plain_words(&line.text).iter().any(|word| text::is_among(word, "i me my"));
+            let is_of_oneself = terms::has_any(&line.text, "i me my");
             let is_for_a_team = category.map_or(!is_of_oneself, |category| category != Category::Open);
             all.extend(self.plan(&line.id, false).ok().filter(|_| !is_there && is_for_a_team));
         }

@@ -71,8 +71,8 @@ impl Actor {
 impl Workspace {
     /// A pause also holds for what an agent would store of the conversation.
     pub fn refuse_agent_if_paused(&self) -> Result<()> {
-        let pauses = Pauses::at(&self.store, &self.project, &self.config.place(None).folder)?;
-        let is_held_back = matches!(self.actor, Actor::Agent(_)) && pauses.in_force();
+        let is_held_back = matches!(self.actor, Actor::Agent(_))
+            && Pauses::at(&self.store, &self.project, &self.config.place(None).folder)?.in_force();
         ensure!(!is_held_back, "pbg is paused, so nothing was stored: the user ends that with `pbg resume`");
         Ok(())
     }

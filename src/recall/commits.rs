@@ -35,12 +35,18 @@ pub fn explaining(situation: &Situation, path: &str) -> Result<Option<Excerpt>> 
     let mut commits = Vec::new();
     for commit in store.commits_on(&situation.project, path, here, MOST_FILES, CONTENDERS)? {
         if !store.is_lacking(&commit, here)? || was_squashed(store, &commit)? {
-            commits.push((store.changed_after(&commit, path, here)?, commit));
+            commits.push(commit);
         }
     }
+    if commits.is_empty() {
+        return Ok(None);
+    }
+    let last = store.last_commit_on(&situation.project, path, here)?;
+    let is_not_last = |commit: &Episode| last.as_ref().is_some_and(|last| !commit.source.ends_with(last));
     // Several can be of one second, and a rebase leaves their times out of order.
-    commits.sort_by_key(|(file_changed_since, _)| *file_changed_since);
-    for (file_changed_since, mut commit) in commits {
+    commits.sort_by_key(is_not_last);
+    for mut commit in commits {
+        let file_changed_since = is_not_last(&commit);
         let is_reverted_elsewhere = commit.standing.state == State::Expired;
         (commit.standing.state, commit.standing.invalid_at) = (State::Current, None);
         let excerpt = Excerpt { file_changed_since, is_reverted_elsewhere, ..message(store, commit)? };

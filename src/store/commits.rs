@@ -80,13 +80,11 @@ impl Store {
         self.run(sql, params![group, path, nth - LAST_COMMITS])
     }
 
-    /// Whether another commit in sight is known to have changed a file after this one.
-    pub fn changed_after(&self, commit: &Episode, path: &str, from: Viewpoint) -> Result<bool> {
+    /// The id of the last commit in sight that is known to have changed a file.
+    pub fn last_commit_on(&self, group: &Group, path: &str, from: Viewpoint) -> Result<Option<String>> {
         let sql = "SELECT revision FROM last_commits WHERE group_id = ? AND path_hash = ?
                    AND revision NOT IN (SELECT revision FROM divergences WHERE checkout = ? AND is_lacking)
                    ORDER BY nth DESC LIMIT 1";
-        let last: Option<String> =
-            self.first(sql, params![commit.group, text::mark(path), from.0], |row| row.get(0))?;
-        Ok(last.is_some_and(|last| !commit.source.ends_with(&last)))
+        self.first(sql, params![group, text::mark(path), from.0], |row| row.get(0))
     }
 }

@@ -54,10 +54,7 @@ impl Rule {
             fired: 0,
             proposed,
             would_have_fired: None,
-            in_place_of: store
-                .guard(note, true)?
-                .filter(|old| guard.as_ref().is_some_and(|new| new != old))
-                .map(|old| old.to_string()),
+            in_place_of: displaced_by(store, note, guard.as_ref())?,
             guard,
         })
     }
@@ -68,6 +65,11 @@ impl Rule {
         }
         Ok(self)
     }
+}
+
+/// The rule's present guard in words, if `guard` is another.
+fn displaced_by(store: &Store, rule: &Episode, guard: Option<&Guard>) -> Result<Option<String>> {
+    Ok(store.guard(rule, true)?.filter(|old| guard.is_some_and(|new| new != old)).map(|old| old.to_string()))
 }
 
 /// The newest first.
@@ -104,7 +106,7 @@ pub fn add(workspace: &Workspace, text: &str, guard: Option<Guard>, group: Optio
         let note = Note { text: text.to_owned(), group, category: Some(Category::Preference), ..Note::default() };
         let remembered = edit::remember(workspace, note)?;
         let rule = find(store, &remembered.id)?.episode;
-        let before = store.guard(&rule, true)?.filter(|old| guard.as_ref().is_some_and(|new| new != old));
+        let before = displaced_by(store, &rule, guard.as_ref())?;
         match &guard {
             Some(guard) if is_user => store.set_guard(&rule, Some(guard))?,
             Some(guard) if store.guard(&rule, true)?.as_ref() != Some(guard) => {
@@ -114,7 +116,7 @@ pub fn add(workspace: &Workspace, text: &str, guard: Option<Guard>, group: Optio
         }
         Ok((rule, before))
     })?;
-    Ok(Rule { in_place_of: before.map(|old| old.to_string()), ..shown(workspace, &rule)? })
+    Ok(Rule { in_place_of: before, ..shown(workspace, &rule)? })
 }
 
 /// A rule as it would be once it is accepted, and where its guard would have fired.

@@ -26,19 +26,18 @@ pub fn name_branches(invocations: &mut [Invocation], locate: impl Fn(&str) -> Pa
                 words = rest;
             }
         }
-        let Some((action, rest)) = words.split_first() else { continue };
+        let Some((action, rest)) = words.split_first().filter(|(action, _)| is_among(action, "checkout switch push"))
+        else {
+            continue;
+        };
         let Ok(folder) = dunce::canonicalize(folder) else { continue };
         let top = top_of(&folder).to_owned();
-        match action.as_str() {
-            "checkout" | "switch" => {
-                if let Some(branch) = switched_to(action, rest, &folder) {
-                    switched.insert(top, Some(branch.to_owned()).filter(|branch| branch != "-"));
-                }
+        if action != "push" {
+            if let Some(branch) = switched_to(action, rest, &folder) {
+                switched.insert(top, Some(branch.to_owned()).filter(|branch| branch != "-"));
             }
-            "push" if names_no_branch(rest) => {
-                git.arguments.extend(switched.get(&top).cloned().unwrap_or_else(|| branch_at(&top)));
-            }
-            _ => {}
+        } else if names_no_branch(rest) {
+            git.arguments.extend(switched.get(&top).cloned().unwrap_or_else(|| branch_at(&top)));
         }
     }
 }
